@@ -14,16 +14,16 @@ const UNCOMPARED: [&str; 5] = ["<svg", "<math", "<frame", "<template", "refresh"
 
 fuzz_target!(|input: &[u8]| {
     let url: Url = "https://example.com/docs/v2/page?q".parse().unwrap();
-    let types: [&str; 4] = ["", "text/css", "application/xhtml+xml", "text/html;charset=sjis"];
-    let content_type: &str = types[input.len() % types.len()];
+    let types = ["", "text/css", "application/xhtml+xml", "text/html;charset=sjis"];
+    let content_type = types[input.len() % types.len()];
     for link in Extractor::new("bot").assets(true).page(&url, Some(content_type), input).links() {
         assert!(link.url().starts_with("http") && !link.url().contains('#'), "{link:?}");
     }
 
     // The end of a page is read tag by tag, and all before it is skimmed.
-    let padding: String = " ".repeat(input.len() % 2 * 80);
-    let html: String = String::from_utf8_lossy(input).into_owned() + &padding;
-    let lower: String = html.to_ascii_lowercase();
+    let padding = " ".repeat(input.len() % 2 * 80);
+    let html = String::from_utf8_lossy(input).into_owned() + &padding;
+    let lower = html.to_ascii_lowercase();
     // A title is cut at 2,000 bytes.
     if html.len() <= 2000 && !UNCOMPARED.iter().any(|word| lower.contains(word)) {
         assert_eq!(oracle::ours(&url, &html), oracle::theirs(&url, &html), "{html:?}");

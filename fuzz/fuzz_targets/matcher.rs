@@ -8,13 +8,13 @@
 mod oracle;
 
 use libfuzzer_sys::fuzz_target;
-use robots_rfc9309::{Code, Finding, Robots, Rules};
+use robots_rfc9309::{Code, Robots};
 
 fuzz_target!(|input: &[u8]| {
     // The oracle knows nothing of comments, line ends or the space around a value.
-    let input: String = String::from_utf8_lossy(input).replace(['#', '\r'], "");
-    let mut rules: Vec<(bool, String)> = Vec::new();
-    let mut paths: Vec<String> = Vec::new();
+    let input = String::from_utf8_lossy(input).replace(['#', '\r'], "");
+    let mut rules = Vec::new();
+    let mut paths = Vec::new();
     for line in input.lines() {
         match line.strip_prefix(['+', '-']) {
             Some(pattern) => rules.push((line.starts_with('+'), pattern.trim().to_owned())),
@@ -22,14 +22,15 @@ fuzz_target!(|input: &[u8]| {
         }
     }
 
-    let file: String = oracle::file(&rules);
-    let robots: Robots<'_> = Robots::parse(&file);
-    let (compiled, findings): (Rules, Vec<Finding>) = (robots.for_agent("bot"), robots.lint());
+    let file = oracle::file(&rules);
+    let robots = Robots::parse(&file);
+    let compiled = robots.for_agent("bot");
+    let findings = robots.lint();
     for path in &paths {
-        let wanted: Option<(u32, bool)> = oracle::decide(&rules, path);
+        let wanted = oracle::decide(&rules, path);
         let found = compiled.verdict(path).rule().map(|rule| (rule.line(), rule.is_allow()));
         assert_eq!(found, wanted, "{path:?} in {file:?}");
-        let url: String = format!("https://example.com{path}#part");
+        let url = format!("https://example.com{path}#part");
         assert_eq!(compiled.allows(&url), wanted.is_none_or(|(_, allow)| allow));
 
         let deciding = findings.iter().filter(|f| wanted.is_some_and(|(line, _)| line == f.line()));

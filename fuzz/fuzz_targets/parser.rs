@@ -3,11 +3,11 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use robots_rfc9309::{Finding, Record, Robots, Rules};
+use robots_rfc9309::{Finding, Record, Robots};
 
 fuzz_target!(|file: &[u8]| {
-    let robots: Robots<'_> = Robots::parse(file);
-    let findings: Vec<Finding> = robots.lint();
+    let robots = Robots::parse(file);
+    let findings = robots.lint();
     assert!(findings.is_sorted_by_key(Finding::line));
     assert!(findings.iter().all(|finding: &Finding| finding.line() > 0));
 
@@ -30,11 +30,11 @@ fuzz_target!(|file: &[u8]| {
 
 /// `for_agent` and `records_for` each find the crawler's groups in their own way.
 fn rules_follow_records(robots: &Robots<'_>, agent: &str) {
-    let rules: Rules = robots.for_agent(agent);
-    let wanted = robots.records_for(agent).filter(|record: &Record<'_>| {
+    let rules = robots.for_agent(agent);
+    let wanted = robots.records_for(agent).filter(|record| {
         matches!(record.key(), "Allow" | "Disallow") && record.value().starts_with(['/', '*'])
     });
-    let wanted = wanted.map(|record: Record<'_>| (record.line(), record.key() == "Allow"));
+    let wanted = wanted.map(|record| (record.line(), record.key() == "Allow"));
     assert!(rules.iter().map(|rule| (rule.line(), rule.is_allow())).eq(wanted));
     for rule in rules.iter() {
         assert!(!rule.pattern().is_empty());

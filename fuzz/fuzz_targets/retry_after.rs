@@ -9,7 +9,7 @@ use retry_policy::parse_retry_after;
 
 fuzz_target!(|input: &[u8]| {
     let input = String::from_utf8_lossy(input);
-    let (value, date): (&str, Option<&str>) =
+    let (value, date): (&str, _) =
         input.split_once('\n').map_or((&input, None), |(value, date)| (value, Some(date)));
     let wait = |date: Option<&str>, now: u64| -> Option<Duration> {
         parse_retry_after(value, date, UNIX_EPOCH + Duration::from_secs(now))

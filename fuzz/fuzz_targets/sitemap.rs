@@ -8,7 +8,7 @@ use url::Url;
 
 fuzz_target!(|input: &[u8]| {
     let url: Url = "https://example.com/maps/sitemap.xml".parse().unwrap();
-    let sitemap: Sitemap = Sitemap::parse(&url, input);
+    let sitemap = Sitemap::parse(&url, input);
     for found in sitemap.pages().iter().chain(sitemap.sitemaps()) {
         let parsed: Url = found.parse().unwrap();
         assert!(matches!(parsed.scheme(), "http" | "https") && parsed.fragment().is_none());

@@ -13,8 +13,8 @@ const HOSTS: usize = 100_000;
 
 /// Counts the thread's CPU time, so that waiting for a core on a busy machine is left out.
 fn on_cpu<T>(bencher: &mut Bencher<'_>, mut work: impl FnMut() -> T) {
-    bencher.iter_custom(|rounds: u64| {
-        let start: ThreadTime = ThreadTime::now();
+    bencher.iter_custom(|rounds| {
+        let start = ThreadTime::now();
         (0..rounds).for_each(|_| drop(black_box(work())));
         start.elapsed()
     });
@@ -23,11 +23,11 @@ fn on_cpu<T>(bencher: &mut Bencher<'_>, mut work: impl FnMut() -> T) {
 fn main() {
     let hosts: Vec<String> = (0..HOSTS).map(|n| format!("www.host-{n}.example")).collect();
     // A stride, so that neither table is walked in the order in which it was filled.
-    let in_turn = || (0..).map(|n: usize| &hosts[n * 7919 % HOSTS]);
-    let mut criterion: Criterion = Criterion::default().configure_from_args();
+    let in_turn = || (0..).map(|n| &hosts[n * 7919 % HOSTS]);
+    let mut criterion = Criterion::default().configure_from_args();
 
-    let pacing: Pacing = Pacing::builder().delay(Duration::ZERO).build().expect("a valid pacing");
-    let throttle: Throttle = Throttle::new(pacing);
+    let pacing = Pacing::builder().delay(Duration::ZERO).build().expect("a valid pacing");
+    let throttle = Throttle::new(pacing);
     // Without a delay of its own, a host would be forgotten as idle.
     hosts.iter().for_each(|host| throttle.set_crawl_delay(host, Duration::from_micros(1)));
     let mut order = in_turn();
@@ -37,7 +37,7 @@ fn main() {
     assert_eq!(throttle.hosts(), HOSTS);
 
     let limiter = RateLimiter::keyed(Quota::per_second(NonZeroU32::new(1_000_000).expect("not 0")));
-    hosts.iter().for_each(|host: &String| assert!(limiter.check_key(host).is_ok()));
+    hosts.iter().for_each(|host| assert!(limiter.check_key(host).is_ok()));
     let mut order = in_turn();
     criterion.bench_function("governor: one check", |bencher| {
         on_cpu(bencher, || order.next().is_some_and(|h| limiter.check_key(h).is_ok()));

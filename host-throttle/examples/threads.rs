@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 use host_throttle::{InvalidPacing, Pacing, Signal, Throttle};
 
 fn main() -> Result<(), InvalidPacing> {
-    let throttle: Throttle =
-        Throttle::new(Pacing::builder().delay(Duration::from_millis(100)).build()?);
+    let throttle = Throttle::new(Pacing::builder().delay(Duration::from_millis(100)).build()?);
     throttle.set_crawl_delay("slow.example", Duration::from_millis(300));
-    let started: Instant = Instant::now();
+    let started = Instant::now();
     std::thread::scope(|scope| {
         for _ in 0..3 {
             scope.spawn(|| {

@@ -34,7 +34,7 @@ impl Timestamp {
 /// Rounds up, so that no wait is ever shortened.
 #[inline]
 pub(crate) fn micros(duration: Duration) -> u64 {
-    let fraction: u64 = duration.subsec_nanos().div_ceil(1000).into();
+    let fraction = duration.subsec_nanos().div_ceil(1000).into();
     duration.as_secs().saturating_mul(1_000_000).saturating_add(fraction)
 }
 
@@ -104,7 +104,7 @@ impl FakeClock {
 
     /// Lets time pass without recording a sleep.
     pub fn advance(&self, duration: Duration) {
-        let mut time: MutexGuard<'_, FakeTime> = self.time();
+        let mut time = self.time();
         time.elapsed = time.elapsed.saturating_add(duration);
     }
 

@@ -16,7 +16,7 @@ pub struct Pacing {
 
 impl Default for Pacing {
     fn default() -> Self {
-        let second: Duration = Duration::from_secs(1);
+        let second = Duration::from_secs(1);
         Self { delay: second, per_host: 1, first_backoff: second, max_backoff: 60 * second }
     }
 }
@@ -60,7 +60,8 @@ impl PacingBuilder {
 
     /// The back-off after the first sign of overload, and the cap to which it doubles, up to a day.
     pub fn backoff(mut self, first: Duration, cap: Duration) -> Self {
-        (self.0.first_backoff, self.0.max_backoff) = (first, cap);
+        self.0.first_backoff = first;
+        self.0.max_backoff = cap;
         self
     }
 
@@ -69,7 +70,7 @@ impl PacingBuilder {
     /// # Errors
     /// If one is outside its range.
     pub fn build(self) -> Result<Pacing, InvalidPacing> {
-        let pacing: Pacing = self.0;
+        let pacing = self.0;
         if pacing.delay > DAY {
             Err(InvalidPacing("the delay must be at most a day"))
         } else if !(1..=1000).contains(&pacing.per_host) {

@@ -85,12 +85,12 @@ impl HostState {
     /// Whether forgetting the host would shorten no wait. A back-off is remembered for its cap
     /// after the host is ready, and the host's own delay for a day.
     pub fn is_idle(&self, pacing: &Pacing, now: Timestamp) -> bool {
-        let memory: Duration = match (self.crawl_delay, self.backoff) {
+        let memory = match (self.crawl_delay, self.backoff) {
             (0, 0) => Duration::ZERO,
             (0, _) => pacing.max_backoff,
             _ => Duration::from_secs(24 * 60 * 60),
         };
-        let unused_delay: bool = self.crawl_delay > 0 && self.last == Timestamp::ZERO;
+        let unused_delay = self.crawl_delay > 0 && self.last == Timestamp::ZERO;
         self.in_flight == 0 && !unused_delay && self.ready_at(pacing) + memory <= now
     }
 
@@ -100,15 +100,15 @@ impl HostState {
     /// If it is too early, or the host is busy.
     #[inline]
     pub fn acquire(self, pacing: &Pacing, now: Timestamp) -> Result<Self, NotYet> {
-        let started: Self = self.start(pacing, self.ready_at(pacing), now)?;
+        let started = self.start(pacing, self.ready_at(pacing), now)?;
         Ok(Self { last: now.max(Timestamp::from_micros(1)), ..started })
     }
 
     /// Ends a request that [`acquire`](Self::acquire) started.
     #[inline]
     pub fn release(self, pacing: &Pacing, now: Timestamp, signal: Signal) -> Self {
-        let from_the_end: bool = pacing.per_host == 1 || signal == Signal::Overloaded;
-        let last: Timestamp = if from_the_end { self.last.max(now) } else { self.last };
+        let from_the_end = pacing.per_host == 1 || signal == Signal::Overloaded;
+        let last = if from_the_end { self.last.max(now) } else { self.last };
         Self { last, ..self.release_exempt(pacing, signal) }
     }
 
@@ -124,8 +124,8 @@ impl HostState {
     /// Ends a request that [`acquire_exempt`](Self::acquire_exempt) started.
     #[inline]
     pub fn release_exempt(self, pacing: &Pacing, signal: Signal) -> Self {
-        let first: u64 = micros(pacing.first_backoff);
-        let backoff: u64 = match signal {
+        let first = micros(pacing.first_backoff);
+        let backoff = match signal {
             Signal::Overloaded => {
                 self.backoff.saturating_mul(2).max(first).min(micros(pacing.max_backoff))
             }
@@ -155,14 +155,15 @@ impl HostState {
 
     /// A form for storage, which every later version will read.
     pub fn to_bytes(&self) -> [u8; Self::BYTES] {
-        let (last, paused): (u64, u64) = (self.last.as_micros(), self.paused_until.as_micros());
-        let words: [u64; 5] = [last, paused, self.crawl_delay, self.backoff, self.in_flight.into()];
-        std::array::from_fn(|at: usize| words[at / 8].to_le_bytes()[at % 8])
+        let last = self.last.as_micros();
+        let paused = self.paused_until.as_micros();
+        let words = [last, paused, self.crawl_delay, self.backoff, self.in_flight.into()];
+        std::array::from_fn(|at| words[at / 8].to_le_bytes()[at % 8])
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Self {
-        let word = |at: usize| u64::from_le_bytes(bytes.as_chunks::<8>().0[at]);
+        let word = |at| u64::from_le_bytes(bytes.as_chunks::<8>().0[at]);
         Self {
             last: Timestamp::from_micros(word(0)),
             paused_until: Timestamp::from_micros(word(1)),

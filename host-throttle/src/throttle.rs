@@ -34,7 +34,7 @@ impl Hosts {
             self.free.extend(idle.map(|(_, place)| place));
             self.sweep_at = (2 * self.places.len()).max(64);
         }
-        let place: usize = self.free.pop().unwrap_or_else(|| {
+        let place = self.free.pop().unwrap_or_else(|| {
             self.states.push(HostState::default());
             self.states.len() - 1
         });
@@ -134,17 +134,17 @@ impl<C: Clock> Throttle<C> {
 
     /// How many hosts are remembered.
     pub fn hosts(&self) -> usize {
-        self.shards.iter().map(|shard: &Shard| shard.lock().places.len()).sum()
+        self.shards.iter().map(|shard| shard.lock().places.len()).sum()
     }
 
     #[inline]
     fn find(&self, host: &str) -> (&Shard, MutexGuard<'_, Hosts>, usize, Timestamp) {
-        let mixed: bool = host.bytes().fold(false, |any: bool, b: u8| any | b.is_ascii_uppercase());
+        let mixed = host.bytes().fold(false, |any, b| any | b.is_ascii_uppercase());
         let host: Cow<'_, str> = if mixed { host.to_ascii_lowercase().into() } else { host.into() };
-        let shard: &Shard = &self.shards[self.hasher.hash_one(&*host) as usize % SHARDS];
-        let mut hosts: MutexGuard<'_, Hosts> = shard.lock();
-        let now: Timestamp = self.clock.now();
-        let place: usize = hosts.place(&host, &self.pacing, now);
+        let shard = &self.shards[self.hasher.hash_one(&*host) as usize % SHARDS];
+        let mut hosts = shard.lock();
+        let now = self.clock.now();
+        let place = hosts.place(&host, &self.pacing, now);
         (shard, hosts, place, now)
     }
 }
@@ -173,9 +173,9 @@ impl<C: Clock> Permit<'_, C> {
 
 impl<C: Clock> Drop for Permit<'_, C> {
     fn drop(&mut self) {
-        let now: Timestamp = self.throttle.clock.now();
-        let mut hosts: MutexGuard<'_, Hosts> = self.shard.lock();
-        let state: &mut HostState = &mut hosts.states[self.place];
+        let now = self.throttle.clock.now();
+        let mut hosts = self.shard.lock();
+        let state = &mut hosts.states[self.place];
         *state = state.release(&self.throttle.pacing, now, self.signal);
         if hosts.waiting > 0 {
             self.shard.released.notify_all();

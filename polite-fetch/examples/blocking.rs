@@ -3,11 +3,12 @@
 //! Leave out `clock` and `transport` to fetch from the real web.
 
 use polite_fetch::testing::{FakeClock, Reply, Script};
-use polite_fetch::{BuildError, Event, Fetcher, Outcome};
+use polite_fetch::{BuildError, Fetcher, Outcome};
 
 fn main() -> Result<(), BuildError> {
-    let (clock, web): (FakeClock, Script) = (FakeClock::new(), Script::new());
-    let robots: &str = "User-agent: *\nCrawl-delay: 3\nDisallow: /admin";
+    let clock = FakeClock::new();
+    let web = Script::new();
+    let robots = "User-agent: *\nCrawl-delay: 3\nDisallow: /admin";
     web.on("https://shop.test/robots.txt", [Reply::ok(robots)])
         .on("https://shop.test/", [Reply::redirect("/home")])
         .on("https://shop.test/home", [Reply::ok("Welcome")])
@@ -15,10 +16,10 @@ fn main() -> Result<(), BuildError> {
             "https://shop.test/sale",
             [Reply::status(429).header("retry-after", "20"), Reply::ok("Sale")],
         );
-    let fetcher: Fetcher = Fetcher::builder("examplebot/1.0")
+    let fetcher = Fetcher::builder("examplebot/1.0")
         .clock(clock.clone())
         .transport(web)
-        .observer(|event: &Event| println!("  {event}"))
+        .observer(|event| println!("  {event}"))
         .build()?;
 
     for url in ["https://shop.test/", "https://shop.test/admin", "https://shop.test/sale"] {

@@ -10,24 +10,24 @@ use polite_fetch::{AsyncFetcher, BuildError};
 
 #[tokio::main]
 async fn main() -> Result<(), BuildError> {
-    let web: Script = Script::new();
+    let web = Script::new();
     web.on("https://slow.test/robots.txt", [Reply::ok("User-agent: *\nCrawl-delay: 0.5")]);
-    let mut urls: Vec<String> = Vec::new();
+    let mut urls = Vec::new();
     for host in ["slow", "b", "c"] {
-        urls.extend((1..=3).map(|page: u32| format!("https://{host}.test/{page}")));
+        urls.extend((1..=3).map(|page| format!("https://{host}.test/{page}")));
     }
     for url in &urls {
         web.on(url, [Reply::ok("Hello")]);
     }
-    let fetcher: AsyncFetcher = AsyncFetcher::builder("examplebot/1.0")
+    let fetcher = AsyncFetcher::builder("examplebot/1.0")
         .delay(Duration::from_millis(100))
         .async_transport(web)
         .build_async()?;
 
-    let start: Instant = Instant::now();
+    let start = Instant::now();
     let mut results = fetcher.fetch_all(stream::iter(urls));
     while let Some(fetched) = results.next().await {
-        let status: Option<u16> = fetched.response().map(|response| response.status().as_u16());
+        let status = fetched.response().map(|response| response.status().as_u16());
         println!("{:>4} ms  {}  {status:?}", start.elapsed().as_millis(), fetched.url());
     }
     Ok(())

@@ -54,7 +54,7 @@ pub(crate) fn literal(url: &Url) -> Option<IpAddr> {
 
 /// The name by which a URL's host is paced, whatever the port or scheme.
 pub fn host_name(url: &Url) -> &str {
-    let host: &str = url.host_str().unwrap_or_default();
+    let host = url.host_str().unwrap_or_default();
     host.strip_suffix('.').unwrap_or(host)
 }
 
@@ -64,8 +64,8 @@ pub(crate) fn is_http(url: &Url) -> bool {
 
 /// Whether credentials meant for `from` may go to `to`: the same origin, or its upgrade to https.
 pub fn keeps_credentials(from: &Url, to: &Url) -> bool {
-    let same_port: bool = from.port() == to.port();
-    let upgrade: bool =
+    let same_port = from.port() == to.port();
+    let upgrade =
         to.scheme() == "https" && (same_port || from.scheme() == "http" && to.port().is_none());
     from.host() == to.host() && (upgrade || same_port && from.scheme() == to.scheme())
 }

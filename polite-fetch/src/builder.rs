@@ -156,20 +156,19 @@ impl Builder {
         if self.timeout.is_zero() || self.timeout > Duration::from_secs(24 * 60 * 60) {
             return Err(BuildError::new("the timeout must be above zero and at most a day"));
         }
-        let product_token: &str = robots_rfc9309::product_token(&self.user_agent);
+        let product_token = robots_rfc9309::product_token(&self.user_agent);
         let user_agent = HeaderValue::try_from(self.user_agent.trim())
             .ok()
             .filter(|_| !product_token.is_empty());
-        let advice: &str =
-            "the user agent must be one line that starts with a name, such as mybot/1.0";
-        let headers: HeaderMap = HeaderMap::from_iter([
+        let advice = "the user agent must be one line that starts with a name, such as mybot/1.0";
+        let headers = HeaderMap::from_iter([
             (header::USER_AGENT, user_agent.ok_or_else(|| BuildError::new(advice))?),
             (header::ACCEPT, HeaderValue::from_static("*/*")),
             (header::ACCEPT_ENCODING, HeaderValue::from_static("gzip, br")),
         ]);
-        let mut trusted_headers: HeaderMap = headers.clone();
+        let mut trusted_headers = headers.clone();
         trusted_headers.extend(self.own_headers()?);
-        let policy: Policy = Policy(Settings {
+        let policy = Policy(Settings {
             product_token: product_token.into(),
             headers: Arc::new(headers),
             trusted_headers: Arc::new(trusted_headers),
@@ -181,7 +180,7 @@ impl Builder {
             random: Mutex::new(self.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
             observer: self.observer.clone(),
         });
-        let clock: Arc<dyn Clock> = self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock));
+        let clock = self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock));
         Ok(Arc::new(Engine {
             policy,
             hosts: Hosts::new(self.cache),
@@ -195,9 +194,9 @@ impl Builder {
         if self.headers.len() > 1000 {
             return Err(BuildError::new("there may be at most 1000 headers"));
         }
-        let mut headers: HeaderMap = HeaderMap::new();
+        let mut headers = HeaderMap::new();
         for (name, value) in &self.headers {
-            let refuse = |why: &str| BuildError(format!("the header {name:?} {why}"));
+            let refuse = |why| BuildError(format!("the header {name:?} {why}"));
             let name: HeaderName = name.trim().parse().map_err(|_| refuse("has no valid name"))?;
             if name == header::USER_AGENT {
                 return Err(refuse("selects the rules of robots.txt, so set it as the user agent"));

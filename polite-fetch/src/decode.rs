@@ -30,11 +30,11 @@ pub(crate) struct Decoder {
 impl Decoder {
     /// `None` if the body is not encoded.
     pub(crate) fn new(headers: &HeaderMap) -> Result<Option<Self>, Error> {
-        let mut found: Option<Coding> = None;
+        let mut found = None;
         let values =
             headers.get_all(header::CONTENT_ENCODING).iter().filter_map(|v| v.to_str().ok());
-        for name in values.flat_map(|value: &str| value.split(',')) {
-            let coding: Coding = match name.trim().to_ascii_lowercase().as_str() {
+        for name in values.flat_map(|value| value.split(',')) {
+            let coding = match name.trim().to_ascii_lowercase().as_str() {
                 "gzip" | "x-gzip" => Coding::Gzip,
                 "deflate" => Coding::Deflate,
                 "br" => Coding::Brotli,
@@ -48,7 +48,7 @@ impl Decoder {
                 return Err(undecodable("it is encoded twice"));
             }
         }
-        Ok(found.map(|coding: Coding| Self { coding, stream: None, ended: false }))
+        Ok(found.map(|coding| Self { coding, stream: None, ended: false }))
     }
 
     /// Decodes from the front of `input` into `output`, and returns the length written.
@@ -61,15 +61,17 @@ impl Decoder {
                     *input = &[];
                     return Ok(0);
                 }
-                (self.stream, self.ended) = (None, false);
+                self.stream = None;
+                self.ended = false;
             }
-            let stream: &mut Stream = match (&mut self.stream, input.first()) {
+            let stream = match (&mut self.stream, input.first()) {
                 (Some(stream), _) => stream,
                 (none, Some(&first)) => none.insert(Stream::new(self.coding, first)),
                 (None, None) => return Ok(0),
             };
-            let (read, written, ended): (usize, usize, bool) = stream.step(input, output)?;
-            (*input, self.ended) = (&input[read..], ended);
+            let (read, written, ended) = stream.step(input, output)?;
+            *input = &input[read..];
+            self.ended = ended;
             if written > 0 || read == 0 && !ended {
                 return Ok(written);
             }
@@ -92,7 +94,7 @@ impl Stream {
             // "deflate" means zlib, but some servers leave its header out.
             Coding::Deflate => Self::Flate(Decompress::new(first & 0x0F == 8)),
             Coding::Brotli => {
-                let heap: StandardAlloc = StandardAlloc::default();
+                let heap = StandardAlloc::default();
                 Self::Brotli(Box::new(Brotli::new_strict(heap, heap, heap)))
             }
         }
@@ -102,16 +104,19 @@ impl Stream {
     fn step(&mut self, input: &[u8], output: &mut [u8]) -> Result<(usize, usize, bool), Error> {
         match self {
             Self::Flate(flate) => {
-                let before: (u64, u64) = (flate.total_in(), flate.total_out());
-                let status: Status = flate
+                let before = (flate.total_in(), flate.total_out());
+                let status = flate
                     .decompress(input, output, FlushDecompress::None)
                     .map_err(|cause| undecodable(&cause.to_string()))?;
-                let (read, written) = (flate.total_in() - before.0, flate.total_out() - before.1);
+                let read = flate.total_in() - before.0;
+                let written = flate.total_out() - before.1;
                 Ok((read as usize, written as usize, status == Status::StreamEnd))
             }
             Self::Brotli(state) => {
-                let (mut left, mut room): (usize, usize) = (input.len(), output.len());
-                let (mut read, mut written): (usize, usize) = (0, 0);
+                let mut left = input.len();
+                let mut room = output.len();
+                let mut read = 0;
+                let mut written = 0;
                 match BrotliDecompressStream(
                     &mut left,
                     &mut read,
@@ -143,14 +148,14 @@ pub fn decode_body(
     mut raw: &[u8],
     mut output: impl std::io::Write,
 ) -> std::io::Result<()> {
-    let invalid = |error: Error| std::io::Error::new(std::io::ErrorKind::InvalidData, error);
+    let invalid = |error| std::io::Error::new(std::io::ErrorKind::InvalidData, error);
     if raw.is_empty() {
         return Ok(());
     }
     let Some(mut decoder) = Decoder::new(headers).map_err(invalid)? else {
         return output.write_all(raw);
     };
-    let mut piece: Vec<u8> = vec![0; 64 << 10];
+    let mut piece = vec![0; 64 << 10];
     while let length @ 1.. = decoder.decode(&mut raw, &mut piece).map_err(invalid)? {
         output.write_all(&piece[..length])?;
     }

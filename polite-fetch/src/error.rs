@@ -80,7 +80,7 @@ impl From<io::Error> for Error {
         if error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) {
             return Self::new(ErrorKind::Tls, format!("TLS failed: {error}"));
         }
-        let kind: ErrorKind = match error.kind() {
+        let kind = match error.kind() {
             io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => ErrorKind::Timeout,
             io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => ErrorKind::Protocol,
             // What else a socket reports, such as a lack of ports or of files, can pass too.

@@ -54,10 +54,10 @@ impl Fetched {
     }
 
     pub(crate) fn parse(text: &str) -> Result<Url, Box<Self>> {
-        Url::parse(text).map_err(|cause: url::ParseError| {
-            let error: Error = Error::new(ErrorKind::InvalidUrl, format!("not a URL: {cause}"));
+        Url::parse(text).map_err(|cause| {
+            let error = Error::new(ErrorKind::InvalidUrl, format!("not a URL: {cause}"));
             // Whatever stands before an `@` may be a password.
-            let final_url: String = text.rsplit('@').next().unwrap_or(text).to_owned();
+            let final_url = text.rsplit('@').next().unwrap_or(text).to_owned();
             Box::new(Self { url: None, final_url, attempts: 0, outcome: Outcome::Failed(error) })
         })
     }

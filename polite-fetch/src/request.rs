@@ -72,6 +72,6 @@ pub(crate) fn check_address(address: IpAddr, allow_private: bool) -> Result<(), 
     if allow_private || !is_private(address) {
         return Ok(());
     }
-    let message: String = format!("{address} is a private address, which this URL may not lead to");
+    let message = format!("{address} is a private address, which this URL may not lead to");
     Err(Error::new(ErrorKind::PrivateAddress, message))
 }

@@ -63,15 +63,15 @@ impl Response {
 
     /// Where it redirects to, given the URL that it answers. `None` if it is final.
     pub fn redirect(&self, url: &Url) -> Option<Result<Url, Error>> {
-        let location: &[u8] = location(self.status, &self.headers)?;
+        let location = location(self.status, &self.headers)?;
         // Browsers read the header as UTF-8, and pass other bytes on, escaped.
-        let location: String = match str::from_utf8(location) {
+        let location = match str::from_utf8(location) {
             Ok(text) => text.to_owned(),
             Err(_) => {
                 percent_encoding::percent_encode(location, percent_encoding::CONTROLS).to_string()
             }
         };
-        let refuse = |why: String| Error::new(ErrorKind::Redirect, format!("the redirect {why}"));
+        let refuse = |why| Error::new(ErrorKind::Redirect, format!("the redirect {why}"));
         Some(match url.join(&location) {
             Ok(mut target) if address::is_http(&target) => {
                 address::strip(&mut target);
@@ -86,7 +86,7 @@ impl Response {
 }
 
 pub(crate) fn location(status: StatusCode, headers: &HeaderMap) -> Option<&[u8]> {
-    let redirects: bool = matches!(status.as_u16(), 300..=303 | 307 | 308);
+    let redirects = matches!(status.as_u16(), 300..=303 | 307 | 308);
     let location = || headers.get(header::LOCATION).map(|value| value.as_bytes());
-    redirects.then(location)?.filter(|location: &&[u8]| !location.is_empty())
+    redirects.then(location)?.filter(|location| !location.is_empty())
 }

@@ -88,7 +88,7 @@ impl Script {
 
     /// Answers `url` with each reply in turn. The last one repeats.
     pub fn on(&self, url: &str, replies: impl IntoIterator<Item = Reply>) -> &Self {
-        let url: String = url::Url::parse(url).map_or_else(|_| url.into(), String::from);
+        let url = url::Url::parse(url).map_or_else(|_| url.into(), String::from);
         self.stage().replies.insert(url, replies.into_iter().collect());
         self
     }
@@ -106,7 +106,7 @@ impl Script {
 
     /// The URLs of the requests so far, in order.
     pub fn urls(&self) -> Vec<String> {
-        self.stage().requests.iter().map(|request: &Request| request.url.to_string()).collect()
+        self.stage().requests.iter().map(|request| request.url.to_string()).collect()
     }
 
     fn stage(&self) -> MutexGuard<'_, Stage> {
@@ -114,7 +114,7 @@ impl Script {
     }
 
     fn answer<B: From<Bytes>>(&self, request: &Request) -> Result<http::Response<B>, Error> {
-        let mut stage: MutexGuard<'_, Stage> = self.stage();
+        let mut stage = self.stage();
         let mut response = http::Response::builder();
         if let Some(&address) = stage.addresses.get(request.url.host_str().unwrap_or_default()) {
             request.check_address(address)?;
@@ -124,7 +124,7 @@ impl Script {
         let next = |all: &mut VecDeque<Reply>| {
             if all.len() > 1 { all.pop_front() } else { all.front().cloned() }
         };
-        let reply: Reply = stage
+        let reply = stage
             .replies
             .get_mut(request.url.as_str())
             .and_then(next)

@@ -12,9 +12,9 @@ fn send(attempt: u32) -> std::io::Result<(u16, Option<&'static str>)> {
 }
 
 fn main() -> Result<(), Reason> {
-    let policy: RetryPolicy = RetryPolicy::default();
+    let policy = RetryPolicy::default();
     for attempt in 1.. {
-        let failure: Failure = match send(attempt) {
+        let failure = match send(attempt) {
             Ok((200..300, _)) => break,
             Ok((status, retry_after)) => {
                 Failure::status(status).with_retry_after(retry_after, None)

@@ -6,10 +6,11 @@ const MONTHS: [&str; 12] =
 /// Seconds since the Unix epoch. The three formats differ only in the order and punctuation of
 /// their parts, and in each the day comes before the year.
 pub(crate) fn parse(text: &str) -> Option<i64> {
-    let (text, offset): (&str, i64) = split_offset(text.trim());
-    let (mut month, mut time): (Option<i64>, Option<i64>) = (None, None);
-    let mut numbers: Vec<i64> = Vec::new();
-    let words = text.split([' ', '\t', ',', '-']).filter(|word: &&str| !word.is_empty());
+    let (text, offset) = split_offset(text.trim());
+    let mut month = None;
+    let mut time = None;
+    let mut numbers = Vec::new();
+    let words = text.split([' ', '\t', ',', '-']).filter(|word| !word.is_empty());
     for (place, word) in words.enumerate() {
         let starts = |name: &&str| word.get(..3).is_some_and(|w| w.eq_ignore_ascii_case(name));
         if let Some(number) = digits(word, 4) {
@@ -25,7 +26,7 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
         }
     }
     let [day @ 1..=31, year] = numbers[..] else { return None };
-    let year: i64 = match year {
+    let year = match year {
         0..70 => year + 2000,
         70..100 => year + 1900,
         _ => year,
@@ -34,16 +35,16 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
 }
 
 fn digits(word: &str, most: usize) -> Option<i64> {
-    let plain: bool = word.len() <= most && word.bytes().all(|byte: u8| byte.is_ascii_digit());
+    let plain = word.len() <= most && word.bytes().all(|byte| byte.is_ascii_digit());
     word.parse().ok().filter(|_| plain)
 }
 
 /// Splits off a final `+0100` or `-05:00`, as seconds east of UTC.
 fn split_offset(text: &str) -> (&str, i64) {
     let split = || -> Option<(&str, i64)> {
-        let (before, zone): (&str, &str) = text.split_at(text.rfind(['+', '-'])?);
-        let number: i64 = digits(&zone[1..].replacen(':', "", 1), 4).filter(|_| zone.len() >= 5)?;
-        let sign: i64 = if zone.starts_with('-') { -1 } else { 1 };
+        let (before, zone) = text.split_at(text.rfind(['+', '-'])?);
+        let number = digits(&zone[1..].replacen(':', "", 1), 4).filter(|_| zone.len() >= 5)?;
+        let sign = if zone.starts_with('-') { -1 } else { 1 };
         Some((before, sign * (number / 100 * 3600 + number % 100 * 60)))
     };
     split().unwrap_or((text, 0))
@@ -59,8 +60,7 @@ fn time_of_day(word: &str) -> Option<i64> {
 
 /// Counts years from March, so that the leap day comes last.
 fn days_since_epoch(year: i64, month: i64, day: i64) -> i64 {
-    let (year, month): (i64, i64) =
-        if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
-    let leap_days: i64 = year / 4 - year / 100 + year / 400;
+    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
+    let leap_days = year / 4 - year / 100 + year / 400;
     year * 365 + leap_days + (153 * month + 2) / 5 + day - 719_469
 }

@@ -56,7 +56,7 @@ impl Failure {
 
     /// Adds the request's method. Without it, the request counts as idempotent.
     pub fn with_method(self, method: &str) -> Self {
-        let known: [&str; 7] = ["GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE", "QUERY"];
+        let known = ["GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE", "QUERY"];
         Self { idempotent: known.iter().any(|name| name.eq_ignore_ascii_case(method)), ..self }
     }
 

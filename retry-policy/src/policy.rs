@@ -75,11 +75,11 @@ impl RetryPolicy {
     }
 
     fn backoff(&self, attempt: u32, random: f64) -> Duration {
-        let doubled: f64 = self.first.as_secs_f64() * f64::from(attempt.saturating_sub(1)).exp2();
-        let random: f64 = if random.is_nan() { 0.5 } else { random.clamp(0.0, 1.0) };
-        let spread: f64 = 1.0 + self.jitter * (2.0 * random - 1.0);
-        let seconds: f64 = doubled.min(self.cap.as_secs_f64()) * spread;
-        Duration::try_from_secs_f64(seconds).map_or(self.cap, |wait: Duration| wait.min(self.cap))
+        let doubled = self.first.as_secs_f64() * f64::from(attempt.saturating_sub(1)).exp2();
+        let random = if random.is_nan() { 0.5 } else { random.clamp(0.0, 1.0) };
+        let spread = 1.0 + self.jitter * (2.0 * random - 1.0);
+        let seconds = doubled.min(self.cap.as_secs_f64()) * spread;
+        Duration::try_from_secs_f64(seconds).map_or(self.cap, |wait| wait.min(self.cap))
     }
 }
 
@@ -97,7 +97,8 @@ impl RetryPolicyBuilder {
 
     /// The wait after the first failure, and the cap to which it doubles, up to a day.
     pub fn backoff(mut self, first: Duration, cap: Duration) -> Self {
-        (self.0.first, self.0.cap) = (first, cap);
+        self.0.first = first;
+        self.0.cap = cap;
         self
     }
 
@@ -124,7 +125,7 @@ impl RetryPolicyBuilder {
     /// # Errors
     /// If one is outside its range.
     pub fn build(self) -> Result<RetryPolicy, InvalidPolicy> {
-        let policy: RetryPolicy = self.0;
+        let policy = self.0;
         if !(1..=1000).contains(&policy.attempts) {
             Err(InvalidPolicy("the attempts must be from 1 to 1000"))
         } else if policy.first > policy.cap || policy.cap > DAY {

@@ -19,12 +19,12 @@ use crate::date;
 /// assert_eq!(wait, Some(Duration::from_secs(120)));
 /// ```
 pub fn parse_retry_after(value: &str, date: Option<&str>, now: SystemTime) -> Option<Duration> {
-    let value: &str = value.trim();
-    if value.bytes().all(|byte: u8| byte.is_ascii_digit() || byte == b'.') {
+    let value = value.trim();
+    if value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
         return Some(Duration::try_from_secs_f64(value.parse().ok()?).unwrap_or(Duration::MAX));
     }
-    let since_epoch = |text: &str| Some(Duration::from_secs(date::parse(text)?.max(0) as u64));
-    let from: Duration = match date.and_then(since_epoch) {
+    let since_epoch = |text| Some(Duration::from_secs(date::parse(text)?.max(0) as u64));
+    let from = match date.and_then(since_epoch) {
         Some(date) => date,
         None => now.duration_since(UNIX_EPOCH).unwrap_or_default(),
     };

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use robots_bench::corpus::Result;
-use robots_bench::parser::{Check, PARSERS};
+use robots_bench::parser::PARSERS;
 use robots_bench::workload;
 
 fn main() -> Result<()> {
-    let mut criterion: Criterion = Criterion::default()
+    let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(300))
         .measurement_time(Duration::from_secs(1))
@@ -26,7 +26,7 @@ fn main() -> Result<()> {
         group.sampling_mode(SamplingMode::Flat);
         group.throughput(Throughput::Elements(workload::checks(&cases) as u64));
         for parser in workload::parsers(&name) {
-            let mut compiled: Option<Vec<Check<'_>>> = None;
+            let mut compiled = None;
             group.bench_function(parser.name, |b| {
                 let compiled = compiled.get_or_insert_with(|| workload::compile(parser, &cases));
                 b.iter(|| workload::check(compiled, &cases));

@@ -35,9 +35,9 @@ impl Checks {
 
 impl FromIterator<(String, bool)> for Checks {
     fn from_iter<I: IntoIterator<Item = (String, bool)>>(pairs: I) -> Self {
-        let mut checks: Self = Self::default();
+        let mut checks = Self::default();
         for (path, allowed) in pairs {
-            let start: usize = checks.paths.len();
+            let start = checks.paths.len();
             checks.paths.push_str(&path);
             checks.verdicts.push((start..checks.paths.len(), allowed));
         }
@@ -56,7 +56,7 @@ pub struct GoogleCase {
 
 /// Each real file, once for each crawler that has checks.
 pub fn real_files() -> Result<Vec<Case>> {
-    let mut cases: Vec<Case> = Vec::new();
+    let mut cases = Vec::new();
     for row in rows(GzDecoder::new(open("real-files.jsonl.gz")?))? {
         for (agent, checks) in row["checks"].as_object().ok_or("a row has no checks")? {
             let checks = checks.as_object().ok_or("checks are not a map")?.iter();
@@ -69,8 +69,8 @@ pub fn real_files() -> Result<Vec<Case>> {
 
 /// Google's suite. Each URL is cut down to its path and query, since some parsers take no more.
 pub fn google_cases() -> Result<Vec<GoogleCase>> {
-    let read = |row: &Value| -> Result<GoogleCase> {
-        let checks: Checks = Checks::from_iter([(path(text(row, "url")?), row["allowed"] == true)]);
+    let read = |row| -> Result<GoogleCase> {
+        let checks = Checks::from_iter([(path(text(row, "url")?), row["allowed"] == true)]);
         Ok(GoogleCase {
             case: Case { file: file(row)?, agent: text(row, "agent")?.to_owned(), checks },
             standard: row["kind"] == "STANDARD",
@@ -81,15 +81,15 @@ pub fn google_cases() -> Result<Vec<GoogleCase>> {
 }
 
 fn path(url: &str) -> String {
-    let rest: &str = url.split_once("://").map_or(url, |(_, rest)| rest);
-    let path: &str = &rest[rest.find(['/', '?']).unwrap_or(rest.len())..];
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let path = &rest[rest.find(['/', '?']).unwrap_or(rest.len())..];
     format!("/{}", path.strip_prefix('/').unwrap_or(path))
 }
 
 fn open(name: &str) -> Result<File> {
     let folder = std::env::var_os("ROBOTS_CORPUS")
         .ok_or_else(|| format!("set ROBOTS_CORPUS to the folder that holds {name}"))?;
-    let path: PathBuf = PathBuf::from(folder).join(name);
+    let path = PathBuf::from(folder).join(name);
     Ok(File::open(&path).map_err(|error| format!("{}: {error}", path.display()))?)
 }
 

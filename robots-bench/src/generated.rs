@@ -21,9 +21,9 @@ pub fn wildcard(rules: usize) -> Case {
 /// The worst case for an index: rules of two letters only, which all share their pieces, and long
 /// paths that hold every piece yet match no rule.
 pub fn hostile(rules: usize) -> Case {
-    let letters = |n: usize| format!("{n:014b}").replace('0', "a").replace('1', "b");
+    let letters = |n| format!("{n:014b}").replace('0', "a").replace('1', "b");
     case_with(
-        (0..rules).map(|n: usize| format!("/*{}*c", letters(n))),
+        (0..rules).map(|n| format!("/*{}*c", letters(n))),
         (0..4).map(|n| (format!("/{}", (n..n + 70).map(letters).collect::<String>()), true)),
     )
 }
@@ -34,7 +34,7 @@ fn name(n: usize) -> String {
 }
 
 fn case(rules: usize, pattern: fn(usize) -> String, path: fn(usize) -> String) -> Case {
-    let check = |n: usize| match n % 2 {
+    let check = |n| match n % 2 {
         0 => (path(n * rules / PATHS), false),
         _ => (path(rules + n), true),
     };
@@ -45,7 +45,7 @@ fn case_with(
     patterns: impl Iterator<Item = String>,
     checks: impl Iterator<Item = (String, bool)>,
 ) -> Case {
-    let lines: String = patterns.map(|pattern: String| format!("Disallow: {pattern}\n")).collect();
-    let file: Vec<u8> = format!("User-agent: *\n{lines}").into_bytes();
+    let lines: String = patterns.map(|pattern| format!("Disallow: {pattern}\n")).collect();
+    let file = format!("User-agent: *\n{lines}").into_bytes();
     Case { file, agent: "testbot".to_owned(), checks: checks.collect() }
 }

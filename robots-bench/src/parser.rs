@@ -26,17 +26,17 @@ pub const PARSERS: [Parser; 6] = [
 
 fn ours<'a>(file: &'a [u8], agent: &'a str) -> Check<'a> {
     let rules = robots_rfc9309::Robots::parse(file).for_agent(agent);
-    Box::new(move |path: &str| rules.allows(path))
+    Box::new(move |path| rules.allows(path))
 }
 
 fn texting<'a>(file: &'a [u8], agent: &'a str) -> Check<'a> {
     let Ok(robot) = texting_robots::Robot::new(agent, file) else { return Box::new(|_| true) };
-    Box::new(move |path: &str| robot.allowed(path))
+    Box::new(move |path| robot.allowed(path))
 }
 
 fn robotxt<'a>(file: &'a [u8], agent: &'a str) -> Check<'a> {
     let robots = robotxt::Robots::parse(file, agent);
-    Box::new(move |path: &str| robots.is_allowed(path))
+    Box::new(move |path| robots.is_allowed(path))
 }
 
 fn fast_parse(file: &[u8]) -> Option<RobotsTxt<'_>> {
@@ -45,7 +45,7 @@ fn fast_parse(file: &[u8]) -> Option<RobotsTxt<'_>> {
 
 fn fast<'a>(file: &'a [u8], agent: &'a str) -> Check<'a> {
     let Some(robots) = fast_parse(file) else { return Box::new(|_| true) };
-    Box::new(move |path: &str| robots.is_allowed(agent, path))
+    Box::new(move |path| robots.is_allowed(agent, path))
 }
 
 self_cell::self_cell! {
@@ -58,13 +58,13 @@ self_cell::self_cell! {
 
 fn fast_compiled<'a>(file: &'a [u8], agent: &'a str) -> Check<'a> {
     let Some(robots) = fast_parse(file) else { return Box::new(|_| true) };
-    let compiled: Compiled<'a> = Compiled::new(robots, |robots| robots.matcher());
-    Box::new(move |path: &str| compiled.borrow_dependent().is_allowed(agent, path))
+    let compiled = Compiled::new(robots, |robots| robots.matcher());
+    Box::new(move |path| compiled.borrow_dependent().is_allowed(agent, path))
 }
 
 fn robotstxt<'a>(file: &'a [u8], agent: &'a str) -> Check<'a> {
     let text = String::from_utf8_lossy(file);
-    Box::new(move |path: &str| {
+    Box::new(move |path| {
         robotstxt::DefaultMatcher::default().one_agent_allowed_by_robots(&text, agent, path)
     })
 }

@@ -8,7 +8,7 @@ use crate::parser::{Check, PARSERS, Parser};
 
 /// The real files, and then the generated ones, each with a name.
 pub fn all() -> Result<Vec<(String, Vec<Case>)>> {
-    let mut all: Vec<(String, Vec<Case>)> = vec![("real files".to_owned(), corpus::real_files()?)];
+    let mut all = vec![("real files".to_owned(), corpus::real_files()?)];
     type Generate = fn(usize) -> Case;
     let kinds: [(&str, Generate); 3] = [
         ("literal", generated::literal),
@@ -35,7 +35,7 @@ pub fn parse(parser: Parser, cases: &[Case]) {
 
 /// Compiles each case's rules, and keeps them.
 pub fn compile(parser: Parser, cases: &[Case]) -> Vec<Check<'_>> {
-    cases.iter().map(|case: &Case| (parser.compile)(&case.file, &case.agent)).collect()
+    cases.iter().map(|case| (parser.compile)(&case.file, &case.agent)).collect()
 }
 
 /// Asks for every verdict, and counts the right ones.
@@ -47,9 +47,9 @@ pub fn check(compiled: &[Check<'_>], cases: &[Case]) -> usize {
 }
 
 pub fn bytes(cases: &[Case]) -> usize {
-    cases.iter().map(|case: &Case| case.file.len()).sum()
+    cases.iter().map(|case| case.file.len()).sum()
 }
 
 pub fn checks(cases: &[Case]) -> usize {
-    cases.iter().map(|case: &Case| case.checks.iter().len()).sum()
+    cases.iter().map(|case| case.checks.iter().len()).sum()
 }

@@ -21,7 +21,7 @@ fn main() {
         };
         for path in ["/docs/internal", "/docs/public/a"] {
             let verdict = rules.verdict(path);
-            let why: String = verdict.rule().map_or("no rule".into(), |rule| rule.to_string());
+            let why = verdict.rule().map_or("no rule".into(), |rule| rule.to_string());
             println!(
                 "robots.txt answers {status}: {path} allowed: {} ({why})",
                 verdict.is_allowed()

@@ -7,7 +7,7 @@
 /// assert_eq!(robots_rfc9309::product_token("MyBot/2.1 (+https://example.com)"), "MyBot");
 /// ```
 pub fn product_token(user_agent: &str) -> &str {
-    let user_agent: &str = user_agent.trim_start();
+    let user_agent = user_agent.trim_start();
     &user_agent[..token(user_agent.as_bytes()).len()]
 }
 

@@ -47,7 +47,7 @@ pub(crate) struct Index<T> {
 
 impl<T: Copy + Default> Index<T> {
     pub(crate) fn with_capacity(rules: usize) -> Self {
-        let buckets: usize = if rules == 0 { 0 } else { rules.next_power_of_two() };
+        let buckets = if rules == 0 { 0 } else { rules.next_power_of_two() };
         Self {
             buckets: vec![Bucket::default(); buckets],
             links: Vec::with_capacity(rules),
@@ -67,8 +67,8 @@ impl<T: Copy + Default> Index<T> {
     /// Files the next rule, whose pattern has no wildcards.
     #[inline]
     pub(crate) fn push_literal(&mut self, prefix: &[u8], rule: T) {
-        let prefix: &[u8] = &prefix[..prefix.len().min(WORDS * 8)];
-        let last: usize = prefix.len().saturating_sub(1);
+        let prefix = &prefix[..prefix.len().min(WORDS * 8)];
+        let last = prefix.len().saturating_sub(1);
         self.lengths[last / 8] |= 1 << (last % 8);
         self.file(prefix_hash(prefix), rule);
     }
@@ -76,20 +76,21 @@ impl<T: Copy + Default> Index<T> {
     /// Files the next rule where the fewest are, so that rules which share text spread out.
     pub(crate) fn push_wildcard(&mut self, pattern: Pattern<'_>, rule: T) {
         let mut pieces = pattern.pieces();
-        let prefix: &[u8] = pieces.next().filter(|piece| !piece.is_empty()).unwrap_or(b"/");
+        let prefix = pieces.next().filter(|piece| !piece.is_empty()).unwrap_or(b"/");
         // Most paths start with a very short prefix, so that is the last resort.
-        let mut least: u32 = match prefix.len() {
+        let mut least = match prefix.len() {
             ..GRAM => u32::MAX,
             length => self.depth(prefix_hash(&prefix[..length.min(WORDS * 8)])).into(),
         };
-        let mut best: Option<u64> = None;
+        let mut best = None;
         for hash in pieces.flat_map(gram_hashes) {
             if least == 0 {
                 break;
             }
-            let depth: u32 = self.depth(hash).into();
+            let depth = self.depth(hash).into();
             if depth < least {
-                (least, best) = (depth, Some(hash));
+                least = depth;
+                best = Some(hash);
             }
         }
         match best {
@@ -106,8 +107,8 @@ impl<T: Copy + Default> Index<T> {
     pub(crate) fn candidates(&self, path: &[u8], mut visit: impl FnMut(usize)) {
         // A path that repeats itself walks one chain again and again. Past this much work it is
         // cheaper to try every rule, which bounds the worst case.
-        let mut budget: usize = self.links.len() + 16;
-        let walk: ControlFlow<()> = self.chains(path, |hash: u64, mut next: u32| {
+        let mut budget = self.links.len() + 16;
+        let walk = self.chains(path, |hash, mut next| {
             while let Some(rule) = (next as usize).checked_sub(1) {
                 let Some(left) = budget.checked_sub(1) else { return ControlFlow::Break(()) };
                 budget = left;
@@ -131,12 +132,12 @@ impl<T: Copy + Default> Index<T> {
         path: &[u8],
         mut walk: impl FnMut(u64, u32) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        let mut state: u64 = 0;
+        let mut state = 0;
         for (chunk, lengths) in path.chunks(8).zip(&self.lengths) {
-            let word: u64 = word(chunk);
-            let mut ends: u8 = lengths & (u8::MAX >> (8 - chunk.len()));
+            let word = word(chunk);
+            let mut ends = lengths & (u8::MAX >> (8 - chunk.len()));
             while ends != 0 {
-                let hash: u64 = mix(state, word & (u64::MAX >> (56 - 8 * ends.trailing_zeros())));
+                let hash = mix(state, word & (u64::MAX >> (56 - 8 * ends.trailing_zeros())));
                 if let Some(bucket) = self.find(hash) {
                     walk(hash, bucket.first)?;
                 }
@@ -162,8 +163,8 @@ impl<T: Copy + Default> Index<T> {
 
     #[inline]
     fn file(&mut self, hash: u64, rule: T) {
-        let place: usize = self.place(hash);
-        let bucket: &mut Bucket = &mut self.buckets[place];
+        let place = self.place(hash);
+        let bucket = &mut self.buckets[place];
         self.links.push(Link { next: bucket.first, tag: hash as u32, rule });
         bucket.first = self.links.len() as u32;
         bucket.marks |= marks(hash);
@@ -173,7 +174,7 @@ impl<T: Copy + Default> Index<T> {
     /// How many rules a lookup of `hash` passes.
     #[inline]
     fn depth(&self, hash: u64) -> u16 {
-        self.find(hash).map_or(0, |bucket: &Bucket| bucket.length)
+        self.find(hash).map_or(0, |bucket| bucket.length)
     }
 
     #[inline]
@@ -202,14 +203,14 @@ fn gram_hashes(text: &[u8]) -> impl Iterator<Item = u64> {
 #[inline]
 fn word(chunk: &[u8]) -> u64 {
     if let (Some(low), Some(high)) = (chunk.first_chunk::<4>(), chunk.last_chunk::<4>()) {
-        let high: u64 = u64::from(u32::from_le_bytes(*high)) << (8 * (chunk.len() - 4));
+        let high = u64::from(u32::from_le_bytes(*high)) << (8 * (chunk.len() - 4));
         return u64::from(u32::from_le_bytes(*low)) | high;
     }
-    chunk.iter().rfold(0, |word: u64, &byte: &u8| word << 8 | u64::from(byte))
+    chunk.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 #[inline]
 fn mix(state: u64, word: u64) -> u64 {
-    let product: u128 = u128::from(state ^ word) * 0x9E37_79B9_7F4A_7C15;
+    let product = u128::from(state ^ word) * 0x9E37_79B9_7F4A_7C15;
     product as u64 ^ (product >> 64) as u64
 }

@@ -74,10 +74,10 @@ impl<'a> Line<'a> {
     #[inline(always)]
     fn read(number: u32, text: &'a [u8]) -> Self {
         // Nine lines in ten are written just so.
-        let usual = |key: Key, start: &[u8]| {
-            text.strip_prefix(start).map(|value: &[u8]| (key, &text[..start.len() - 2], value))
+        let usual = |key, start: &[u8]| {
+            text.strip_prefix(start).map(|value| (key, &text[..start.len() - 2], value))
         };
-        let (key, name, value): (Key, &[u8], &[u8]) = usual(Key::Disallow, b"Disallow: ")
+        let (key, name, value) = usual(Key::Disallow, b"Disallow: ")
             .or_else(|| usual(Key::UserAgent, b"User-agent: "))
             .or_else(|| usual(Key::Allow, b"Allow: "))
             .or_else(|| usual(Key::Sitemap, b"Sitemap: "))
@@ -99,12 +99,12 @@ fn split(text: &[u8]) -> (Key, &[u8], &[u8]) {
         name.as_bytes()[0].to_ascii_lowercase() == first
             && text.get(..name.len()).is_some_and(|head| head.eq_ignore_ascii_case(name.as_bytes()))
     });
-    let (key, stem): (Key, usize) = known.map_or((Key::Other, 0), |(name, key)| (*key, name.len()));
-    let ending: usize = text[stem..].iter().take_while(in_name).count();
-    let (name, rest): (&[u8], &[u8]) = text.split_at(stem + ending);
+    let (key, stem) = known.map_or((Key::Other, 0), |(name, key)| (*key, name.len()));
+    let ending = text[stem..].iter().take_while(in_name).count();
+    let (name, rest) = text.split_at(stem + ending);
     // "Disallowed" and "Sitemaps" are meant well, but "Hostname" is another word.
-    let forgiving: bool = key.is_rule() || matches!(key, Key::UserAgent | Key::Sitemap);
-    let key: Key = if ending == 0 || forgiving { key } else { Key::Other };
+    let forgiving = key.is_rule() || matches!(key, Key::UserAgent | Key::Sitemap);
+    let key = if ending == 0 || forgiving { key } else { Key::Other };
     match trim_start(rest) {
         [b':', value @ ..] => (key, name, value),
         // Without its colon, a record is a known key and one word. Anything longer is prose.
@@ -185,8 +185,8 @@ impl<'a> Lines<'a> {
     /// Passes a line, and returns what stands before its comment.
     #[inline(always)]
     fn advance(&mut self) -> &'a [u8] {
-        let stop: usize = self.stops.next().unwrap_or(self.text.len());
-        let mut end: usize = stop;
+        let stop = self.stops.next().unwrap_or(self.text.len());
+        let mut end = stop;
         while self.text.get(end) == Some(&b'#') {
             end = self.stops.next().unwrap_or(self.text.len());
         }
@@ -205,7 +205,7 @@ impl<'a> Iterator for Lines<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Line<'a>> {
         while self.start < self.text.len() {
-            let text: &[u8] = trim(self.advance());
+            let text = trim(self.advance());
             if !text.is_empty() {
                 return Some(Line::read(self.number, text));
             }

@@ -27,13 +27,13 @@ impl<'a> Pattern<'a> {
 
     /// The literal text between the stars. The first piece starts the path.
     pub(crate) fn pieces(self) -> impl DoubleEndedIterator<Item = &'a [u8]> {
-        self.body.split(|&byte: &u8| byte == b'*')
+        self.body.split(|&byte| byte == b'*')
     }
 
     /// Taking each piece at its first place leaves most room for the rest, so nothing backs up.
     pub(crate) fn matches(self, path: &[u8]) -> bool {
         let mut pieces = self.pieces();
-        let Some(mut rest) = pieces.next().and_then(|first: &[u8]| path.strip_prefix(first)) else {
+        let Some(mut rest) = pieces.next().and_then(|first| path.strip_prefix(first)) else {
             return false;
         };
         if self.anchored {
@@ -41,9 +41,7 @@ impl<'a> Pattern<'a> {
             let Some(before) = rest.strip_suffix(last) else { return false };
             rest = before;
         }
-        pieces.all(|piece: &[u8]| {
-            find(rest, piece).map(|at: usize| rest = &rest[at + piece.len()..]).is_some()
-        })
+        pieces.all(|piece| find(rest, piece).map(|at| rest = &rest[at + piece.len()..]).is_some())
     }
 }
 
@@ -53,11 +51,9 @@ fn find(text: &[u8], piece: &[u8]) -> Option<usize> {
     match piece {
         [] => Some(0),
         [byte] => memchr::memchr(*byte, text),
-        [first, second, ..] if text.len() <= SHORT => {
-            text.windows(piece.len()).position(|window: &[u8]| {
-                window[0] == *first && window[1] == *second && window == piece
-            })
-        }
+        [first, second, ..] if text.len() <= SHORT => text
+            .windows(piece.len())
+            .position(|window| window[0] == *first && window[1] == *second && window == piece),
         _ => memchr::memmem::find(text, piece),
     }
 }

@@ -26,11 +26,11 @@ impl Group {
 
     /// Reads the run that starts at `first`: it goes on up to the next rule.
     fn starting(first: Line<'_>, rest: Lines<'_>) -> Self {
-        let run = rest.take_while(|line: &Line<'_>| !line.key.is_rule());
+        let run = rest.take_while(|line| !line.key.is_rule());
         let agents: Arc<[String]> = std::iter::once(first)
-            .chain(run.filter(|line: &Line<'_>| line.key == Key::UserAgent))
-            .map(|line: Line<'_>| String::from_utf8_lossy(addressee(line.value)).to_lowercase())
-            .filter(|agent: &String| !agent.is_empty())
+            .chain(run.filter(|line| line.key == Key::UserAgent))
+            .map(|line| String::from_utf8_lossy(addressee(line.value)).to_lowercase())
+            .filter(|agent| !agent.is_empty())
             .collect();
         Self { line: first.number, agents }
     }
@@ -73,10 +73,10 @@ impl<'a> Record<'a> {
 
 /// Each line with its group, also the lines that are no record.
 pub(crate) fn grouped(mut lines: Lines<'_>) -> impl Iterator<Item = Record<'_>> {
-    let mut group: Option<Group> = None;
-    let mut in_run: bool = false;
+    let mut group = None;
+    let mut in_run = false;
     std::iter::from_fn(move || {
-        let line: Line<'_> = lines.next()?;
+        let line = lines.next()?;
         if line.key == Key::UserAgent && !in_run {
             group = Some(Group::starting(line, lines.clone()));
             in_run = true;

@@ -42,8 +42,8 @@ impl<'a> Robots<'a> {
 
     /// Every product token that has a group, in lower case, once each, in order of appearance.
     pub fn agents(&self) -> Vec<String> {
-        let mut seen: HashSet<String> = HashSet::new();
-        let mut agents: Vec<String> = Vec::new();
+        let mut seen = HashSet::new();
+        let mut agents = Vec::new();
         for group in self.groups() {
             agents.extend(group.agents().iter().filter(|&a| seen.insert(a.clone())).cloned());
         }
@@ -52,15 +52,15 @@ impl<'a> Robots<'a> {
 
     /// Every record, with its line and group.
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
-        record::grouped(self.lines()).filter(|record: &Record<'_>| !record.line.name.is_empty())
+        record::grouped(self.lines()).filter(|record| !record.line.name.is_empty())
     }
 
     /// The records of the groups that apply to a crawler.
     pub fn records_for(&self, user_agent: &str) -> impl Iterator<Item = Record<'_>> + use<'_, 'a> {
-        let token: &str = product_token(user_agent);
+        let token = product_token(user_agent);
         let groups: Vec<(Address, u32)> =
-            self.groups().map(|group: Group| (group.address(token), group.line())).collect();
-        let closest: Address = groups.iter().map(|g| g.0).fold(Address::Everyone, Address::max);
+            self.groups().map(|group| (group.address(token), group.line())).collect();
+        let closest = groups.iter().map(|g| g.0).fold(Address::Everyone, Address::max);
         let chosen: HashSet<u32> = groups.iter().filter(|g| g.0 == closest).map(|g| g.1).collect();
         self.records()
             .filter(move |r| r.group().is_some_and(|group| chosen.contains(&group.line())))
@@ -73,12 +73,12 @@ impl<'a> Robots<'a> {
 
     /// The first `Host` record: the mirror that the site prefers.
     pub fn host(&self) -> Option<Cow<'_, str>> {
-        self.with_key(Key::Host).next().map(|line: Line<'_>| String::from_utf8_lossy(line.value))
+        self.with_key(Key::Host).next().map(|line| String::from_utf8_lossy(line.value))
     }
 
     /// The `Clean-param` records. They belong to no group.
     pub fn clean_params(&self) -> impl Iterator<Item = CleanParam> {
-        self.with_key(Key::CleanParam).filter_map(|line: Line<'_>| CleanParam::parse(line.value))
+        self.with_key(Key::CleanParam).filter_map(|line| CleanParam::parse(line.value))
     }
 
     /// The URLs of the RSL licences for a crawler: the `License` records of its groups, or, if
@@ -89,7 +89,7 @@ impl<'a> Robots<'a> {
         if !own.is_empty() {
             return own;
         }
-        let ungrouped = self.records().take_while(|record: &Record<'_>| record.group().is_none());
+        let ungrouped = self.records().take_while(|record| record.group().is_none());
         ungrouped.filter(|r| r.line.key == Key::License).map(|r| r.value()).collect()
     }
 
@@ -122,11 +122,11 @@ impl<'a> Robots<'a> {
     }
 
     fn with_key(&self, key: Key) -> impl Iterator<Item = Line<'_>> {
-        self.lines().filter(move |line: &Line<'_>| line.key == key && !line.value.is_empty())
+        self.lines().filter(move |line| line.key == key && !line.value.is_empty())
     }
 
     fn values_for(&self, user_agent: &str, key: Key) -> impl Iterator<Item = &[u8]> + use<'_, 'a> {
-        let lines = self.records_for(user_agent).map(|record: Record<'_>| record.line);
+        let lines = self.records_for(user_agent).map(|record| record.line);
         lines.filter(move |line| line.key == key && !line.value.is_empty()).map(|line| line.value)
     }
 }

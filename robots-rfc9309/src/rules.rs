@@ -39,12 +39,12 @@ impl Rules {
     ///
     /// It allocates only for a path that is not yet in normal form, such as one with a raw space.
     pub fn allows(&self, path: &str) -> bool {
-        self.decide(path).is_none_or(|rule: usize| self.entries.get(rule).allow)
+        self.decide(path).is_none_or(|rule| self.entries.get(rule).allow)
     }
 
     /// Like [`allows`](Self::allows), with the rule that decided.
     pub fn verdict(&self, path: &str) -> Verdict<'_> {
-        Verdict { rule: self.decide(path).map(|rule: usize| self.rule(rule)) }
+        Verdict { rule: self.decide(path).map(|rule| self.rule(rule)) }
     }
 
     /// The largest `Crawl-delay` addressed to the crawler.
@@ -64,24 +64,23 @@ impl Rules {
 
     /// The rules that can match some path, in the order of the file.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Rule<'_>> {
-        (0..self.entries.len()).map(|rule: usize| self.rule(rule))
+        (0..self.entries.len()).map(|rule| self.rule(rule))
     }
 
     /// Compiles `Allow` and `Disallow` lines whose patterns can match.
     pub(crate) fn compile(lines: &[Line<'_>]) -> Self {
-        let bytes: usize = lines.iter().map(|line: &Line<'_>| line.value.len()).sum();
-        let mut rules: Self = Self::with_capacity(lines.len(), bytes);
+        let bytes = lines.iter().map(|line| line.value.len()).sum();
+        let mut rules = Self::with_capacity(lines.len(), bytes);
         for line in lines {
-            let allow: bool = line.key == Key::Allow;
-            let literal: bool = normal::is_plain(line.value);
-            let pattern: Cow<'_, [u8]> =
+            let allow = line.key == Key::Allow;
+            let literal = normal::is_plain(line.value);
+            let pattern =
                 if literal { Cow::Borrowed(line.value) } else { normal::pattern(line.value) };
-            let key: &[u8] = &line.text[..line.text.len() - line.value.len()];
+            let key = &line.text[..line.text.len() - line.value.len()];
             // A comparison with a constant needs no call.
-            let is_usual = |allow: bool| key == usual_key(allow).as_bytes();
-            let usual: bool =
-                matches!(pattern, Cow::Borrowed(_)) && (is_usual(false) || is_usual(true));
-            let written: &[u8] = if usual { &[] } else { line.text };
+            let is_usual = |allow| key == usual_key(allow).as_bytes();
+            let usual = matches!(pattern, Cow::Borrowed(_)) && (is_usual(false) || is_usual(true));
+            let written = if usual { &[] } else { line.text };
             rules.push(Rule { line: line.number, allow, written, pattern: &pattern }, literal);
         }
         rules.text.shrink_to_fit();
@@ -102,10 +101,10 @@ impl Rules {
         if !rule.written.is_empty() {
             self.text.extend_from_slice(rule.written);
         }
-        let pattern: u32 = self.text.len() as u32;
+        let pattern = self.text.len() as u32;
         self.text.extend_from_slice(rule.pattern);
-        let end: u32 = self.text.len() as u32;
-        let entry: Entry = Entry { pattern, end, line: rule.line, allow: rule.allow, literal };
+        let end = self.text.len() as u32;
+        let entry = Entry { pattern, end, line: rule.line, allow: rule.allow, literal };
         if literal {
             self.entries.push_literal(rule.pattern, entry);
         } else {
@@ -125,11 +124,12 @@ impl Rules {
 
     /// The longest rule that matches; of equals an `Allow`, and then the earliest.
     pub(crate) fn best_match(&self, path: &[u8]) -> Option<usize> {
-        let (mut best, mut best_rank): (Option<usize>, u64) = (None, 0);
-        self.entries.candidates(path, |rule: usize| {
-            let entry: Entry = self.entries.get(rule);
-            let pattern: &[u8] = &self.text[entry.pattern as usize..entry.end as usize];
-            let rank: u64 = (pattern.len() as u64) << 33
+        let mut best = None;
+        let mut best_rank = 0;
+        self.entries.candidates(path, |rule| {
+            let entry = self.entries.get(rule);
+            let pattern = &self.text[entry.pattern as usize..entry.end as usize];
+            let rank = (pattern.len() as u64) << 33
                 | u64::from(entry.allow) << 32
                 | u64::from(!(rule as u32));
             let matches = || match entry.literal {
@@ -137,16 +137,16 @@ impl Rules {
                 false => Pattern::new(pattern).matches(path),
             };
             if rank > best_rank && matches() {
-                (best, best_rank) = (Some(rule), rank);
+                best = Some(rule);
+                best_rank = rank;
             }
         });
         best
     }
 
     pub(crate) fn rule(&self, rule: usize) -> Rule<'_> {
-        let entry: Entry = self.entries.get(rule);
-        let start: u32 =
-            rule.checked_sub(1).map_or(0, |before: usize| self.entries.get(before).end);
+        let entry = self.entries.get(rule);
+        let start = rule.checked_sub(1).map_or(0, |before| self.entries.get(before).end);
         Rule {
             line: entry.line,
             allow: entry.allow,

@@ -30,14 +30,14 @@ impl Iterator for Stops<'_> {
     #[inline(always)]
     fn next(&mut self) -> Option<usize> {
         while self.bits == 0 {
-            let rest: &[u8] = self.text.get(self.blocks * BLOCK..)?;
+            let rest = self.text.get(self.blocks * BLOCK..)?;
             if self.blocks.is_multiple_of(BATCH) {
                 self.batch = batch(rest);
             }
             self.bits = self.batch[self.blocks % BATCH];
             self.blocks += 1;
         }
-        let at: usize = (self.blocks - 1) * BLOCK + self.bits.trailing_zeros() as usize;
+        let at = (self.blocks - 1) * BLOCK + self.bits.trailing_zeros() as usize;
         self.bits &= self.bits - 1;
         Some(at)
     }
@@ -45,13 +45,13 @@ impl Iterator for Stops<'_> {
 
 #[inline(never)]
 fn batch(text: &[u8]) -> [u64; BATCH] {
-    let (blocks, tail): (&[[u8; BLOCK]], &[u8]) = text.as_chunks();
-    let mut batch: [u64; BATCH] = [0; BATCH];
+    let (blocks, tail) = text.as_chunks();
+    let mut batch = [0; BATCH];
     for (slot, block) in batch.iter_mut().zip(blocks) {
         *slot = bits(block);
     }
     if let Some(slot) = batch.get_mut(blocks.len()) {
-        let mut padded: [u8; BLOCK] = [0; BLOCK];
+        let mut padded = [0; BLOCK];
         padded[..tail.len()].copy_from_slice(tail);
         *slot = bits(&padded);
     }
@@ -62,13 +62,13 @@ fn batch(text: &[u8]) -> [u64; BATCH] {
 #[inline]
 fn bits(block: &[u8; BLOCK]) -> u64 {
     // The compiler turns this loop into a few vector instructions.
-    let mut flags: [u8; BLOCK] = [0; BLOCK];
+    let mut flags = [0; BLOCK];
     for (at, (flag, &byte)) in flags.iter_mut().zip(block).enumerate() {
         *flag = u8::from((byte == b'\n') | (byte == b'\r') | (byte == b'#')) << (at / 8);
     }
     // Laid over each other, the eight words have the flag of byte `8 * a + b` in bit `8 * b + a`.
     let words = flags.as_chunks::<8>().0.iter().copied().map(u64::from_le_bytes);
-    transpose(words.fold(0, |all: u64, word: u64| all | word))
+    transpose(words.fold(0, |all, word| all | word))
 }
 
 /// Mirrors a square of 8 by 8 bits in its diagonal, by swapping ever larger corners.
@@ -77,7 +77,7 @@ fn transpose(mut square: u64) -> u64 {
     for (distance, corners) in
         [(7, 0x00AA_00AA_00AA_00AA), (14, 0xCCCC_0000_CCCC), (28, 0xF0F0_F0F0)]
     {
-        let differing: u64 = (square ^ square >> distance) & corners;
+        let differing = (square ^ square >> distance) & corners;
         square ^= differing | differing << distance;
     }
     square

@@ -27,28 +27,30 @@ struct Stored<'a> {
 
 impl Serialize for Rules {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let rules = self.iter().map(|rule: Rule<'_>| StoredRule {
+        let rules = self.iter().map(|rule| StoredRule {
             line: rule.line,
             allow: rule.allow,
             pattern: rule.pattern().into(),
             written: String::from_utf8_lossy(rule.written),
         });
-        let (crawl_delay, request_rate) = (self.crawl_delay, self.request_rate);
+        let crawl_delay = self.crawl_delay;
+        let request_rate = self.request_rate;
         Stored { rules: rules.collect(), crawl_delay, request_rate }.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Rules {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let stored: Stored<'_> = Stored::deserialize(deserializer)?;
-        let bytes: usize = stored.rules.iter().map(|r| r.pattern.len() + r.written.len()).sum();
+        let stored = Stored::deserialize(deserializer)?;
+        let bytes = stored.rules.iter().map(|r| r.pattern.len() + r.written.len()).sum();
         // Decoding and escaping make a file's text at most six times as long.
         if bytes > 8 * MAX_SIZE {
             return Err(D::Error::custom("more rules than a robots.txt can hold"));
         }
-        let mut rules: Self = Self::with_capacity(stored.rules.len(), bytes);
+        let mut rules = Self::with_capacity(stored.rules.len(), bytes);
         for StoredRule { line, allow, pattern, written } in &stored.rules {
-            let (pattern, written): (&[u8], &[u8]) = (pattern.as_bytes(), written.as_bytes());
+            let pattern = pattern.as_bytes();
+            let written = written.as_bytes();
             if !Pattern::can_match(pattern) || !pattern.iter().all(u8::is_ascii_graphic) {
                 return Err(D::Error::custom(format_args!(
                     "the pattern of line {line} is not valid"
@@ -59,7 +61,8 @@ impl<'de> Deserialize<'de> for Rules {
                 normal::is_plain(pattern),
             );
         }
-        (rules.crawl_delay, rules.request_rate) = (stored.crawl_delay, stored.request_rate);
+        rules.crawl_delay = stored.crawl_delay;
+        rules.request_rate = stored.request_rate;
         Ok(rules)
     }
 }

@@ -19,17 +19,17 @@ pub(crate) struct Text<'a> {
 
 impl<'a> Text<'a> {
     pub(crate) fn decode(file: &'a [u8]) -> Self {
-        let cut: bool = file.len() > MAX_SIZE;
-        let head: &[u8] = &file[..file.len().min(MAX_SIZE)];
+        let cut = file.len() > MAX_SIZE;
+        let head = &file[..file.len().min(MAX_SIZE)];
         if let Some(text) = utf16(head) {
-            let mut bytes: Vec<u8> = text.into_bytes();
+            let mut bytes = text.into_bytes();
             if cut {
                 bytes.truncate(whole_lines(&bytes).len());
             }
             return Self { bytes: Cow::Owned(bytes), was_utf16: true };
         }
-        let text: &[u8] = if cut { whole_lines(&file[..=MAX_SIZE]) } else { head };
-        let mark: usize = text.iter().zip(BOM).take_while(|(a, b)| a == b).count();
+        let text = if cut { whole_lines(&file[..=MAX_SIZE]) } else { head };
+        let mark = text.iter().zip(BOM).take_while(|(a, b)| a == b).count();
         Self { bytes: Cow::Borrowed(&text[mark..]), was_utf16: false }
     }
 }

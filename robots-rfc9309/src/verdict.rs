@@ -12,7 +12,7 @@ pub struct Verdict<'a> {
 impl<'a> Verdict<'a> {
     /// Whether the path may be fetched.
     pub fn is_allowed(&self) -> bool {
-        self.rule.is_none_or(|rule: Rule<'_>| rule.allow)
+        self.rule.is_none_or(|rule| rule.allow)
     }
 
     /// The deciding rule. There is none if no rule matches, nor for `/robots.txt` itself.

@@ -37,7 +37,7 @@ impl Failure {
     }
 
     pub(crate) fn report(self) -> ExitCode {
-        let (message, status): (String, u8) = match self {
+        let (message, status) = match self {
             Self::Usage(message) => (message, 2),
             Self::Fatal(message) => (message, 1),
             Self::ClosedPipe => return ExitCode::SUCCESS,

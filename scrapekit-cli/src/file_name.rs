@@ -6,7 +6,7 @@ use url::Url;
 /// Recognisable by its start, and distinct by the digest of the whole URL. It is short and made of
 /// lower-case ASCII, so it is safe on any file system and in any shell.
 pub(crate) fn for_url(url: &Url) -> String {
-    let (stem, extension): (&str, Option<&str>) = match url.path().rsplit_once('.') {
+    let (stem, extension) = match url.path().rsplit_once('.') {
         Some((stem, end))
             if (1..=5).contains(&end.len()) && end.bytes().all(|b| b.is_ascii_alphanumeric()) =>
         {
@@ -14,13 +14,11 @@ pub(crate) fn for_url(url: &Url) -> String {
         }
         _ => (url.path(), None),
     };
-    let text: String = format!("{} {stem}", url.host_str().unwrap_or_default());
-    let words =
-        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word: &&str| !word.is_empty());
-    let mut name: String =
-        words.flat_map(|word: &str| word.chars().chain(['-'])).take(100).collect();
-    name.extend(Sha1::digest(url.as_str())[..10].iter().map(|byte: &u8| format!("{byte:02x}")));
-    name.extend(extension.map(|extension: &str| format!(".{extension}")));
+    let text = format!("{} {stem}", url.host_str().unwrap_or_default());
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let mut name: String = words.flat_map(|word| word.chars().chain(['-'])).take(100).collect();
+    name.extend(Sha1::digest(url.as_str())[..10].iter().map(|byte| format!("{byte:02x}")));
+    name.extend(extension.map(|extension| format!(".{extension}")));
     name.to_ascii_lowercase()
 }
 

@@ -27,7 +27,7 @@ use failure::Failure;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let result: Result<ExitCode, Failure> = match Cli::parse().command {
+    let result = match Cli::parse().command {
         Command::Robots(args) => commands::robots::run(&args),
         Command::Lint(args) => commands::lint::run(&args),
         Command::Fetch(args) => commands::fetch::run(&args),

@@ -13,7 +13,7 @@ fn is_unsafe(c: char) -> bool {
 
 /// Spells out each unsafe character but those to `keep`, in a way that is also valid in JSON.
 fn escape<'a>(text: &'a str, keep: &[char]) -> Cow<'a, str> {
-    let escaped = |c: char| is_unsafe(c) && !keep.contains(&c);
+    let escaped = |c| is_unsafe(c) && !keep.contains(&c);
     if !text.contains(escaped) {
         return text.into();
     }
@@ -51,7 +51,7 @@ impl Records {
     }
 
     pub(crate) fn record(&mut self, record: &impl Serialize) -> io::Result<()> {
-        let json: String = if self.terminal {
+        let json = if self.terminal {
             serde_json::to_string_pretty(record)?
         } else {
             serde_json::to_string(record)?
@@ -65,8 +65,8 @@ impl Records {
 
     /// Shows a body on a terminal.
     pub(crate) fn body(&mut self, body: &[u8]) -> io::Result<()> {
-        let text: Cow<'_, str> = String::from_utf8_lossy(body);
-        text.lines().try_for_each(|line: &str| self.line(line.replace('\t', "    ")))?;
+        let text = String::from_utf8_lossy(body);
+        text.lines().try_for_each(|line| self.line(line.replace('\t', "    ")))?;
         self.flush()
     }
 

@@ -12,7 +12,7 @@ pub(crate) struct Progress(ProgressBar);
 
 impl Progress {
     pub(crate) fn start() -> Self {
-        let bar: ProgressBar = ProgressBar::new_spinner();
+        let bar = ProgressBar::new_spinner();
         if let Ok(style) =
             ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix}\n      {wide_msg}")
         {

@@ -1,15 +1,14 @@
 //! The async runtime, and the signals that stop it.
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Builder;
 
 use crate::failure::Failure;
 
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     // The default concurrency fits the usual limit; a higher one may need more.
     let _ = rlimit::increase_nofile_limit(1 << 20);
-    let runtime: Runtime =
-        Builder::new_multi_thread().enable_all().build().map_err(Failure::fatal)?;
-    let result: Result<T, Failure> = runtime.block_on(work);
+    let runtime = Builder::new_multi_thread().enable_all().build().map_err(Failure::fatal)?;
+    let result = runtime.block_on(work);
     // Cancelled downloads get the time to remove their files; a name look-up is left behind.
     runtime.shutdown_timeout(std::time::Duration::from_millis(500));
     result

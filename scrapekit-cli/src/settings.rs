@@ -93,7 +93,7 @@ impl Manners {
 impl Settings {
     /// What a crawl remembers.
     pub(crate) fn memo(&self) -> Manners {
-        let user_agent: Option<String> =
+        let user_agent =
             Some(self.user_agent()).filter(|agent| *agent != USER_AGENT).map(String::from);
         Manners { user_agent, ..self.manners.clone() }
     }
@@ -112,8 +112,8 @@ impl Settings {
     }
 
     pub(crate) fn builder(&self, progress: &Progress) -> Result<Builder, Failure> {
-        let manners: &Manners = &self.manners;
-        let mut builder: Builder = AsyncFetcher::builder(self.user_agent());
+        let manners = &self.manners;
+        let mut builder = AsyncFetcher::builder(self.user_agent());
         builder = given(builder, manners.delay, Builder::delay);
         builder = given(builder, manners.attempts, Builder::attempts);
         builder = given(builder, manners.timeout, Builder::timeout);
@@ -123,7 +123,7 @@ impl Settings {
         builder = given(builder, manners.per_host, Builder::per_host);
         for header in &self.header {
             let wrong = || Failure::usage("--header takes \"Name: value\"");
-            let (name, value): (&str, &str) = header.split_once(':').ok_or_else(wrong)?;
+            let (name, value) = header.split_once(':').ok_or_else(wrong)?;
             if !is_user_agent(name) {
                 builder = builder.header(name, value);
             }
@@ -139,9 +139,10 @@ impl Settings {
         if manners.no_private {
             builder = builder.forbid_private_addresses();
         }
-        let (progress, verbose): (Progress, bool) = (progress.clone(), self.verbose);
+        let progress = progress.clone();
+        let verbose = self.verbose;
         if verbose || std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-            builder = builder.observer(move |event: &Event| show(event, &progress, verbose));
+            builder = builder.observer(move |event| show(event, &progress, verbose));
         }
         Ok(builder)
     }
@@ -155,7 +156,7 @@ fn show(event: &Event, progress: &Progress, verbose: bool) {
     if verbose {
         progress.say(event);
     }
-    let host: &str = event.url().host_str().unwrap_or_default();
+    let host = event.url().host_str().unwrap_or_default();
     match event.kind() {
         EventKind::Paused(time)
         | EventKind::Waiting(time, WaitReason::RetryAfter | WaitReason::CrawlDelay) => {

@@ -17,7 +17,7 @@ fn cell(value: &Value) -> String {
 /// On a terminal it shows only `columns`.
 pub(crate) fn print(out: &mut Records, columns: &[&str], records: &[Value]) -> io::Result<()> {
     if !out.is_terminal() {
-        return records.iter().try_for_each(|record: &Value| out.record(record));
+        return records.iter().try_for_each(|record| out.record(record));
     }
     let mut rows: Vec<Vec<String>> =
         vec![columns.iter().map(|name| name.replace('_', " ")).collect()];
@@ -53,7 +53,7 @@ fn unwrap(error: csv::Error) -> io::Error {
 impl<W: Write> Csv<W> {
     pub(crate) fn new(mut out: W, columns: &'static [&'static str]) -> io::Result<Self> {
         out.write_all("\u{FEFF}".as_bytes())?;
-        let mut writer: csv::Writer<W> =
+        let mut writer =
             csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
         writer.write_record(columns).map_err(unwrap)?;
         Ok(Self { writer, columns })
@@ -73,7 +73,7 @@ impl<W: Write> Csv<W> {
 /// Where the list separator is a semicolon, a spreadsheet starts a cell after each of those too.
 fn defused(text: &str) -> String {
     let part = |part: &str| {
-        let is_formula: bool = part
+        let is_formula = part
             .trim_start_matches([' ', '"'])
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
         format!("{}{part}", if is_formula { "'" } else { "" })

@@ -4,15 +4,15 @@ use std::time::Duration;
 
 /// A number that is neither negative nor exotic, and the unit behind it.
 fn split(text: &str) -> Option<(f64, String)> {
-    let text: &str = text.trim();
-    let unit: &str = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let text = text.trim();
+    let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     Some((text[..text.len() - unit.len()].parse().ok()?, unit.trim().to_ascii_lowercase()))
 }
 
 pub(crate) fn time(text: &str) -> Result<Duration, &'static str> {
     const ADVICE: &str = "give seconds, such as 0.5, or a number with ms, s, m, h or d";
-    let (number, unit): (f64, String) = split(text).ok_or(ADVICE)?;
-    let seconds: f64 = match unit.as_str() {
+    let (number, unit) = split(text).ok_or(ADVICE)?;
+    let seconds = match unit.as_str() {
         "ms" => number / 1000.0,
         "" | "s" | "sec" => number,
         "m" | "min" => number * 60.0,
@@ -20,7 +20,7 @@ pub(crate) fn time(text: &str) -> Result<Duration, &'static str> {
         "d" => number * 86_400.0,
         _ => return Err(ADVICE),
     };
-    let year: Duration = Duration::from_secs(366 * 86_400);
+    let year = Duration::from_secs(366 * 86_400);
     Duration::try_from_secs_f64(seconds)
         .ok()
         .filter(|time| *time <= year)
@@ -29,10 +29,10 @@ pub(crate) fn time(text: &str) -> Result<Duration, &'static str> {
 
 pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
     const ADVICE: &str = "give bytes, or a number with kB, MB, GB, TB, KiB, MiB, GiB or TiB";
-    let (number, unit): (f64, String) = split(text).ok_or(ADVICE)?;
-    let (prefix, rest): (&str, &str) = unit.split_at_checked(1).unwrap_or((&unit, ""));
-    let power: Option<usize> = ["k", "m", "g", "t"].iter().position(|known| *known == prefix);
-    let factor: f64 = match (power, rest) {
+    let (number, unit) = split(text).ok_or(ADVICE)?;
+    let (prefix, rest) = unit.split_at_checked(1).unwrap_or((&unit, ""));
+    let power = ["k", "m", "g", "t"].iter().position(|known| *known == prefix);
+    let factor = match (power, rest) {
         (None, "") if matches!(prefix, "" | "b") => 1.0,
         (Some(power), "b") => 1000_f64.powi(power as i32 + 1),
         (Some(power), "" | "ib") => 1024_f64.powi(power as i32 + 1),

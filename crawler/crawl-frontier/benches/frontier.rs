@@ -5,7 +5,7 @@
 use std::time::{Duration, SystemTime};
 
 use crawl_frontier::{
-    Folder, Frontier, Lease, Link, Outcome, Queued, Release, Report, Result, Session, Visit,
+    Folder, Frontier, Link, Outcome, Queued, Release, Report, Result, Session, Visit,
 };
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 
@@ -14,7 +14,7 @@ const BATCH: usize = 16;
 
 /// Two links are new, and eighteen are the site's navigation.
 fn visit(host: &str, queued: &Queued, serial: &mut u64) -> Visit {
-    let mut visit: Visit = Visit::new(queued.clone(), Outcome::Fetched, SystemTime::now());
+    let mut visit = Visit::new(queued.clone(), Outcome::Fetched, SystemTime::now());
     *serial += 2;
     let paths = (0..18)
         .map(|n| format!("section-{n}"))
@@ -27,8 +27,8 @@ fn visit(host: &str, queued: &Queued, serial: &mut u64) -> Visit {
 
 /// Leases every host, reports a batch of its pages, gives it back, and commits.
 fn round(folder: &mut Folder, serial: &mut u64) -> Result<()> {
-    let report = |lease: &Lease| {
-        let mut report: Report = Report::new(lease);
+    let report = |lease| {
+        let mut report = Report::new(lease);
         report.visits =
             lease.urls.iter().map(|queued| visit(&lease.host, queued, serial)).collect();
         report.release = Some(Release::ReadyAt(SystemTime::UNIX_EPOCH));
@@ -40,11 +40,11 @@ fn round(folder: &mut Folder, serial: &mut u64) -> Result<()> {
 }
 
 fn pages(criterion: &mut Criterion) {
-    let dir: tempfile::TempDir = tempfile::tempdir().expect("a folder");
-    let mut folder: Folder = Folder::open(&dir).expect("a new crawl");
+    let dir = tempfile::tempdir().expect("a folder");
+    let mut folder = Folder::open(&dir).expect("a new crawl");
     let seeds: Vec<Link> =
         (0..HOSTS).map(|host| Link::new(format!("https://{host}.test/"), 0)).collect();
-    let mut serial: u64 = 0;
+    let mut serial = 0;
     // The first round fills the queues.
     let start = folder.begin(&Session::new(Duration::MAX)).and_then(|()| folder.add(&seeds));
     start.and_then(|()| round(&mut folder, &mut serial)).expect("a first round");

@@ -2,7 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a test suite reports by panicking")]
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::{
     Frontier, Lease, Link, Notice, Outcome, Postponed, Queued, Release, Report, Result, Session,
@@ -31,7 +31,7 @@ pub trait Harness {
 /// If the store fails one.
 pub fn run(harness: &mut dyn Harness) {
     type Case = fn(&mut dyn Harness) -> Result<()>;
-    let cases: [Case; 9] = [
+    let cases: [Case; _] = [
         urls_come_once_and_breadth_first,
         a_host_has_one_holder_and_waits_its_turn,
         a_late_report_counts_only_for_links_and_pauses,
@@ -53,7 +53,7 @@ fn begin(
     term: Duration,
     urls: &[(&str, u32)],
 ) -> Result<Box<dyn Frontier>> {
-    let mut frontier: Box<dyn Frontier> = harness.open();
+    let mut frontier = harness.open();
     frontier.begin(&Session { watches_depth: true, ..Session::new(term) })?;
     frontier.add(&links(urls))?;
     Ok(frontier)
@@ -66,18 +66,18 @@ fn links(urls: &[(&str, u32)]) -> Vec<Link> {
 }
 
 fn names(urls: &[Queued]) -> Vec<&str> {
-    urls.iter().map(|queued: &Queued| &queued.url["http://".len()..]).collect()
+    urls.iter().map(|queued| &queued.url["http://".len()..]).collect()
 }
 
 fn only(frontier: &mut dyn Frontier, urls: usize) -> Result<Lease> {
-    let mut leases: Vec<Lease> = frontier.lease(10, urls)?;
+    let mut leases = frontier.lease(10, urls)?;
     assert_eq!(leases.len(), 1, "one host should be due");
     Ok(leases.remove(0))
 }
 
 /// Says that the lease's first URL was fetched.
 fn fetched(lease: &Lease, found: &[(&str, u32)]) -> Report {
-    let visit: Visit = Visit {
+    let visit = Visit {
         links: links(found),
         ..Visit::new(lease.urls[0].clone(), Outcome::Fetched, UNIX_EPOCH)
     };
@@ -88,15 +88,15 @@ fn urls_come_once_and_breadth_first(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier =
         begin(harness, HOUR, &[("a/deep", 2), ("a/z", 1), ("a:81/b", 1), ("a/z", 1)])?;
     frontier.add(&[Link { skip: Some("no".into()), ..Link::new("http://a/later", 1) }])?;
-    let lease: Lease = only(&mut *frontier, 2)?;
+    let lease = only(&mut *frontier, 2)?;
     assert_eq!((&*lease.host, names(&lease.urls)), ("a", vec!["a/z", "a:81/b"]));
 
-    let report: Report = Report { want: 10, ..fetched(&lease, &[("a/z", 2), ("a/later", 2)]) };
-    let more: Vec<Queued> = frontier.report(&[report])?.remove(0).unwrap().urls;
-    let mut sorted: Vec<&str> = names(&more);
+    let report = Report { want: 10, ..fetched(&lease, &[("a/z", 2), ("a/later", 2)]) };
+    let more = frontier.report(&[report])?.remove(0).unwrap().urls;
+    let mut sorted = names(&more);
     sorted.sort_unstable();
     assert_eq!(sorted, ["a/deep", "a/later"]);
-    let later: &Queued = more.iter().find(|queued| queued.url.ends_with("later")).unwrap();
+    let later = more.iter().find(|queued| queued.url.ends_with("later")).unwrap();
     assert_eq!((later.depth, later.tag, later.referrer.as_deref()), (2, 7, Some("http://a/z")));
     let counts = frontier.outlook()?.counts;
     assert_eq!((counts.fetched, counts.queued), (1, 3));
@@ -105,11 +105,11 @@ fn urls_come_once_and_breadth_first(harness: &mut dyn Harness) -> Result<()> {
 
 fn a_host_has_one_holder_and_waits_its_turn(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, HOUR, &[("a/1", 0), ("a/2", 0)])?;
-    let lease: Lease = only(&mut *frontier, 2)?;
+    let lease = only(&mut *frontier, 2)?;
     frontier.add(&links(&[("a/3", 0)]))?;
     assert!(frontier.lease(10, 1)?.is_empty() && frontier.outlook()?.leased == 1);
 
-    let release: Option<Release> = Some(Release::ReadyAt(frontier.now()? + 2 * TICK));
+    let release = Some(Release::ReadyAt(frontier.now()? + 2 * TICK));
     frontier.report(&[Report {
         release,
         state: Some(b"\0state\xFF".into()),
@@ -118,7 +118,7 @@ fn a_host_has_one_holder_and_waits_its_turn(harness: &mut dyn Harness) -> Result
     assert!(frontier.lease(10, 1)?.is_empty());
     assert_eq!(frontier.outlook()?.awaited.unwrap().0, "a");
     harness.pass(2 * TICK);
-    let next: Lease = only(&mut *frontier, 1)?;
+    let next = only(&mut *frontier, 1)?;
     assert_eq!(
         (names(&next.urls), &next.state[..], next.lapsed, next.pages),
         (vec!["a/2"], &b"\0state\xFF"[..], false, 1)
@@ -128,14 +128,13 @@ fn a_host_has_one_holder_and_waits_its_turn(harness: &mut dyn Harness) -> Result
 
 fn a_late_report_counts_only_for_links_and_pauses(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, 2 * TICK, &[("a/1", 0)])?;
-    let late: Lease = only(&mut *frontier, 1)?;
+    let late = only(&mut *frontier, 1)?;
     harness.pass(3 * TICK);
-    let next: Lease = only(&mut *frontier, 1)?;
+    let next = only(&mut *frontier, 1)?;
     assert!(next.lapsed && next.token != late.token && next.urls[0].attempts == 0);
 
-    let paused_until: SystemTime = UNIX_EPOCH + 1_000_000 * HOUR;
-    let report: Report =
-        Report { paused_until, state: Some(vec![1]), ..fetched(&late, &[("a/2", 1)]) };
+    let paused_until = UNIX_EPOCH + 1_000_000 * HOUR;
+    let report = Report { paused_until, state: Some(vec![1]), ..fetched(&late, &[("a/2", 1)]) };
     assert!(frontier.report(&[report])?[0].is_none());
     assert_eq!(frontier.outlook()?.counts.fetched, 0);
     let renewal = frontier.report(&[Report { want: 5, ..Report::new(&next) }])?.remove(0).unwrap();
@@ -146,7 +145,7 @@ fn a_late_report_counts_only_for_links_and_pauses(harness: &mut dyn Harness) -> 
 
 fn reports_renew_and_may_be_repeated(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, 3 * TICK, &[("a/1", 0)])?;
-    let lease: Lease = only(&mut *frontier, 1)?;
+    let lease = only(&mut *frontier, 1)?;
     for _ in 0..4 {
         harness.pass(TICK);
         assert!(frontier.report(&[fetched(&lease, &[])])?[0].is_some());
@@ -162,11 +161,11 @@ fn reports_renew_and_may_be_repeated(harness: &mut dyn Harness) -> Result<()> {
 }
 
 fn postpone(frontier: &mut dyn Frontier, time: Duration, awaited: bool) -> Result<()> {
-    let lease: Lease = only(frontier, 1)?;
-    let queued: Queued =
+    let lease = only(frontier, 1)?;
+    let queued =
         Queued { attempts: 2, not_before: frontier.now()? + time, ..lease.urls[0].clone() };
-    let (postponed, release) =
-        (vec![Postponed::new(queued, "later", awaited)], Some(Release::ReadyAt(UNIX_EPOCH)));
+    let postponed = vec![Postponed::new(queued, "later", awaited)];
+    let release = Some(Release::ReadyAt(UNIX_EPOCH));
     frontier.report(&[Report { postponed, release, ..Report::new(&lease) }]).map(drop)
 }
 
@@ -175,10 +174,10 @@ fn postponed_urls_return_on_time(harness: &mut dyn Harness) -> Result<()> {
     postpone(&mut *frontier, 2 * TICK, true)?;
     assert!(frontier.lease(10, 1)?.is_empty() && frontier.outlook()?.awaited.is_some());
     frontier.add(&links(&[("a/2", 0)]))?;
-    let lease: Lease = only(&mut *frontier, 5)?;
+    let lease = only(&mut *frontier, 5)?;
     assert_eq!(names(&lease.urls), ["a/2"]);
     harness.pass(2 * TICK);
-    let again: Vec<Queued> =
+    let again =
         frontier.report(&[Report { want: 5, ..Report::new(&lease) }])?.remove(0).unwrap().urls;
     assert_eq!((names(&again), again[0].attempts), (vec!["a/1"], 2));
     Ok(())
@@ -188,8 +187,8 @@ fn what_is_parked_is_not_awaited(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, HOUR, &[("a/1", 0)])?;
     postpone(&mut *frontier, HOUR, false)?;
     frontier.add(&links(&[("b/1", 0)]))?;
-    let lease: Lease = only(&mut *frontier, 1)?;
-    let release: Option<Release> = Some(Release::ParkedUntil(frontier.now()? + HOUR));
+    let lease = only(&mut *frontier, 1)?;
+    let release = Some(Release::ParkedUntil(frontier.now()? + HOUR));
     frontier.report(&[Report { release, ..Report::new(&lease) }])?;
     frontier.add(&links(&[("b/2", 0)]))?;
     let outlook = frontier.outlook()?;
@@ -202,8 +201,8 @@ fn what_is_parked_is_not_awaited(harness: &mut dyn Harness) -> Result<()> {
     drop(frontier);
 
     let mut frontier = begin(harness, HOUR, &[])?;
-    let mut leases: Vec<Lease> = frontier.lease(10, 1)?;
-    leases.sort_by(|a: &Lease, b: &Lease| a.host.cmp(&b.host));
+    let mut leases = frontier.lease(10, 1)?;
+    leases.sort_by(|a, b| a.host.cmp(&b.host));
     assert_eq!(
         leases.iter().flat_map(|lease| names(&lease.urls)).collect::<Vec<&str>>(),
         ["a/1", "b/1"]
@@ -214,14 +213,14 @@ fn what_is_parked_is_not_awaited(harness: &mut dyn Harness) -> Result<()> {
 
 fn a_crash_loses_nothing(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, 2 * TICK, &[("a/1", 0), ("a/2", 0)])?;
-    let lease: Lease = only(&mut *frontier, 2)?;
+    let lease = only(&mut *frontier, 2)?;
     frontier.report(&[Report { state: Some(vec![1]), ..fetched(&lease, &[("a/3", 1)]) }])?;
     frontier.commit()?;
     drop(frontier);
     harness.pass(3 * TICK);
 
     let mut frontier = begin(harness, HOUR, &[("a/1", 0)])?;
-    let next: Lease = only(&mut *frontier, 5)?;
+    let next = only(&mut *frontier, 5)?;
     assert_eq!(
         (names(&next.urls), next.lapsed, &next.state[..]),
         (vec!["a/2", "a/3"], true, &[1][..])
@@ -255,7 +254,7 @@ fn notices_and_notes_are_shared(harness: &mut dyn Harness) -> Result<()> {
 fn page_limits_count_over_sessions(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, HOUR, &[("a/1", 0)])?;
     assert_eq!([frontier.reserve(5, Some(3))?, frontier.reserve(5, Some(3))?], [3, 3]);
-    let lease: Lease = only(&mut *frontier, 1)?;
+    let lease = only(&mut *frontier, 1)?;
     frontier.report(&[fetched(&lease, &[])])?;
     assert_eq!(frontier.reserve(1, Some(3))?, 1);
     frontier.commit()?;

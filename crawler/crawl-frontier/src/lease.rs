@@ -27,7 +27,8 @@ pub struct Lease {
 impl Lease {
     /// A lease on a host that was never asked.
     pub fn new(host: impl Into<String>, token: u64) -> Self {
-        let (host, paused_until): (String, SystemTime) = (host.into(), UNIX_EPOCH);
+        let host = host.into();
+        let paused_until = UNIX_EPOCH;
         Self {
             host,
             token,

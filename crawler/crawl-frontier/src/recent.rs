@@ -24,7 +24,7 @@ impl<V: Copy> Recent<V> {
         if let Some(value) = self.young.get(name) {
             return Some(*value);
         }
-        let value: V = self.old.remove(name)?;
+        let value = self.old.remove(name)?;
         self.put(name, value);
         Some(value)
     }

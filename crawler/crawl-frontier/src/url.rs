@@ -8,13 +8,13 @@ use std::time::{SystemTime, UNIX_EPOCH};
 /// normalised and free of credentials.
 pub fn host_of(url: &str) -> &str {
     // The scheme is so short that a plain loop beats a search.
-    let start: usize = url.bytes().position(|byte: u8| byte == b'/').map_or(0, |at: usize| at + 2);
-    let rest: &str = url.get(start..).unwrap_or_default();
-    let end: Option<usize> = match rest.starts_with('[') {
-        true => rest.find(']').map(|at: usize| at + 1),
-        false => rest.bytes().position(|byte: u8| matches!(byte, b'/' | b':' | b'?')),
+    let start = url.bytes().position(|byte| byte == b'/').map_or(0, |at| at + 2);
+    let rest = url.get(start..).unwrap_or_default();
+    let end = match rest.starts_with('[') {
+        true => rest.find(']').map(|at| at + 1),
+        false => rest.bytes().position(|byte| matches!(byte, b'/' | b':' | b'?')),
     };
-    let host: &str = &rest[..end.unwrap_or(rest.len())];
+    let host = &rest[..end.unwrap_or(rest.len())];
     host.strip_suffix('.').unwrap_or(host)
 }
 
@@ -100,7 +100,8 @@ pub struct Queued {
 impl Queued {
     /// A URL that has not been tried.
     pub fn new(url: impl Into<String>, depth: u32) -> Self {
-        let (url, not_before): (String, SystemTime) = (url.into(), UNIX_EPOCH);
+        let url = url.into();
+        let not_before = UNIX_EPOCH;
         Self {
             url,
             depth,

@@ -7,23 +7,22 @@ use std::hint::black_box;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use page_links::Extractor;
-use url::Url;
 
 fn generated() -> String {
-    let text: String = "Some words of text, <em>a few</em> of them marked up. ".repeat(5);
-    let row = |n: u32| format!("<p class=\"row\">{text}<a href=\"p{n}.html#top\">{n}</a></p>\n");
+    let text = "Some words of text, <em>a few</em> of them marked up. ".repeat(5);
+    let row = |n| format!("<p class=\"row\">{text}<a href=\"p{n}.html#top\">{n}</a></p>\n");
     format!("<!doctype html><title>Generated</title>{}", (0..200).map(row).collect::<String>())
 }
 
 fn main() {
-    let pages: Vec<String> = match oracle::corpus() {
+    let pages = match oracle::corpus() {
         Some(files) => files.into_iter().map(|(_, html)| html).collect(),
         None => vec![generated()],
     };
-    let url: Url = "https://example.com/docs/current/index.html".parse().unwrap();
-    let extractor: Extractor = Extractor::new("bot");
+    let url = "https://example.com/docs/current/index.html".parse().unwrap();
+    let extractor = Extractor::new("bot");
 
-    let mut criterion: Criterion = Criterion::default().sample_size(10).configure_from_args();
+    let mut criterion = Criterion::default().sample_size(10).configure_from_args();
     let mut group = criterion.benchmark_group("links");
     group.sampling_mode(SamplingMode::Flat);
     group.throughput(Throughput::BytesDecimal(pages.iter().map(|page| page.len() as u64).sum()));

@@ -4,7 +4,7 @@ use encoding_rs::Encoding;
 
 /// The encoding in a leading `@charset` rule.
 pub(crate) fn charset(css: &[u8]) -> Option<&'static Encoding> {
-    let label: &[u8] = css.strip_prefix(b"@charset \"")?.split(|&byte: &u8| byte == b'"').next()?;
+    let label = css.strip_prefix(b"@charset \"")?.split(|&byte| byte == b'"').next()?;
     Encoding::for_label_no_replacement(label).map(Encoding::output_encoding)
 }
 
@@ -12,11 +12,12 @@ pub(crate) fn charset(css: &[u8]) -> Option<&'static Encoding> {
 pub(crate) fn references(mut css: &str) -> impl Iterator<Item = String> {
     std::iter::from_fn(move || {
         loop {
-            let marks = |byte: u8| matches!(byte, b'(' | b'"' | b'\'' | b'/' | b'\\');
-            let at: usize = css.bytes().position(marks)?;
-            let (before, mark): (&str, char) = (&css[..at], css.as_bytes()[at].into());
+            let marks = |byte| matches!(byte, b'(' | b'"' | b'\'' | b'/' | b'\\');
+            let at = css.bytes().position(marks)?;
+            let before = &css[..at];
+            let mark = css.as_bytes()[at].into();
             css = &css[at + 1..];
-            let (value, wanted): (Option<String>, bool) = match mark {
+            let (value, wanted) = match mark {
                 '/' if css.starts_with('*') => {
                     css = css[1..].split_once("*/")?.1;
                     continue;
@@ -27,8 +28,7 @@ pub(crate) fn references(mut css: &str) -> impl Iterator<Item = String> {
                 }
                 '(' if ends_in_word(before, "url") => {
                     css = css.trim_ascii_start();
-                    let quote: Option<char> =
-                        css.chars().next().filter(|c| matches!(c, '"' | '\''));
+                    let quote = css.chars().next().filter(|c| matches!(c, '"' | '\''));
                     css = &css[usize::from(quote.is_some())..];
                     (take(&mut css, quote.unwrap_or(')')), true)
                 }
@@ -43,14 +43,14 @@ pub(crate) fn references(mut css: &str) -> impl Iterator<Item = String> {
 
 fn ends_in_word(text: &str, word: &str) -> bool {
     let in_name = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
-    let start: usize = text.len().saturating_sub(word.len());
+    let start = text.len().saturating_sub(word.len());
     text.split_at_checked(start)
         .is_some_and(|(before, end)| end.eq_ignore_ascii_case(word) && !before.ends_with(in_name))
 }
 
 /// Takes the text up to `end`. A string that meets the end of its line is void.
 fn take(css: &mut &str, end: char) -> Option<String> {
-    let mut value: String = String::new();
+    let mut value = String::new();
     loop {
         match next(css)? {
             '\\' => value.extend(unescape(css)),
@@ -63,18 +63,18 @@ fn take(css: &mut &str, end: char) -> Option<String> {
 
 /// Takes what follows a backslash. An escaped line end stands for nothing.
 fn unescape(css: &mut &str) -> Option<char> {
-    let digits: usize = css.bytes().take(6).take_while(u8::is_ascii_hexdigit).count();
+    let digits = css.bytes().take(6).take_while(u8::is_ascii_hexdigit).count();
     if digits == 0 {
         *css = css.strip_prefix('\r').filter(|rest| rest.starts_with('\n')).unwrap_or(css);
-        return next(css).filter(|c: &char| !matches!(c, '\n' | '\r'));
+        return next(css).filter(|c| !matches!(c, '\n' | '\r'));
     }
-    let (number, rest): (&str, &str) = css.split_at(digits);
+    let (number, rest) = css.split_at(digits);
     *css = rest.strip_prefix(|c: char| c.is_ascii_whitespace()).unwrap_or(rest);
     u32::from_str_radix(number, 16).ok().and_then(char::from_u32).or(Some('\u{FFFD}'))
 }
 
 fn next(css: &mut &str) -> Option<char> {
-    let first: char = css.chars().next()?;
+    let first = css.chars().next()?;
     *css = &css[first.len_utf8()..];
     Some(first)
 }

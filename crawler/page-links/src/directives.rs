@@ -21,12 +21,13 @@ impl Directives {
     /// assert!(!Directives::parse("otherbot: noindex, nofollow", "mybot").nofollow());
     /// ```
     pub fn parse(value: &str, product_token: &str) -> Self {
-        let (mut found, mut for_us): (Self, bool) = (Self::default(), true);
+        let mut found = Self::default();
+        let mut for_us = true;
         for item in value.to_ascii_lowercase().split([',', ';']) {
-            let mut is_value: bool = false;
+            let mut is_value = false;
             for part in item.split_inclusive(':') {
                 let mut words = part.trim_end_matches(':').split_whitespace();
-                let name: Option<&str> = part.ends_with(':').then(|| words.next_back()).flatten();
+                let name = part.ends_with(':').then(|| words.next_back()).flatten();
                 // The `none` in `max-image-preview: none` is no directive.
                 for word in words.skip(is_value.into()).filter(|_| for_us) {
                     found.nofollow |= matches!(word, "nofollow" | "none");

@@ -7,18 +7,18 @@ use encoding_rs::{Encoding, UTF_8};
 
 /// The `charset` in a media type.
 pub(crate) fn charset(content_type: &[u8]) -> Option<&'static Encoding> {
-    let value: &[u8] = (0..content_type.len()).find_map(|at: usize| {
-        let (word, rest): (&[u8], &[u8]) = content_type[at..].split_at_checked(7)?;
+    let value = (0..content_type.len()).find_map(|at| {
+        let (word, rest) = content_type[at..].split_at_checked(7)?;
         word.eq_ignore_ascii_case(b"charset").then(|| rest.trim_ascii_start().strip_prefix(b"="))?
     })?;
-    let mut labels = value.split(|byte: &u8| matches!(byte, b'"' | b'\'' | b';' | b',' | b' '));
-    Encoding::for_label_no_replacement(labels.find(|label: &&[u8]| !label.is_empty())?)
+    let mut labels = value.split(|byte| matches!(byte, b'"' | b'\'' | b';' | b',' | b' '));
+    Encoding::for_label_no_replacement(labels.find(|label| !label.is_empty())?)
 }
 
 /// The encoding in `<?xml version="1.0" encoding="..."?>`.
 pub(crate) fn xml_declaration(body: &[u8]) -> Option<&'static Encoding> {
-    let rest: &[u8] = body.trim_ascii_start().strip_prefix(b"<?xml")?;
-    let rest: &[u8] = &rest[..memchr::memchr(b'>', rest)?];
+    let rest = body.trim_ascii_start().strip_prefix(b"<?xml")?;
+    let rest = &rest[..memchr::memchr(b'>', rest)?];
     let mut parts = rest[memchr::memmem::find(rest, b"encoding")?..].split(|b| b"\"'".contains(b));
     Encoding::for_label_no_replacement(parts.nth(1)?).map(Encoding::output_encoding)
 }
@@ -49,16 +49,15 @@ impl<'a> Lazy<'a> {
             if str::from_utf8(self.page).is_ok() {
                 return UTF_8;
             }
-            let start: usize = Encoding::ascii_valid_up_to(self.page).saturating_sub(16);
-            let mut detector: EncodingDetector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            let start = Encoding::ascii_valid_up_to(self.page).saturating_sub(16);
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
             detector.feed(&self.page[start..self.page.len().min(start + (64 << 10))], false);
             detector.guess(None, Utf8Detection::Allow)
         })
     }
 
     pub(crate) fn decode<'t>(&self, text: &'t [u8]) -> std::borrow::Cow<'t, str> {
-        let encoding: &'static Encoding =
-            if self.is_transcoded || text.is_ascii() { UTF_8 } else { self.get() };
+        let encoding = if self.is_transcoded || text.is_ascii() { UTF_8 } else { self.get() };
         encoding.decode_without_bom_handling(text).0
     }
 }

@@ -1,7 +1,5 @@
 //! Which tags give links, and what becomes of them.
 
-use std::borrow::Cow;
-
 use encoding_rs::{Encoding, ISO_2022_JP, WINDOWS_1252, X_USER_DEFINED};
 use url::Url;
 
@@ -41,18 +39,18 @@ impl Extractor {
     /// Reads the decoded `body` that came from `url`. What is not HTML has no links. Without a
     /// `content_type`, a body that starts with a tag is HTML.
     pub fn page(&self, url: &Url, content_type: Option<&str>, body: &[u8]) -> Page {
-        let content_type: &str = content_type.unwrap_or_default();
-        let is = |name: &str| {
+        let content_type = content_type.unwrap_or_default();
+        let is = |name| {
             content_type
                 .split([';', ','])
                 .next()
                 .is_some_and(|t| t.trim().eq_ignore_ascii_case(name))
         };
-        let (declared, body): (Option<&'static Encoding>, &[u8]) = match Encoding::for_bom(body) {
+        let (declared, body) = match Encoding::for_bom(body) {
             Some((encoding, mark)) => (Some(encoding), &body[mark..]),
             None => (charset(content_type.as_bytes()), body),
         };
-        let format: Format = match () {
+        let format = match () {
             () if is("text/html") => Format::Html,
             () if is("application/xhtml+xml") => Format::Xhtml,
             () if is("text/css") && self.assets => Format::Css,
@@ -60,17 +58,17 @@ impl Extractor {
             () => return Page::default(),
         };
         // In most encodings the markup is ASCII, so the bytes are scanned as they are.
-        let encoding: &'static Encoding = match declared {
+        let encoding = match declared {
             Some(encoding) if !encoding.is_ascii_compatible() => encoding,
             _ => {
-                let found: Found<'_> = self.find(body, format);
+                let found = self.find(body, format);
                 match declared.or(found.charset).or_else(|| xml_declaration(body)) {
                     Some(encoding) if encoding == ISO_2022_JP => encoding,
                     encoding => return found.resolve(url, &Lazy::new(body, encoding)),
                 }
             }
         };
-        let text: Cow<'_, str> = encoding.decode_without_bom_handling(body).0;
+        let text = encoding.decode_without_bom_handling(body).0;
         self.find(text.as_bytes(), format).resolve(url, &Lazy::transcoded(encoding))
     }
 
@@ -84,8 +82,8 @@ impl Extractor {
     }
 
     fn scan<'a>(&self, body: &'a [u8], xml: bool) -> Found<'a> {
-        let (mut scanner, mut found): (Scanner<'a>, Found<'a>) =
-            (Scanner::new(body), Found::default());
+        let mut scanner = Scanner::new(body);
+        let mut found = Found::default();
         let (mut foreign, mut buffer): (Foreign<'a>, [u8; 16]) = Default::default();
         loop {
             if !self.assets && !foreign.is_open() {
@@ -96,10 +94,10 @@ impl Extractor {
                 foreign.end(&tag);
                 continue;
             }
-            let name: &[u8] = tag.lower_name(&mut buffer);
+            let name = tag.lower_name(&mut buffer);
             if foreign.start(name, &tag) {
                 if name == b"a" {
-                    let target: Option<&[u8]> = tag.href.or_else(|| tag.get("xlink:href"));
+                    let target = tag.href.or_else(|| tag.get("xlink:href"));
                     found.refer(target, Form::Url(LinkKind::Anchor));
                 }
                 continue;
@@ -131,11 +129,11 @@ impl Extractor {
     }
 
     fn meta<'a>(&self, tag: &Tag<'a>, found: &mut Found<'a>) {
-        let is = |name: &str, wanted: &str| {
+        let is = |name, wanted: &str| {
             tag.get(name).is_some_and(|v| v.trim_ascii().eq_ignore_ascii_case(wanted.as_bytes()))
         };
-        let content: &[u8] = tag.get("content").unwrap_or_default();
-        let declared: Option<&'static Encoding> = match tag.get("charset") {
+        let content = tag.get("content").unwrap_or_default();
+        let declared = match tag.get("charset") {
             Some(label) => Encoding::for_label_no_replacement(label),
             None => is("http-equiv", "content-type").then(|| charset(content)).flatten(),
         };
@@ -146,8 +144,7 @@ impl Extractor {
         if is("http-equiv", "refresh") {
             found.refer(Some(content), Form::Refresh);
         } else if is("name", "robots") || is("name", &self.product_token) {
-            let content: Cow<'_, str> =
-                htmlize::unescape_attribute(String::from_utf8_lossy(content));
+            let content = htmlize::unescape_attribute(String::from_utf8_lossy(content));
             found.directives = found.directives | Directives::parse(&content, &self.product_token);
         }
     }

@@ -37,7 +37,7 @@ impl<'a> Foreign<'a> {
             return false;
         }
         if !tag.closes_itself() {
-            let holds_html: bool = matches!(
+            let holds_html = matches!(
                 name,
                 b"foreignobject" | b"desc" | b"title" | b"mi" | b"mo" | b"mn" | b"ms" | b"mtext"
             );

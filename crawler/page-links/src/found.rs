@@ -40,7 +40,7 @@ pub(crate) struct Found<'a> {
 
 impl<'a> Found<'a> {
     pub(crate) fn style_sheet(css: &'a [u8]) -> Self {
-        let references: Vec<(&[u8], Form)> = vec![(css, Form::StyleSheet)];
+        let references = vec![(css, Form::StyleSheet)];
         Self { references, charset: css::charset(css), ..Self::default() }
     }
 
@@ -51,23 +51,24 @@ impl<'a> Found<'a> {
     }
 
     pub(crate) fn resolve(&self, url: &Url, encoding: &Lazy<'_>) -> Page {
-        let own_base: Option<Url> =
+        let own_base =
             self.base.and_then(|base| join(url, &text(base, encoding), || encoding.get()));
         let usable = |base: &&Url| base.as_str().len() <= MAX_BASE && !base.cannot_be_a_base();
-        let base: Base<'_> = Base::new(own_base.as_ref().filter(usable).unwrap_or(url));
+        let base = Base::new(own_base.as_ref().filter(usable).unwrap_or(url));
 
         // Each URL, with its place in the order.
-        let mut seen: HashMap<String, (usize, LinkKind)> =
-            HashMap::with_capacity(self.references.len().min(4096));
-        let (mut bytes, mut is_cut): (usize, bool) = (0, false);
-        let mut add = |reference: &str, kind: LinkKind| {
+        let mut seen = HashMap::with_capacity(self.references.len().min(4096));
+        let mut bytes = 0;
+        let mut is_cut = false;
+        let mut add = |reference: &str, kind| {
             is_cut = bytes >= MAX_LINK_BYTES;
             // An empty `href` is the page itself, but an empty `src` or `url()` loads nothing.
             if !is_cut
                 && (kind == LinkKind::Anchor || !reference.trim_ascii().is_empty())
                 && let Some(url) = base.resolve(reference, || encoding.get())
             {
-                let (place, length): (usize, usize) = (seen.len(), url.len());
+                let place = seen.len();
+                let length = url.len();
                 seen.entry(url).or_insert_with(|| {
                     bytes += length;
                     (place, kind)
@@ -75,7 +76,7 @@ impl<'a> Found<'a> {
             }
         };
         for &(written, form) in &self.references {
-            let value: Cow<'_, str> = match form {
+            let value = match form {
                 Form::StyleSheet => encoding.decode(written),
                 _ => text(written, encoding),
             };
@@ -86,31 +87,29 @@ impl<'a> Found<'a> {
                 }
                 Form::SourceSet => source_set(&value).for_each(|image| add(image, LinkKind::Asset)),
                 Form::Style | Form::StyleSheet => css::references(&value)
-                    .filter(|file: &String| !file.starts_with('#'))
-                    .for_each(|file: String| add(&file, LinkKind::Asset)),
+                    .filter(|file| !file.starts_with('#'))
+                    .for_each(|file| add(&file, LinkKind::Asset)),
             }
         }
-        let mut links: Vec<Link> =
-            vec![Link { url: String::new(), kind: LinkKind::Anchor }; seen.len()];
+        let mut links = vec![Link { url: String::new(), kind: LinkKind::Anchor }; seen.len()];
         for (url, (place, kind)) in seen {
             links[place] = Link { url, kind };
         }
-        let title: Option<String> = self.title.map(|written: &[u8]| title(written, encoding));
+        let title = self.title.map(|written| title(written, encoding));
         Page { links, title, directives: self.directives, is_cut }
     }
 }
 
 fn title(written: &[u8], encoding: &Lazy<'_>) -> String {
-    let text: Cow<'_, str> = encoding.decode(&written[..written.len().min(MAX_TITLE)]);
+    let text = encoding.decode(&written[..written.len().min(MAX_TITLE)]);
     // The cut may fall within a character.
-    let text: &str =
-        if written.len() > MAX_TITLE { text.trim_end_matches('\u{FFFD}') } else { &text };
-    let text: Cow<'_, str> = htmlize::unescape(text.replace('\0', "\u{FFFD}"));
+    let text = if written.len() > MAX_TITLE { text.trim_end_matches('\u{FFFD}') } else { &text };
+    let text = htmlize::unescape(text.replace('\0', "\u{FFFD}"));
     text.split_ascii_whitespace().collect::<Vec<&str>>().join(" ")
 }
 
 fn text<'a>(written: &'a [u8], encoding: &Lazy<'_>) -> Cow<'a, str> {
-    let text: Cow<'a, str> = encoding.decode(written);
+    let text = encoding.decode(written);
     match memchr::memchr2(b'&', 0, text.as_bytes()) {
         Some(_) => htmlize::unescape_attribute(text.replace('\0', "\u{FFFD}")),
         None => text,
@@ -119,18 +118,18 @@ fn text<'a>(written: &'a [u8], encoding: &Lazy<'_>) -> Cow<'a, str> {
 
 /// The URL in `5; url='next.html'` (WHATWG HTML, 4.2.5.3).
 fn refresh_target(content: &str) -> Option<&str> {
-    let content: &str = content.trim_ascii_start();
-    let rest: &str = content.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let content = content.trim_ascii_start();
+    let rest = content.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     if rest.len() == content.len() || !rest.starts_with([';', ',', ' ', '\t', '\n', '\r', '\x0C']) {
         return None;
     }
-    let rest: &str = rest.trim_ascii_start();
-    let rest: &str = rest.strip_prefix([';', ',']).unwrap_or(rest).trim_ascii_start();
-    let named: Option<&str> = rest
+    let rest = rest.trim_ascii_start();
+    let rest = rest.strip_prefix([';', ',']).unwrap_or(rest).trim_ascii_start();
+    let named = rest
         .split_at_checked(3)
         .filter(|(word, _)| word.eq_ignore_ascii_case("url"))
         .and_then(|(_, after)| after.trim_ascii_start().strip_prefix('='));
-    let target: &str = named.unwrap_or(rest).trim_ascii_start();
+    let target = named.unwrap_or(rest).trim_ascii_start();
     match target.chars().next()? {
         quote @ ('"' | '\'') => target[1..].split(quote).next(),
         _ => Some(target),
@@ -141,13 +140,12 @@ fn refresh_target(content: &str) -> Option<&str> {
 fn source_set(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|c: char| c == ',' || c.is_ascii_whitespace());
-        let (url, after): (&str, &str) =
-            rest.split_once(|c: char| c.is_ascii_whitespace()).unwrap_or((rest, ""));
+        let (url, after) = rest.split_once(|c: char| c.is_ascii_whitespace()).unwrap_or((rest, ""));
         rest = if url.ends_with(',') {
             after
         } else {
             after.split_once(',').map_or("", |(_, next)| next)
         };
-        Some(url.trim_end_matches(',')).filter(|url: &&str| !url.is_empty())
+        Some(url.trim_end_matches(',')).filter(|url| !url.is_empty())
     })
 }

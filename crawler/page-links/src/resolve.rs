@@ -13,10 +13,10 @@ pub(crate) struct Base<'a> {
 
 impl<'a> Base<'a> {
     pub(crate) fn new(url: &'a Url) -> Self {
-        let clean: Option<Url> = cleaned(url.clone());
-        let path: Option<(usize, usize)> = clean.as_ref().map(|url: &Url| {
-            let start: usize = url[..Position::BeforePath].len();
-            (start, start + url.path().rfind('/').map_or(0, |at: usize| at + 1))
+        let clean = cleaned(url.clone());
+        let path = clean.as_ref().map(|url| {
+            let start = url[..Position::BeforePath].len();
+            (start, start + url.path().rfind('/').map_or(0, |at| at + 1))
         });
         Self { url, clean, path: path.unwrap_or_default() }
     }
@@ -34,12 +34,12 @@ impl<'a> Base<'a> {
     /// Most references are paths that need no escaping and have dot segments only at the start.
     /// Those are joined as text, which is several times as fast as parsing them.
     fn join_plain(&self, reference: &str) -> Option<String> {
-        let base: &str = self.clean.as_ref()?.as_str();
-        let (root, mut folder): (usize, usize) = self.path;
-        let mut rest: &str = reference;
+        let base = self.clean.as_ref()?.as_str();
+        let (root, mut folder) = self.path;
+        let mut rest = reference;
         while let Some(after) = rest.strip_prefix("../") {
             if folder > root + 1 {
-                let parent: usize = base[..folder - 1].rfind('/')? + 1;
+                let parent = base[..folder - 1].rfind('/')? + 1;
                 // The parser has rules of its own for empty segments and those like `C:`.
                 if folder - parent <= 3 {
                     return None;
@@ -48,22 +48,22 @@ impl<'a> Base<'a> {
             }
             rest = after;
         }
-        let mut previous: u8 = b'/';
-        let stop: Option<usize> = rest.bytes().position(|byte: u8| {
-            let starts_segment: bool = std::mem::replace(&mut previous, byte) == b'/';
+        let mut previous = b'/';
+        let stop = rest.bytes().position(|byte| {
+            let starts_segment = std::mem::replace(&mut previous, byte) == b'/';
             !PLAIN[usize::from(byte)] || byte == b'.' && starts_segment
         });
-        let (path, after): (&str, &str) = rest.split_at(stop.unwrap_or(rest.len()));
+        let (path, after) = rest.split_at(stop.unwrap_or(rest.len()));
         if !(after.is_empty() || after.starts_with('#')) {
             return None;
         }
-        let start: &str = match (path.as_bytes(), rest.len() < reference.len()) {
+        let start = match (path.as_bytes(), rest.len() < reference.len()) {
             ([b'/', b'/', ..], _) | ([b'/', ..], true) => return None,
             ([b'/', ..], false) => &base[..root],
             ([], false) => base,
             _ => &base[..folder],
         };
-        let mut url: String = String::with_capacity(start.len() + path.len());
+        let mut url = String::with_capacity(start.len() + path.len());
         url.extend([start, path]);
         Some(url)
     }
@@ -71,7 +71,8 @@ impl<'a> Base<'a> {
 
 /// The bytes that stand for themselves in any path.
 const PLAIN: [bool; 256] = {
-    let (mut table, mut byte): ([bool; 256], u8) = ([false; 256], 0);
+    let mut table = [false; 256];
+    let mut byte: u8 = 0;
     while byte < 128 {
         table[byte as usize] =
             byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'/' | b'~');
@@ -86,9 +87,9 @@ pub(crate) fn join(
     reference: &str,
     encoding: impl FnOnce() -> &'static Encoding,
 ) -> Option<Url> {
-    let legacy: Option<&'static Encoding> = (!reference.is_ascii() && reference.contains('?'))
+    let legacy = (!reference.is_ascii() && reference.contains('?'))
         .then(|| encoding().output_encoding())
-        .filter(|encoding: &&Encoding| *encoding != UTF_8);
+        .filter(|encoding| *encoding != UTF_8);
     let options = Url::options().base_url(Some(base));
     match legacy {
         Some(legacy) => {
@@ -112,8 +113,9 @@ fn cleaned(mut url: Url) -> Option<Url> {
 
 /// A character that the encoding lacks becomes an escaped numeric reference (WHATWG URL, 1.3).
 fn encode(mut query: &str, encoding: &'static Encoding) -> Vec<u8> {
-    let (mut encoder, mut bytes, mut buffer) =
-        (encoding.new_encoder(), Vec::<u8>::new(), [0_u8; 256]);
+    let mut encoder = encoding.new_encoder();
+    let mut bytes = Vec::<u8>::new();
+    let mut buffer = [0_u8; 256];
     loop {
         let (result, read, written) =
             encoder.encode_from_utf8_without_replacement(query, &mut buffer, true);

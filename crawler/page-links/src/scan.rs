@@ -17,24 +17,24 @@ fn ends_name(byte: u8) -> bool {
 /// Splits before the first byte that `stops`.
 #[inline]
 fn until(text: &[u8], stops: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().position(|&byte: &u8| stops(byte)).unwrap_or(text.len()))
+    text.split_at(text.iter().position(|&byte| stops(byte)).unwrap_or(text.len()))
 }
 
 /// `memchr` for a byte that is mostly near: testing a word or two costs less than the call.
 #[inline]
 fn find_near(byte: u8, text: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let mut at: usize = 0;
+    let mut at = 0;
     for word in text.as_chunks::<8>().0.iter().take(3) {
-        let differences: u64 = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+        let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
         // The lowest bit that this sets is in the first byte that is zero.
-        let zeros: u64 = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
+        let zeros = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
         if zeros != 0 {
             return Some(at + zeros.trailing_zeros() as usize / 8);
         }
         at += 8;
     }
-    memchr(byte, &text[at..]).map(|further: usize| at + further)
+    memchr(byte, &text[at..]).map(|further| at + further)
 }
 
 /// A start or end tag.
@@ -51,15 +51,15 @@ impl<'a> Tag<'a> {
     /// The name in lower case, to match on. One too long to be of interest comes back empty.
     #[inline]
     pub(crate) fn lower_name<'b>(&self, buffer: &'b mut [u8; 16]) -> &'b [u8] {
-        let lower: &mut [u8] = buffer.get_mut(..self.name.len()).unwrap_or_default();
+        let lower = buffer.get_mut(..self.name.len()).unwrap_or_default();
         lower.iter_mut().zip(self.name).for_each(|(to, from)| *to = from.to_ascii_lowercase());
         lower
     }
 
     pub(crate) fn closes_itself(&self) -> bool {
         // In `<svg id=a/>` the slash is part of the value.
-        let mut attributes: Attributes<'a> = Attributes(self.attributes);
-        let mut rest: &[u8] = self.attributes;
+        let mut attributes = Attributes(self.attributes);
+        let mut rest = self.attributes;
         while attributes.next().is_some() {
             rest = attributes.0;
         }
@@ -68,7 +68,7 @@ impl<'a> Tag<'a> {
 
     /// The value as written. Of two attributes with one name, the first counts.
     pub(crate) fn get(&self, name: &str) -> Option<&'a [u8]> {
-        let mut attributes: Attributes<'a> = Attributes(self.attributes);
+        let mut attributes = Attributes(self.attributes);
         attributes
             .find(|(found, _)| found.eq_ignore_ascii_case(name.as_bytes()))
             .map(|(_, value)| value)
@@ -83,21 +83,21 @@ impl<'a> Iterator for Attributes<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        self.0 = until(self.0, |byte: u8| !is_space(byte) && byte != b'/').1;
+        self.0 = until(self.0, |byte| !is_space(byte) && byte != b'/').1;
         let (_, after_first) = self.0.split_first().filter(|(first, _)| **first != b'>')?;
-        let (tail, rest) = until(after_first, |byte: u8| byte == b'=' || ends_name(byte));
-        let name: &[u8] = &self.0[..=tail.len()];
-        let [b'=', rest @ ..] = until(rest, |byte: u8| !is_space(byte)).1 else {
+        let (tail, rest) = until(after_first, |byte| byte == b'=' || ends_name(byte));
+        let name = &self.0[..=tail.len()];
+        let [b'=', rest @ ..] = until(rest, |byte| !is_space(byte)).1 else {
             self.0 = rest;
             return Some((name, &[]));
         };
-        let value: &[u8];
-        (value, self.0) = match until(rest, |byte: u8| !is_space(byte)).1 {
+        let value;
+        (value, self.0) = match until(rest, |byte| !is_space(byte)).1 {
             [quote @ (b'"' | b'\''), rest @ ..] => match find_near(*quote, rest) {
                 Some(end) => (&rest[..end], &rest[end + 1..]),
                 None => (rest, &[][..]),
             },
-            bare => until(bare, |byte: u8| is_space(byte) || byte == b'>'),
+            bare => until(bare, |byte| is_space(byte) || byte == b'>'),
         };
         Some((name, value))
     }
@@ -126,15 +126,16 @@ impl<'a> Scanner<'a> {
 
     /// Takes the text of an element in which `<` opens no tag, up to its end tag.
     pub(crate) fn raw_text(&mut self, name: &[u8]) -> &'a [u8] {
-        let text: &[u8] = self.rest;
-        let names = |at: usize| {
-            let after: Option<&u8> = text.get(at + name.len());
+        let text = self.rest;
+        let names = |at| {
+            let after = text.get(at + name.len());
             after.is_some_and(|&byte| ends_name(byte))
                 && text[at..at + name.len()].eq_ignore_ascii_case(name)
         };
         // In a script, `<!--` and then `<script` hide the next end tag, until `-->`.
-        let (mut commented, mut nested): (bool, bool) = (false, false);
-        let end: Option<usize> = memchr::memchr2_iter(b'<', b'>', text).find(|&at: &usize| {
+        let mut commented = false;
+        let mut nested = false;
+        let end = memchr::memchr2_iter(b'<', b'>', text).find(|&at| {
             match &text[at..] {
                 [b'<', b'/', ..] if names(at + 2) => return !std::mem::take(&mut nested),
                 [b'<', b'!', b'-', b'-', ..] => commented = name == b"script",
@@ -144,29 +145,27 @@ impl<'a> Scanner<'a> {
             }
             false
         });
-        let inner: &[u8];
+        let inner;
         (inner, self.rest) = text.split_at(end.unwrap_or(text.len()));
         inner
     }
 
     fn skip_past(&mut self, end: &[u8]) {
-        self.rest =
-            memmem::find(self.rest, end).map_or(&[], |at: usize| &self.rest[at + end.len()..]);
+        self.rest = memmem::find(self.rest, end).map_or(&[], |at| &self.rest[at + end.len()..]);
     }
 
     /// `rest` starts at the two dashes, which may also be those that close it, as in `<!-->`.
     fn skip_comment(&mut self) {
-        let text: &[u8] = self.rest;
+        let text = self.rest;
         let closes = |&at: &usize| text[..at].ends_with(b"--") || text[2..at].ends_with(b"--!");
-        self.rest =
-            memchr::memchr_iter(b'>', text).find(closes).map_or(&[], |at: usize| &text[at + 1..]);
+        self.rest = memchr::memchr_iter(b'>', text).find(closes).map_or(&[], |at| &text[at + 1..]);
     }
 
     #[inline(always)]
     fn tag(&mut self, is_end: bool) -> Option<Tag<'a>> {
         let (name, rest) = until(&self.rest[usize::from(is_end)..], ends_name);
-        let mut attributes: Attributes<'a> = Attributes(rest);
-        let mut href: Option<&[u8]> = None;
+        let mut attributes = Attributes(rest);
+        let mut href = None;
         while !attributes.0.starts_with(b">")
             && let Some((name, value)) = attributes.next()
         {
@@ -185,7 +184,7 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub(crate) fn next_tag(&mut self, foreign: bool) -> Option<Tag<'a>> {
         loop {
-            let at: usize = find_near(b'<', self.rest)?;
+            let at = find_near(b'<', self.rest)?;
             self.rest = &self.rest[at + 1..];
             match self.rest {
                 [b'a'..=b'z' | b'A'..=b'Z', ..] => return self.tag(false),

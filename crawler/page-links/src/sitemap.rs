@@ -52,10 +52,11 @@ impl Sitemap {
     /// Reads the `body` that came from `url`, gzipped once, twice or not at all. It keeps what
     /// stands before an [error](Self::error).
     pub fn parse(url: &Url, body: &[u8]) -> Self {
-        let (mut sitemap, mut body): (Self, Cow<'_, [u8]>) = (Self::default(), body.into());
+        let mut sitemap = Self::default();
+        let mut body: Cow<'_, [u8]> = body.into();
         for _ in 0..2 {
             if body.starts_with(&[0x1F, 0x8B]) {
-                let mut unpacked: Vec<u8> = Vec::new();
+                let mut unpacked = Vec::new();
                 if let Err(cause) =
                     MultiGzDecoder::new(&*body).take(Self::MAX_SIZE + 1).read_to_end(&mut unpacked)
                 {
@@ -70,11 +71,11 @@ impl Sitemap {
         if body.len() as u64 > Self::MAX_SIZE {
             sitemap.error = Some(SitemapError::TooLarge);
         }
-        let body: &[u8] = &body[..body.len().min(Self::MAX_SIZE as usize)];
+        let body = &body[..body.len().min(Self::MAX_SIZE as usize)];
         // The protocol demands UTF-8, but feeds declare others. A byte-order mark overrides both.
-        let (text, base): (Cow<'_, str>, Base<'_>) =
-            (xml_declaration(body).unwrap_or(UTF_8).decode(body).0, Base::new(url));
-        let result: Result<(), SitemapError> = match text.trim_start() {
+        let text = xml_declaration(body).unwrap_or(UTF_8).decode(body).0;
+        let base = Base::new(url);
+        let result = match text.trim_start() {
             xml if xml.starts_with('<') => sitemap.read_xml(xml, &base),
             // After an error the last line may be cut.
             list if sitemap.error.is_some() => {
@@ -109,7 +110,7 @@ impl Sitemap {
         if self.pages.len() + self.sitemaps.len() >= MAX_URLS {
             return Err(SitemapError::TooManyUrls);
         }
-        let list: &mut Vec<String> = if is_sitemap { &mut self.sitemaps } else { &mut self.pages };
+        let list = if is_sitemap { &mut self.sitemaps } else { &mut self.pages };
         list.extend(base.resolve(reference, || UTF_8).filter(|_| !reference.trim().is_empty()));
         Ok(())
     }
@@ -130,29 +131,32 @@ impl Sitemap {
     }
 
     fn read_xml(&mut self, xml: &str, base: &Base<'_>) -> Result<(), SitemapError> {
-        let mut reader: Reader<&[u8]> = Reader::from_str(xml);
+        let mut reader = Reader::from_str(xml);
         let config = reader.config_mut();
-        (config.check_end_names, config.allow_unmatched_ends, config.allow_dangling_amp) =
-            (false, true, true);
+        config.check_end_names = false;
+        config.allow_unmatched_ends = true;
+        config.allow_dangling_amp = true;
         // The entry that is open, and its depth. Only its own children count, not an image's `loc`.
-        let (mut depth, mut entry): (usize, Option<(Entry, usize)>) = (0, None);
-        let mut location: Option<String> = None;
-        let (mut entry_name, mut is_known): (String, bool) = (String::new(), false);
+        let mut depth = 0;
+        let mut entry = None;
+        let mut location = None;
+        let mut entry_name = String::new();
+        let mut is_known = false;
         loop {
-            let event: Event<'_> =
+            let event =
                 reader.read_event().map_err(|cause| SitemapError::Malformed(cause.to_string()))?;
             match &event {
                 Event::Start(tag) | Event::Empty(tag) => {
-                    let (opens, name) = (matches!(event, Event::Start(_)), tag.local_name());
-                    let parent: Option<Entry> =
-                        entry.filter(|(_, at)| at + 1 == depth).map(|(entry, _)| entry);
+                    let opens = matches!(event, Event::Start(_));
+                    let name = tag.local_name();
+                    let parent = entry.filter(|(_, at)| at + 1 == depth).map(|(entry, _)| entry);
                     is_known |=
                         matches!(name.as_ref(), "urlset" | "sitemapindex" | "rss" | "feed" | "RDF");
                     if entry.is_none() {
                         tag.name().as_ref().clone_into(&mut entry_name);
                     }
                     // A child with another prefix, as `image:loc`, belongs to an extension.
-                    let is_own: bool = prefix(tag.name().as_ref()) == prefix(&entry_name);
+                    let is_own = prefix(tag.name().as_ref()) == prefix(&entry_name);
                     match (parent, name.as_ref()) {
                         (_, "html" | "HTML") if depth == 0 => {
                             return Err(SitemapError::Malformed("it is a web page".into()));
@@ -167,7 +171,7 @@ impl Sitemap {
                             entry = Some((Entry::Item, depth))
                         }
                         (Some(Entry::Item), "link") if attribute(tag, "href").is_some() => {
-                            let is_page: bool =
+                            let is_page =
                                 attribute(tag, "rel").is_none_or(|rel| rel == "alternate");
                             if let Some(href) = attribute(tag, "href").filter(|_| is_page) {
                                 self.add(false, &href, base)?;
@@ -190,7 +194,7 @@ impl Sitemap {
                     }
                     // Going by the name, a stray `<br>` or `</p>` spoils no later entry.
                     if let Some((_, at)) = entry {
-                        let closes: bool = tag.name().as_ref() == entry_name;
+                        let closes = tag.name().as_ref() == entry_name;
                         depth = if closes { at } else { depth.max(at + 1) };
                         entry.take_if(|_| closes);
                     }
@@ -229,7 +233,7 @@ enum Entry {
 
 fn prefix(name: &str) -> Option<&str> {
     // The search is bounded, as it is repeated for each child of an entry.
-    name.bytes().take(64).position(|byte: u8| byte == b':').map(|at: usize| &name[..at])
+    name.bytes().take(64).position(|byte| byte == b':').map(|at| &name[..at])
 }
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {

@@ -15,7 +15,8 @@ const STARTS: [[u8; 2]; 23] = [
 
 /// A bit for each of `STARTS`. Bytes count modulo 32, which ignores case and lets few others pass.
 const TABLE: [u32; 32] = {
-    let (mut table, mut at): ([u32; 32], usize) = ([0; 32], 0);
+    let mut table = [0; 32];
+    let mut at = 0;
     while at < STARTS.len() {
         table[STARTS[at][0] as usize % 32] |= 1 << (STARTS[at][1] % 32);
         at += 1;
@@ -32,17 +33,17 @@ pub(crate) enum Stretch {
 
 /// Judges the start of `text`, which must lie outside any tag.
 pub(crate) fn skim(text: &[u8]) -> Stretch {
-    let at: usize = next_start(text);
+    let at = next_start(text);
     if may_end_in_tag(&text[..at]) { Stretch::Doubtful(at) } else { Stretch::Dull(at) }
 }
 
 /// Where one of `STARTS` may be, or else where too little is left for a block.
 fn next_start(text: &[u8]) -> usize {
-    let mut start: usize = 0;
+    let mut start = 0;
     while let Some(window) = text[start..].first_chunk::<{ 64 + 2 }>() {
-        let mut opens: u64 = places(b'<', window) & !(places(b'/', window) >> 1);
+        let mut opens = places(b'<', window) & !(places(b'/', window) >> 1);
         while opens != 0 {
-            let at: usize = opens.trailing_zeros() as usize;
+            let at = opens.trailing_zeros() as usize;
             if TABLE[usize::from(window[at + 1] % 32)] >> (window[at + 2] % 32) & 1 == 1 {
                 return start + at;
             }
@@ -58,19 +59,14 @@ fn next_start(text: &[u8]) -> usize {
 fn places(byte: u8, window: &[u8; 66]) -> u64 {
     let equal =
         |lanes: &[u8; 16]| u8x16::from_array(*lanes).simd_eq(u8x16::splat(byte)).to_bitmask();
-    window
-        .as_chunks::<16>()
-        .0
-        .iter()
-        .rfold(0, |bits: u64, lanes| bits << 16 | u64::from(equal(lanes)))
+    window.as_chunks::<16>().0.iter().rfold(0, |bits, lanes| bits << 16 | u64::from(equal(lanes)))
 }
 
 /// Without comments and raw text, every `>` ends whatever is open, unless it is in a quoted value.
 fn may_end_in_tag(text: &[u8]) -> bool {
     let Some(last) = memrchr2(b'<', b'>', text) else { return false };
-    let is_open = |quote: u8| {
-        memrchr(quote, &text[..last])
-            .is_some_and(|at: usize| text[..at].trim_ascii_end().ends_with(b"="))
+    let is_open = |quote| {
+        memrchr(quote, &text[..last]).is_some_and(|at| text[..at].trim_ascii_end().ends_with(b"="))
     };
     text[last] == b'<' || is_open(b'"') || is_open(b'\'')
 }

@@ -125,7 +125,7 @@ fn declared_encodings() {
 
 #[test]
 fn guessed_and_stateful_encodings() {
-    let check = |encoding: &'static Encoding, content_type, html: &str, wanted: &str| {
+    let check = |encoding: &'static Encoding, content_type, html, wanted| {
         assert_eq!(links(&read(content_type, &encoding.encode(html).0, false)), wanted, "{html}");
     };
     check(encoding_rs::UTF_8, HTML, "<a href=/é?é>", "/%C3%A9?%C3%A9");

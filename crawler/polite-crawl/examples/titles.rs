@@ -6,8 +6,8 @@ mod site;
 
 use std::time::Duration;
 
+use polite_crawl::Crawl;
 use polite_crawl::polite_fetch::AsyncFetcher;
-use polite_crawl::{Crawl, Page};
 use scraper::{Html, Selector};
 
 fn library(path: &str, _: usize) -> site::Answer {
@@ -24,17 +24,17 @@ fn library(path: &str, _: usize) -> site::Answer {
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (port, _) = site::serve(library)?;
-    let dir: tempfile::TempDir = tempfile::tempdir()?;
-    let titles: Selector = Selector::parse("h2.title")?;
-    let fetcher: AsyncFetcher = AsyncFetcher::builder("titles/1.0")
+    let dir = tempfile::tempdir()?;
+    let titles = Selector::parse("h2.title")?;
+    let fetcher = AsyncFetcher::builder("titles/1.0")
         .delay(Duration::from_millis(100))
         .no_proxy()
         .build_async()?;
 
-    let crawl: Crawl = Crawl::builder(dir.path(), fetcher)
+    let crawl = Crawl::builder(dir.path(), fetcher)
         .seed(format!("http://127.0.0.1:{port}/").parse()?)
-        .on_page(move |page: &mut Page| {
-            let html: Html = Html::parse_document(&String::from_utf8_lossy(page.response().body()));
+        .on_page(move |page| {
+            let html = Html::parse_document(&String::from_utf8_lossy(page.response().body()));
             for title in html.select(&titles) {
                 println!("{}\t{}", page.url().path(), title.text().collect::<String>());
             }

@@ -6,12 +6,11 @@
 mod site;
 
 use std::net::{IpAddr, Ipv4Addr};
-use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use polite_crawl::polite_fetch::AsyncFetcher;
-use polite_crawl::{Audit, Crawl, CrawlBuilder, Outcome, PageRecord, Reader, Summary};
-use site::{Answer, Line};
+use polite_crawl::{Crawl, Outcome, PageRecord, Reader};
+use site::Answer;
 
 const OK: &str = "200 OK";
 const MISSING: Answer = ("404 Not Found", "");
@@ -41,39 +40,39 @@ const SITES: [Site; 4] = [
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let dir: tempfile::TempDir = tempfile::tempdir()?;
+    let dir = tempfile::tempdir()?;
     // Pacing goes by host name, so each site has a name of its own.
-    let fetcher: AsyncFetcher = AsyncFetcher::builder("tour/1.0")
+    let fetcher = AsyncFetcher::builder("tour/1.0")
         .delay(Duration::from_millis(100))
         .attempts(2)
         .no_proxy()
         .resolver(|_| Ok(vec![IpAddr::from(Ipv4Addr::LOCALHOST)]))
         .build_async()?;
-    let mut crawl: CrawlBuilder = Crawl::builder(dir.path(), fetcher);
-    let mut logs: Vec<Receiver<Line>> = Vec::new();
+    let mut crawl = Crawl::builder(dir.path(), fetcher);
+    let mut logs = Vec::new();
     for (name, _, pages) in SITES {
-        let (port, log): (u16, Receiver<Line>) = site::serve(pages)?;
+        let (port, log) = site::serve(pages)?;
         crawl = crawl.seed(format!("http://{name}:{port}/").parse()?);
         logs.push(log);
     }
-    let start: Instant = Instant::now();
-    let summary: Summary = crawl.build()?.run().await?;
+    let start = Instant::now();
+    let summary = crawl.build()?.run().await?;
 
-    let reader: Reader = Reader::open([dir.path()])?;
+    let reader = Reader::open([dir.path()])?;
     let pages: Vec<PageRecord> = reader.pages().collect::<Result<_, _>>()?;
     for ((name, quirk, _), log) in SITES.into_iter().zip(logs) {
         println!("{name} {quirk}. It saw:");
         for (time, path, head) in log.try_iter() {
-            let seconds: f64 = (time - start).as_secs_f64();
+            let seconds = (time - start).as_secs_f64();
             println!("  {seconds:5.2} s  {path:<18} {}", head.replace("\r\n", ", "));
         }
         for page in pages.iter().filter(|p| p.url.contains(name) && p.outcome != Outcome::Fetched) {
-            let why: Option<&String> = page.reason.as_ref().or(page.error.as_ref());
+            let why = page.reason.as_ref().or(page.error.as_ref());
             println!("  {} {}: {}", page.outcome, page.url, why.map_or("", String::as_str));
         }
         println!();
     }
-    let audit: Audit = reader.audit()?;
+    let audit = reader.audit()?;
     let violations: u64 = audit.hosts.iter().map(|host| host.violations).sum();
     println!("{} pages in {:.1?}, with {violations} violations.", summary.pages, summary.elapsed);
     Ok(())

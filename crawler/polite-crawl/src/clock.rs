@@ -26,12 +26,11 @@ impl StoreClock {
     /// The store said `time` at some moment between `asked` and now.
     pub(crate) fn observe(&self, asked: Timestamp, time: Timestamp) {
         let ahead = |ours: Timestamp| time.as_micros() as i64 - ours.as_micros() as i64;
-        let (least, most): (i64, i64) = (ahead(SystemClock.now()), ahead(asked));
-        let narrowed: (i64, i64) =
-            (least.max(self.least.load(Relaxed)), most.min(self.most.load(Relaxed)));
+        let least = ahead(SystemClock.now());
+        let most = ahead(asked);
+        let narrowed = (least.max(self.least.load(Relaxed)), most.min(self.most.load(Relaxed)));
         // If the bounds cross, one clock has drifted or was set.
-        let (least, most): (i64, i64) =
-            if narrowed.0 < narrowed.1 { narrowed } else { (least, most) };
+        let (least, most) = if narrowed.0 < narrowed.1 { narrowed } else { (least, most) };
         self.least.store(least, Relaxed);
         self.most.store(most, Relaxed);
     }

@@ -163,7 +163,7 @@ impl CrawlBuilder {
     /// # Errors
     /// [`Error::Settings`], if one is wrong.
     pub fn build(self) -> Result<Crawl> {
-        let setup: Setup = self.0;
+        let setup = self.0;
         judge::compile(setup.plan.include.as_ref())?;
         judge::compile(setup.plan.exclude.as_ref())?;
         if let Some(seed) =
@@ -174,8 +174,8 @@ impl CrawlBuilder {
                 seed.scheme()
             )));
         }
-        let (timeout, lease): (Duration, Duration) =
-            (setup.fetcher.policy().timeout(), setup.lease);
+        let timeout = setup.fetcher.policy().timeout();
+        let lease = setup.lease;
         let possible = timeout + Duration::from_millis(100)..=Duration::from_secs(2 * 24 * 60 * 60);
         if setup.frontier.is_some() && !possible.contains(&lease) {
             return Err(Error::Settings(format!(
@@ -237,12 +237,12 @@ impl Crawl {
             }
         }
 
-        let _guard: StopOnDrop = StopOnDrop(self.handle());
+        let _guard = StopOnDrop(self.handle());
         let runtime = tokio::runtime::Handle::try_current()
             .map_err(|cause| Error::Settings(cause.to_string()))?;
         let (sender, receiver) = oneshot::channel::<Result<Summary>>();
         let work = move || {
-            let result: Result<Summary> = scribe::run(self.setup, Arc::clone(&self.inbox), runtime);
+            let result = scribe::run(self.setup, Arc::clone(&self.inbox), runtime);
             self.inbox.close();
             drop(sender.send(result));
         };

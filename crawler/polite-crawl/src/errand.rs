@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use crawl_frontier::{LoggedRequest, Queued};
 use page_links::Sitemap;
@@ -47,19 +46,19 @@ impl Errand {
     /// `seeds` are those on its host, with their credentials.
     pub(crate) fn new(queued: Queued, mut url: Url, seeds: &[Url], examiner: &Examiner) -> Self {
         let tag: Tag = queued.tag.into();
-        let seed: Option<&Url> = seeds
+        let seed = seeds
             .iter()
-            .filter(|seed: &&Url| keeps_credentials(seed, &url))
-            .min_by_key(|seed: &&Url| seed.scheme() != url.scheme());
-        if let Some(seed) = seed.filter(|seed: &&Url| seed.authority().contains('@')) {
+            .filter(|seed| keeps_credentials(seed, &url))
+            .min_by_key(|seed| seed.scheme() != url.scheme());
+        if let Some(seed) = seed.filter(|seed| seed.authority().contains('@')) {
             // These fail only for a URL without a host.
             let _ = (url.set_username(seed.username()), url.set_password(seed.password()));
         }
-        let is_for_sitemaps: bool =
+        let is_for_sitemaps =
             examiner.sitemaps && url.path() == "/robots.txt" && url.query().is_none();
-        let mut job: Job = if is_for_sitemaps { Job::robots(url) } else { Job::get(url) };
+        let mut job = if is_for_sitemaps { Job::robots(url) } else { Job::get(url) };
         // Without an attempt, it was put off for its host's sake, and the host knows how long.
-        let not_before: Timestamp =
+        let not_before =
             if queued.attempts > 0 { queued.not_before.into() } else { Timestamp::ZERO };
         job = job
             .follow_redirects(false)
@@ -83,9 +82,7 @@ impl Errand {
                 (header::IF_NONE_MATCH, before.etag),
                 (header::IF_MODIFIED_SINCE, before.last_modified),
             ] {
-                if let Some(value) =
-                    value.and_then(|value: String| HeaderValue::try_from(value).ok())
-                {
+                if let Some(value) = value.and_then(|value| HeaderValue::try_from(value).ok()) {
                     job = job.header(name, value);
                 }
             }
@@ -101,16 +98,17 @@ impl Flight {
         tower: Arc<Tower>,
         _slot: OwnedSemaphorePermit,
     ) -> Landed {
-        let (context, paused): (&Context, OnceLock<Duration>) = (&tower.context, OnceLock::new());
-        let on_pause = |pause: Duration| {
-            let until: Timestamp = context.clock.latest() + *paused.get_or_init(|| pause);
+        let context = &tower.context;
+        let paused = OnceLock::new();
+        let on_pause = |pause| {
+            let until = context.clock.latest() + *paused.get_or_init(|| pause);
             if self.away.is_none() {
                 tower.paused_until.fetch_max(until.as_micros(), Relaxed);
             }
             let host: String = host_name(self.request.url()).into();
             context.inbox.post(tower.tenant, Note::Pause(host, until.into()));
         };
-        let result: Result<Response, Error> = context.fetcher.send(&self.request, on_pause).await;
+        let result = context.fetcher.send(&self.request, on_pause).await;
         self.log.pause = paused.into_inner();
         (self, result)
     }

@@ -101,7 +101,7 @@ impl Inbox {
 
     /// Wakes the scribe only if someone waits for the note's effect.
     pub(crate) fn post(&self, tenant: u64, note: Note) {
-        let urgent: bool = !matches!(note, Note::Finished(..) | Note::Postponed(_) | Note::Sent(_));
+        let urgent = !matches!(note, Note::Finished(..) | Note::Postponed(_) | Note::Sent(_));
         self.mail().notes.push((tenant, note));
         if urgent {
             self.ring();
@@ -116,7 +116,7 @@ impl Inbox {
 
     /// Waits until the backlog has room for so many bytes. Less than a KiB is not counted.
     pub(crate) async fn room(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        let kib: u32 = (bytes >> 10).min(BACKLOG as usize) as u32;
+        let kib = (bytes >> 10).min(BACKLOG as usize) as u32;
         if kib == 0 {
             return None;
         } else if self.backlog.available_permits() < kib as usize {
@@ -127,8 +127,7 @@ impl Inbox {
 
     /// All notes, as soon as one is urgent or `patience` has passed.
     pub(crate) fn collect(&self, patience: Duration) -> Vec<(u64, Note)> {
-        let waited =
-            self.bell.wait_timeout_while(self.mail(), patience, |mail: &mut Mail| !mail.urgent);
+        let waited = self.bell.wait_timeout_while(self.mail(), patience, |mail| !mail.urgent);
         std::mem::take(&mut *waited.unwrap_or_else(PoisonError::into_inner).0).notes
     }
 

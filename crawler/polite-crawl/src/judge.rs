@@ -31,7 +31,7 @@ pub(crate) struct Judge {
 
 pub(crate) fn compile(patterns: Option<&Vec<String>>) -> Result<Option<RegexSet>> {
     let wrong = |cause: regex::Error| {
-        let cause: String = cause.to_string().replace('^', "");
+        let cause = cause.to_string().replace('^', "");
         Error::Settings(cause.split_whitespace().collect::<Vec<&str>>().join(" "))
     };
     patterns
@@ -61,11 +61,10 @@ impl Judge {
         if self.scope == Scope::Any || self.is_in_scope(seed, Kind::Page) {
             return false;
         }
-        let folders: &mut HashSet<Box<str>> =
-            self.places.entry(place(self.scope, seed).into()).or_default();
+        let folders = self.places.entry(place(self.scope, seed).into()).or_default();
         if self.scope == Scope::Prefix {
-            let path: &str = location(seed);
-            let folder: &str = path
+            let path = location(seed);
+            let folder = path
                 .rsplit_once('/')
                 .filter(|(_, last)| last.is_empty() || last.contains('.'))
                 .map_or(path, |(folder, _)| folder);
@@ -76,12 +75,13 @@ impl Judge {
 
     /// Why a link is not to be queued, if it is not.
     pub(crate) fn objection(&mut self, link: &Link) -> Option<Cow<'static, str>> {
-        let (url, tag): (&str, Tag) = (&link.url, link.tag.into());
+        let url = &link.url;
+        let tag: Tag = link.tag.into();
         if tag.seed && tag.hops == 0 {
             return None;
         }
         // A sitemap may be anywhere.
-        let objection: Cow<'static, str> =
+        let objection =
             if tag.kind != Kind::Sitemap && !tag.seed && !self.is_in_scope(url, tag.kind) {
                 "out of scope".into()
             } else if let Some(mismatch) = self.mismatch(url, tag) {
@@ -92,10 +92,10 @@ impl Judge {
                 "the path repeats itself, as in a trap".into()
             } else if u32::from(tag.hops) > MAX_REDIRECTS {
                 format!("more than {MAX_REDIRECTS} redirects or sitemaps in a row led to it").into()
-            } else if let Some(limit) = self.max_depth.filter(|limit: &u32| link.depth > *limit) {
+            } else if let Some(limit) = self.max_depth.filter(|limit| link.depth > *limit) {
                 format!("beyond the depth limit of {limit}").into()
             } else {
-                let filter: &mut Filter = self.filter.as_mut()?;
+                let filter = self.filter.as_mut()?;
                 match catch_unwind(AssertUnwindSafe(|| filter(url, link.depth))) {
                     Ok(true) => return None,
                     Ok(false) => "the filter refused it".into(),
@@ -108,8 +108,8 @@ impl Judge {
     /// Why the patterns rule out a URL, if they do.
     pub(crate) fn mismatch(&self, url: &str, tag: Tag) -> Option<&'static str> {
         // A page needs its assets whatever they are called.
-        let is_page: bool = tag.kind == Kind::Page && !tag.seed;
-        if self.exclude.as_ref().is_some_and(|exclude: &RegexSet| exclude.is_match(url)) {
+        let is_page = tag.kind == Kind::Page && !tag.seed;
+        if self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(url)) {
             Some("it matches an exclude pattern")
         } else {
             let missed = |include: &RegexSet| is_page && !include.is_match(url);
@@ -121,7 +121,7 @@ impl Judge {
         match (self.scope, self.places.get(place(self.scope, url))) {
             (Scope::Any, _) => true,
             (Scope::Prefix, Some(folders)) if kind == Kind::Page => {
-                let path: &str = location(url);
+                let path = location(url);
                 folders.contains(path)
                     || path.match_indices('/').any(|(at, _)| folders.contains(&path[..at]))
             }
@@ -131,7 +131,7 @@ impl Judge {
 }
 
 fn place(scope: Scope, url: &str) -> &str {
-    let host: &str = host_of(url);
+    let host = host_of(url);
     let is_address = || host.ends_with(|c: char| c.is_ascii_digit() || c == ']');
     if scope == Scope::Domain && !is_address() {
         psl::domain_str(host).unwrap_or(host)
@@ -142,17 +142,17 @@ fn place(scope: Scope, url: &str) -> &str {
 
 /// The host, port and path, so that http and https count alike.
 fn location(url: &str) -> &str {
-    let rest: &str = url.split_once("://").map_or(url, |(_, rest)| rest);
+    let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     rest.split_once('?').map_or(rest, |(before, _)| before)
 }
 
 fn repeats_itself(url: &str) -> bool {
-    if url.bytes().filter(|&byte: &u8| byte == b'/').count() <= MAX_REPEATS + 2 {
+    if url.bytes().filter(|&byte| byte == b'/').count() <= MAX_REPEATS + 2 {
         return false;
     }
     let mut segments: Vec<&str> = location(url).split('/').collect();
     segments.sort_unstable();
-    segments.chunk_by(|a: &&str, b: &&str| a == b).any(|same: &[&str]| same.len() > MAX_REPEATS)
+    segments.chunk_by(|a, b| a == b).any(|same| same.len() > MAX_REPEATS)
 }
 
 #[cfg(test)]

@@ -41,17 +41,14 @@ impl Page {
 
     /// The links that are to be followed, if the scope admits them.
     pub fn links(&self) -> impl Iterator<Item = &str> {
-        self.links
-            .iter()
-            .filter(|link: &&Link| !link.unfollowed)
-            .map(|link: &Link| link.url.as_str())
+        self.links.iter().filter(|link| !link.unfollowed).map(|link| link.url.as_str())
     }
 
     /// Adds a link, which may be relative. Scope, filters and the page's `nofollow` apply to it as
     /// to any other. Returns false if it is no http or https URL.
     pub fn add_link(&mut self, reference: &str) -> bool {
         let Some(url) = self.url.join(reference).ok().and_then(normalised) else { return false };
-        let tag: Tag = Tag { private: self.response.is_from_private(), ..Tag::default() };
+        let tag = Tag { private: self.response.is_from_private(), ..Tag::default() };
         self.push(url, 1, tag);
         true
     }
@@ -59,17 +56,18 @@ impl Page {
     /// Follows only the links for which `keep` is true. The others stay in the link graph.
     pub fn retain_links(&mut self, mut keep: impl FnMut(&str) -> bool) {
         for link in self.links.iter_mut().filter(|link| !link.unfollowed && !keep(&link.url)) {
-            (link.skip, link.unfollowed) = (Some("a page hook dropped the link".into()), true);
+            link.skip = Some("a page hook dropped the link".into());
+            link.unfollowed = true;
         }
     }
 
     /// Adds a link that lies `steps` deeper than the page.
     pub(crate) fn push(&mut self, url: String, steps: u32, tag: Tag) {
-        let mut link: Link = Link::new(url, self.depth.saturating_add(steps));
+        let mut link = Link::new(url, self.depth.saturating_add(steps));
         link.tag = tag.into();
         if self.nofollow && steps > 0 {
-            (link.skip, link.unfollowed) =
-                (Some("the page that links to it says nofollow".into()), true);
+            link.skip = Some("the page that links to it says nofollow".into());
+            link.unfollowed = true;
         }
         self.links.push(link);
     }
@@ -78,7 +76,7 @@ impl Page {
 /// The form in which a crawl knows a URL: http or https, without fragment or credentials.
 pub(crate) fn normalised(mut url: Url) -> Option<String> {
     url.set_fragment(None);
-    let clean: bool = matches!(url.scheme(), "http" | "https")
+    let clean = matches!(url.scheme(), "http" | "https")
         && url.set_password(None).is_ok()
         && url.set_username("").is_ok();
     clean.then(|| url.into())

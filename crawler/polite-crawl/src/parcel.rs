@@ -31,18 +31,20 @@ impl Parcel {
             tag: link.tag,
             unfollowed: link.skip.clone(),
         };
-        let mut urls: String = String::with_capacity(links.iter().map(|link| link.url.len()).sum());
-        urls.extend(links.iter().map(|link: &Link| link.url.as_str()));
+        let mut urls = String::with_capacity(links.iter().map(|link| link.url.len()).sum());
+        urls.extend(links.iter().map(|link| link.url.as_str()));
         Self { urls, links: links.iter().map(pack).collect() }
     }
 
     pub(crate) fn unpack(self) -> Vec<Link> {
         let mut rest: &str = &self.urls;
-        let unpack = |Packed { length, depth, tag, unfollowed }: Packed| {
-            let url: &str;
+        let unpack = |Packed { length, depth, tag, unfollowed }| {
+            let url;
             (url, rest) = rest.split_at(length);
-            let mut link: Link = Link::new(url, depth);
-            (link.tag, link.unfollowed, link.skip) = (tag, unfollowed.is_some(), unfollowed);
+            let mut link = Link::new(url, depth);
+            link.tag = tag;
+            link.unfollowed = unfollowed.is_some();
+            link.skip = unfollowed;
             link
         };
         self.links.into_iter().map(unpack).collect()

@@ -23,7 +23,7 @@ pub(crate) struct Tag {
 
 impl From<u32> for Tag {
     fn from(bits: u32) -> Self {
-        let kind: Kind = match bits & 3 {
+        let kind = match bits & 3 {
             1 => Kind::Asset,
             2 => Kind::Sitemap,
             _ => Kind::Page,

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use polite_fetch::protocol::{Host, Policy, Step, host_name};
 use polite_fetch::{AsyncFetcher, Outcome, Request, Timestamp, Url};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::task::{JoinError, unconstrained};
 
 use crate::clock::StoreClock;
@@ -93,13 +93,13 @@ impl Tenant {
     }
 
     pub(crate) async fn run(mut self) {
-        let context: Arc<Context> = Arc::clone(&self.tower.context);
+        let context = Arc::clone(&self.tower.context);
         let mut flying = FuturesUnordered::new();
-        let release: Release = loop {
-            let halt: Halt = loop {
+        let release = loop {
+            let halt = loop {
                 // With requests of its own in flight it must not wait here, or they could not land.
                 let slots = || Arc::clone(&context.slots);
-                let slot: Option<OwnedSemaphorePermit> = match flying.is_empty() {
+                let slot = match flying.is_empty() {
                     true => slots().acquire_owned().await.ok(),
                     false if flying.len() < self.policy().per_host() as usize => {
                         slots().try_acquire_owned().ok()
@@ -119,7 +119,7 @@ impl Tenant {
                     Err(halt) => break halt,
                 }
             };
-            let wait: Option<Duration> = match halt {
+            let wait = match halt {
                 Halt::Leave(release) if flying.is_empty() => break release,
                 Halt::Until(until) => match until.since(context.clock.earliest()) {
                     wait if wait > LINGER && flying.is_empty() => {
@@ -180,7 +180,7 @@ impl Tenant {
         self.seeds.extend(grant.seeds);
         self.exhausted |= grant.last;
         if let Some(urls) = grant.urls {
-            let is_empty: bool = urls.is_empty() && grant.unwanted.is_empty();
+            let is_empty = urls.is_empty() && grant.unwanted.is_empty();
             self.exhausted |= is_empty && self.asked_idle;
             self.dry &= is_empty;
             self.asked = false;
@@ -199,7 +199,9 @@ impl Tenant {
 
     fn ask(&mut self, idle: bool) {
         if !self.asked && !self.exhausted && (idle || !self.dry) {
-            (self.asked, self.asked_idle, self.dry) = (true, idle, true);
+            self.asked = true;
+            self.asked_idle = idle;
+            self.dry = true;
             self.batch = (self.batch * 8).min(MAX_BATCH);
             self.post(Note::Want(self.batch));
         }
@@ -207,17 +209,17 @@ impl Tenant {
 
     /// What forbids any request now.
     fn obstacle(&self) -> Option<Halt> {
-        let (inbox, now): (&Inbox, Instant) = (&self.tower.context.inbox, Instant::now());
-        let turn_is_over: bool = inbox.crowded.load(Relaxed) && now > self.since + TURN;
+        let inbox = &self.tower.context.inbox;
+        let now = Instant::now();
+        let turn_is_over = inbox.crowded.load(Relaxed) && now > self.since + TURN;
         if let Some(until) = self.parked_until {
             Some(Halt::Leave(Release::ParkedUntil(until.into())))
         } else if inbox.is_stopping() || inbox.offline.load(Relaxed) || turn_is_over {
             Some(Halt::Leave(Release::ReadyAt(UNIX_EPOCH)))
         } else {
             // A request must end within the lease. The scribe renews it, or says that it is lost.
-            let short: bool = self
-                .expires
-                .is_some_and(|expires: Instant| now + self.policy().timeout() >= expires);
+            let short =
+                self.expires.is_some_and(|expires| now + self.policy().timeout() >= expires);
             short.then_some(if self.exhausted {
                 Halt::Leave(Release::ReadyAt(UNIX_EPOCH))
             } else {
@@ -241,22 +243,20 @@ impl Tenant {
                     Halt::Idle
                 });
             };
-            let mut away: Option<Host> = None;
+            let mut away = None;
             if errand.job.host() != host_name(errand.job.url()) {
                 away = Some(self.other_host(errand.job.host()).await.ok_or(Halt::Idle)?);
             }
             self.host.pause(Timestamp::from_micros(self.tower.paused_until.load(Relaxed)));
-            let (policy, now): (&Policy, Timestamp) =
-                (self.tower.context.fetcher.policy(), self.tower.context.clock.earliest());
-            let halt: Halt =
+            let policy = self.tower.context.fetcher.policy();
+            let now = self.tower.context.clock.earliest();
+            let halt =
                 match policy.next(&mut errand.job, away.as_mut().unwrap_or(&mut self.host), now) {
                     Step::Send(request) => {
-                        let mut log: LoggedRequest = LoggedRequest::new(now.into(), Duration::ZERO);
-                        (log.for_robots, log.delay, log.per_host) = (
-                            request.is_for_robots(),
-                            policy.delay_owed(&self.host),
-                            policy.per_host(),
-                        );
+                        let mut log = LoggedRequest::new(now.into(), Duration::ZERO);
+                        log.for_robots = request.is_for_robots();
+                        log.delay = policy.delay_owed(&self.host);
+                        log.per_host = policy.per_host();
                         // A host that needs no wait gets its next URLs before it runs out.
                         if log.delay <= LINGER && self.urls.len() == self.batch / 2 {
                             self.ask(false);
@@ -279,17 +279,17 @@ impl Tenant {
     async fn other_host(&self, name: &str) -> Option<Host> {
         let (sender, receiver) = oneshot::channel::<SystemTime>();
         self.post(Note::AskPause(name.into(), sender));
-        let mut host: Host = Host::default();
+        let mut host = Host::default();
         host.pause(receiver.await.ok()?.into());
         Some(host)
     }
 
     fn take_up(&mut self) -> Option<Box<Errand>> {
         loop {
-            let queued: Queued = self.urls.pop_front()?;
+            let queued = self.urls.pop_front()?;
             match Url::parse(&queued.url) {
                 Ok(url) => {
-                    let examiner: &Examiner = &self.tower.context.examiner;
+                    let examiner = &self.tower.context.examiner;
                     return Some(Box::new(Errand::new(queued, url, &self.seeds, examiner)));
                 }
                 Err(cause) => {
@@ -301,31 +301,31 @@ impl Tenant {
 
     async fn land(&mut self, (flight, result): Landed) {
         let Flight { mut errand, request, mut log, mut away } = *flight;
-        let (policy, clock): (&Policy, &StoreClock) =
-            (self.tower.context.fetcher.policy(), &self.tower.context.clock);
+        let policy = self.tower.context.fetcher.policy();
+        let clock = &self.tower.context.clock;
         log.status = result.as_ref().ok().map(|response| response.status().as_u16());
         // Where no wait counts from the end, the latest time would make one of the uncertainty.
-        let owes_nothing: bool =
+        let owes_nothing =
             log.delay.is_zero() && !log.for_robots && log.status.is_some_and(|status| status < 400);
-        let now: Timestamp = if owes_nothing { clock.earliest() } else { clock.latest() };
+        let now = if owes_nothing { clock.earliest() } else { clock.latest() };
         log.took = now.since(log.started.into());
-        let host: &mut Host = away.as_mut().unwrap_or(&mut self.host);
-        let mut step: Step = policy.settle(&mut errand.job, host, now, result);
+        let host = away.as_mut().unwrap_or(&mut self.host);
+        let mut step = policy.settle(&mut errand.job, host, now, result);
         // The log counts a pause from the end of the answer, when some of it may have passed.
-        let paused_until: Timestamp = host.paused_until();
-        log.pause = log.pause.map(|asked: Duration| asked.min(paused_until.since(now)));
+        let paused_until = host.paused_until();
+        log.pause = log.pause.map(|asked| asked.min(paused_until.since(now)));
 
         if away.is_some() {
             // Its own host learns the answer now: a turn that ended first would throw it away.
             step = policy.next(&mut errand.job, &mut self.host, now);
-            let other: &str = host_name(request.url());
+            let other = host_name(request.url());
             if log.pause.is_some() {
                 self.post(Note::Pause(other.into(), paused_until.into()));
             }
             self.post(Note::SentAway(other.into(), log));
             self.post_state();
         } else {
-            let is_wish: bool = log.for_robots || log.pause.is_some();
+            let is_wish = log.for_robots || log.pause.is_some();
             self.post(Note::Sent(log));
             if is_wish {
                 self.post_state();
@@ -343,15 +343,15 @@ impl Tenant {
             }
             _ => return self.errands.push_front(errand),
         };
-        let now: Timestamp = self.tower.context.clock.latest();
+        let now = self.tower.context.clock.latest();
         errand.queued.attempts = errand.job.attempts();
-        let finished: Finished = match (fetched.into_outcome(), request) {
+        let finished = match (fetched.into_outcome(), request) {
             // The user's hooks may block.
             (Outcome::Answered(response), Some(request))
                 if response.body().len() > LARGE
                     || !self.tower.context.examiner.hooks.is_empty() =>
             {
-                let context: Arc<Context> = Arc::clone(&self.tower.context);
+                let context = Arc::clone(&self.tower.context);
                 let examine =
                     move || context.examiner.examine(errand.queued, &request, response, now);
                 let Ok(finished) = tokio::task::spawn_blocking(examine).await else { return };
@@ -361,7 +361,7 @@ impl Tenant {
                 self.tower.context.examiner.examine(errand.queued, &request, response, now)
             }
             (Outcome::Answered(_), None) => {
-                let url: &Url = errand.job.url();
+                let url = errand.job.url();
                 Finished::robots(
                     errand.queued,
                     url,
@@ -384,15 +384,16 @@ impl Tenant {
                 return self.postpone(*errand, why.until(), why.to_string(), false);
             }
         };
-        let room: Option<OwnedSemaphorePermit> =
-            self.tower.context.inbox.room(finished.weight()).await;
-        (self.asked_idle, self.dry) = (false, false);
+        let room = self.tower.context.inbox.room(finished.weight()).await;
+        self.asked_idle = false;
+        self.dry = false;
         self.post(Note::Finished(Box::new(finished), room));
     }
 
     fn postpone(&self, errand: Errand, until: Timestamp, reason: String, awaited: bool) {
         let Errand { mut queued, job } = errand;
-        (queued.attempts, queued.not_before) = (job.attempts(), until.into());
+        queued.attempts = job.attempts();
+        queued.not_before = until.into();
         self.post(Note::Postponed(Box::new(Postponed::new(queued, reason, awaited))));
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
 use page_links::{Directives, Extractor, LinkKind, Sitemap};
-use polite_fetch::http::{HeaderName, StatusCode, header};
+use polite_fetch::http::{StatusCode, header};
 use polite_fetch::{Request, Response, Timestamp, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -41,9 +41,11 @@ impl Finished {
         reason: String,
         now: Timestamp,
     ) -> Self {
-        let details: Vec<u8> = std::mem::take(&mut queued.previous);
-        let mut visit: Visit = Visit::new(queued, outcome, now.into());
-        (visit.reason, visit.details, visit.keeps_links) = (Some(reason), details, true);
+        let details = std::mem::take(&mut queued.previous);
+        let mut visit = Visit::new(queued, outcome, now.into());
+        visit.reason = Some(reason);
+        visit.details = details;
+        visit.keeps_links = true;
         Self { visit, links: Parcel::default(), records: None, page: None }
     }
 
@@ -54,13 +56,13 @@ impl Finished {
         named: (Vec<Url>, bool),
         now: Timestamp,
     ) -> Self {
-        let (mut sitemaps, private): (Vec<Url>, bool) = named;
+        let (mut sitemaps, private) = named;
         if sitemaps.is_empty() {
             sitemaps.extend(url.join("/sitemap.xml"));
         }
         let tag: u32 = Tag { kind: Kind::Sitemap, private, seed: false, hops: 1 }.into();
-        let depth: u32 = queued.depth;
-        let mut finished: Self = Self::unanswered(
+        let depth = queued.depth;
+        let mut finished = Self::unanswered(
             queued,
             Outcome::Skipped,
             "no page: it was read for its sitemaps".into(),
@@ -68,16 +70,17 @@ impl Finished {
         );
         let mut links: Vec<Link> =
             sitemaps.into_iter().filter_map(normalised).map(|url| Link::new(url, depth)).collect();
-        links.iter_mut().for_each(|link: &mut Link| link.tag = tag);
+        links.iter_mut().for_each(|link| link.tag = tag);
         distinct(&mut links);
-        (finished.links, finished.visit.keeps_links) = (Parcel::pack(&links), false);
+        finished.links = Parcel::pack(&links);
+        finished.visit.keeps_links = false;
         finished
     }
 
     /// About how much memory it holds.
     pub(crate) fn weight(&self) -> usize {
         self.records.as_deref().map_or(0, |(records, _)| records.len())
-            + self.page.as_deref().map_or(0, |page: &Page| page.response.body().len())
+            + self.page.as_deref().map_or(0, |page| page.response.body().len())
             + self.links.weight()
     }
 }
@@ -101,7 +104,7 @@ impl Examiner {
         response: Response,
         now: Timestamp,
     ) -> Finished {
-        let mut visit: Visit = Visit::new(queued, Outcome::Fetched, now.into());
+        let mut visit = Visit::new(queued, Outcome::Fetched, now.into());
         match catch_unwind(AssertUnwindSafe(|| self.read(&mut visit, request, response, now))) {
             Ok((details, records, page)) => {
                 if records.is_none() {
@@ -109,18 +112,14 @@ impl Examiner {
                 }
                 Finished {
                     visit,
-                    links: page
-                        .as_ref()
-                        .map(|page: &Page| Parcel::pack(&page.links))
-                        .unwrap_or_default(),
-                    records: records.map(|records: Records| Box::new((records, details))),
+                    links: page.as_ref().map(|page| Parcel::pack(&page.links)).unwrap_or_default(),
+                    records: records.map(|records| Box::new((records, details))),
                     page: page.filter(|_| self.keeps_pages).map(Box::new),
                 }
             }
             Err(panic) => {
-                let text: Option<&str> = panic.downcast_ref::<String>().map(String::as_str);
-                let cause: &str =
-                    text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+                let text = panic.downcast_ref::<String>().map(String::as_str);
+                let cause = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
                 Finished::unanswered(
                     visit.queued,
                     Outcome::Failed,
@@ -138,13 +137,13 @@ impl Examiner {
         response: Response,
         now: Timestamp,
     ) -> (Details, Option<Records>, Option<Page>) {
-        let previous: Option<Details> = Details::from_bytes(&visit.queued.previous).ok().flatten();
-        let (url, depth): (Url, u32) = (request.url().clone(), visit.queued.depth);
-        let mut page: Page =
+        let previous = Details::from_bytes(&visit.queued.previous).ok().flatten();
+        let url = request.url().clone();
+        let depth = visit.queued.depth;
+        let mut page =
             Page { url, depth, response, title: None, nofollow: false, links: Vec::new() };
-        let not_modified: bool =
-            page.response.status() == StatusCode::NOT_MODIFIED && previous.is_some();
-        let mut details: Details = match previous.clone().filter(|_| not_modified) {
+        let not_modified = page.response.status() == StatusCode::NOT_MODIFIED && previous.is_some();
+        let mut details = match previous.clone().filter(|_| not_modified) {
             Some(previous) => previous,
             None => self.describe(&mut page, visit),
         };
@@ -152,26 +151,28 @@ impl Examiner {
             details.change = compare(previous, &details);
         }
         // The same body again needs only a pointer to the first.
-        let same: Option<Details> = previous.filter(|previous: &Details| {
+        let same = previous.filter(|previous| {
             previous.location.is_some()
                 && (previous.status, previous.digest) == (details.status, details.digest)
                 && previous.redirect == details.redirect
         });
         if let Some(first) = &same {
-            (details.location, details.archived) = (first.location, first.archived);
+            details.location = first.location;
+            details.archived = first.archived;
         }
-        let records: Option<Records> = self.archive.then(|| match &same {
+        let records = self.archive.then(|| match &same {
             Some(first) => archive::revisit(request, &page.response, now, first),
             None => archive::response(request, &page.response, now, &mut details),
         });
-        (visit.status, visit.keeps_links) = (Some(details.status), not_modified);
+        visit.status = Some(details.status);
+        visit.keeps_links = not_modified;
         if not_modified {
             return (details, records, None);
         }
         if !self.hooks.is_empty() {
-            self.hooks.iter().for_each(|hook: &Hook| hook(&mut page));
+            self.hooks.iter().for_each(|hook| hook(&mut page));
             // A link that was dropped and then added is followed.
-            page.links.sort_by_key(|link: &Link| link.unfollowed);
+            page.links.sort_by_key(|link| link.unfollowed);
             distinct(&mut page.links);
         }
         (details, records, Some(page))
@@ -180,12 +181,12 @@ impl Examiner {
     /// Finds the page's links, and notes on the visit what is wrong with it.
     fn describe(&self, page: &mut Page, visit: &mut Visit) -> Details {
         let from: Tag = visit.queued.tag.into();
-        let response: &Response = &page.response;
-        let text = |name: HeaderName| -> Option<String> {
-            let value: &[u8] = response.headers().get(name)?.as_bytes();
+        let response = &page.response;
+        let text = |name| -> Option<String> {
+            let value = response.headers().get(name)?.as_bytes();
             (value.len() <= MAX_HEADER).then(|| String::from_utf8_lossy(value).into_owned())
         };
-        let mut details: Details = Details {
+        let mut details = Details {
             status: response.status().as_u16(),
             content_type: text(header::CONTENT_TYPE),
             size: response.size(),
@@ -195,14 +196,13 @@ impl Examiner {
             ..Details::default()
         };
         let headers = response.headers().get_all("x-robots-tag").iter();
-        let mut directives: Directives = headers
+        let mut directives = headers
             .map(|value| {
                 Directives::parse(&String::from_utf8_lossy(value.as_bytes()), &self.product_token)
             })
-            .fold(Directives::default(), |all: Directives, one: Directives| all | one);
-        let linked: Tag =
-            Tag { private: from.private && response.is_from_private(), ..Tag::default() };
-        let hopped = |kind: Kind| Tag { kind, hops: from.hops.saturating_add(1), ..linked };
+            .fold(Directives::default(), |all, one| all | one);
+        let linked = Tag { private: from.private && response.is_from_private(), ..Tag::default() };
+        let hopped = |kind| Tag { kind, hops: from.hops.saturating_add(1), ..linked };
 
         match response.redirect(&page.url) {
             Some(Ok(target)) => {
@@ -213,7 +213,7 @@ impl Examiner {
             // An error page's links are the site's navigation, resolved against the wrong place.
             None if !response.status().is_success() => {}
             None if from.kind == Kind::Sitemap || self.sitemaps && is_sitemap(response.body()) => {
-                let sitemap: Sitemap = Sitemap::parse(&page.url, response.body());
+                let sitemap = Sitemap::parse(&page.url, response.body());
                 visit.reason = sitemap.error().map(ToString::to_string);
                 sitemap
                     .sitemaps()
@@ -232,8 +232,8 @@ impl Examiner {
                 visit.reason = found
                     .is_cut()
                     .then(|| "its links come to over 256 MiB, and the rest were dropped".into());
-                (page.title, page.nofollow) =
-                    (found.title().map(String::from), directives.nofollow());
+                page.title = found.title().map(String::from);
+                page.nofollow = directives.nofollow();
                 page.links.reserve(found.links().len());
                 for link in found.into_links() {
                     match link.kind() {
@@ -246,8 +246,9 @@ impl Examiner {
             }
         }
         details.title.clone_from(&page.title);
-        (details.nofollow, details.noindex, details.noarchive) =
-            (directives.nofollow(), directives.noindex(), directives.noarchive());
+        details.nofollow = directives.nofollow();
+        details.noindex = directives.noindex();
+        details.noarchive = directives.noarchive();
         details
     }
 }
@@ -271,6 +272,6 @@ fn compare(before: &Details, now: &Details) -> Change {
 }
 
 fn distinct(links: &mut Vec<Link>) {
-    let mut seen: HashSet<String> = HashSet::default();
-    links.retain(|link: &Link| seen.insert(link.url.clone()));
+    let mut seen = HashSet::default();
+    links.retain(|link| seen.insert(link.url.clone()));
 }

@@ -86,7 +86,7 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             slots: Arc::new(Semaphore::new(fetcher.concurrency)),
             fetcher,
             input: Some(Box::pin(urls)),
-            prepare: Box::new(|job: Job| job),
+            prepare: Box::new(|job| job),
             look_ahead: 1_000_000,
             waiting: 0,
             queues: HashMap::default(),
@@ -119,11 +119,9 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
                 Poll::Pending => return Ok(()),
                 Poll::Ready(None) => self.input = None,
                 Poll::Ready(Some(text)) => {
-                    let host: Arc<str> = host_name(&Fetched::parse(text.as_ref())?).into();
+                    let host = host_name(&Fetched::parse(text.as_ref())?).into();
                     self.waiting += 1;
-                    self.update(host, |queue: &mut Queue| {
-                        queue.urls.push_back(text.as_ref().into())
-                    });
+                    self.update(host, |queue| queue.urls.push_back(text.as_ref().into()));
                 }
             }
         }
@@ -133,9 +131,9 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
 
     /// Changes a host's queue, and then schedules or forgets the host as needed.
     fn update(&mut self, host: Arc<str>, change: impl FnOnce(&mut Queue)) {
-        let queue: &mut Queue = self.queues.entry(Arc::clone(&host)).or_default();
+        let queue = self.queues.entry(Arc::clone(&host)).or_default();
         change(queue);
-        let room: bool = queue.running < self.fetcher.policy().per_host() as usize + MAX_AWAY;
+        let room = queue.running < self.fetcher.policy().per_host() as usize + MAX_AWAY;
         if !queue.occupied && room && !queue.urls.is_empty() {
             queue.occupied = true;
             self.ready.push_back(host);
@@ -147,7 +145,7 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
     /// A task starts only with a slot, so that a million hosts do not make a million tasks.
     fn start(&mut self, context: &mut Context<'_>) -> Result<(), Box<Fetched>> {
         while !self.ready.is_empty() {
-            let slots: Arc<Semaphore> = Arc::clone(&self.slots);
+            let slots = Arc::clone(&self.slots);
             let acquire =
                 self.next_slot.get_or_insert_with(|| slots.acquire_owned().map(Result::ok).boxed());
             let Poll::Ready(slot) = acquire.poll_unpin(context) else { break };
@@ -157,13 +155,13 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             let Some(url) = queue.urls.pop_front() else { continue };
             queue.running += 1;
 
-            let job: Job = (self.prepare)(Job::get(Fetched::parse(&url)?));
+            let job = (self.prepare)(Job::get(Fetched::parse(&url)?));
             let way = Some((self.way.0.clone(), Arc::clone(&host)));
-            let member: Member = Member { slot, slots: Arc::clone(&self.slots), way };
-            let fetcher: AsyncFetcher = self.fetcher.clone();
+            let member = Member { slot, slots: Arc::clone(&self.slots), way };
+            let fetcher = self.fetcher.clone();
             self.tasks.spawn(async move {
-                let mut io: Tokio<'_> = Tokio { member: Some(member), ..Tokio::new(&fetcher) };
-                let fetched: Fetched = fetcher.engine.run(&mut io, job, &mut NoWriter).await;
+                let mut io = Tokio { member: Some(member), ..Tokio::new(&fetcher) };
+                let fetched = fetcher.engine.run(&mut io, job, &mut NoWriter).await;
                 (host, fetched, io.member)
             });
         }
@@ -175,18 +173,18 @@ impl<S: Stream<Item: AsRef<str>>> Stream for Batch<S> {
     type Item = Fetched;
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Fetched>> {
-        let this: &mut Self = self.get_mut();
+        let this = self.get_mut();
         while let Poll::Ready(Some(host)) = this.way.1.poll_recv(context) {
-            this.update(host, |queue: &mut Queue| queue.occupied = false);
+            this.update(host, |queue| queue.occupied = false);
         }
         if let Err(invalid) = this.read(context).and_then(|()| this.start(context)) {
             return Poll::Ready(Some(*invalid));
         }
         match this.tasks.poll_join_next(context) {
             Poll::Ready(Some(Ok((host, fetched, member)))) => {
-                member.into_iter().for_each(|mut member: Member| member.make_way());
+                member.into_iter().for_each(|mut member| member.make_way());
                 this.waiting -= 1;
-                this.update(host, |queue: &mut Queue| queue.running -= 1);
+                this.update(host, |queue| queue.running -= 1);
                 Poll::Ready(Some(fetched))
             }
             // Only the user's own transport or observer can panic, and the user should see it.

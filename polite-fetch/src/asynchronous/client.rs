@@ -53,22 +53,21 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(network: &Network, concurrency: usize) -> Result<Self, BuildError> {
-        let pool: Arc<Pool<Connection>> =
-            Arc::new(Pool::new(IDLE_CONNECTIONS.max(concurrency + concurrency / 2)));
+        let pool = Arc::new(Pool::new(IDLE_CONNECTIONS.max(concurrency + concurrency / 2)));
         Ok(Self { connector: Connector::new(network)?, pool })
     }
 
     async fn exchange(&self, request: &Request) -> Result<http::Response<AsyncBody>, Error> {
-        let origin: &str = &request.url[..Position::BeforePath];
+        let origin = &request.url[..Position::BeforePath];
         let suits = |connection: &Connection| {
-            let refused: bool =
+            let refused =
                 matches!(connection.route, Route::Direct(to) if request.check_address(to).is_err());
             !refused && (!request.keep_raw || matches!(connection.sender, Sender::Http1(..)))
         };
         loop {
-            let pooled: Option<(Connection, Duration)> = self.pool.take(origin, suits);
-            let reused: bool = pooled.is_some();
-            let mut connection: Connection = match pooled {
+            let pooled = self.pool.take(origin, suits);
+            let reused = pooled.is_some();
+            let mut connection = match pooled {
                 Some((connection, idle)) => {
                     // The runtime may not have looked at its sockets since the server closed
                     // this one. A yield makes it look.
@@ -79,7 +78,7 @@ impl Client {
                 }
                 None => Box::pin(self.connect(request, origin)).await?,
             };
-            let outgoing: Outgoing = connection.outgoing(request)?;
+            let outgoing = connection.outgoing(request)?;
             let mut response = match connection.send(outgoing, &self.pool).await {
                 Ok(response) => response,
                 // Nothing was written, so the site sees one request all the same.
@@ -89,9 +88,8 @@ impl Client {
             if let Route::Direct(address) = connection.route {
                 response.extensions_mut().insert(Peer(address));
             }
-            let connection: Option<Connection> =
-                matches!(connection.sender, Sender::Http1(..)).then_some(connection);
-            let pool: Arc<Pool<Connection>> = Arc::clone(&self.pool);
+            let connection = matches!(connection.sender, Sender::Http1(..)).then_some(connection);
+            let pool = Arc::clone(&self.pool);
             return Ok(
                 response.map(|body| AsyncBody::from_stream(Receiving { body, connection, pool }))
             );
@@ -100,8 +98,8 @@ impl Client {
 
     async fn connect(&self, request: &Request, origin: &str) -> Result<Connection, Error> {
         let Opened { stream, route, http2 } = self.connector.open(request).await?;
-        let stream: TokioIo<Box<dyn Duplex>> = TokioIo::new(stream);
-        let sender: Sender = if http2 {
+        let stream = TokioIo::new(stream);
+        let sender = if http2 {
             let handshake = http2::Builder::new(TokioExecutor::new())
                 .max_header_list_size(net::MAX_HEAD as u32)
                 .handshake(stream);
@@ -133,17 +131,17 @@ impl AsyncTransport for Client {
 
 impl Connection {
     fn outgoing(&self, request: &Request) -> Result<Outgoing, Error> {
-        let mut outgoing: Outgoing = Outgoing::default();
+        let mut outgoing = Outgoing::default();
         *outgoing.method_mut() = request.method.clone();
-        let http1: bool = matches!(self.sender, Sender::Http1(..));
-        let whole_url: bool = !http1 || matches!(self.route, Route::Forward(_));
+        let http1 = matches!(self.sender, Sender::Http1(..));
+        let whole_url = !http1 || matches!(self.route, Route::Forward(_));
         *outgoing.uri_mut() = net::uri(if whole_url {
             request.url.as_str()
         } else {
             &request.url[Position::BeforePath..]
         })?;
 
-        let headers: &mut http::HeaderMap = outgoing.headers_mut();
+        let headers = outgoing.headers_mut();
         headers.reserve(request.headers.len() + 1);
         if http1 && !request.headers.contains_key(header::HOST) {
             let host =
@@ -183,8 +181,9 @@ impl Connection {
                 .await
             }
             Sender::Http2(sender) => {
-                let response: http::Response<Incoming> = sender.try_send_request(outgoing).await?;
-                let (origin, route) = (Arc::clone(&self.origin), self.route.clone());
+                let response = sender.try_send_request(outgoing).await?;
+                let origin = Arc::clone(&self.origin);
+                let route = self.route.clone();
                 pool.put(
                     &self.origin,
                     Self { origin, route, sender: Sender::Http2(sender.clone()) },
@@ -197,7 +196,7 @@ impl Connection {
 
 /// A connection's errors reach the request or the body, so only its end matters here.
 fn drive(driver: &mut Option<Driver>, context: &mut Context<'_>) {
-    driver.take_if(|driver: &mut Driver| driver.as_mut().poll(context).is_ready());
+    driver.take_if(|driver| driver.as_mut().poll(context).is_ready());
 }
 
 /// A body on its way. At its end, its connection goes back to the pool.
@@ -240,14 +239,14 @@ impl Stream for Receiving {
 
 fn translate(error: &hyper::Error) -> Error {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-    let malformed: bool =
+    let malformed =
         causes.clone().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| {
             matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput)
         });
-    let kind: ErrorKind = if error.is_parse() || error.is_user() || malformed {
+    let kind = if error.is_parse() || error.is_user() || malformed {
         ErrorKind::Protocol
     } else {
         ErrorKind::Connection
     };
-    Error::new(kind, causes.fold(error.to_string(), |all: String, cause| format!("{all}: {cause}")))
+    Error::new(kind, causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}")))
 }

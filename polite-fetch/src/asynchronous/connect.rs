@@ -1,6 +1,5 @@
 //! From a request to an open stream: names, the guard, proxies and TLS.
 
-use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,54 +50,56 @@ pub(super) struct Connector {
 
 impl Connector {
     pub(super) fn new(network: &Network) -> Result<Self, BuildError> {
-        let mut roots: RootCertStore = RootCertStore::empty();
+        let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(network.roots()?);
-        let config: ClientConfig = ClientConfig::builder_with_provider(net::crypto())
+        let config = ClientConfig::builder_with_provider(net::crypto())
             .with_safe_default_protocol_versions()
             .map_err(BuildError::new)?
             .with_root_certificates(roots)
             .with_no_client_auth();
         let offering = |protocols: &[&str]| -> TlsConnector {
-            let mut config: ClientConfig = config.clone();
+            let mut config = config.clone();
             config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
             Arc::new(config).into()
         };
-        let proxies: Matcher = match network.proxy()? {
+        let proxies = match network.proxy()? {
             ProxyChoice::Environment => Matcher::from_env(),
             ProxyChoice::Given(url) => Matcher::builder().all(url).build(),
             ProxyChoice::None => Matcher::builder().build(),
         };
-        let (any_version, http1_only) = (offering(&["h2", "http/1.1"]), offering(&["http/1.1"]));
+        let any_version = offering(&["h2", "http/1.1"]);
+        let http1_only = offering(&["http/1.1"]);
         Ok(Self { dns: network.dns(), proxies, any_version, http1_only })
     }
 
     pub(super) async fn open(&self, request: &Request) -> Result<Opened, Error> {
-        let target: Uri = net::uri(&request.url.origin().ascii_serialization())?;
-        let secure: bool = target.scheme_str() == Some("https");
+        let target = net::uri(&request.url.origin().ascii_serialization())?;
+        let secure = target.scheme_str() == Some("https");
         let (stream, route): (Box<dyn Duplex>, Route) = match self.proxies.intercept(&target) {
             Some(proxy) => self.through(&proxy, &target, secure).await?,
             None => {
-                let stream: TcpStream = self.tcp(&target, request.allow_private).await?;
-                let route: Route = Route::Direct(stream.peer_addr()?.ip());
+                let stream = self.tcp(&target, request.allow_private).await?;
+                let route = Route::Direct(stream.peer_addr()?.ip());
                 (Box::new(stream), route)
             }
         };
         if !secure {
             return Ok(Opened { stream, route, http2: false });
         }
-        let tls: &TlsConnector =
-            if request.keep_raw { &self.http1_only } else { &self.any_version };
+        let tls = if request.keep_raw { &self.http1_only } else { &self.any_version };
         let stream = tls.connect(server_name(&target)?, stream).await?;
-        let http2: bool = stream.get_ref().1.alpn_protocol() == Some(b"h2");
+        let http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
         Ok(Opened { stream: Box::new(stream), route, http2 })
     }
 
     async fn tcp(&self, uri: &Uri, allow_private: bool) -> Result<TcpStream, Error> {
-        let (host, port): (&str, u16) = (uri.host().unwrap_or_default(), net::port(uri));
-        let addresses: Vec<IpAddr> = match self.dns.known(host) {
+        let host = uri.host().unwrap_or_default();
+        let port = net::port(uri);
+        let addresses = match self.dns.known(host) {
             Some(addresses) => addresses,
             None => {
-                let (dns, host): (Arc<Dns>, String) = (Arc::clone(&self.dns), host.into());
+                let dns = Arc::clone(&self.dns);
+                let host: String = host.into();
                 Tokio::offload(move || dns.look_up(&host)).await?
             }
         };
@@ -112,7 +113,7 @@ impl Connector {
                 })
             },
         );
-        let (stream, _) = select_ok(attempts).await.map_err(|cause: io::Error| {
+        let (stream, _) = select_ok(attempts).await.map_err(|cause| {
             Error::new(ErrorKind::Connection, format!("cannot connect to {host}:{port}: {cause}"))
         })?;
         stream.set_nodelay(true)?;
@@ -125,7 +126,7 @@ impl Connector {
         target: &Uri,
         secure: bool,
     ) -> Result<(Box<dyn Duplex>, Route), Error> {
-        let scheme: &str = proxy.uri().scheme_str().unwrap_or("http");
+        let scheme = proxy.uri().scheme_str().unwrap_or("http");
         if !matches!(scheme, "http" | "https") {
             return Err(Error::new(
                 ErrorKind::Other,
@@ -147,16 +148,16 @@ impl Connector {
 
 /// Takes the two families in turn, so that a broken one costs one head start.
 fn alternate(addresses: Vec<IpAddr>) -> impl Iterator<Item = IpAddr> {
-    let first: Option<bool> = addresses.first().map(IpAddr::is_ipv4);
+    let first = addresses.first().map(IpAddr::is_ipv4);
     let (same, other): (Vec<IpAddr>, Vec<IpAddr>) =
         addresses.iter().partition(|a| Some(a.is_ipv4()) == first);
     (0..addresses.len())
-        .flat_map(move |at: usize| [same.get(at).copied(), other.get(at).copied()])
+        .flat_map(move |at| [same.get(at).copied(), other.get(at).copied()])
         .flatten()
 }
 
 fn server_name(uri: &Uri) -> Result<ServerName<'static>, Error> {
-    let host: &str = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
     ServerName::try_from(host.to_owned()).map_err(|_| {
         Error::new(ErrorKind::Tls, format!("{host} is no name that a certificate can have"))
     })
@@ -167,8 +168,8 @@ async fn tunnel(
     target: &Uri,
     credentials: Option<&HeaderValue>,
 ) -> Result<(), Error> {
-    let to: String = format!("{}:{}", target.host().unwrap_or_default(), net::port(target));
-    let mut head: Vec<u8> = format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n").into_bytes();
+    let to = format!("{}:{}", target.host().unwrap_or_default(), net::port(target));
+    let mut head = format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n").into_bytes();
     if let Some(credentials) = credentials {
         head.extend([b"Proxy-Authorization: ", credentials.as_bytes(), b"\r\n"].concat());
     }
@@ -177,19 +178,19 @@ async fn tunnel(
     stream.flush().await?;
 
     // In TLS the client speaks first, so nothing follows the proxy's head.
-    let mut answer: Vec<u8> = Vec::with_capacity(1024);
-    while !answer.windows(4).any(|end: &[u8]| end == b"\r\n\r\n") && answer.len() < 16 << 10 {
+    let mut answer = Vec::with_capacity(1024);
+    while !answer.windows(4).any(|end| end == b"\r\n\r\n") && answer.len() < 16 << 10 {
         if stream.read_buf(&mut answer).await? == 0 {
             break;
         }
     }
-    let status: &[u8] = answer.split(|&byte: &u8| byte == b' ').nth(1).unwrap_or_default();
-    let kind: ErrorKind = match status {
+    let status = answer.split(|&byte| byte == b' ').nth(1).unwrap_or_default();
+    let kind = match status {
         [b'2', _, _] => return Ok(()),
         [b'4', _, _] => ErrorKind::Other,
         _ => ErrorKind::Connection,
     };
-    let status: &[u8] = &status[..status.len().min(3)];
+    let status = &status[..status.len().min(3)];
     Err(Error::new(
         kind,
         format!("the proxy refused a tunnel to {to}: status {}", status.escape_ascii()),

@@ -36,7 +36,7 @@ pub(super) struct Timed<T> {
 impl Wire for Timed<AsyncBody> {
     async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
         // Most chunks are there already, and need no timer. Asking again loses nothing.
-        let chunk: Option<Bytes> = match poll_immediate(self.inner.chunk()).await {
+        let chunk = match poll_immediate(self.inner.chunk()).await {
             Some(chunk) => chunk?,
             None => self.deadline.keep(self.inner.chunk()).await??,
         };

@@ -63,13 +63,14 @@ impl Builder {
     /// # Errors
     /// If a setting is wrong.
     pub fn build_async(mut self) -> Result<AsyncFetcher, BuildError> {
-        let (concurrency, own_clock): (usize, bool) = (self.concurrency, self.clock.is_some());
+        let concurrency = self.concurrency;
+        let own_clock = self.clock.is_some();
         if !(1..=100_000).contains(&concurrency) {
             return Err(BuildError::new("the concurrency must be from 1 to 100000"));
         }
         self.clock.get_or_insert_with(|| Arc::new(TokioClock(SystemClock.now(), Instant::now())));
-        let engine: Arc<Engine> = self.engine()?;
-        let transport: Arc<dyn AsyncTransport> = match (self.async_transport, self.transport) {
+        let engine = self.engine()?;
+        let transport = match (self.async_transport, self.transport) {
             (Some(transport), _) => transport,
             (None, None) => Arc::new(client::Client::new(&self.network, concurrency)?),
             // Ignoring it would send a test's requests to the real network.
@@ -165,10 +166,10 @@ impl AsyncFetcher {
         heard: Heard<'_>,
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
-        let deadline: Deadline = Deadline::after(request.timeout);
+        let deadline = Deadline::after(request.timeout);
         let (head, body) = deadline.keep(self.transport.send(request)).await??.into_parts();
         heard(&head);
-        let body: Timed<AsyncBody> = Timed { inner: body, deadline };
+        let body = Timed { inner: body, deadline };
         receive::<Tokio<'_>>(request, head, body, &mut Timed { inner: writer, deadline }).await
     }
 }
@@ -194,7 +195,7 @@ impl<'a> Tokio<'a> {
 impl Io for Tokio<'_> {
     async fn sleep(&self, time: Duration) {
         if self.fetcher.own_clock {
-            let clock: Arc<dyn Clock> = Arc::clone(&self.fetcher.engine.clock);
+            let clock = Arc::clone(&self.fetcher.engine.clock);
             Self::offload(move || clock.sleep(time)).await;
         } else {
             tokio::time::sleep(time).await;

@@ -26,7 +26,7 @@ impl<T> Pool<T> {
     /// The connection to `origin` that was used last, of those that `suit`, and its time idle.
     pub(super) fn take(&self, origin: &str, suit: impl Fn(&T) -> bool) -> Option<(T, Duration)> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let all: &mut Vec<(Instant, T)> = idle.by_origin.get_mut(origin)?;
+        let all = idle.by_origin.get_mut(origin)?;
         let (since, connection) =
             all.remove(all.iter().rposition(|(_, connection)| suit(connection))?);
         idle.count -= 1;
@@ -51,9 +51,9 @@ impl<T> Idle<T> {
     fn shrink_to(&mut self, count: usize) {
         let mut times: Vec<Instant> =
             self.by_origin.values().flatten().map(|(since, _)| *since).collect();
-        times.sort_unstable_by(|a: &Instant, b: &Instant| b.cmp(a));
-        let cutoff: Option<Instant> = times.get(count).copied();
-        self.by_origin.retain(|_, all: &mut Vec<(Instant, T)>| {
+        times.sort_unstable_by(|a, b| b.cmp(a));
+        let cutoff = times.get(count).copied();
+        self.by_origin.retain(|_, all| {
             all.retain(|(since, _)| Some(*since) > cutoff);
             !all.is_empty()
         });

@@ -48,7 +48,7 @@ impl AsyncBody {
     pub(super) async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
         match &mut self.stream {
             Some(stream) => stream.next().await.transpose(),
-            None => Ok(self.whole.take().filter(|whole: &Bytes| !whole.is_empty())),
+            None => Ok(self.whole.take().filter(|whole| !whole.is_empty())),
         }
     }
 }

@@ -36,8 +36,8 @@ impl Builder {
     /// # Errors
     /// If a setting is wrong, or there is neither a transport nor the `ureq` feature.
     pub fn build(self) -> Result<Fetcher, BuildError> {
-        let engine: Arc<Engine> = self.engine()?;
-        let transport: Arc<dyn Transport> = match self.transport {
+        let engine = self.engine()?;
+        let transport = match self.transport {
             Some(transport) => transport,
             #[cfg(feature = "ureq")]
             None => Arc::new(ureq::Ureq::new(&self.network)?),
@@ -106,8 +106,8 @@ impl Io for Blocking<&Fetcher> {
         heard: Heard<'_>,
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
-        let clock: &dyn Clock = &*self.0.engine.clock;
-        let deadline: Timestamp = clock.now() + request.timeout;
+        let clock = &*self.0.engine.clock;
+        let deadline = clock.now() + request.timeout;
         let (head, body) = self.0.transport.send(request)?.into_parts();
         heard(&head);
         receive::<Self>(
@@ -165,7 +165,7 @@ fn block_on<T>(future: impl Future<Output = T>) -> T {
     if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
         return value;
     }
-    let waker: Waker = Arc::new(Unpark(thread::current())).into();
+    let waker = Arc::new(Unpark(thread::current())).into();
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(value) => return value,

@@ -49,7 +49,7 @@ impl Body {
     }
 
     pub(super) fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
-        let chunk: Bytes = match &mut self.reader {
+        let chunk = match &mut self.reader {
             None => std::mem::take(&mut self.whole),
             Some((reader, buffer)) => loop {
                 match reader.read(buffer) {
@@ -61,7 +61,7 @@ impl Body {
                 }
             },
         };
-        Ok(Some(chunk).filter(|chunk: &Bytes| !chunk.is_empty()))
+        Ok(Some(chunk).filter(|chunk| !chunk.is_empty()))
     }
 }
 

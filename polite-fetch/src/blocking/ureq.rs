@@ -32,16 +32,16 @@ impl Ureq {
     pub(super) fn new(network: &Network) -> Result<Self, BuildError> {
         let roots: Vec<Certificate<'static>> =
             network.roots()?.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
-        let tls: TlsConfig = TlsConfig::builder()
+        let tls = TlsConfig::builder()
             .root_certs(RootCerts::Specific(Arc::new(roots)))
             .unversioned_rustls_crypto_provider(net::crypto())
             .build();
-        let proxy: Option<Proxy> = match network.proxy()? {
+        let proxy = match network.proxy()? {
             ProxyChoice::Environment => Proxy::try_from_env(),
             ProxyChoice::Given(url) => Some(Proxy::new(&url).map_err(BuildError::new)?),
             ProxyChoice::None => None,
         };
-        let config: Config = Config::builder()
+        let config = Config::builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .max_idle_connections(64)
@@ -50,10 +50,10 @@ impl Ureq {
             .tls_config(tls)
             .proxy(proxy)
             .build();
-        let dns: Arc<Dns> = network.dns();
-        let agent = |allow_private: bool| {
-            let proxy: Option<Uri> = config.proxy().map(|proxy: &Proxy| proxy.uri().clone());
-            let resolver: Guard = Guard { dns: Arc::clone(&dns), allow_private, proxy };
+        let dns = network.dns();
+        let agent = |allow_private| {
+            let proxy = config.proxy().map(|proxy| proxy.uri().clone());
+            let resolver = Guard { dns: Arc::clone(&dns), allow_private, proxy };
             Agent::with_parts(config.clone(), DefaultConnector::default(), resolver)
         };
         Ok(Self { open: agent(true), guarded: agent(false) })
@@ -62,9 +62,9 @@ impl Ureq {
 
 impl Transport for Ureq {
     fn send(&self, request: &Request) -> Result<http::Response<Body>, Error> {
-        let agent: &Agent = if request.allows_private() { &self.open } else { &self.guarded };
-        let timeout: Duration = request.timeout();
-        let mut outgoing: http::Request<()> = http::Request::new(());
+        let agent = if request.allows_private() { &self.open } else { &self.guarded };
+        let timeout = request.timeout();
+        let mut outgoing = http::Request::new(());
         *outgoing.method_mut() = request.method().clone();
         *outgoing.uri_mut() = net::uri(request.url().as_str())?;
         *outgoing.headers_mut() = request.headers().clone();
@@ -88,7 +88,7 @@ impl<R: Read> Read for Translated<R> {
 }
 
 fn translate(error: ureq::Error, timeout: Duration) -> Error {
-    let kind: ErrorKind = match error {
+    let kind = match error {
         ureq::Error::Io(error) => return error.into(),
         ureq::Error::Timeout(_) => return Error::timeout(timeout),
         // A proxy that refuses, for instance over a password, will refuse again.
@@ -115,7 +115,8 @@ impl Guard {
             return Ok(addresses);
         }
         let (sender, receiver) = mpsc::channel::<Result<Vec<IpAddr>, Error>>();
-        let (dns, host): (Arc<Dns>, String) = (Arc::clone(&self.dns), host.into());
+        let dns = Arc::clone(&self.dns);
+        let host: String = host.into();
         std::thread::Builder::new().spawn(move || sender.send(dns.look_up(&host)))?;
         let answer = receiver
             .recv_timeout(*timeout.after)
@@ -131,13 +132,13 @@ impl Resolver for Guard {
         _: &Config,
         timeout: NextTimeout,
     ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        let mut addresses: Vec<IpAddr> = self.look_up(uri.host().unwrap_or_default(), timeout)?;
+        let mut addresses = self.look_up(uri.host().unwrap_or_default(), timeout)?;
         // The user chose the proxy, so it may be anywhere.
         if self.proxy.as_ref() != Some(uri) {
             addresses = net::permitted(addresses, self.allow_private).map_err(io::Error::other)?;
             PEER.set(addresses.iter().copied().min_by_key(|address| is_private(*address)));
         }
-        let mut resolved: ResolvedSocketAddrs = self.empty();
+        let mut resolved = self.empty();
         for address in addresses.into_iter().take(16) {
             resolved.push(SocketAddr::new(address, net::port(uri)));
         }

@@ -29,7 +29,7 @@ struct State {
 
 impl State {
     fn wake_first(mut state: MutexGuard<'_, Self>) {
-        let waker: Option<Waker> = state.line.front_mut().and_then(|(_, waker)| waker.take());
+        let waker = state.line.front_mut().and_then(|(_, waker)| waker.take());
         drop(state);
         waker.into_iter().for_each(Waker::wake);
     }
@@ -58,9 +58,9 @@ impl Entry {
     }
 
     pub(super) fn join(self: &Arc<Self>) -> Ticket {
-        let mut state: MutexGuard<'_, State> = lock(&self.state);
+        let mut state = lock(&self.state);
         state.tickets += 1;
-        let number: u64 = state.tickets;
+        let number = state.tickets;
         state.line.push_back((number, None));
         Ticket { entry: Arc::clone(self), number }
     }
@@ -78,18 +78,18 @@ impl Ticket {
     }
 
     pub(super) async fn first(&self) {
-        self.until(|_, place: usize| place == 0).await;
+        self.until(|_, place| place == 0).await;
     }
 
     /// Waits until the host has been released more than `releases` times.
     pub(super) async fn release_after(&self, releases: u64) {
-        self.until(|state: &State, _| state.releases > releases).await;
+        self.until(|state, _| state.releases > releases).await;
     }
 
     async fn until(&self, holds: impl Fn(&State, usize) -> bool) {
         poll_fn(move |context| {
-            let mut state: MutexGuard<'_, State> = lock(&self.entry.state);
-            let place: usize = state.place(self.number);
+            let mut state = lock(&self.entry.state);
+            let place = state.place(self.number);
             if holds(&state, place) {
                 return Poll::Ready(());
             }
@@ -102,8 +102,8 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let mut state: MutexGuard<'_, State> = lock(&self.entry.state);
-        let place: usize = state.place(self.number);
+        let mut state = lock(&self.entry.state);
+        let place = state.place(self.number);
         state.line.remove(place);
         if place == 0 {
             State::wake_first(state);
@@ -129,23 +129,24 @@ impl Hosts {
         if let Some(entry) = entries.get(name) {
             return Arc::clone(entry);
         }
-        let weight: usize = Host::default().weight();
+        let weight = Host::default().weight();
         if self.growth.fetch_add(weight, Relaxed) > self.budget / 4 {
             self.growth.store(0, Relaxed);
             sweep(&mut entries, self.budget / 4 * 3, policy, clock.now());
         }
-        let state: Mutex<State> = Mutex::new(State { weight, ..State::default() });
-        let entry: Arc<Entry> = Arc::new(Entry { name: name.into(), state });
+        let state = Mutex::new(State { weight, ..State::default() });
+        let entry = Arc::new(Entry { name: name.into(), state });
         entries.insert(Arc::clone(&entry.name), Arc::clone(&entry));
         entry
     }
 
     /// A job has given something back, and may have `learnt` a robots.txt.
     pub(super) fn released(&self, entry: &Entry, now: Timestamp, learnt: bool) {
-        let mut state: MutexGuard<'_, State> = lock(&entry.state);
-        (state.releases, state.last_used) = (state.releases + 1, now);
+        let mut state = lock(&entry.state);
+        state.releases += 1;
+        state.last_used = now;
         if learnt || state.releases == 1 {
-            let weight: usize = state.host.weight();
+            let weight = state.host.weight();
             self.growth.fetch_add(weight.saturating_sub(state.weight), Relaxed);
             state.weight = weight;
         }
@@ -163,9 +164,9 @@ fn sweep(
     let unused = entries.values().filter(|entry| Arc::strong_count(entry) == 1);
     let mut unused: Vec<Arc<Entry>> = unused.cloned().collect();
     unused.sort_by_cached_key(|entry| std::cmp::Reverse(lock(&entry.state).last_used));
-    let mut kept: usize = 0;
+    let mut kept = 0;
     for entry in unused {
-        let mut state: MutexGuard<'_, State> = lock(&entry.state);
+        let mut state = lock(&entry.state);
         kept += state.weight;
         if kept <= room && now < state.last_used + robots_rfc9309::MAX_AGE {
             continue;

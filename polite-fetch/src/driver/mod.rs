@@ -17,8 +17,8 @@ use http::response::Parts;
 
 use crate::protocol::{Host, Policy, Step, host_name, pause_in};
 use crate::{Error, Fetched, Job, Request, Response};
+use hosts::Entry;
 pub(crate) use hosts::Hosts;
-use hosts::{Entry, Ticket};
 pub(crate) use receive::{Wire, receive};
 pub use shared::HostStore;
 pub(crate) use sink::{NoWriter, Writer};
@@ -94,16 +94,15 @@ struct Running {
 
 impl Running {
     fn call(&mut self, call: Call) -> (Step, Timestamp) {
-        let engine: &Engine = &self.engine;
-        let away: Option<Arc<Entry>> = (self.job.host() != self.home.name()
-            && !matches!(call, Call::Cancel))
-        .then(|| engine.entry(self.job.host()));
-        let entry: &Entry = away.as_ref().unwrap_or(&self.home);
-        let frees: bool = self.job.is_holding();
-        let (step, now): (Step, Timestamp) = match &engine.store {
+        let engine = &self.engine;
+        let away = (self.job.host() != self.home.name() && !matches!(call, Call::Cancel))
+            .then(|| engine.entry(self.job.host()));
+        let entry = away.as_ref().unwrap_or(&self.home);
+        let frees = self.job.is_holding();
+        let (step, now) = match &engine.store {
             Some(store) => shared::call(engine, &**store, entry, &mut self.job, call),
-            None => entry.with_host(|host: &mut Host| {
-                let now: Timestamp = engine.clock.now();
+            None => entry.with_host(|host| {
+                let now = engine.clock.now();
                 (call.apply(&engine.policy, &mut self.job, host, now), now)
             }),
         };
@@ -134,15 +133,15 @@ impl Engine {
 
     /// The time by the clock that the hosts' states go by, without asking the store.
     fn now(&self) -> Timestamp {
-        let local: u64 = self.clock.now().as_micros();
+        let local = self.clock.now().as_micros();
         Timestamp::from_micros(local.saturating_add_signed(self.skew.load(Relaxed)))
     }
 
     /// A pause holds from the head on: the body may be slow, or the job be dropped before its end.
     fn hear(self: &Arc<Self>, request: &Request, head: &Parts) {
         let Some(pause) = pause_in(head, || self.now()) else { return };
-        let entry: Arc<Entry> = self.entry(host_name(&request.url));
-        entry.with_host(|host: &mut Host| host.pause(self.now() + pause));
+        let entry = self.entry(host_name(&request.url));
+        entry.with_host(|host| host.pause(self.now() + pause));
         // With one request to a host, its hold keeps other processes away until the job settles.
         // A hop of robots.txt may hold nothing.
         if self.store.is_some() && (self.policy.per_host() > 1 || request.robots) {
@@ -155,7 +154,7 @@ impl Engine {
     /// The store blocks, and this may be a runtime's thread. Should no thread start, a hold lapses
     /// by itself, and a pause goes with the next step.
     fn tell_store(self: &Arc<Self>, entry: Arc<Entry>, mut job: Job) {
-        let engine: Arc<Self> = Arc::clone(self);
+        let engine = Arc::clone(self);
         let _ = std::thread::Builder::new().spawn(move || {
             if let Some(store) = &engine.store {
                 let _ = shared::call(&engine, &**store, &entry, &mut job, Call::Cancel);
@@ -170,17 +169,16 @@ impl Engine {
         job: Job,
         writer: &mut impl Writer,
     ) -> Fetched {
-        let mut running: Running =
-            Running { home: self.entry(job.host()), engine: Arc::clone(self), job };
-        let mut ticket: Option<Ticket> = None;
-        let mut call: Call = Call::Next;
+        let mut running = Running { home: self.entry(job.host()), engine: Arc::clone(self), job };
+        let mut ticket = None;
+        let mut call = Call::Next;
         loop {
-            let mut releases: u64 = 0;
+            let mut releases = 0;
             if matches!(call, Call::Next) && !running.job.is_holding() {
                 if host_name(running.job.url()) != running.home.name() {
                     running.home = self.entry(running.job.host());
                 }
-                let ticket: &Ticket = ticket.get_or_insert_with(|| running.home.join());
+                let ticket = ticket.get_or_insert_with(|| running.home.join());
                 if !ticket.is_first() {
                     io.free_slot();
                     ticket.first().await;
@@ -190,8 +188,8 @@ impl Engine {
                 io.take_slot().await;
                 releases = running.home.releases();
             }
-            let this_call: Call = std::mem::replace(&mut call, Call::Next);
-            let (step, now): (Step, Timestamp);
+            let this_call = std::mem::replace(&mut call, Call::Next);
+            let (step, now);
             if self.store.is_some() {
                 let work = move || (running.call(this_call), running);
                 ((step, now), running) = Box::pin(I::offload(work)).await;

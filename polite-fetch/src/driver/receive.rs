@@ -29,12 +29,12 @@ pub(crate) async fn receive<I: Io>(
     let peer =
         head.extensions.get::<Peer>().map(|peer| peer.0).or_else(|| address::literal(&request.url));
     let Parts { status, version, headers, .. } = head;
-    let mut response: Response = Response { status, version, headers, peer, ..Response::default() };
+    let mut response = Response { status, version, headers, peer, ..Response::default() };
 
-    let passed_over: bool = request.robots && !status.is_success()
+    let passed_over = request.robots && !status.is_success()
         || request.follows && response::location(status, &response.headers).is_some();
     if passed_over || request.method == Method::HEAD {
-        let mut read: u64 = 0;
+        let mut read = 0;
         while read <= DRAIN
             && let Ok(Some(chunk)) = wire.chunk().await
         {
@@ -59,20 +59,20 @@ async fn read_body<I: Io>(
     mut wire: impl Wire,
     writer: &mut impl Writer,
 ) -> Result<(), Error> {
-    let limit: u64 = request.max_body;
+    let limit = request.max_body;
     let too_large =
         || Error::new(ErrorKind::TooLarge, format!("the body is over the limit of {limit} bytes"));
-    let stated: Option<u64> = response
+    let stated = response
         .headers
         .get(header::CONTENT_LENGTH)
         .and_then(|length| length.to_str().ok()?.parse().ok());
-    let expected: usize = stated.unwrap_or(0).min(limit).min(1 << 20) as usize;
-    let output: &Output =
-        if response.status.is_success() { &request.output } else { &Output::Memory };
-    let mut sink: Sink<'_, _> = Sink::open(output, writer)?;
+    let expected = stated.unwrap_or(0).min(limit).min(1 << 20) as usize;
+    let output = if response.status.is_success() { &request.output } else { &Output::Memory };
+    let mut sink = Sink::open(output, writer)?;
     // Set by the first chunk: an empty body has no encoding to get wrong.
-    let mut decoder: Option<Box<Decoder>> = None;
-    let (mut raw, mut raw_size): (Pieces, u64) = (Pieces::default(), 0);
+    let mut decoder = None;
+    let mut raw = Pieces::default();
+    let mut raw_size = 0;
 
     'body: while let Some(chunk) = wire.chunk().await? {
         if chunk.is_empty() {
@@ -94,15 +94,15 @@ async fn read_body<I: Io>(
         }
         let mut input: &[u8] = &chunk;
         loop {
-            let mut piece: Bytes = match &mut decoder {
+            let mut piece = match &mut decoder {
                 Some(decoder) => decode(decoder, &mut input)?,
                 None => chunk.slice(..std::mem::take(&mut input).len()),
             };
             if piece.is_empty() {
                 break;
             }
-            let room: u64 = limit - response.size;
-            let cut: bool = piece.len() as u64 > room;
+            let room = limit - response.size;
+            let cut = piece.len() as u64 > room;
             if cut && !request.robots {
                 return Err(too_large());
             }
@@ -129,8 +129,8 @@ async fn read_body<I: Io>(
 }
 
 fn decode(decoder: &mut Decoder, input: &mut &[u8]) -> Result<Bytes, Error> {
-    let mut piece: Vec<u8> = vec![0; PIECE];
-    let length: usize = decoder.decode(input, &mut piece)?;
+    let mut piece = vec![0; PIECE];
+    let length = decoder.decode(input, &mut piece)?;
     piece.truncate(length);
     Ok(piece.into())
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use host_throttle::Timestamp;
 
 use super::{Call, Engine, hosts::Entry};
-use crate::protocol::{Host, Step};
+use crate::protocol::Step;
 use crate::{Error, ErrorKind, Job, Outcome};
 
 const RETRY: Duration = Duration::from_millis(200);
@@ -40,9 +40,9 @@ pub(super) fn call(
     job: &mut Job,
     call: Call,
 ) -> (Step, Timestamp) {
-    let mut patience: Duration = engine.policy.timeout();
-    let error: io::Error = loop {
-        let began: Timestamp = engine.clock.now();
+    let mut patience = engine.policy.timeout();
+    let error = loop {
+        let began = engine.clock.now();
         match attempt(engine, store, entry, job, call.clone()) {
             Ok(Some(done)) => return done,
             Ok(None) => {}
@@ -55,12 +55,11 @@ pub(super) fn call(
     };
     // An answer is still the caller's, and its pause is kept here until the store is back. The
     // hold in the store lapses.
-    let now: Timestamp = engine.now();
-    let step: Step = entry.with_host(|host: &mut Host| match call {
+    let now = engine.now();
+    let step = entry.with_host(|host| match call {
         Call::Next => {
             engine.policy.cancel(job, &mut host.clone(), now);
-            let error: Error =
-                Error::new(ErrorKind::Store, format!("shared pacing failed: {error}"));
+            let error = Error::new(ErrorKind::Store, format!("shared pacing failed: {error}"));
             Step::Done(job.end(Outcome::Failed(error)))
         }
         call => call.apply(&engine.policy, job, host, now),
@@ -75,22 +74,22 @@ fn attempt(
     job: &mut Job,
     call: Call,
 ) -> io::Result<Option<(Step, Timestamp)>> {
-    let (old, now): (Vec<u8>, Timestamp) = store.load(entry.name())?;
+    let (old, now) = store.load(entry.name())?;
     engine.skew.store(now.as_micros() as i64 - engine.clock.now().as_micros() as i64, Relaxed);
-    let known: Host = entry.with_host(|host: &mut Host| host.clone());
-    let mut host: Host = engine.policy.restore_beside(&old, &known).map_err(io::Error::other)?;
+    let known = entry.with_host(|host| host.clone());
+    let mut host = engine.policy.restore_beside(&old, &known).map_err(io::Error::other)?;
     host.pause(known.paused_until());
     host.lapse(now);
 
-    let mut changed: Job = job.clone();
-    let step: Step = call.apply(&engine.policy, &mut changed, &mut host, now);
-    let new: Vec<u8> = host.to_bytes();
-    let keep: Duration = engine.policy.ready_at(&host).since(now) + robots_rfc9309::MAX_AGE;
+    let mut changed = job.clone();
+    let step = call.apply(&engine.policy, &mut changed, &mut host, now);
+    let new = host.to_bytes();
+    let keep = engine.policy.ready_at(&host).since(now) + robots_rfc9309::MAX_AGE;
     if new != old && !store.swap(entry.name(), &old, &new, keep)? {
         return Ok(None);
     }
     *job = changed;
-    entry.with_host(|known: &mut Host| {
+    entry.with_host(|known| {
         // Another job may have heard of a pause meanwhile.
         host.pause(known.paused_until());
         *known = host;

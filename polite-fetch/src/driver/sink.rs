@@ -120,8 +120,8 @@ impl Partial {
         if fs::metadata(target).is_ok_and(|metadata| !metadata.is_file()) {
             return Ok(Self { file: File::create(target)?, path: None, target: target.into() });
         }
-        let target: PathBuf = fs::canonicalize(target).unwrap_or_else(|_| target.into());
-        let path: PathBuf = target.with_file_name(format!(".{:016x}.part", fastrand::u64(..)));
+        let target = fs::canonicalize(target).unwrap_or_else(|_| target.into());
+        let path = target.with_file_name(format!(".{:016x}.part", fastrand::u64(..)));
         Ok(Self { file: File::create_new(&path)?, path: Some(path), target })
     }
 

@@ -36,16 +36,16 @@ impl Dns {
 
     /// Blocks.
     pub(crate) fn look_up(&self, host: &str) -> Result<Vec<IpAddr>, Error> {
-        let found: io::Result<Vec<IpAddr>> = match &self.resolver {
+        let found = match &self.resolver {
             Some(resolver) => resolver(host),
             None => {
                 (host, 0).to_socket_addrs().map(|all| all.map(|address| address.ip()).collect())
             }
         };
-        let addresses: Vec<IpAddr> = found.map_err(|cause: io::Error| {
+        let addresses = found.map_err(|cause| {
             // The standard library gives `EAI_AGAIN` no kind, only its text.
-            let message: String = format!("cannot resolve {host}: {cause}");
-            let passing: bool =
+            let message = format!("cannot resolve {host}: {cause}");
+            let passing =
                 cause.kind() == io::ErrorKind::TimedOut || message.contains("Temporary failure");
             Error::new(if passing { ErrorKind::Connection } else { ErrorKind::Dns }, message)
         })?;

@@ -69,8 +69,7 @@ impl Builder {
 impl Network {
     pub(crate) fn proxy(&self) -> Result<ProxyChoice, BuildError> {
         let ProxyChoice::Given(given) = &self.proxy else { return Ok(self.proxy.clone()) };
-        let url: String =
-            if given.contains("://") { given.clone() } else { format!("http://{given}") };
+        let url = if given.contains("://") { given.clone() } else { format!("http://{given}") };
         // The message leaves the URL out, since it may hold a password.
         match Url::parse(&url) {
             Ok(parsed) if address::is_http(&parsed) => Ok(ProxyChoice::Given(parsed.into())),
@@ -82,12 +81,11 @@ impl Network {
     }
 
     pub(crate) fn roots(&self) -> Result<Vec<CertificateDer<'static>>, BuildError> {
-        let mut roots: Vec<CertificateDer<'static>> =
-            webpki_root_certs::TLS_SERVER_ROOT_CERTS.to_vec();
+        let mut roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.to_vec();
         for pem in &self.extra_roots {
             let usable =
                 |root: &CertificateDer<'_>| RootCertStore::empty().add(root.clone()).is_ok();
-            let before: usize = roots.len();
+            let before = roots.len();
             roots.extend(CertificateDer::pem_slice_iter(pem).map_while(Result::ok).filter(usable));
             if roots.len() == before {
                 return Err(BuildError::new(
@@ -116,7 +114,7 @@ pub(crate) fn permitted(
     mut addresses: Vec<IpAddr>,
     allow_private: bool,
 ) -> Result<Vec<IpAddr>, Error> {
-    let mut refusal: Error = Error::new(ErrorKind::Dns, "the host has no address");
+    let mut refusal = Error::new(ErrorKind::Dns, "the host has no address");
     addresses
         .retain(|address| check_address(*address, allow_private).map_err(|e| refusal = e).is_ok());
     if addresses.is_empty() { Err(refusal) } else { Ok(addresses) }

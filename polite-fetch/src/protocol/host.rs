@@ -2,7 +2,6 @@
 
 use std::io::{Read, Write};
 use std::sync::Arc;
-use std::time::Duration;
 
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use host_throttle::{HostState, Timestamp};
@@ -60,14 +59,14 @@ impl RobotsFile {
         }
         let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
         // Writing to memory cannot fail.
-        let mut packed: Vec<u8> =
+        let mut packed =
             encoder.write_all(body).and_then(|()| encoder.finish()).unwrap_or_default();
         packed.shrink_to_fit();
         packed
     }
 
     pub(super) fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
-        let mut body: Vec<u8> = Vec::new();
+        let mut body = Vec::new();
         if !packed.is_empty() {
             DeflateDecoder::new(packed).take(ROBOTS_LIMIT).read_to_end(&mut body).ok()?;
         }
@@ -94,7 +93,7 @@ impl Host {
     /// interval from `now`.
     pub fn recover(&mut self, now: Timestamp) {
         self.pacing = self.pacing.recover(now);
-        self.origins.iter_mut().for_each(|origin: &mut Origin| origin.claimed = false);
+        self.origins.iter_mut().for_each(|origin| origin.claimed = false);
     }
 
     /// Forgets that a robots.txt was found unreachable before `time`, so that it is asked again.
@@ -109,37 +108,37 @@ impl Host {
     /// The sitemaps that the robots.txt of `url`'s origin names, and whether that file came from
     /// a private address. `None` until the file is known.
     pub fn sitemaps(&self, url: &Url) -> Option<(Vec<Url>, bool)> {
-        let origin: &Origin = self.origins.iter().find(|origin| origin.key == origin_key(url))?;
-        let file: &RobotsFile = origin.file.as_deref()?;
-        let (body, base): (Vec<u8>, Url) = (RobotsFile::unpack(&file.packed)?, url.join("/").ok()?);
+        let origin = self.origins.iter().find(|origin| origin.key == origin_key(url))?;
+        let file = origin.file.as_deref()?;
+        let body = RobotsFile::unpack(&file.packed)?;
+        let base = url.join("/").ok()?;
         let sitemaps =
             Robots::parse(&body).sitemaps().filter_map(|map| map.resolve(&base).ok()).collect();
         Some((sitemaps, file.from_private))
     }
 
     pub(super) fn origin(&mut self, url: &Url) -> &mut Origin {
-        let key: (bool, u16) = origin_key(url);
-        let place: usize =
-            self.origins.iter().position(|origin| origin.key == key).unwrap_or_else(|| {
-                if self.origins.len() >= MAX_ORIGINS {
-                    self.origins.remove(0);
-                }
-                self.origins.reserve_exact(1);
-                self.origins.push(Origin { key, file: None, progress: None, claimed: false });
-                self.origins.len() - 1
-            });
+        let key = origin_key(url);
+        let place = self.origins.iter().position(|origin| origin.key == key).unwrap_or_else(|| {
+            if self.origins.len() >= MAX_ORIGINS {
+                self.origins.remove(0);
+            }
+            self.origins.reserve_exact(1);
+            self.origins.push(Origin { key, file: None, progress: None, claimed: false });
+            self.origins.len() - 1
+        });
         &mut self.origins[place]
     }
 
     /// Pacing is by host, so the slowest of its origins holds.
     pub(super) fn update_crawl_delay(&mut self) {
-        let delay: Option<Duration> = self.files().filter_map(|file| file.rules.interval()).max();
+        let delay = self.files().filter_map(|file| file.rules.interval()).max();
         self.pacing = self.pacing.with_crawl_delay(delay.unwrap_or_default());
     }
 
     /// Recovers the host if whoever holds it has run out of time.
     pub(crate) fn lapse(&mut self, now: Timestamp) {
-        let held: bool = self.pacing.in_flight() > 0 || self.origins.iter().any(|o| o.claimed);
+        let held = self.pacing.in_flight() > 0 || self.origins.iter().any(|o| o.claimed);
         if held && now > self.held_until {
             self.recover(self.held_until);
         }
@@ -157,6 +156,6 @@ impl Host {
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Arc<RobotsFile>> {
-        self.origins.iter().filter_map(|origin: &Origin| origin.file.as_ref())
+        self.origins.iter().filter_map(|origin| origin.file.as_ref())
     }
 }

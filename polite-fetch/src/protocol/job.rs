@@ -65,7 +65,7 @@ pub struct Job {
 impl Job {
     /// A GET for a URL that the user gave. Credentials in it become basic authentication.
     pub fn get(mut url: Url) -> Self {
-        let credentials: Option<HeaderValue> = basic_authentication(&url);
+        let credentials = basic_authentication(&url);
         address::strip(&mut url);
         Self {
             url,
@@ -185,7 +185,7 @@ impl Job {
     }
 
     pub(crate) fn end(&self, outcome: Outcome) -> Fetched {
-        let url: Option<String> = self.first_url.as_ref().map(|url: &Url| url.as_str().into());
+        let url = self.first_url.as_ref().map(|url| url.as_str().into());
         Fetched { url, final_url: self.url.as_str().into(), attempts: self.attempts, outcome }
     }
 }
@@ -194,8 +194,8 @@ fn basic_authentication(url: &Url) -> Option<HeaderValue> {
     if url.username().is_empty() && url.password().is_none() {
         return None;
     }
-    let pair: String = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-    let encoded: String = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>());
+    let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+    let encoded = BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>());
     let mut value: HeaderValue = format!("Basic {encoded}").try_into().ok()?;
     value.set_sensitive(true);
     Some(value)

@@ -13,16 +13,14 @@ use super::job::{Job, Phase};
 use super::policy::{MAX_REDIRECTS, Policy, Reading, cause, defer};
 use super::{Host, Step};
 use crate::request::check_address;
-use crate::{
-    Blocked, Error, ErrorKind, EventKind, Outcome, Request, Response, WaitReason, address,
-};
+use crate::{Blocked, Error, ErrorKind, EventKind, Outcome, Response, WaitReason, address};
 
 impl Policy {
     pub(super) fn next_for_page(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
         if let Err(error) = self.check_url(&job.url, job.allow_private) {
             return Step::Done(job.end(Outcome::Failed(error)));
         }
-        let file: Arc<RobotsFile> = match self.robots(job, host, now) {
+        let file = match self.robots(job, host, now) {
             ControlFlow::Continue(file) => file,
             ControlFlow::Break(step) => return step,
         };
@@ -31,7 +29,7 @@ impl Policy {
         }
         let verdict = file.rules.verdict(&job.url[Position::BeforePath..]);
         if let Some(rule) = verdict.rule().filter(|rule| !rule.is_allow()) {
-            let blocked: Blocked = Blocked { line: rule.line(), text: rule.text().into_owned() };
+            let blocked = Blocked { line: rule.line(), text: rule.text().into_owned() };
             job.note(None, || EventKind::Blocked(blocked.clone()));
             return Step::Done(job.end(Outcome::Blocked(blocked)));
         }
@@ -47,11 +45,12 @@ impl Policy {
         }
         self.hold(host, now);
         job.attempts = job.attempts.saturating_add(u32::from(!job.mid_attempt));
-        (job.phase, job.mid_attempt) = (Phase::Page, false);
-        let attempt: u32 = job.attempts;
+        job.phase = Phase::Page;
+        job.mid_attempt = false;
+        let attempt = job.attempts;
         job.note(None, || EventKind::Sent(attempt));
 
-        let mut request: Request = self.request(job, job.url.clone(), job.trusted);
+        let mut request = self.request(job, job.url.clone(), job.trusted);
         if let Some(headers) = job.headers.as_deref() {
             Arc::make_mut(&mut request.headers).extend(headers.clone());
         }
@@ -77,7 +76,7 @@ impl Policy {
                 Step::Retry(job.not_before)
             }
             (Decision::GiveUp(Reason::WaitTooLong(wait)), result) => {
-                let status: Option<StatusCode> = result.ok().map(|response| response.status);
+                let status = result.ok().map(|response| response.status);
                 defer(job, now, now + wait, WaitReason::RetryAfter, status)
             }
             (_, Err(error)) => Step::Done(job.end(Outcome::Failed(error))),
@@ -88,8 +87,7 @@ impl Policy {
     /// What can be refused from the URL alone. The transport judges the addresses of names.
     pub(super) fn check_url(&self, url: &Url, allow_private: bool) -> Result<(), Error> {
         if !address::is_http(url) {
-            let message: String =
-                format!("only http and https can be fetched, not {}", url.scheme());
+            let message = format!("only http and https can be fetched, not {}", url.scheme());
             return Err(Error::new(ErrorKind::InvalidUrl, message));
         }
         if allow_private && self.0.allow_private {
@@ -103,27 +101,30 @@ impl Policy {
 pub(crate) const MAX_BACKOFF: std::time::Duration = std::time::Duration::from_secs(60);
 
 fn follow(job: &mut Job, response: Response) -> Step {
-    let target: Url = match job.follows.then(|| response.redirect(&job.url)).flatten() {
+    let target = match job.follows.then(|| response.redirect(&job.url)).flatten() {
         None => return Step::Done(job.end(Outcome::Answered(response))),
         Some(Ok(target)) if job.hops < MAX_REDIRECTS => target,
         Some(Ok(_)) => {
-            let message: String = format!("more than {MAX_REDIRECTS} redirects");
+            let message = format!("more than {MAX_REDIRECTS} redirects");
             return Step::Done(job.end(Outcome::Failed(Error::new(ErrorKind::Redirect, message))));
         }
         Some(Err(error)) => return Step::Done(job.end(Outcome::Failed(error))),
     };
     if !address::keeps_credentials(&job.url, &target) {
-        (job.trusted, job.credentials, job.headers) = (false, None, None);
+        job.trusted = false;
+        job.credentials = None;
+        job.headers = None;
     }
     job.allow_private &= response.is_from_private();
-    (job.hops, job.mid_attempt) = (job.hops + 1, true);
-    let from: Url = std::mem::replace(&mut job.url, target);
+    job.hops += 1;
+    job.mid_attempt = true;
+    let from = std::mem::replace(&mut job.url, target);
     job.first_url.get_or_insert(from);
     Step::Continue
 }
 
 fn as_response(file: &RobotsFile) -> Response {
-    let body: Vec<u8> = RobotsFile::unpack(&file.packed).unwrap_or_default();
-    let status: StatusCode = StatusCode::from_u16(file.status).unwrap_or_default();
+    let body = RobotsFile::unpack(&file.packed).unwrap_or_default();
+    let status = StatusCode::from_u16(file.status).unwrap_or_default();
     Response { status, size: body.len() as u64, body: body.into(), ..Response::default() }
 }

@@ -53,7 +53,7 @@ pub(super) struct Reading {
 impl Policy {
     /// The next step for a job that has no request in flight.
     pub fn next(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
-        let step: Step = self.next_quietly(job, host, now);
+        let step = self.next_quietly(job, host, now);
         self.report(job);
         step
     }
@@ -66,7 +66,7 @@ impl Policy {
         now: Timestamp,
         result: Result<Response, Error>,
     ) -> Step {
-        let step: Step = self.settle_quietly(job, host, now, result);
+        let step = self.settle_quietly(job, host, now, result);
         self.report(job);
         step
     }
@@ -181,7 +181,7 @@ impl Policy {
 
     /// A request for `url` on the job's behalf. The caller adds what is particular to it.
     pub(super) fn request(&self, job: &Job, url: Url, trusted: bool) -> Request {
-        let mut headers: Arc<HeaderMap> =
+        let mut headers =
             Arc::clone(if trusted { &self.0.trusted_headers } else { &self.0.headers });
         if let Some(credentials) = job.credentials.as_ref().filter(|_| trusted) {
             Arc::make_mut(&mut headers).insert(header::AUTHORIZATION, credentials.clone());
@@ -213,9 +213,9 @@ impl Policy {
         refusal: NotYet,
     ) -> Step {
         let NotYet::Wait(time) = refusal else { return Step::Busy };
-        let (until, interval): (Timestamp, Duration) =
-            (now + time, host.pacing.interval(&self.0.pacing));
-        let reason: WaitReason = if host.paused_until() >= until {
+        let until = now + time;
+        let interval = host.pacing.interval(&self.0.pacing);
+        let reason = if host.paused_until() >= until {
             WaitReason::RetryAfter
         } else if interval == self.delay() {
             WaitReason::Delay
@@ -235,7 +235,7 @@ impl Policy {
         until: Timestamp,
         reason: WaitReason,
     ) -> Step {
-        let asked_for: bool = matches!(reason, WaitReason::RetryAfter | WaitReason::CrawlDelay);
+        let asked_for = matches!(reason, WaitReason::RetryAfter | WaitReason::CrawlDelay);
         if asked_for && until.since(now) > self.max_wait() {
             return defer(job, now, until, reason, None);
         }
@@ -252,11 +252,11 @@ impl Policy {
         now: Timestamp,
         result: &Result<Response, Error>,
     ) -> Reading {
-        let head: Option<(StatusCode, &HeaderMap)> = match result {
+        let head = match result {
             Ok(response) => Some((response.status, &response.headers)),
             Err(error) => error.head.as_deref().map(|(status, headers)| (*status, headers)),
         };
-        let (mut signal, failure): (Signal, Failure) = match result {
+        let (mut signal, failure) = match result {
             Ok(response) => match Failure::status(response.status.as_u16()) {
                 failure if failure.is_transient() => (Signal::Neutral, failure),
                 failure => (Signal::Success, failure),
@@ -270,8 +270,7 @@ impl Policy {
             return Reading { signal, failure, asked_for: false };
         };
         job.note(url, || EventKind::Answered(status));
-        let wait: Option<Duration> =
-            (status.as_u16() >= 400).then(|| retry_after(headers, now)).flatten();
+        let wait = (status.as_u16() >= 400).then(|| retry_after(headers, now)).flatten();
         if is_overload(status) {
             match wait {
                 Some(wait) => {
@@ -301,10 +300,10 @@ pub(crate) fn pause_in(head: &Parts, now: impl FnOnce() -> Timestamp) -> Option<
 
 /// Of several headers, the longest holds.
 fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
-    let date: Option<&str> = headers.get(header::DATE).and_then(|date| date.to_str().ok());
+    let date = headers.get(header::DATE).and_then(|date| date.to_str().ok());
     let values =
         headers.get_all(header::RETRY_AFTER).iter().filter_map(|value| value.to_str().ok());
-    values.filter_map(|value: &str| parse_retry_after(value, date, now.into())).max()
+    values.filter_map(|value| parse_retry_after(value, date, now.into())).max()
 }
 
 pub(super) fn defer(
@@ -314,7 +313,7 @@ pub(super) fn defer(
     reason: WaitReason,
     status: Option<StatusCode>,
 ) -> Step {
-    let wait: Duration = until.since(now);
+    let wait = until.since(now);
     job.note(None, || EventKind::Deferred(wait, reason));
     Step::Done(job.end(Outcome::Deferred(Deferred { until, wait, reason, status })))
 }

@@ -10,7 +10,7 @@ use retry_policy::{Decision, Reason};
 use robots_rfc9309::{Access, MAX_AGE, MAX_REDIRECTS, Robots};
 use url::Url;
 
-use super::host::{Origin, ROBOTS_LIMIT, RobotsFile};
+use super::host::{ROBOTS_LIMIT, RobotsFile};
 use super::job::{Job, Output, Phase};
 use super::policy::{Policy, Reading, cause};
 use super::{Host, Step};
@@ -66,11 +66,11 @@ impl Policy {
         host: &mut Host,
         now: Timestamp,
     ) -> ControlFlow<Step, Arc<RobotsFile>> {
-        let origin: &mut Origin = host.origin(&job.url);
+        let origin = host.origin(&job.url);
         if let Some(file) = origin.file.as_ref().filter(|file| now < file.fetched_at + MAX_AGE) {
             return Continue(Arc::clone(file));
         }
-        let hop: Hop = match origin.progress.as_deref() {
+        let hop = match origin.progress.as_deref() {
             _ if origin.claimed => return Break(Step::Busy),
             Some(Progress::Unreachable { since, cause }) if now < *since + UNREACHABLE_FOR => {
                 if let Some(expired) = &origin.file {
@@ -82,7 +82,7 @@ impl Policy {
             }
             Some(Progress::Next(hop)) => hop.clone(),
             _ => {
-                let mut url: Url = job.url.clone();
+                let mut url = job.url.clone();
                 url.set_query(None);
                 url.set_path("/robots.txt");
                 Hop {
@@ -96,16 +96,15 @@ impl Policy {
             }
         };
         if now < hop.not_before {
-            let reason: WaitReason =
-                if hop.asked_for { WaitReason::RetryAfter } else { WaitReason::Backoff };
+            let reason = if hop.asked_for { WaitReason::RetryAfter } else { WaitReason::Backoff };
             return Break(self.wait(job, now, hop.not_before, reason));
         }
-        let step: Step = if address::host_name(&hop.url) == job.host() {
+        let step = if address::host_name(&hop.url) == job.host() {
             match host.pacing.acquire_exempt(&self.0.pacing, now) {
                 Ok(pacing) => host.pacing = pacing,
                 Err(refusal) => return Break(self.not_yet(job, host, now, refusal)),
             }
-            let request: Request = self.robots_request(job, &hop);
+            let request = self.robots_request(job, &hop);
             job.phase = Phase::Robots(Box::new(hop));
             Step::Send(request)
         } else {
@@ -126,21 +125,21 @@ impl Policy {
         other: &Host,
         now: Timestamp,
     ) -> Step {
-        let not_before: Timestamp = other.paused_until();
+        let not_before = other.paused_until();
         if now < not_before {
             job.phase =
                 Phase::Back(Box::new(Progress::Next(Hop { not_before, asked_for: true, ..hop })));
             return Step::Continue;
         }
-        let request: Request = self.robots_request(job, &hop);
+        let request = self.robots_request(job, &hop);
         job.phase = Phase::Away(Box::new(hop));
         Step::Send(request)
     }
 
     fn robots_request(&self, job: &mut Job, hop: &Hop) -> Request {
         job.note(Some(&hop.url), || EventKind::Sent(hop.attempts + 1));
-        let trusted: bool = job.trusted && address::keeps_credentials(&job.url, &hop.url);
-        let mut request: Request = self.request(job, hop.url.clone(), trusted);
+        let trusted = job.trusted && address::keeps_credentials(&job.url, &hop.url);
+        let mut request = self.request(job, hop.url.clone(), trusted);
         for name in PARTIAL_OR_CONDITIONAL {
             if request.headers.contains_key(&name) {
                 Arc::make_mut(&mut request.headers).remove(name);
@@ -172,9 +171,9 @@ impl Policy {
         if holds {
             host.pacing = host.pacing.release_exempt(&self.0.pacing, signal);
         }
-        let status: Option<u16> = result.as_ref().ok().map(|response| response.status.as_u16());
-        let access: Access = Access::after(status);
-        let cause: String = match (self.decide(hop.attempts + 1, failure), &result) {
+        let status = result.as_ref().ok().map(|response| response.status.as_u16());
+        let access = Access::after(status);
+        let cause = match (self.decide(hop.attempts + 1, failure), &result) {
             (Decision::Retry { after }, _) => {
                 job.note(Some(&hop.url), || EventKind::Retrying(after, cause(&result)));
                 return Progress::Next(Hop {
@@ -189,7 +188,7 @@ impl Policy {
             }
             (_, Ok(response)) if access != Access::Closed => match response.redirect(&hop.url) {
                 Some(Ok(url)) if hop.hops < MAX_REDIRECTS => {
-                    let allow_private: bool = hop.allow_private && response.is_from_private();
+                    let allow_private = hop.allow_private && response.is_from_private();
                     match self.check_url(&url, allow_private) {
                         Ok(()) => {
                             return Progress::Next(Hop {
@@ -226,11 +225,12 @@ impl Policy {
 
     /// Tells the job's own host what was learnt, and gives up the claim.
     pub(super) fn record(&self, job: &Job, host: &mut Host, progress: Progress) -> Step {
-        let origin: &mut Origin = host.origin(&job.url);
+        let origin = host.origin(&job.url);
         origin.claimed = false;
         match progress {
             Progress::Known(file) => {
-                (origin.file, origin.progress) = (Some(file), None);
+                origin.file = Some(file);
+                origin.progress = None;
                 host.update_crawl_delay();
             }
             Progress::Refused(error) => return Step::Done(job.end(Outcome::Failed(error))),

@@ -57,7 +57,7 @@ enum StoredProgress<'a> {
 impl Host {
     /// A form for storage, which [`Policy::restore`] of every later version will read.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let pacing: [u8; HostState::BYTES] = self.pacing.to_bytes();
+        let pacing = self.pacing.to_bytes();
         let origins: Vec<StoredOrigin<'_>> = self.origins.iter().map(StoredOrigin::of).collect();
         let stored =
             StoredHost { pacing: &pacing, held_until: self.held_until.as_micros(), origins };
@@ -68,13 +68,13 @@ impl Host {
 
 impl<'a> StoredOrigin<'a> {
     fn of(origin: &'a Origin) -> Self {
-        let file: Option<StoredFile<'_>> = origin.file.as_deref().map(|file| StoredFile {
+        let file = origin.file.as_deref().map(|file| StoredFile {
             fetched_at: file.fetched_at.as_micros(),
             status: file.status,
             from_private: file.from_private,
             packed: &file.packed,
         });
-        let progress = origin.progress.as_deref().and_then(|progress: &Progress| match progress {
+        let progress = origin.progress.as_deref().and_then(|progress| match progress {
             Progress::Next(hop) => Some(StoredProgress::Next {
                 url: hop.url.as_str(),
                 hops: hop.hops,
@@ -104,29 +104,29 @@ impl Policy {
 
     /// Takes the compiled rules from `known` where they are the same.
     pub(crate) fn restore_beside(&self, bytes: &[u8], known: &Host) -> Result<Host, Error> {
-        let host: Option<Host> = match bytes {
+        let host = match bytes {
             [] => Some(Host::default()),
             [VERSION, rest @ ..] => {
                 postcard::from_bytes(rest).ok().and_then(|host| self.host(host, known))
             }
             _ => None,
         };
-        let message: &str = "a host's stored state is damaged, or comes from a later version";
+        let message = "a host's stored state is damaged, or comes from a later version";
         host.ok_or_else(|| Error::new(ErrorKind::Store, message))
     }
 
     fn host(&self, stored: StoredHost<'_>, known: &Host) -> Option<Host> {
-        let mut host: Host = Host {
+        let mut host = Host {
             pacing: HostState::from_bytes(stored.pacing.try_into().ok()?),
             held_until: Timestamp::from_micros(stored.held_until),
             origins: Vec::with_capacity(stored.origins.len()),
         };
         for StoredOrigin { https_and_port, file, progress, claimed } in stored.origins {
-            let file: Option<Arc<RobotsFile>> = match file {
+            let file = match file {
                 Some(file) => Some(self.file(&file, known)?),
                 None => None,
             };
-            let progress: Option<Box<Progress>> = match progress {
+            let progress = match progress {
                 Some(progress) => Some(Box::new(progress.restore()?)),
                 None => None,
             };
@@ -139,7 +139,7 @@ impl Policy {
 
     fn file(&self, stored: &StoredFile<'_>, known: &Host) -> Option<Arc<RobotsFile>> {
         let StoredFile { status, from_private, packed, .. } = *stored;
-        let fetched_at: Timestamp = Timestamp::from_micros(stored.fetched_at);
+        let fetched_at = Timestamp::from_micros(stored.fetched_at);
         if let Some(file) = known.files().find(|f| f.fetched_at == fetched_at && f.packed == packed)
         {
             return Some(Arc::clone(file));
@@ -159,7 +159,7 @@ impl StoredProgress<'_> {
     fn restore(self) -> Option<Progress> {
         Some(match self {
             Self::Next { url, hops, attempts, not_before, asked_for, allow_private } => {
-                let not_before: Timestamp = Timestamp::from_micros(not_before);
+                let not_before = Timestamp::from_micros(not_before);
                 Progress::Next(Hop {
                     url: url.parse().ok()?,
                     hops,

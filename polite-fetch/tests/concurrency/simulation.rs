@@ -55,7 +55,7 @@ impl Visit {
         let visit = Self { world: Arc::clone(shared), host, path: request.url().path().into() };
         let (world, now) = (&mut *shared.lock().unwrap(), Instant::now());
         let (site, page) = (&mut world.sites[host], visit.is_page());
-        let within = |time: Duration| page && site.last.is_some_and(|last| now < last + time);
+        let within = |time| page && site.last.is_some_and(|last| now < last + time);
         for (wish, broken) in [
             ("Retry-After", site.paused_until.is_some_and(|until| now < until)),
             ("interval", within(DELAY.max(site.crawl_delay))),
@@ -71,7 +71,8 @@ impl Visit {
         }
         site.in_flight += u32::from(visit.holds());
         if page {
-            (site.last, site.overloaded) = (Some(now), false);
+            site.last = Some(now);
+            site.overloaded = false;
         }
         world.requests += 1;
         let hangs = world.random.u8(..50) == 0;
@@ -134,7 +135,7 @@ impl Drop for Visit {
 
 async fn simulate(seed: u64, per_host: u32, concurrency: usize) {
     let mut random = Rng::with_seed(seed);
-    let site = |host: usize| Site {
+    let site = |host| Site {
         crawl_delay: ms(500 * random.u64(..8).saturating_sub(3)),
         // In pairs, so that some redirect to each other.
         rules_at: (random.u8(..3) == 0).then_some(host ^ 1),
@@ -145,7 +146,7 @@ async fn simulate(seed: u64, per_host: u32, concurrency: usize) {
         World { random: random.fork(), per_host, sites, broken: BTreeMap::new(), requests: 0 };
     let world = Arc::new(Mutex::new(world));
     let shared = Arc::clone(&world);
-    let transport = move |request: Request| {
+    let transport = move |request| {
         let (visit, latency) = Visit::begin(&shared, &request);
         async move {
             sleep(latency).await;

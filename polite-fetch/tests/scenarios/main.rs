@@ -47,7 +47,7 @@ fn the_types_cross_threads() {
     fn shared<T: Send + Sync>() {}
     shared::<(Fetcher, Builder, Job, Fetched, Error, protocol::Policy, protocol::Host)>();
     #[cfg(feature = "async")]
-    let _ = |fetcher: polite_fetch::AsyncFetcher, job: Job| {
+    let _ = |fetcher: polite_fetch::AsyncFetcher, job| {
         fn sent(_: impl Send) {}
         shared::<polite_fetch::AsyncFetcher>();
         sent((fetcher.get(""), fetcher.fetch_into(job, Vec::new())));

@@ -54,7 +54,7 @@ pub(crate) fn credentials_stay_with_their_origin(rig: &Rig) {
     let own = job("http://u:p%40@a.test/").header(header::COOKIE, "c".parse().unwrap());
     assert_eq!(word(&fetcher.fetch(own)), "404");
     assert_eq!(word(&fetcher.fetch(job("http://u:p@d.test/").without_credentials())), "404");
-    let carrying = |name: &str| -> Vec<String> {
+    let carrying = |name| -> Vec<String> {
         let all = rig.web.requests().into_iter().filter(|r| r.headers().contains_key(name));
         all.map(|request| request.url().to_string()).collect()
     };

@@ -53,7 +53,7 @@ pub(crate) fn unreachable_is_remembered(rig: &Rig) {
 
 pub(crate) fn five_redirects_are_followed(rig: &Rig) {
     for (hops, outcome) in [(5, "blocked"), (6, "404")] {
-        let (rig, hop) = (rig.fresh(), |n: usize| format!("http://h{}.test/{n}", n / 2));
+        let (rig, hop) = (rig.fresh(), |n| format!("http://h{}.test/{n}", n / 2));
         rig.web.on(ROBOTS, [Reply::redirect(&hop(1))]);
         for n in 1..hops {
             rig.web.on(&hop(n), [Reply::redirect(&hop(n + 1))]);

@@ -66,8 +66,8 @@ pub(crate) fn a_broken_connection_is_repeated_only_by_the_policy(build: Build) {
 
 pub(crate) fn answers_of_every_shape(build: Build) {
     let ok = |rest: &str| format!("HTTP/1.1 200 OK\r\n{rest}");
-    let chunked = |rest: &str| ok(&format!("Transfer-Encoding: chunked\r\n\r\n{rest}"));
-    let with = |headers: String| ok(&format!("{headers}Content-Length: 5\r\n\r\nhello"));
+    let chunked = |rest| ok(&format!("Transfer-Encoding: chunked\r\n\r\n{rest}"));
+    let with = |headers| ok(&format!("{headers}Content-Length: 5\r\n\r\nhello"));
     let early = "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n";
     let (fetch, mut wrong) = (build(trusting().attempts(1).max_body(1000)), Vec::new());
     for (name, answer, wanted) in [

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use hyper::server::conn::http2;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
-use polite_fetch::http::{Request, Response, Version};
+use polite_fetch::http::{Response, Version};
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
 
@@ -24,7 +24,7 @@ async fn one_connection_serves_all_but_an_archive() {
             count.fetch_add(1, SeqCst);
             let acceptor = TlsAcceptor::from(server::tls(&["h2", "http/1.1"]));
             let stream = acceptor.accept(stream).await.unwrap();
-            let echo = service_fn(|request: Request<_>| async move {
+            let echo = service_fn(|request| async move {
                 Ok::<_, Infallible>(Response::new(request.uri().to_string()))
             });
             if stream.get_ref().1.alpn_protocol() == Some(b"h2") {

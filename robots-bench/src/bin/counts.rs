@@ -3,16 +3,16 @@
 //!
 //! This is a program of its own because the counting allocator would slow the timed ones.
 
-use allocation_counter::{AllocationInfo, measure};
-use robots_bench::corpus::{self, Case, GoogleCase, Result};
-use robots_bench::parser::{Check, PARSERS, Parser};
+use allocation_counter::measure;
+use robots_bench::corpus::{self, GoogleCase, Result};
+use robots_bench::parser::{PARSERS, Parser};
 use robots_bench::workload;
 
 fn main() -> Result<()> {
-    let (real, google): (Vec<Case>, Vec<GoogleCase>) =
-        (corpus::real_files()?, corpus::google_cases()?);
+    let real = corpus::real_files()?;
+    let google = corpus::google_cases()?;
     let standard: Vec<&GoogleCase> = google.iter().filter(|case| case.standard).collect();
-    let checks: usize = workload::checks(&real);
+    let checks = workload::checks(&real);
     println!(
         "| Parser | As Google, of {} standard | As intended, of {} | Real verdicts, of {checks} \
          | Heap, bytes a file | Allocations a check |\n|---|--:|--:|--:|--:|--:|",
@@ -20,15 +20,15 @@ fn main() -> Result<()> {
         google.len(),
     );
     for parser in PARSERS {
-        let as_google: usize = standard.iter().filter(|g| passes(parser, g) != g.departs).count();
-        let as_intended: usize = google.iter().filter(|case| passes(parser, case)).count();
-        let mut compiled: Vec<Check<'_>> = Vec::with_capacity(real.len());
-        let kept: AllocationInfo = measure(|| {
+        let as_google = standard.iter().filter(|g| passes(parser, g) != g.departs).count();
+        let as_intended = google.iter().filter(|case| passes(parser, case)).count();
+        let mut compiled = Vec::with_capacity(real.len());
+        let kept = measure(|| {
             compiled.extend(real.iter().map(|case| (parser.compile)(&case.file, &case.agent)));
         });
         // The first pass fills the caches that some parsers have.
-        let right: usize = workload::check(&compiled, &real);
-        let checking: AllocationInfo = measure(|| _ = workload::check(&compiled, &real));
+        let right = workload::check(&compiled, &real);
+        let checking = measure(|| _ = workload::check(&compiled, &real));
         println!(
             "| {} | {as_google} | {as_intended} | {right} | {} | {:.3} |",
             parser.name,
@@ -37,8 +37,8 @@ fn main() -> Result<()> {
         );
     }
 
-    let ours: Parser = PARSERS[0];
-    let mut wrong: usize = 0;
+    let ours = PARSERS[0];
+    let mut wrong = 0;
     let mut all = workload::all()?;
     all.push(("Google's suite".to_owned(), google.into_iter().map(|g| g.case).collect()));
     for (name, cases) in &all {
@@ -54,6 +54,6 @@ fn main() -> Result<()> {
 }
 
 fn passes(parser: Parser, google: &GoogleCase) -> bool {
-    let cases: &[Case] = std::slice::from_ref(&google.case);
+    let cases = std::slice::from_ref(&google.case);
     workload::check(&workload::compile(parser, cases), cases) == 1
 }

@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use robots_bench::corpus::{Case, Result};
-use robots_bench::parser::{Check, Parser};
+use robots_bench::parser::Check;
 use robots_bench::workload;
 
 const ROUNDS: usize = 10;
@@ -20,7 +20,7 @@ fn main() -> Result<()> {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     println!("| Files | Parser | Parse, MB/s | Check, ns |\n|---|---|--:|--:|");
     for (name, cases) in workload::all()? {
-        if wanted.is_empty() || wanted.iter().any(|part: &String| name.contains(part)) {
+        if wanted.is_empty() || wanted.iter().any(|part| name.contains(part)) {
             report(&name, &cases);
         }
     }
@@ -28,41 +28,41 @@ fn main() -> Result<()> {
 }
 
 fn report(name: &str, cases: &[Case]) {
-    let parsers: Vec<Parser> = workload::parsers(name);
+    let parsers = workload::parsers(name);
     let batches: Vec<&[Case]> = cases.chunks(BATCH).collect();
-    let parsing: Vec<Duration> = best(parsers.len(), batches.len(), |parser, batch| {
+    let parsing = best(parsers.len(), batches.len(), |parser, batch| {
         workload::parse(parsers[parser], batches[batch])
     });
     let compiled: Vec<Vec<Check<'_>>> =
         parsers.iter().map(|&parser| workload::compile(parser, cases)).collect();
-    let checking: Vec<Duration> = best(parsers.len(), batches.len(), |parser, batch| {
+    let checking = best(parsers.len(), batches.len(), |parser, batch| {
         workload::check(&compiled[parser][batch * BATCH..], batches[batch]);
     });
     for ((parser, parsing), checking) in parsers.iter().zip(parsing).zip(checking) {
-        let rate: f64 = workload::bytes(cases) as f64 / parsing.as_secs_f64() / 1e6;
-        let rate: String = if parser.keeps_rules { format!("{rate:.0}") } else { String::new() };
-        let each: u128 = checking.as_nanos() / workload::checks(cases) as u128;
+        let rate = workload::bytes(cases) as f64 / parsing.as_secs_f64() / 1e6;
+        let rate = if parser.keeps_rules { format!("{rate:.0}") } else { String::new() };
+        let each = checking.as_nanos() / workload::checks(cases) as u128;
         println!("| {name} | {} | {rate} | {each} |", parser.name);
     }
 }
 
 /// For each parser, the sum of its best times for each batch.
 fn best(parsers: usize, batches: usize, run: impl Fn(usize, usize)) -> Vec<Duration> {
-    let mut best: Vec<Vec<Duration>> = vec![vec![Duration::MAX; batches]; parsers];
-    let mut spent: Vec<Duration> = vec![Duration::ZERO; parsers];
+    let mut best = vec![vec![Duration::MAX; batches]; parsers];
+    let mut spent = vec![Duration::ZERO; parsers];
     for parser in (0..parsers).cycle().take(ROUNDS * parsers) {
         for _ in 0..PASSES {
             if spent[parser] > BUDGET {
                 break;
             }
             for (batch, best) in best[parser].iter_mut().enumerate() {
-                let start: Instant = Instant::now();
+                let start = Instant::now();
                 run(parser, batch);
-                let took: Duration = start.elapsed();
+                let took = start.elapsed();
                 *best = took.min(*best);
                 spent[parser] += took;
             }
         }
     }
-    best.iter().map(|times: &Vec<Duration>| times.iter().sum()).collect()
+    best.iter().map(|times| times.iter().sum()).collect()
 }

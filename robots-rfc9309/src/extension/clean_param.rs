@@ -23,12 +23,12 @@ impl CleanParam {
 
     /// Whether it concerns this path or URL.
     pub fn applies_to(&self, path: &str) -> bool {
-        self.path().is_none_or(|pattern: &str| Pattern::applies(pattern, &normal::path(path)))
+        self.path().is_none_or(|pattern| Pattern::applies(pattern, &normal::path(path)))
     }
 
     pub(crate) fn parse(value: &[u8]) -> Option<Self> {
         let mut words = str::from_utf8(value).ok()?.split_whitespace();
-        let names = words.next()?.split('&').filter(|name: &&str| !name.is_empty());
+        let names = words.next()?.split('&').filter(|name| !name.is_empty());
         let params: Vec<String> = names.map(str::to_owned).collect();
         (!params.is_empty()).then(|| Self { params, path: words.next().map(str::to_owned) })
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 /// Digits with at most one decimal point or comma. A huge number saturates.
 fn seconds(number: &str, unit: f64) -> Option<Duration> {
-    if !number.bytes().all(|byte: u8| byte.is_ascii_digit() || matches!(byte, b'.' | b',')) {
+    if !number.bytes().all(|byte| byte.is_ascii_digit() || matches!(byte, b'.' | b',')) {
         return None;
     }
     let number: f64 = number.replace(',', ".").parse().ok()?;
@@ -50,11 +50,11 @@ impl RequestRate {
     }
 
     pub(crate) fn parse(value: &[u8]) -> Option<Self> {
-        let (requests, rest): (&str, &str) = str::from_utf8(value).ok()?.split_once('/')?;
-        let rest: &str = rest.trim_start();
-        let (period, during): (&str, &str) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
-        let number: &str = period.trim_end_matches(char::is_alphabetic);
-        let unit: f64 = match period[number.len()..].to_ascii_lowercase().as_str() {
+        let (requests, rest) = str::from_utf8(value).ok()?.split_once('/')?;
+        let rest = rest.trim_start();
+        let (period, during) = rest.split_once([' ', '\t']).unwrap_or((rest, ""));
+        let number = period.trim_end_matches(char::is_alphabetic);
+        let unit = match period[number.len()..].to_ascii_lowercase().as_str() {
             "" | "s" => 1.0,
             "m" => 60.0,
             "h" => 3600.0,
@@ -95,20 +95,20 @@ impl VisitTime {
 
     /// Whether a time of day, in UTC, is within it.
     pub fn contains(self, hour: u8, minute: u8) -> bool {
-        let (from, until): (bool, bool) =
-            ((hour, minute) >= self.start, (hour, minute) <= self.end);
+        let from = (hour, minute) >= self.start;
+        let until = (hour, minute) <= self.end;
         if self.start <= self.end { from && until } else { from || until }
     }
 
     pub(crate) fn parse(value: &[u8]) -> Option<Self> {
         let time = |text: &str| -> Option<(u8, u8)> {
-            let digits: String = text.trim().replacen(':', "", 1);
+            let digits = text.trim().replacen(':', "", 1);
             let number: u16 = digits.parse().ok().filter(|_| (3..=4).contains(&digits.len()))?;
             (number <= 2400 && number % 100 < 60)
                 .then_some(((number / 100) as u8, (number % 100) as u8))
         };
-        let text: &str = str::from_utf8(value).ok()?;
-        let (start, end): (&str, &str) = text.trim_end_matches("UTC").split_once('-')?;
+        let text = str::from_utf8(value).ok()?;
+        let (start, end) = text.trim_end_matches("UTC").split_once('-')?;
         Some(Self { start: time(start)?, end: time(end)? })
     }
 }

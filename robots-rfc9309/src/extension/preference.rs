@@ -21,7 +21,7 @@ impl Preference {
 
     /// Whether it concerns this path or URL.
     pub fn applies_to(&self, path: &str) -> bool {
-        self.path().is_none_or(|pattern: &str| Pattern::applies(pattern, &normal::path(path)))
+        self.path().is_none_or(|pattern| Pattern::applies(pattern, &normal::path(path)))
     }
 
     /// Whether a use is allowed. `None` means that the site does not say.
@@ -35,15 +35,15 @@ impl Preference {
     }
 
     pub(crate) fn parse(value: &[u8]) -> Option<Self> {
-        let text: &str = str::from_utf8(value).ok()?;
-        let (path, list): (Option<&str>, &str) = match text.split_once([' ', '\t']) {
+        let text = str::from_utf8(value).ok()?;
+        let (path, list) = match text.split_once([' ', '\t']) {
             Some((path, list)) if Pattern::can_match(value) => (Some(path), list),
             _ => (None, text),
         };
         let read = |item: &str| -> Option<(String, bool)> {
             // As in any structured field, parameters may follow a semicolon.
-            let (name, answer): (&str, &str) = item.split(';').next()?.split_once('=')?;
-            let allowed: bool = match answer.trim().to_ascii_lowercase().as_str() {
+            let (name, answer) = item.split(';').next()?.split_once('=')?;
+            let allowed = match answer.trim().to_ascii_lowercase().as_str() {
                 "y" | "yes" => true,
                 "n" | "no" => false,
                 _ => return None,

@@ -9,25 +9,23 @@ use crate::pattern::Pattern;
 use crate::record::Record;
 
 pub(super) fn check(record: &Record<'_>) -> impl Iterator<Item = Finding> + use<> {
-    let line: &Line<'_> = &record.line;
+    let line = &record.line;
     [key(line), placement(record), value(line, &record.value())].into_iter().flatten()
 }
 
 fn key(line: &Line<'_>) -> Option<Finding> {
-    let found = |code: Code, message: &str, advice: &str| {
-        Some(Finding::new(line.number, code, message, advice))
-    };
+    let found = |code, message, advice| Some(Finding::new(line.number, code, message, advice));
     // A bare URL has the shape of a record, with its scheme for the key.
     if line.name.is_empty()
         || line.key == Key::Other && line.text[line.name.len()..].starts_with(b"://")
     {
-        let advice: &str = "write it as `key: value`, or start it with `#`";
+        let advice = "write it as `key: value`, or start it with `#`";
         return found(Code::NotARecord, "crawlers ignore this line", advice);
     }
-    let proper: &str = line.key.proper().or_else(|| nearly(line.name))?;
-    let advice: String = format!("write `{proper}:`");
+    let proper = line.key.proper().or_else(|| nearly(line.name))?;
+    let advice = format!("write `{proper}:`");
     if !line.name.eq_ignore_ascii_case(proper.as_bytes()) {
-        let message: String = format!("`{}` is not a key", String::from_utf8_lossy(line.name));
+        let message = format!("`{}` is not a key", String::from_utf8_lossy(line.name));
         return found(Code::MisspeltKey, &message, &advice);
     }
     if !line.has_colon() {
@@ -38,9 +36,9 @@ fn key(line: &Line<'_>) -> Option<Finding> {
 
 /// The known key that an unknown one was probably meant to be.
 fn nearly(name: &[u8]) -> Option<&'static str> {
-    let name: Vec<u8> = name.to_ascii_lowercase();
+    let name = name.to_ascii_lowercase();
     let close = |known: &str| {
-        let allowed: usize = if known.len() < 8 { 1 } else { 2 };
+        let allowed = if known.len() < 8 { 1 } else { 2 };
         known.len() > 4
             && known.len().abs_diff(name.len()) <= allowed
             && edit_distance(known.to_ascii_lowercase().as_bytes(), &name) <= allowed
@@ -51,11 +49,10 @@ fn nearly(name: &[u8]) -> Option<&'static str> {
 fn edit_distance(a: &[u8], b: &[u8]) -> usize {
     let mut row: Vec<usize> = (0..=b.len()).collect();
     for from in a {
-        let mut diagonal: usize = row[0];
+        let mut diagonal = row[0];
         row[0] += 1;
         for (at, to) in b.iter().enumerate() {
-            let best: usize =
-                (diagonal + usize::from(from != to)).min(row[at].min(row[at + 1]) + 1);
+            let best = (diagonal + usize::from(from != to)).min(row[at].min(row[at + 1]) + 1);
             diagonal = std::mem::replace(&mut row[at + 1], best);
         }
     }
@@ -64,21 +61,21 @@ fn edit_distance(a: &[u8], b: &[u8]) -> usize {
 
 fn placement(record: &Record<'_>) -> Option<Finding> {
     use Key::{Allow, ContentSignal, ContentUsage, CrawlDelay, Disallow, RequestRate, VisitTime};
-    let needs_group: bool = matches!(
+    let needs_group = matches!(
         record.line.key,
         Allow | Disallow | CrawlDelay | RequestRate | VisitTime | ContentSignal | ContentUsage
     );
     (needs_group && record.group().is_none()).then(|| {
-        let message: &str = "no `User-agent` line stands above this, so it addresses nobody";
+        let message = "no `User-agent` line stands above this, so it addresses nobody";
         Finding::new(record.line(), Code::OutsideGroup, message, "put `User-agent: *` above it")
     })
 }
 
 fn value(line: &Line<'_>, value: &str) -> Option<Finding> {
-    let is_url: bool = after_host(value).len() < value.len();
-    let (code, message, advice): (Code, &str, String) = match line.key {
+    let is_url = after_host(value).len() < value.len();
+    let (code, message, advice) = match line.key {
         Key::Allow | Key::Disallow if is_url => {
-            let path: &str = Some(after_host(value)).filter(|path| !path.is_empty()).unwrap_or("/");
+            let path = Some(after_host(value)).filter(|path| !path.is_empty()).unwrap_or("/");
             (Code::UrlAsRule, "a rule takes a path, not a URL", format!("write `{path}`"))
         }
         Key::Allow | Key::Disallow if !value.is_empty() && !Pattern::can_match(line.value) => (

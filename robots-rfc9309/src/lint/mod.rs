@@ -14,7 +14,7 @@ use crate::text::Text;
 const PORTABLE_SIZE: usize = 500 << 10;
 
 pub(crate) fn lint(text: &Text<'_>) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = match html(&text.bytes) {
+    let mut findings = match html(&text.bytes) {
         // Every other finding would be noise.
         Some(finding) => vec![finding],
         None => examine(text),
@@ -30,13 +30,13 @@ pub(crate) fn lint(text: &Text<'_>) -> Vec<Finding> {
 }
 
 fn examine(text: &Text<'_>) -> Vec<Finding> {
-    let (portable, beyond): (&[u8], &[u8]) = text.bytes.split_at(portable_length(&text.bytes));
+    let (portable, beyond) = text.bytes.split_at(portable_length(&text.bytes));
     let records: Vec<Record<'_>> = record::grouped(Lines::new(portable)).collect();
-    let mut findings: Vec<Finding> = Vec::from_iter(encoding(text, &records));
+    let mut findings = Vec::from_iter(encoding(text, &records));
     findings.extend(records.iter().flat_map(line::check));
     let group_line = |record: &Record<'_>| record.group().map(|group| group.line());
     for group in records.chunk_by(|a, b| group_line(a) == group_line(b)) {
-        if group.first().is_some_and(|record: &Record<'_>| record.group().is_some()) {
+        if group.first().is_some_and(|record| record.group().is_some()) {
             group::check(group, &mut findings);
         }
     }
@@ -57,25 +57,25 @@ fn portable_length(text: &[u8]) -> usize {
         return text.len();
     }
     let end = memchr::memrchr2(b'\n', b'\r', &text[..PORTABLE_SIZE]);
-    end.map_or(0, |at: usize| at + if text[at..].starts_with(b"\r\n") { 2 } else { 1 })
+    end.map_or(0, |at| at + if text[at..].starts_with(b"\r\n") { 2 } else { 1 })
 }
 
 fn html(text: &[u8]) -> Option<Finding> {
     let is_markup = |line: &Line<'_>| {
-        let start: Vec<u8> = line.text[..line.text.len().min(9)].to_ascii_lowercase();
+        let start = line.text[..line.text.len().min(9)].to_ascii_lowercase();
         ["<!doctype", "<html", "<head", "<body", "<?xml", "<script", "<meta"]
             .iter()
-            .any(|tag: &&str| start.starts_with(tag.as_bytes()))
+            .any(|tag| start.starts_with(tag.as_bytes()))
     };
-    let line: Line<'_> =
-        Lines::new(text).take_while(|l| l.key != Key::UserAgent).find(is_markup)?;
-    let (message, advice) = ("this is a web page, not a robots.txt", "serve plain text, or a 404");
+    let line = Lines::new(text).take_while(|l| l.key != Key::UserAgent).find(is_markup)?;
+    let message = "this is a web page, not a robots.txt";
+    let advice = "serve plain text, or a 404";
     Some(Finding::new(line.number, Code::Html, message, advice))
 }
 
 /// Invalid bytes in a comment harm nobody, so only records count.
 fn encoding(text: &Text<'_>, records: &[Record<'_>]) -> Option<Finding> {
-    let (line, message): (u32, &str) = if text.was_utf16 {
+    let (line, message) = if text.was_utf16 {
         (1, "the file is UTF-16, which most crawlers cannot read")
     } else {
         let invalid = records.iter().find(|record| str::from_utf8(record.line.text).is_err())?;

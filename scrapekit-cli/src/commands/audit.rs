@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use polite_crawl::{Audit, HostAudit, Reader};
+use polite_crawl::HostAudit;
 use serde_json::{Value, json};
 
 use super::place::Folders;
@@ -31,13 +31,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let reader: Reader = args.folders.open()?;
-    let audit: Audit = reader.audit()?;
+    let reader = args.folders.open()?;
+    let audit = reader.audit()?;
     if let Some(path) = &args.html {
         let unwritten = |cause| Failure::Fatal(format!("cannot write {}: {cause}", path.display()));
         std::fs::write(path, report::render(&reader, &audit)?).map_err(unwritten)?;
     }
-    let mut out: Records = Records::new();
+    let mut out = Records::new();
     let columns = [
         "host",
         "requests",
@@ -61,8 +61,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         }
     }
     out.flush()?;
-    args.html.iter().for_each(|path: &PathBuf| say(format_args!("wrote {}", path.display())));
-    Ok(success_if(audit.hosts.iter().all(|host: &HostAudit| host.violations == 0)))
+    args.html.iter().for_each(|path| say(format_args!("wrote {}", path.display())));
+    Ok(success_if(audit.hosts.iter().all(|host| host.violations == 0)))
 }
 
 fn record(host: &HostAudit) -> Value {

@@ -3,8 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use polite_crawl::{Outcome, Reader};
-use url::Url;
+use polite_crawl::Outcome;
 
 use super::place::Folders;
 use crate::failure::Failure;
@@ -23,16 +22,16 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let url: Url = list::url(&args.url).map_err(Failure::Usage)?;
-    let reader: Reader = args.folders.open()?;
+    let url = list::url(&args.url).map_err(Failure::Usage)?;
+    let reader = args.folders.open()?;
     let page =
         reader.page(&url)?.ok_or_else(|| Failure::fatal("the crawl has never seen this URL"))?;
-    let found: bool = if io::stdout().is_terminal() {
-        let mut body: Vec<u8> = Vec::new();
-        let found: bool = reader.write_body(&url, &mut body)?;
+    let found = if io::stdout().is_terminal() {
+        let mut body = Vec::new();
+        let found = reader.write_body(&url, &mut body)?;
         Records::new().body(&body).map(|()| found)?
     } else {
-        let found: bool = reader.write_body(&url, io::stdout().lock())?;
+        let found = reader.write_body(&url, io::stdout().lock())?;
         io::stdout().flush().map(|()| found)?
     };
     match (found, &page.redirect) {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use polite_crawl::crawl_frontier::ErrorKind;
-use polite_crawl::{Counts, Crawl, CrawlBuilder, End, Error, Handle, Reader, Scope, Summary};
+use polite_crawl::{Counts, Crawl, CrawlBuilder, End, Error, Reader, Scope, Summary};
 use polite_fetch::AsyncFetcher;
 use url::Url;
 
@@ -15,7 +15,7 @@ use crate::failure::{Failure, INTERRUPTED, success_if};
 use crate::list::{self, Entry, List};
 use crate::output::say;
 use crate::progress::Progress;
-use crate::settings::{Manners, Settings, given};
+use crate::settings::{Settings, given};
 use crate::{runtime, units};
 
 const EXAMPLES: &str = "\
@@ -95,7 +95,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
-    let (mut seeds, mut bad_lines): (Vec<Url>, bool) = (list::arguments(&args.urls)?, false);
+    let mut seeds = list::arguments(&args.urls)?;
+    let mut bad_lines = false;
     for entry in args.input.as_deref().map(List::open).transpose()?.into_iter().flatten() {
         bad_lines |= matches!(entry, Entry::Bad(_));
         match entry {
@@ -106,15 +107,15 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     if seeds.is_empty()
         && let Ok(Some(memo)) = Reader::open([&args.dir]).and_then(|reader| reader.memo())
     {
-        let remembered: Manners = serde_json::from_str(&memo).unwrap_or_default();
+        let remembered = serde_json::from_str(&memo).unwrap_or_default();
         args.settings.manners = args.settings.manners.or(remembered);
     }
-    let progress: Progress = Progress::start();
-    let result: Result<Option<Summary>, Failure> = runtime::block_on(async {
+    let progress = Progress::start();
+    let result = runtime::block_on(async {
         let fetcher = args.settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
-        let delay: Duration = fetcher.policy().delay();
-        let crawl: Crawl = build(&args, fetcher, seeds, &progress)?;
-        watch(crawl, delay, &progress).await.map_err(|error: Error| match error {
+        let delay = fetcher.policy().delay();
+        let crawl = build(&args, fetcher, seeds, &progress)?;
+        watch(crawl, delay, &progress).await.map_err(|error| match error {
             Error::Store(error) if error.kind() == ErrorKind::Busy => Failure::Fatal(format!(
                 "{}: {error}; to share a crawl between processes, give each a --dir of its own and the same --redis",
                 args.dir.display()
@@ -144,14 +145,14 @@ fn build(
     seeds: Vec<Url>,
     progress: &Progress,
 ) -> Result<Crawl, Failure> {
-    let memo: String = serde_json::to_string(&args.settings.memo()).map_err(Failure::fatal)?;
-    let scope: Option<Scope> = args.scope.map(|name: ScopeName| match name {
+    let memo = serde_json::to_string(&args.settings.memo()).map_err(Failure::fatal)?;
+    let scope = args.scope.map(|name| match name {
         ScopeName::Host => Scope::Host,
         ScopeName::Domain => Scope::Domain,
         ScopeName::Prefix => Scope::Prefix,
         ScopeName::Any => Scope::Any,
     });
-    let mut builder: CrawlBuilder =
+    let mut builder =
         Crawl::builder(&args.dir, fetcher).seeds(seeds).refresh(args.refresh).memo(memo);
     builder = args.include.iter().fold(builder, CrawlBuilder::include);
     builder = args.exclude.iter().fold(builder, CrawlBuilder::exclude);
@@ -180,11 +181,14 @@ async fn watch(
     delay: Duration,
     progress: &Progress,
 ) -> Result<Option<Summary>, Error> {
-    let handle: Handle = crawl.handle();
-    let (mut running, mut interruption) = (pin!(crawl.run()), Box::pin(runtime::interruption()));
+    let handle = crawl.handle();
+    let mut running = pin!(crawl.run());
+    let mut interruption = Box::pin(runtime::interruption());
     let mut ticks = tokio::time::interval(Duration::from_millis(250));
-    let (mut stopping, mut offline): (bool, bool) = (false, false);
-    let (mut rate, mut before): (f64, (Instant, u64)) = (0.0, (Instant::now(), 0));
+    let mut stopping = false;
+    let mut offline = false;
+    let mut rate = 0.0;
+    let mut before = (Instant::now(), 0);
     loop {
         tokio::select! {
             summary = &mut running => return summary.map(Some),
@@ -198,7 +202,7 @@ async fn watch(
             }
             _ = ticks.tick() => {}
         }
-        let now: polite_crawl::Progress = handle.progress();
+        let now = handle.progress();
         if before.0.elapsed() >= Duration::from_secs(2) {
             rate = (now.pages - before.1) as f64 / before.0.elapsed().as_secs_f64();
             before = (Instant::now(), now.pages);
@@ -227,7 +231,8 @@ async fn watch(
 /// What happened, and what to run next.
 fn summarise(args: &Args, summary: &Summary) {
     let Counts { fetched, failed, blocked, skipped, queued, .. } = summary.counts;
-    let (pages, seconds): (u64, f64) = (summary.pages, summary.elapsed.as_secs_f64());
+    let pages = summary.pages;
+    let seconds = summary.elapsed.as_secs_f64();
     say(format_args!(
         "This run: {pages} page{} in {seconds:.1} s.",
         if pages == 1 { "" } else { "s" }
@@ -235,9 +240,9 @@ fn summarise(args: &Args, summary: &Summary) {
     say(format_args!(
         "The crawl: {fetched} fetched, {failed} failed, {blocked} blocked, {skipped} skipped, {queued} queued."
     ));
-    let dir: String = args.dir.display().to_string();
-    let plain: bool = dir.chars().all(|c: char| c.is_alphanumeric() || "-_./".contains(c));
-    let dir: String = if plain { dir } else { format!("'{}'", dir.replace('\'', r"'\''")) };
+    let dir = args.dir.display().to_string();
+    let plain = dir.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+    let dir = if plain { dir } else { format!("'{}'", dir.replace('\'', r"'\''")) };
     match summary.end {
         _ if queued == 0 => {}
         End::PageLimit => {
@@ -256,7 +261,7 @@ fn summarise(args: &Args, summary: &Summary) {
             page.error
                 .or(page.reason)
                 .into_iter()
-                .for_each(|why: String| say(format_args!("{}: {why}", page.url)));
+                .for_each(|why| say(format_args!("{}: {why}", page.url)));
         }
     }
     say("Next:");

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::SystemTime;
 
-use polite_crawl::crawl_frontier::{Frontier, RedisFrontier, Worker};
+use polite_crawl::crawl_frontier::{Frontier, RedisFrontier};
 
 use super::place::Redis;
 use super::status::SILENCE;
@@ -19,14 +19,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let mut frontier: RedisFrontier = args.redis.existing()?;
+    let mut frontier = args.redis.existing()?;
     // A worker that is still heard of after a silence's length would write its keys again.
     let heard = |frontier: &mut RedisFrontier| -> Result<Option<SystemTime>, Failure> {
-        Ok(frontier.workers()?.iter().map(|worker: &Worker| worker.last_seen).max())
+        Ok(frontier.workers()?.iter().map(|worker| worker.last_seen).max())
     };
-    let before: Option<SystemTime> = heard(&mut frontier)?;
+    let before = heard(&mut frontier)?;
     // A Redis that is out of memory tells no time, and must still be able to delete.
-    if frontier.now().is_ok_and(|now: SystemTime| before.is_some_and(|seen| seen + SILENCE > now)) {
+    if frontier.now().is_ok_and(|now| before.is_some_and(|seen| seen + SILENCE > now)) {
         std::thread::sleep(SILENCE / 3);
         if heard(&mut frontier)? != before {
             return Err(Failure::fatal("a worker of this crawl is running; stop it first"));

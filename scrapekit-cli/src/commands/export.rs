@@ -3,7 +3,6 @@
 use std::io;
 use std::process::ExitCode;
 
-use polite_crawl::Reader;
 use serde::Serialize;
 use serde_json::json;
 
@@ -68,7 +67,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let reader: Reader = args.folders.open()?;
+    let reader = args.folders.open()?;
     match args.what {
         What::Pages => print(args.format, PAGE_COLUMNS, reader.pages()),
         What::Links => print(args.format, &["from", "to", "nofollow"], reader.links()),
@@ -89,14 +88,14 @@ fn print(
 ) -> Result<(), Failure> {
     match format {
         Format::Jsonl => {
-            let mut out: Records = Records::new();
+            let mut out = Records::new();
             for record in records {
                 out.record(&record?)?;
             }
             Ok(out.flush()?)
         }
         Format::Csv => {
-            let mut out: Csv<io::Stdout> = Csv::new(io::stdout(), columns)?;
+            let mut out = Csv::new(io::stdout(), columns)?;
             for record in records {
                 out.record(&serde_json::to_value(record?).map_err(Failure::fatal)?)?;
             }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use futures_util::{FutureExt, Stream, StreamExt, stream};
 use polite_crawl::RedisPacing;
-use polite_fetch::{AsyncFetcher, Builder, ErrorKind, Fetched, Job, Outcome, Response};
+use polite_fetch::{AsyncFetcher, ErrorKind, Fetched, Job, Outcome, Response};
 use serde::Serialize;
 use tokio::sync::mpsc;
 use url::Url;
@@ -74,8 +74,8 @@ struct Counts {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let mut urls: Vec<Url> = list::arguments(&args.urls)?;
-    let mut list: Option<List> = args.input.as_deref().map(List::open).transpose()?;
+    let mut urls = list::arguments(&args.urls)?;
+    let mut list = args.input.as_deref().map(List::open).transpose()?;
     if let Some(output) = &args.output {
         for entry in list.take().into_iter().flatten().take(100) {
             match entry {
@@ -86,13 +86,13 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         }
         check_output(output, urls.len())?;
     }
-    let progress: Progress = Progress::start();
-    let mut builder: Builder = args.settings.builder(&progress)?;
+    let progress = Progress::start();
+    let mut builder = args.settings.builder(&progress)?;
     if let Some(url) = &args.redis.redis {
         builder = builder.host_store(RedisPacing::connect(url, args.redis.name())?);
     }
-    let result: Result<ExitCode, Failure> = runtime::block_on(async {
-        let fetcher: AsyncFetcher = builder.build_async().map_err(Failure::usage)?;
+    let result = runtime::block_on(async {
+        let fetcher = builder.build_async().map_err(Failure::usage)?;
         if let Some(dir) = &args.output_dir {
             let uncreated =
                 |cause| Failure::Usage(format!("cannot create {}: {cause}", dir.display()));
@@ -109,7 +109,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
 
 /// Before any request, so that none is wasted.
 fn check_output(output: &Path, urls: usize) -> Result<(), Failure> {
-    let folder: Option<&Path> = output.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty());
     if urls != 1 || output.is_dir() {
         Err(Failure::usage("--output takes one URL and one file; for more, use --output-dir"))
     } else if let Some(folder) = folder.filter(|folder| !folder.is_dir()) {
@@ -132,13 +132,13 @@ async fn fetch(
         progress.finish();
         return print_body(fetcher, url.clone()).await;
     }
-    let (output, dir): (Option<PathBuf>, Option<PathBuf>) =
-        (args.output.clone(), args.output_dir.clone());
+    let output = args.output.clone();
+    let dir = args.output_dir.clone();
     let file_for = move |url: &Url| {
         output.clone().or_else(|| Some(dir.as_ref()?.join(file_name::for_url(url))))
     };
     let file_for_job = file_for.clone();
-    let counts: Arc<Counts> = Arc::default();
+    let counts = Arc::default();
     let mut results =
         pin!(fetcher.fetch_all(read(urls, list, &counts, progress)).prepare(move |job: Job| {
             match file_for_job(job.url()) {
@@ -147,23 +147,24 @@ async fn fetch(
             }
         }));
 
-    let (mut out, mut done, mut good): (Records, u64, u64) = (Records::new(), 0, 0);
+    let mut out = Records::new();
+    let mut done = 0;
+    let mut good = 0;
     loop {
         // Records are buffered only while more are at hand.
-        let next: Option<Fetched> = match results.next().now_or_never() {
+        let next = match results.next().now_or_never() {
             Some(next) => next,
             None => out.flush().map(|()| results.next())?.await,
         };
         let Some(fetched) = next else { break };
-        let success: bool = is_success(&fetched);
-        let file = || {
-            file_for(&fetched.url().parse().ok()?).map(|file: PathBuf| file.display().to_string())
-        };
+        let success = is_success(&fetched);
+        let file = || file_for(&fetched.url().parse().ok()?).map(|file| file.display().to_string());
         out.record(&record(&fetched, success.then(file).flatten()))?;
         if out.is_terminal() {
             progress.aside(|| out.flush())?;
         }
-        (done, good) = (done + 1, good + u64::from(success));
+        done += 1;
+        good += u64::from(success);
         progress.figures(format_args!(
             "{done} of {} URLs, {} without a 2xx",
             counts.read.load(Relaxed),
@@ -185,7 +186,8 @@ fn read(
     progress: &Progress,
 ) -> impl Stream<Item = Url> + use<> {
     let (sender, mut receiver) = mpsc::channel::<Url>(4096);
-    let (counts, progress): (Arc<Counts>, Progress) = (Arc::clone(counts), progress.clone());
+    let counts = Arc::clone(counts);
+    let progress = progress.clone();
     std::thread::spawn(move || {
         for entry in urls.into_iter().map(Entry::Url).chain(list.into_iter().flatten()) {
             match entry {
@@ -207,8 +209,8 @@ fn read(
 }
 
 async fn print_body(fetcher: &AsyncFetcher, url: Url) -> Result<ExitCode, Failure> {
-    let mut out: Records = Records::new();
-    let fetched: Fetched = match out.is_terminal() {
+    let mut out = Records::new();
+    let fetched = match out.is_terminal() {
         true => fetcher.fetch(Job::get(url)).await,
         false => fetcher.fetch_into(Job::get(url), tokio::io::stdout()).await,
     };
@@ -230,7 +232,7 @@ async fn print_body(fetcher: &AsyncFetcher, url: Url) -> Result<ExitCode, Failur
 }
 
 fn is_success(fetched: &Fetched) -> bool {
-    fetched.response().is_some_and(|response: &Response| response.status().is_success())
+    fetched.response().is_some_and(|response| response.status().is_success())
 }
 
 /// Why there is no answer, and what to do about it.

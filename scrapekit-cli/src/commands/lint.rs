@@ -31,7 +31,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let (content, url) = source::load(&args.source, &args.settings)?;
-    let findings: Vec<Finding> = match content {
+    let findings = match content {
         Content::File(bytes) => Robots::parse(&bytes).lint(),
         Content::Missing(status) => {
             return Err(Failure::Fatal(format!(
@@ -40,8 +40,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         }
         Content::Unreachable(cause) => return Err(Failure::Fatal(cause)),
     };
-    let name: &str = if url.is_some() { "robots.txt" } else { &args.source };
-    let mut out: Records = Records::new();
+    let name = if url.is_some() { "robots.txt" } else { &args.source };
+    let mut out = Records::new();
     for finding in &findings {
         if out.is_terminal() {
             show(&mut out, name, finding)?;
@@ -68,9 +68,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
 
 /// As a compiler does.
 fn show(out: &mut Records, name: &str, finding: &Finding) -> io::Result<()> {
-    let (number, source): (u32, String) =
-        (finding.line(), finding.source_line().replace('\t', " "));
-    let margin: String = " ".repeat(number.to_string().len());
+    let number = finding.line();
+    let source = finding.source_line().replace('\t', " ");
+    let margin = " ".repeat(number.to_string().len());
     out.line(format_args!("{}[{}]: {}", finding.severity(), finding.code(), finding.message()))?;
     out.line(format_args!("{margin}--> {name}:{number}"))?;
     out.line(format_args!("{margin} |"))?;

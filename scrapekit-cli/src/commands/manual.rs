@@ -11,7 +11,7 @@ use crate::failure::Failure;
 
 pub(crate) fn completions(shell: clap_complete::Shell) -> Result<ExitCode, Failure> {
     // The generator panics over a closed pipe, so it writes to memory.
-    let mut script: Vec<u8> = Vec::new();
+    let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "scrapekit", &mut script);
     io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)

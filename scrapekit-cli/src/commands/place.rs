@@ -21,7 +21,7 @@ impl Folders {
 }
 
 pub(super) fn open(dirs: &[PathBuf]) -> Result<Reader, Failure> {
-    Reader::open(dirs).map_err(|error: polite_crawl::Error| match error {
+    Reader::open(dirs).map_err(|error| match error {
         polite_crawl::Error::Store(error) if error.kind() == ErrorKind::NotACrawl => {
             Failure::usage(error)
         }
@@ -45,17 +45,12 @@ impl Redis {
     }
 
     pub(super) fn connect(&self) -> Result<Option<RedisFrontier>, Failure> {
-        Ok(self
-            .redis
-            .as_deref()
-            .map(|url: &str| RedisFrontier::connect(url, self.name()))
-            .transpose()?)
+        Ok(self.redis.as_deref().map(|url| RedisFrontier::connect(url, self.name())).transpose()?)
     }
 
     /// Connects to a crawl that must be there.
     pub(super) fn existing(&self) -> Result<RedisFrontier, Failure> {
-        let mut frontier: RedisFrontier =
-            self.connect()?.ok_or_else(|| Failure::usage("give --redis URL"))?;
+        let mut frontier = self.connect()?.ok_or_else(|| Failure::usage("give --redis URL"))?;
         match frontier.exists()? {
             true => Ok(frontier),
             false => {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use robots_rfc9309::{CleanParam, Preference, Record, Robots, Rules, Sitemap, Verdict};
+use robots_rfc9309::{CleanParam, Preference, Record, Robots, Rules, Sitemap};
 use serde_json::{Map, Value, json};
 use url::Url;
 
@@ -43,26 +43,28 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         .iter()
         .map(|path| target(path).map_err(Failure::Usage))
         .collect::<Result<_, _>>()?;
-    if args.source == "-" && args.paths_from.as_ref().is_some_and(|file: &PathBuf| file == "-") {
+    if args.source == "-" && args.paths_from.as_ref().is_some_and(|file| file == "-") {
         return Err(Failure::usage("standard input can hold robots.txt or the paths, not both"));
     }
-    let lines: Option<Lines> = args.paths_from.as_deref().map(Lines::open).transpose()?;
-    let (content, url): (Content, Option<Url>) = source::load(&args.source, &args.settings)?;
+    let lines = args.paths_from.as_deref().map(Lines::open).transpose()?;
+    let (content, url) = source::load(&args.source, &args.settings)?;
     let (file, error): (&[u8], Option<&str>) = match &content {
         Content::File(bytes) => (bytes, None),
         Content::Missing(_) => (&[], None),
         Content::Unreachable(cause) => (&[], Some(cause)),
     };
-    let robots: Robots<'_> = Robots::parse(file);
-    let rules: Rules = robots.for_agent(args.settings.user_agent());
-    let mut record: Value = describe(&robots, &rules, args.settings.user_agent(), url.as_ref());
+    let robots = Robots::parse(file);
+    let rules = robots.for_agent(args.settings.user_agent());
+    let mut record = describe(&robots, &rules, args.settings.user_agent(), url.as_ref());
     record["error"] = json!(error);
 
-    let (mut out, mut all_allowed): (Records, bool) = (Records::new(), true);
+    let mut out = Records::new();
+    let mut all_allowed = true;
     let mut answer = |path: &str, target: &str| -> Result<bool, Failure> {
-        let verdict: Verdict<'_> = rules.verdict(target);
-        let allowed: bool = error.is_none() && verdict.is_allowed();
-        (record["path"], record["allowed"]) = (json!(path), json!(allowed));
+        let verdict = rules.verdict(target);
+        let allowed = error.is_none() && verdict.is_allowed();
+        record["path"] = json!(path);
+        record["allowed"] = json!(allowed);
         record["rule"] =
             json!(verdict.rule().map(|rule| json!({"line": rule.line(), "text": rule.text()})));
         out.record(&record)?;
@@ -72,7 +74,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         all_allowed &= answer(path, target)?;
     }
     for line in lines.into_iter().flatten() {
-        let (number, line): (u64, String) =
+        let (number, line) =
             line.map_err(|e| Failure::Fatal(format!("cannot read the paths: {e}")))?;
         match line.trim() {
             path if path.is_empty() || path.starts_with('#') => {}
@@ -109,7 +111,7 @@ fn target(text: &str) -> Result<String, String> {
 /// The fields that are the same for every path. Rarer records appear only if the file has them.
 fn describe(robots: &Robots<'_>, rules: &Rules, user_agent: &str, url: Option<&Url>) -> Value {
     let sitemap = |sitemap: Sitemap<'_>| -> String {
-        let mut resolved: Url = match url.map(|url: &Url| sitemap.resolve(url)) {
+        let mut resolved = match url.map(|url| sitemap.resolve(url)) {
             Some(Ok(resolved)) => resolved,
             _ => return sitemap.as_str().into(),
         };
@@ -119,7 +121,7 @@ fn describe(robots: &Robots<'_>, rules: &Rules, user_agent: &str, url: Option<&U
     let is_rule = |record: &Record<'_>| {
         matches!(record.key(), "Allow" | "Disallow") && record.group().is_some()
     };
-    let mut record: Value = json!({
+    let mut record = json!({
         "path": null,
         "allowed": null,
         "rule": null,
@@ -135,10 +137,10 @@ fn describe(robots: &Robots<'_>, rules: &Rules, user_agent: &str, url: Option<&U
     };
     let clean_param = |clean: CleanParam| json!({"params": clean.params(), "path": clean.path()});
     let rate = rules.request_rate().map(|rate| {
-        let during: Option<String> = rate.during().map(|time| time.to_string());
+        let during                 = rate.during().map(|time| time.to_string());
         json!({"requests": rate.requests(), "seconds": rate.period().as_secs_f64(), "during": during})
     });
-    let rarer: [(&str, Value); 7] = [
+    let rarer = [
         ("request_rate", json!(rate)),
         ("visit_times", robots.visit_times(user_agent).iter().map(ToString::to_string).collect()),
         ("clean_params", robots.clean_params().map(clean_param).collect()),

@@ -22,10 +22,10 @@ pub(super) enum Content {
 
 /// The content, and the URL if `source` is one.
 pub(super) fn load(source: &str, settings: &Settings) -> Result<(Content, Option<Url>), Failure> {
-    let path: &Path = Path::new(source);
+    let path = Path::new(source);
     // "robots.txt" and "nowhere.txt" would pass for hosts.
-    let like_a_file: bool = source.split('/').next().is_some_and(|first| first.ends_with(".txt"));
-    let url: Option<Url> = match list::url(source) {
+    let like_a_file = source.split('/').next().is_some_and(|first| first.ends_with(".txt"));
+    let url = match list::url(source) {
         url if source.contains("://") => Some(url.map_err(Failure::Usage)?),
         Ok(url)
             if !like_a_file
@@ -39,7 +39,7 @@ pub(super) fn load(source: &str, settings: &Settings) -> Result<(Content, Option
     match url {
         Some(url) => Ok((runtime::block_on(fetch(url.clone(), settings))?, Some(url))),
         None => {
-            let advice = |cause: io::Error| format!("{cause}; for a site, start with https://");
+            let advice = |cause| format!("{cause}; for a site, start with https://");
             Ok((
                 Content::File(
                     read(path).map_err(|cause| Failure::unreadable(path, advice(cause)))?,
@@ -53,17 +53,17 @@ pub(super) fn load(source: &str, settings: &Settings) -> Result<(Content, Option
 fn read(path: &Path) -> io::Result<Bytes> {
     let source: Box<dyn Read> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut bytes: Vec<u8> = Vec::new();
+    let mut bytes = Vec::new();
     source.take(MAX_SIZE as u64 + 4).read_to_end(&mut bytes)?;
     Ok(bytes.into())
 }
 
 async fn fetch(url: Url, settings: &Settings) -> Result<Content, Failure> {
-    let progress: Progress = Progress::start();
+    let progress = Progress::start();
     let fetcher = settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
     // Any URL of a site stands for its robots.txt, except one that names a draft of that file.
-    let draft: bool = url.path() != "/robots.txt" && url.path().ends_with(".txt");
-    let outcome: Outcome =
+    let draft = url.path() != "/robots.txt" && url.path().ends_with(".txt");
+    let outcome =
         fetcher.fetch(if draft { Job::get(url) } else { Job::robots(url) }).await.into_outcome();
     progress.finish();
     Ok(match outcome {

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use polite_crawl::crawl_frontier::{Frontier, Outlook, RedisFrontier, Worker};
+use polite_crawl::crawl_frontier::{Frontier, Worker};
 use polite_crawl::{Counts, HostRecord};
 use serde_json::{Value, json};
 
@@ -44,7 +44,7 @@ fn with_counts(mut record: Value, mut counts: Counts) -> Value {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let mut out: Records = Records::new();
+    let mut out = Records::new();
     if args.redis.redis.is_some() {
         out.record(&fleet(args)?)?;
     } else if args.hosts {
@@ -65,14 +65,15 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
 
 /// Redis does not hear of skipped URLs, so those come from the folders, if any are given.
 fn fleet(args: &Args) -> Result<Value, Failure> {
-    let mut frontier: RedisFrontier = args.redis.existing()?;
-    let (mut outlook, now): (Outlook, SystemTime) = (frontier.outlook()?, frontier.now()?);
+    let mut frontier = args.redis.existing()?;
+    let mut outlook = frontier.outlook()?;
+    let now = frontier.now()?;
     outlook.counts.skipped = place::open(&args.dir)?.counts()?.skipped;
     let worker = |worker: Worker| {
-        let silent: Duration = now.duration_since(worker.last_seen).unwrap_or_default();
+        let silent = now.duration_since(worker.last_seen).unwrap_or_default();
         json!({"name": worker.name, "running": silent < SILENCE, "seconds_since_seen": silent.as_secs(), "pages": worker.pages})
     };
-    let mut record: Value = with_counts(json!({}), outlook.counts);
+    let mut record = with_counts(json!({}), outlook.counts);
     record["leased_hosts"] = json!(outlook.leased);
     record["workers"] = frontier.workers()?.into_iter().map(worker).collect();
     Ok(record)

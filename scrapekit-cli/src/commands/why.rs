@@ -2,9 +2,8 @@
 
 use std::process::ExitCode;
 
-use polite_crawl::{Outcome, PageRecord, Reader};
-use serde_json::{Value, json};
-use url::Url;
+use polite_crawl::{Outcome, PageRecord};
+use serde_json::json;
 
 use super::place::Folders;
 use crate::failure::Failure;
@@ -21,10 +20,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let mut url: Url = list::url(&args.url).map_err(Failure::Usage)?;
+    let mut url = list::url(&args.url).map_err(Failure::Usage)?;
     let _ = (url.set_password(None), url.set_username(""));
-    let reader: Reader = args.folders.open()?;
-    let record: Value = match reader.page(&url)? {
+    let reader = args.folders.open()?;
+    let record = match reader.page(&url)? {
         Some(page) => json!({
             "url": page.url,
             "outcome": page.outcome.to_string(),
@@ -38,18 +37,16 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
             json!({"url": url.as_str(), "outcome": "unknown", "reason": "it is no seed, and no page that was fetched links to it"})
         }
     };
-    let mut out: Records = Records::new();
+    let mut out = Records::new();
     out.record(&record)?;
     out.flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
 pub(super) fn reason(page: &PageRecord) -> String {
-    let when: &str = if page.outcome == Outcome::Fetched { "" } else { "last time, " };
-    let answered: Option<String> =
-        page.status.map(|status: u16| format!("{when}the site answered {status}"));
-    let redirect: Option<String> =
-        page.redirect.as_ref().map(|to: &String| format!("it redirects to {to}"));
+    let when = if page.outcome == Outcome::Fetched { "" } else { "last time, " };
+    let answered = page.status.map(|status| format!("{when}the site answered {status}"));
+    let redirect = page.redirect.as_ref().map(|to| format!("it redirects to {to}"));
     let waiting = || (page.outcome == Outcome::Queued).then(|| "its turn has not come".into());
     let parts = [page.reason.clone().or_else(waiting), answered, redirect, page.error.clone()];
     parts.into_iter().flatten().collect::<Vec<String>>().join("; ")

@@ -6,8 +6,10 @@ use super::typed;
 ///
 /// The `csv` crate reads on without bound after a stray quote, but a bad line may spoil only itself.
 pub(super) fn cells(row: &str, delimiter: char) -> Option<Vec<String>> {
-    let (mut cells, mut cell): (Vec<String>, String) = (Vec::new(), String::new());
-    let (mut chars, mut quoted) = (row.chars().peekable(), false);
+    let mut cells = Vec::new();
+    let mut cell = String::new();
+    let mut chars = row.chars().peekable();
+    let mut quoted = false;
     while let Some(c) = chars.next() {
         match c {
             '"' if quoted && chars.next_if_eq(&'"').is_some() => cell.push('"'),
@@ -21,23 +23,21 @@ pub(super) fn cells(row: &str, delimiter: char) -> Option<Vec<String>> {
 }
 
 pub(super) fn is_blank_or_comment(line: &str) -> bool {
-    let line: &str =
-        line.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"'));
+    let line = line.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"'));
     line.is_empty() || line.starts_with('#')
 }
 
 /// Whether a row starts with a cell such as `#` or `#12`, and so is no comment.
 fn is_numbered(line: &str) -> bool {
-    let rest: Option<&str> =
+    let rest =
         line.strip_prefix('#').map(|rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
-    rest.is_some_and(|rest: &str| rest.starts_with([',', ';', '\t']))
+    rest.is_some_and(|rest| rest.starts_with([',', ';', '\t']))
 }
 
 /// How surely a header cell names the column of URLs.
 fn naming(cell: &str) -> usize {
-    let cell: String = cell.trim().to_lowercase();
-    let names: [&str; 9] =
-        ["url", "uri", "link", "href", "address", "website", "site", "page", "domain"];
+    let cell = cell.trim().to_lowercase();
+    let names = ["url", "uri", "link", "href", "address", "website", "site", "page", "domain"];
     let is_name = |word: &str| names.contains(&word.trim_end_matches('s')) || names.contains(&word);
     match cell.as_str() {
         "url" | "urls" => 3,
@@ -51,9 +51,9 @@ fn naming(cell: &str) -> usize {
 /// How many of the rows above the first URL are titles or the header. The others are bad rows.
 fn heading_rows(rows: &[(u64, Vec<String>)]) -> usize {
     let filled = |row: &[String]| row.iter().filter(|cell| !cell.trim().is_empty()).count();
-    let above: usize =
+    let above =
         rows.iter().take_while(|(_, row)| !row.iter().any(|cell| cell.contains(":/"))).count();
-    let widest: usize = rows[..above].iter().map(|(_, row)| filled(row)).max().unwrap_or(0);
+    let widest = rows[..above].iter().map(|(_, row)| filled(row)).max().unwrap_or(0);
     let headers = || rows[..above].iter().enumerate().filter(|(_, (_, row))| filled(row) == widest);
     let header = headers().find(|(_, (_, row))| row.iter().any(|cell| naming(cell) > 0));
     header.or_else(|| headers().next()).filter(|_| widest > 1).map_or(above, |(at, _)| at + 1)
@@ -99,45 +99,43 @@ impl Layout {
         let rows: Vec<(u64, Vec<String>)> = lines.iter().filter_map(split).collect();
         let is_url = |cell: &String| typed::has_scheme(cell) || typed::url(cell).is_ok();
         // A title may mention a site, so a header that names the column settles where data starts.
-        let named: Option<usize> = rows.iter().take(20).position(|(_, row)| {
+        let named = rows.iter().take(20).position(|(_, row)| {
             row.len() > 1 && row.iter().any(|cell| naming(cell) > 1) && !row.iter().any(is_url)
         });
-        let start: usize = named.map(|at| at + 1).or_else(|| {
-            let first: usize = rows.iter().position(|(_, row)| row.iter().any(is_url))?;
+        let start = named.map(|at| at + 1).or_else(|| {
+            let first = rows.iter().position(|(_, row)| row.iter().any(is_url))?;
             Some(heading_rows(&rows[..first]))
         })?;
         let (heading, data) = rows.split_at(start);
         let header: &[String] = heading.last().map_or(&[], |(_, row)| row);
 
-        let width: usize = data
+        let width = data
             .iter()
             .map(|(_, row)| row.len())
             .max()
             .unwrap_or(0)
             .clamp(header.len().min(256), 256);
-        let column: usize = (0..width).rev().max_by_key(|&column: &usize| {
+        let column = (0..width).rev().max_by_key(|&column| {
             let cells = data.iter().filter_map(|(_, row)| row.get(column));
-            let (urls, whole) = (
-                cells.clone().filter(|c| is_url(c)).count(),
-                cells.filter(|c| typed::has_scheme(c)).count(),
-            );
+            let urls = cells.clone().filter(|c| is_url(c)).count();
+            let whole = cells.filter(|c| typed::has_scheme(c)).count();
             (urls > 0, header.get(column).map_or(0, |cell| naming(cell)), whole, urls)
         })?;
         let wide = data.iter().filter(|(_, row)| row.len() > 1);
         // URLs hold commas and semicolons too, but not next to a space or a quote, nor at the end.
         let apart =
             |cell: &String| cell.is_empty() || cell.contains(' ') || typed::has_scheme(cell);
-        let plainly_cells: bool = column > 0
+        let plainly_cells = column > 0
             || delimiter == '\t'
             || lines.iter().any(|(_, line)| line.contains(&format!("\"{delimiter}")))
             || wide.clone().filter(|(_, row)| row[1..].iter().any(apart)).count() * 2 > data.len();
-        let rows_with_cells: usize = wide.count();
-        let is_table: bool = named.is_some()
+        let rows_with_cells = wide.count();
+        let is_table = named.is_some()
             || rows_with_cells * 2 > data.len() && (header.len() > 1 || plainly_cells);
-        let layout: Self = Self {
+        let layout = Self {
             table: Some((delimiter, column)),
             heading: heading.last().map_or(0, |(number, _)| *number),
-            sure: header.len() > 1 && header.iter().any(|cell: &String| naming(cell) > 0),
+            sure: header.len() > 1 && header.iter().any(|cell| naming(cell) > 0),
         };
         is_table.then_some(((usize::from(named.is_some()), rows_with_cells), layout))
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::failure::Failure;
@@ -25,12 +25,12 @@ impl Lines {
         let open = || -> io::Result<Self> {
             if path == "-" { Self::new(io::stdin()) } else { Self::new(File::open(path)?) }
         };
-        open().map_err(|cause: io::Error| Failure::unreadable(path, cause))
+        open().map_err(|cause| Failure::unreadable(path, cause))
     }
 
     pub(super) fn new(source: impl Read + Send + 'static) -> io::Result<Self> {
         let mut source = BufReader::with_capacity(64 << 10, source);
-        let utf16: Option<&'static Encoding> = match source.fill_buf()? {
+        let utf16 = match source.fill_buf()? {
             [0xFF, 0xFE, ..] | [1..=127, 0, 1..=127, 0, ..] => Some(UTF_16LE),
             [0xFE, 0xFF, ..] | [0, 1..=127, 0, 1..=127, ..] => Some(UTF_16BE),
             [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] | [0x1F, 0x8B, ..] => {
@@ -53,19 +53,18 @@ impl Lines {
     }
 
     fn read(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let mut line: Vec<u8> = Vec::new();
+        let mut line = Vec::new();
         loop {
-            let buffer: &[u8] = self.reader.fill_buf()?;
+            let buffer = self.reader.fill_buf()?;
             if buffer.is_empty() {
-                return Ok(Some(line).filter(|line: &Vec<u8>| !line.is_empty()));
+                return Ok(Some(line).filter(|line| !line.is_empty()));
             }
             if std::mem::take(&mut self.after_cr) && buffer[0] == b'\n' {
                 self.reader.consume(1);
                 continue;
             }
-            let end: Option<usize> =
-                buffer.iter().position(|byte: &u8| matches!(byte, b'\n' | b'\r'));
-            let length: usize = end.unwrap_or(buffer.len());
+            let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            let length = end.unwrap_or(buffer.len());
             line.extend_from_slice(&buffer[..length.min(MAX_LINE - line.len())]);
             self.after_cr = buffer.get(length) == Some(&b'\r');
             self.reader.consume(length + usize::from(end.is_some()));
@@ -80,13 +79,13 @@ impl Iterator for Lines {
     type Item = io::Result<(u64, String)>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let line: io::Result<Vec<u8>> = self.read().transpose()?;
+        let line = self.read().transpose()?;
         self.number += 1;
-        Some(line.map(|line: Vec<u8>| {
-            let mut text: String = String::from_utf8(line)
+        Some(line.map(|line| {
+            let mut text = String::from_utf8(line)
                 .unwrap_or_else(|error| WINDOWS_1252.decode(error.as_bytes()).0.into_owned());
             // Byte-order marks, also from files joined together, and what pasting leaves behind.
-            text.retain(|c: char| {
+            text.retain(|c| {
                 !matches!(c, '\u{FEFF}' | '\u{200B}' | '\u{200E}' | '\u{200F}' | '\u{1A}')
             });
             (self.number, text)

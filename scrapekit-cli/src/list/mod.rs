@@ -36,15 +36,15 @@ pub(crate) struct List {
 
 impl List {
     pub(crate) fn open(path: &Path) -> Result<Self, Failure> {
-        Self::new(Lines::open(path)?).map_err(|cause: io::Error| Failure::unreadable(path, cause))
+        Self::new(Lines::open(path)?).map_err(|cause| Failure::unreadable(path, cause))
     }
 
     fn new(mut lines: Lines) -> io::Result<Self> {
-        let mut sample: Vec<(u64, String)> = Vec::new();
+        let mut sample = Vec::new();
         while sample.len() < SAMPLE
             && let Some(line) = lines.next().transpose()?
         {
-            let has_url: bool = line.1.contains("://") && !layout::is_blank_or_comment(&line.1);
+            let has_url = line.1.contains("://") && !layout::is_blank_or_comment(&line.1);
             sample.push(line);
             // A slow pipe should not hold back its first URL.
             if has_url && !lines.has_more_at_hand() {
@@ -77,7 +77,7 @@ impl List {
         while let Some((number, line)) =
             self.ahead.pop_front().map(Ok).or_else(|| self.lines.next()).transpose()?
         {
-            let comment: bool = layout::is_blank_or_comment(&line);
+            let comment = layout::is_blank_or_comment(&line);
             if number <= self.layout.heading {
                 if comment || self.layout.sure {
                     continue;
@@ -86,7 +86,7 @@ impl List {
                     "line {number} has no URL, and is taken as a heading"
                 ))));
             }
-            let url: Result<Url, String> = match self.layout.table {
+            let url = match self.layout.table {
                 // A row may start with a cell such as "#1".
                 Some((_, column))
                     if comment && (column == 0 || line.trim_start().starts_with("# ")) =>
@@ -126,7 +126,7 @@ impl Iterator for List {
         if self.broken {
             return None;
         }
-        self.read().unwrap_or_else(|cause: io::Error| {
+        self.read().unwrap_or_else(|cause| {
             self.broken = true;
             Some(Entry::Bad(format!("the rest of the list cannot be read: {cause}")))
         })
@@ -135,7 +135,7 @@ impl Iterator for List {
 
 /// The URLs on the command line. One that is wrong is a wrong call.
 pub(crate) fn arguments(texts: &[String]) -> Result<Vec<Url>, Failure> {
-    texts.iter().map(|text: &String| url(text).map_err(Failure::Usage)).collect()
+    texts.iter().map(|text| url(text).map_err(Failure::Usage)).collect()
 }
 
 #[cfg(test)]

@@ -7,8 +7,8 @@ const MAX_URL: usize = 65_000;
 
 /// Takes off the quotes or angle brackets around a URL.
 fn unwrap(text: &str) -> &str {
-    let text: &str = text.trim();
-    let pairs: [(char, char); 4] = [('"', '"'), ('\'', '\''), ('<', '>'), ('“', '”')];
+    let text = text.trim();
+    let pairs = [('"', '"'), ('\'', '\''), ('<', '>'), ('“', '”')];
     pairs
         .iter()
         .find_map(|&(open, close)| text.strip_prefix(open)?.strip_suffix(close))
@@ -26,23 +26,23 @@ pub(super) fn has_scheme(text: &str) -> bool {
 /// Whether text without a scheme starts with a host, and is not a word, a number or an e-mail
 /// address.
 fn starts_with_host(text: &str) -> bool {
-    let authority: &str = text.split(['/', '?', '#']).next().unwrap_or_default();
-    let (host, port): (&str, &str) = authority.rsplit_once(':').unwrap_or((authority, ""));
+    let authority = text.split(['/', '?', '#']).next().unwrap_or_default();
+    let (host, port) = authority.rsplit_once(':').unwrap_or((authority, ""));
     let labels: Vec<&str> = host.trim_end_matches('.').split('.').collect();
     let in_name = |c: char| c.is_alphanumeric() || matches!(c, '.' | '-' | '_');
-    let named: bool = match labels[..] {
+    let named = match labels[..] {
         [name] => name == "localhost" || !port.is_empty() && name.starts_with(char::is_alphabetic),
         [.., last] => last.len() > 1 && last.starts_with(char::is_alphabetic),
         [] => false,
     };
     authority.starts_with('[') && authority.contains("::")
-        || port.bytes().all(|byte: u8| byte.is_ascii_digit())
+        || port.bytes().all(|byte| byte.is_ascii_digit())
             && (named && host.chars().all(in_name) || host.parse::<std::net::Ipv4Addr>().is_ok())
 }
 
 /// Reads an http or https URL. Without a scheme, it is https.
 pub(crate) fn url(text: &str) -> Result<Url, String> {
-    let text: &str = unwrap(text);
+    let text = unwrap(text);
     if text.len() > MAX_URL {
         return Err(format!("a URL may have at most {MAX_URL} bytes"));
     }
@@ -51,7 +51,7 @@ pub(crate) fn url(text: &str) -> Result<Url, String> {
         let shown: String = text.rsplit('@').next().unwrap_or(text).chars().take(100).collect();
         format!("\"{}{shown}\" {why}", if text.contains('@') { "…@" } else { "" })
     };
-    let whole: String = match text.trim_start_matches("//") {
+    let whole = match text.trim_start_matches("//") {
         _ if has_scheme(text) => text.into(),
         bare if starts_with_host(bare) => format!("https://{bare}"),
         _ => return Err(refuse(&"is not a URL")),

@@ -12,13 +12,12 @@ pub(super) struct Text<'a>(pub(super) &'a str);
 
 impl Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut length: usize = 0;
+        let mut length = 0;
         for c in clean(self.0).chars() {
             if length >= MAX_TEXT {
                 return f.write_str("…");
             }
-            let text: String =
-                if "<>&\"'".contains(c) { format!("&#{};", u32::from(c)) } else { c.into() };
+            let text = if "<>&\"'".contains(c) { format!("&#{};", u32::from(c)) } else { c.into() };
             length += text.len();
             f.write_str(&text)?;
         }
@@ -33,13 +32,13 @@ pub(super) fn count(number: u64) -> String {
 
 /// A bar chart. `mark` is a place from 0 to 1 for a dashed line.
 pub(super) fn chart(label: &str, bars: &[u64], mark: Option<f64>, axis: (&str, &str)) -> String {
-    let (highest, width): (u64, usize) =
-        (bars.iter().copied().max().unwrap_or(0).max(1), bars.len() * 10);
+    let highest = bars.iter().copied().max().unwrap_or(0).max(1);
+    let width = bars.len() * 10;
     let bar = |(at, value): (usize, &u64)| {
         format!("M{} 100v-{}h8V100z", at * 10 + 1, (value * 100 / highest).max(2))
     };
     let path: String = bars.iter().enumerate().filter(|(_, value)| **value > 0).map(bar).collect();
-    let line: String = mark
+    let line = mark
         .map(|at| format!(r#"<line x1="{0:.1}" x2="{0:.1}" y1="0" y2="100"/>"#, at * width as f64))
         .unwrap_or_default();
     format!(
@@ -50,9 +49,10 @@ pub(super) fn chart(label: &str, bars: &[u64], mark: Option<f64>, axis: (&str, &
 
 /// A table of counts, each with a bar. The labels are markup.
 pub(super) fn shares(rows: &[(String, u64)]) -> String {
-    let highest: u64 = rows.iter().map(|(_, value)| *value).max().unwrap_or(0).max(1);
+    let highest = rows.iter().map(|(_, value)| *value).max().unwrap_or(0).max(1);
     let row = |(label, value): &(String, u64)| {
-        let (count, share): (String, u64) = (count(*value), value * 100 / highest);
+        let count = count(*value);
+        let share = value * 100 / highest;
         format!(
             r#"<tr><td>{label}</td><td class="count">{count}</td><td class="share"><div style="width:{share}%"></div></td></tr>"#
         )

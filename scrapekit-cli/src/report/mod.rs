@@ -20,7 +20,7 @@ const MAX_DETAILS: usize = 3;
 pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
     let Counts { fetched, failed, blocked, skipped, queued, .. } = reader.counts()?;
     let sum = |figure: fn(&HostAudit) -> u64| audit.hosts.iter().map(figure).sum::<u64>();
-    let totals: [(&str, u64); 7] = [
+    let totals = [
         ("requests", sum(|host| host.requests)),
         ("hosts", audit.hosts.len() as u64),
         ("fetched", fetched),
@@ -33,7 +33,7 @@ pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
         .iter()
         .map(|(name, value)| format!("<div><b>{}</b>{name}</div>", count(*value)))
         .collect();
-    let verdict: String = match sum(|host| host.violations) {
+    let verdict = match sum(|host| host.violations) {
         0 => r#"<p class="good">No violations: every delay and every pause was kept.</p>"#.into(),
         violations => format!(r#"<p class="bad">Violations: {}.</p>"#, count(violations)),
     };
@@ -41,7 +41,7 @@ pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
         (status.map_or("no answer".into(), |s| s.to_string()), *requests)
     };
     let mut hosts: Vec<&HostAudit> = audit.hosts.iter().collect();
-    hosts.sort_by_key(|host: &&HostAudit| Reverse((host.violations, host.requests)));
+    hosts.sort_by_key(|host| Reverse((host.violations, host.requests)));
     Ok(format!(
         r#"<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -71,8 +71,8 @@ fn timeline(seconds: &BTreeMap<u64, u64>) -> String {
     let (Some(&first), Some(&last)) = (seconds.keys().next(), seconds.keys().next_back()) else {
         return shares(&[]);
     };
-    let step: u64 = (last - first) / 90 + 1;
-    let mut bars: Vec<u64> = vec![0; ((last - first) / step + 1) as usize];
+    let step = (last - first) / 90 + 1;
+    let mut bars = vec![0; ((last - first) / step + 1) as usize];
     seconds
         .iter()
         .for_each(|(second, requests)| bars[((second - first) / step) as usize] += requests);
@@ -90,7 +90,7 @@ fn timeline(seconds: &BTreeMap<u64, u64>) -> String {
 fn host(host: &HostAudit) -> String {
     const BARS: usize = 30;
     let seconds = |time: Duration| format!("{:.3} s", time.as_secs_f64());
-    let mut html: String = format!(
+    let mut html = format!(
         "<section><h3>{}</h3><p>{} requests, delay {}</p>",
         Text(&host.host),
         count(host.requests),
@@ -98,14 +98,14 @@ fn host(host: &HostAudit) -> String {
     );
     if let (Some(least), Some(median)) = (host.min_gap(), host.median_gap()) {
         // The delay falls on the edge of a bar, so that no kept gap seems to lie before the line.
-        let (owed, width): (u128, u128) =
-            (host.delay.as_micros(), (host.delay.max(median).as_micros() / 10).max(1));
-        let width: u128 = if owed >= width { owed / (owed / width) } else { width };
-        let mut bars: [u64; BARS] = [0; BARS];
+        let owed = host.delay.as_micros();
+        let width = (host.delay.max(median).as_micros() / 10).max(1);
+        let width = if owed >= width { owed / (owed / width) } else { width };
+        let mut bars = [0; BARS];
         host.gaps
             .iter()
             .for_each(|gap| bars[(gap.as_micros() / width).min(BARS as u128 - 1) as usize] += 1);
-        let end: String =
+        let end =
             format!("{} or more", seconds(Duration::from_micros((width * BARS as u128) as u64)));
         html += &chart(
             "Gaps between requests",
@@ -135,15 +135,15 @@ fn host(host: &HostAudit) -> String {
 }
 
 fn broken(reader: &Reader) -> Result<String> {
-    let mut targets: BTreeMap<String, (String, Vec<String>, usize)> = BTreeMap::new();
-    let mut left_out: usize = 0;
+    let mut targets = BTreeMap::new();
+    let mut left_out = 0;
     for found in reader.broken_links() {
         let (link, page) = found?;
         if targets.len() >= MAX_BROKEN && !targets.contains_key(&link.to) {
             left_out += 1;
             continue;
         }
-        let cause = || page.status.map_or("failed".into(), |status: u16| status.to_string());
+        let cause = || page.status.map_or("failed".into(), |status| status.to_string());
         let (_, referrers, links) =
             targets.entry(link.to).or_insert_with(|| (cause(), Vec::new(), 0));
         referrers.extend(Some(link.from).filter(|_| *links < MAX_DETAILS));
@@ -152,7 +152,7 @@ fn broken(reader: &Reader) -> Result<String> {
     let row = |(url, (cause, referrers, links)): (&String, &(String, Vec<String>, usize))| {
         let from: String = referrers
             .iter()
-            .map(|from: &String| format!(r#"<p class="soft">from {}</p>"#, Text(from)))
+            .map(|from| format!(r#"<p class="soft">from {}</p>"#, Text(from)))
             .collect();
         format!(
             r#"<tr><td class="count bad">{cause}</td><td>{}{from}{}</td></tr>"#,
@@ -169,7 +169,7 @@ fn broken(reader: &Reader) -> Result<String> {
 }
 
 fn errors(reader: &Reader) -> Result<String> {
-    let mut causes: BTreeMap<String, u64> = BTreeMap::new();
+    let mut causes = BTreeMap::new();
     for page in reader.pages() {
         let PageRecord { url, error, reason, .. } = page?;
         let Some(cause) = error.or(reason.filter(|reason| reason.contains("unreachable"))) else {

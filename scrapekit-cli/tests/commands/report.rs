@@ -13,9 +13,8 @@ use crate::{Run, scrapekit, site};
 fn the_worst_report_stays_under_5_mb_and_shows_violations() {
     let dir = tempdir().unwrap();
     let (mut folder, now) = (Folder::open(dir.path().join("c")).unwrap(), SystemTime::now());
-    let url = |host: u32, page: u32| {
-        format!("http://{host}.{}.test/{}{page}", "h".repeat(200), "&".repeat(300))
-    };
+    let url =
+        |host, page| format!("http://{host}.{}.test/{}{page}", "h".repeat(200), "&".repeat(300));
     // More than it shows of everything, so that a larger crawl adds nothing.
     for (host, page) in (0..520).flat_map(|host| (0..10).map(move |page| (host, page))) {
         let outcome = if page < 5 { Outcome::Failed } else { Outcome::Blocked };

@@ -82,7 +82,7 @@ fn a_worker_joins_without_seeds_and_status_shows_both() {
     wait_until("the joiner's work", || {
         let status = fleet.status();
         let workers = status["workers"].as_array().unwrap();
-        let did = |pages: u64| workers.iter().any(|w| w["running"] == true && w["pages"] == pages);
+        let did = |pages| workers.iter().any(|w| w["running"] == true && w["pages"] == pages);
         status["fetched"] == 9 && status["leased_hosts"] == 1 && workers.len() == 3 && did(9)
     });
     slow.hold(None);

@@ -16,9 +16,9 @@ pub(super) struct Backlog<const N: usize> {
 
 impl<const N: usize> Backlog<N> {
     pub(super) fn new(table: &str) -> Self {
-        let row: String = format!("({})", ["?"; N].join(","));
+        let row = format!("({})", ["?"; N].join(","));
         // With the default of ABORT, SQLite would keep a journal to undo half a statement.
-        let insert = |rows: usize| {
+        let insert = |rows| {
             format!("INSERT OR FAIL INTO {table} VALUES {}", vec![row.as_str(); rows].join(","))
         };
         Self { insert_one: insert(1), insert_many: insert(AT_ONCE), rows: Vec::new() }

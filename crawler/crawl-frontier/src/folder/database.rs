@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
@@ -43,14 +43,14 @@ pub(super) fn damaged(cause: &dyn std::fmt::Display) -> Error {
 impl Database {
     /// Opens or creates the crawl in `dir`, for one writer, who keeps the returned lock.
     pub(super) fn open(dir: &Path) -> Result<(Self, File)> {
-        let path: PathBuf = dir.join(NAME);
+        let path = dir.join(NAME);
         if dir.is_file() {
             return Err(Error::new(ErrorKind::NotACrawl, "it is a file; a crawl needs a folder"));
         }
         fs::create_dir_all(dir)?;
         if path.exists() { check_header(&path) } else { check_unused(dir) }?;
-        let lock: File = File::options().create(true).append(true).open(dir.join(LOCK))?;
-        lock.try_lock().map_err(|error: TryLockError| match error {
+        let lock = File::options().create(true).append(true).open(dir.join(LOCK))?;
+        lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => {
                 Error::new(ErrorKind::Busy, "another crawl is running in this folder")
             }
@@ -59,9 +59,9 @@ impl Database {
         if !path.exists() {
             create(&path)?;
         }
-        let database: Self = Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let database = Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         if fs::metadata(&path)?.len() <= CHECKED_SIZE {
-            let verdict: Option<String> = database.value("PRAGMA quick_check(1)", ())?;
+            let verdict = database.value("PRAGMA quick_check(1)", ())?;
             if let Some(fault) = verdict.filter(|verdict: &String| verdict != "ok") {
                 return Err(damaged(&fault));
             }
@@ -74,7 +74,7 @@ impl Database {
     }
 
     pub(super) fn open_to_read(dir: &Path) -> Result<Self> {
-        let path: PathBuf = dir.join(NAME);
+        let path = dir.join(NAME);
         if !path.exists() {
             return Err(Error::new(ErrorKind::NotACrawl, "there is no crawl in this folder"));
         }
@@ -89,7 +89,7 @@ impl Database {
         connection.set_prepared_statement_cache_capacity(64);
         // Otherwise SQLite plans a statement anew for each value that is bound to its LIMIT.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(translate)?;
-        let database: Self = Self(connection);
+        let database = Self(connection);
         // A later version's change may still be in the log, where the header does not show it.
         check_version(database.value("PRAGMA user_version", ())?.unwrap_or_default())?;
         Ok(database)
@@ -139,7 +139,7 @@ impl Database {
         sql: &str,
         params: impl Params,
     ) -> Result<Option<T>> {
-        Ok(self.row(sql, params, |row: &Row<'_>| row.get::<_, Option<T>>(0))?.flatten())
+        Ok(self.row(sql, params, |row| row.get::<_, Option<T>>(0))?.flatten())
     }
 
     pub(super) fn rows<T>(
@@ -160,7 +160,7 @@ impl Database {
     }
 
     pub(super) fn counts(&self) -> Result<Counts> {
-        let mut counts: Counts = Counts::default();
+        let mut counts = Counts::default();
         for (kind, urls) in self.rows("SELECT outcome, urls FROM counts", (), |row| {
             Ok((outcome(row, 0)?, row.get(1)?))
         })? {
@@ -172,15 +172,15 @@ impl Database {
 
 pub(super) fn outcome(row: &Row<'_>, column: usize) -> rusqlite::Result<Outcome> {
     let number: u8 = row.get(column)?;
-    let known: Option<Outcome> = Outcome::ALL.get(usize::from(number)).copied();
+    let known = Outcome::ALL.get(usize::from(number)).copied();
     known.ok_or(rusqlite::Error::IntegralValueOutOfRange(column, number.into()))
 }
 
 /// Builds it under another name, so that a kill leaves no half-made crawl.
 fn create(path: &Path) -> Result<()> {
-    let draft: PathBuf = path.with_extension("db.new");
+    let draft = path.with_extension("db.new");
     File::create(&draft)?;
-    let database: Database = Database(Connection::open(&draft).map_err(translate)?);
+    let database = Database(Connection::open(&draft).map_err(translate)?);
     database.script(&format!(
         "PRAGMA journal_mode = OFF; PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};
          BEGIN; {} COMMIT; PRAGMA journal_mode = WAL;",
@@ -192,13 +192,13 @@ fn create(path: &Path) -> Result<()> {
 
 fn check_unused(dir: &Path) -> Result<()> {
     for entry in fs::read_dir(dir)? {
-        let name: String = entry?.file_name().to_string_lossy().into_owned();
+        let name = entry?.file_name().to_string_lossy().into_owned();
         // The database itself may appear at this moment, if another crawl is starting.
         if !(name.starts_with('.')
             || name.starts_with("crawl.db.new")
             || [NAME, LOCK, "lost+found"].contains(&&*name))
         {
-            let message: String =
+            let message =
                 format!("the folder holds {name:?} but no {NAME}; choose an empty or a new one");
             return Err(Error::new(ErrorKind::NotACrawl, message));
         }
@@ -208,10 +208,9 @@ fn check_unused(dir: &Path) -> Result<()> {
 
 /// Reads the header as bytes, since SQLite may write even while it opens a file.
 fn check_header(path: &Path) -> Result<()> {
-    let mut header: Vec<u8> = Vec::new();
+    let mut header = Vec::new();
     File::open(path)?.take(100).read_to_end(&mut header)?;
-    let word =
-        |at: usize| header.get(at..).and_then(<[u8]>::first_chunk).copied().map(u32::from_be_bytes);
+    let word = |at| header.get(at..).and_then(<[u8]>::first_chunk).copied().map(u32::from_be_bytes);
     match (header.starts_with(b"SQLite format 3\0"), word(68), word(60)) {
         (true, Some(APPLICATION), Some(version)) => check_version(version),
         (true, Some(_), _) => {

@@ -29,8 +29,8 @@ type Spot = (u8, u64, i64);
 /// first of each such run, and the number of its last.
 fn runs(spots: &[Spot]) -> impl Iterator<Item = (Spot, i64)> {
     spots
-        .chunk_by(|&(lane, rank, id): &Spot, next: &Spot| (lane, rank, id + 1) == *next)
-        .filter_map(|run: &[Spot]| Some((*run.first()?, run.last()?.2)))
+        .chunk_by(|&(lane, rank, id), next| (lane, rank, id + 1) == *next)
+        .filter_map(|run| Some((*run.first()?, run.last()?.2)))
 }
 
 fn url_id(queued: &Queued) -> i64 {
@@ -42,27 +42,26 @@ impl Folder {
         if let Some(id) = self.host_ids.get(name) {
             return Ok(id);
         }
-        let id: Option<i64> =
-            match self.database.value("SELECT id FROM hosts WHERE name = ?", [name])? {
-                None => self.database.insert("INSERT INTO hosts (name) VALUES (?)", [name])?,
-                known => known,
-            };
-        let id: i64 = id.ok_or_else(|| damaged(&"a host cannot be added"))?;
+        let id = match self.database.value("SELECT id FROM hosts WHERE name = ?", [name])? {
+            None => self.database.insert("INSERT INTO hosts (name) VALUES (?)", [name])?,
+            known => known,
+        };
+        let id = id.ok_or_else(|| damaged(&"a host cannot be added"))?;
         self.host_ids.put(name, id);
         Ok(id)
     }
 
     pub(super) fn enqueue(&mut self, url: &str, id: i64, depth: u32) -> Result<()> {
-        let name: &str = host_of(url);
-        let host: i64 = self.host_id(name)?;
-        let row: [u64; 5] = [host as u64, READY.into(), depth.into(), id as u64, 0];
+        let name = host_of(url);
+        let host = self.host_id(name)?;
+        let row = [host as u64, READY.into(), depth.into(), id as u64, 0];
         self.new_in_queue.push(&self.database, row.map(Some))?;
         self.grown.entry(host).or_insert_with(|| name.into());
         Ok(())
     }
 
     pub(super) fn dequeue(&mut self, host: i64, spots: &[Spot]) -> Result<()> {
-        let sql: &str =
+        let sql =
             "DELETE FROM queue WHERE host = ? AND lane = ? AND rank = ? AND url BETWEEN ? AND ?";
         runs(spots).try_for_each(|((lane, rank, first), last)| {
             self.database.write(sql, (host, lane, rank, first, last)).map(drop)
@@ -71,13 +70,11 @@ impl Folder {
 
     /// Moves a queued URL up to a lesser depth.
     pub(super) fn advance(&mut self, name: &str, id: i64, from: u32, to: u32) -> Result<()> {
-        let host: i64 = self.host_id(name)?;
+        let host = self.host_id(name)?;
         self.new_in_queue.flush(&self.database)?;
-        let sql: &str =
-            "UPDATE queue SET rank = ? WHERE host = ? AND lane = 0 AND rank = ? AND url = ?";
+        let sql = "UPDATE queue SET rank = ? WHERE host = ? AND lane = 0 AND rank = ? AND url = ?";
         if self.database.write(sql, (to, host, from, id))? > 0
-            && let Some(place) =
-                self.leases.get_mut(name).and_then(|held: &mut Held| held.out.get_mut(&id))
+            && let Some(place) = self.leases.get_mut(name).and_then(|held| held.out.get_mut(&id))
         {
             *place = (READY, to.into());
         }
@@ -87,10 +84,10 @@ impl Folder {
     /// Hosts that still wait become due too, since this run may owe them a shorter delay.
     pub(super) fn wake(&mut self) -> Result<()> {
         self.leases.clear();
-        let hosts: &str = "UPDATE hosts SET parked = 0, ready_at = 0, due = 0, awaited = 1
+        let hosts       = "UPDATE hosts SET parked = 0, ready_at = 0, due = 0, awaited = 1
                            WHERE held OR parked OR ready_at > ? OR id IN (SELECT host FROM queue WHERE lane = 2)";
         self.database.write(hosts, [self.micros()])?;
-        let urls: &str = "UPDATE queue SET lane = 0, rank = (SELECT depth FROM urls WHERE id = queue.url) WHERE lane = 2";
+        let urls = "UPDATE queue SET lane = 0, rank = (SELECT depth FROM urls WHERE id = queue.url) WHERE lane = 2";
         self.database.write(urls, ()).map(drop)
     }
 
@@ -106,24 +103,24 @@ impl Folder {
     /// Works out from the front of its queue when a host that is not leased is due.
     fn schedule(&mut self, host: i64) -> Result<()> {
         self.new_in_queue.flush(&self.database)?;
-        let sql: &str = "SELECT lane, rank FROM queue WHERE host = ? ORDER BY lane, rank LIMIT 1";
+        let sql = "SELECT lane, rank FROM queue WHERE host = ? ORDER BY lane, rank LIMIT 1";
         let first: Option<(u8, u64)> = self.database.row(sql, [host], |row| row.try_into())?;
-        let due: Option<u64> = first.map(|(lane, rank)| if lane == READY { 0 } else { rank });
-        let awaited: bool = first.is_some_and(|(lane, _)| lane != ASIDE);
-        let sql: &str =
+        let due = first.map(|(lane, rank)| if lane == READY { 0 } else { rank });
+        let awaited = first.is_some_and(|(lane, _)| lane != ASIDE);
+        let sql =
             "UPDATE hosts SET due = max(ready_at, ?), awaited = ? AND NOT parked WHERE id = ?";
         self.database.write(sql, (due, awaited, host)).map(drop)
     }
 
     /// Ends the leases whose term has passed. Their hosts stay marked as held.
     pub(super) fn lapse(&mut self) -> Result<()> {
-        let now: u64 = self.micros();
+        let now = self.micros();
         let lapsed: Vec<i64> = self
             .leases
             .extract_if(|_, held| held.expires <= now)
             .map(|(_, held)| held.host)
             .collect();
-        lapsed.into_iter().try_for_each(|host: i64| self.schedule(host))
+        lapsed.into_iter().try_for_each(|host| self.schedule(host))
     }
 
     fn expiry(&self) -> u64 {
@@ -132,32 +129,32 @@ impl Folder {
 
     pub(super) fn lease_due(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
         self.lapse()?;
-        let sql: &str = "SELECT id, name, held, paused_until, pages, state FROM hosts LEFT JOIN host_states ON host = id
+        let sql       = "SELECT id, name, held, paused_until, pages, state FROM hosts LEFT JOIN host_states ON host = id
                          WHERE awaited = ? AND due <= ? ORDER BY due LIMIT ?";
-        let mut leases: Vec<Lease> = Vec::new();
+        let mut leases = Vec::new();
         for awaited in [false, true] {
-            let room: usize = (hosts - leases.len()).min(1 << 20);
-            let due: Vec<(i64, Lease)> =
-                self.database.rows(sql, (awaited, self.micros(), room), |row| {
-                    let (lapsed, paused_until, pages) =
-                        (row.get(2)?, from_micros(row.get(3)?), row.get(4)?);
-                    let state: Vec<u8> = row.get::<_, Option<Vec<u8>>>(5)?.unwrap_or_default();
-                    Ok((
-                        row.get(0)?,
-                        Lease {
-                            state,
-                            lapsed,
-                            paused_until,
-                            pages,
-                            ..Lease::new(row.get::<_, String>(1)?, 0)
-                        },
-                    ))
-                })?;
+            let room = (hosts - leases.len()).min(1 << 20);
+            let due = self.database.rows(sql, (awaited, self.micros(), room), |row| {
+                let lapsed = row.get(2)?;
+                let paused_until = from_micros(row.get(3)?);
+                let pages = row.get(4)?;
+                let state = row.get::<_, Option<Vec<u8>>>(5)?.unwrap_or_default();
+                Ok((
+                    row.get(0)?,
+                    Lease {
+                        state,
+                        lapsed,
+                        paused_until,
+                        pages,
+                        ..Lease::new(row.get::<_, String>(1)?, 0)
+                    },
+                ))
+            })?;
             for (host, lease) in due {
                 self.database
                     .write("UPDATE hosts SET due = NULL, held = 1 WHERE id = ?", [host])?;
                 self.tokens += 1;
-                let held: Held = Held {
+                let held = Held {
                     host,
                     token: self.tokens,
                     expires: self.expiry(),
@@ -175,17 +172,17 @@ impl Folder {
     }
 
     fn hand_out(&mut self, name: &str, want: usize) -> Result<Vec<Queued>> {
-        let now: u64 = self.micros();
+        let now = self.micros();
         let Some(held) = self.leases.get_mut(name) else { return Ok(Vec::new()) };
         self.new_in_queue.flush(&self.database)?;
-        let sql: &str = "SELECT url, rank, not_before FROM queue WHERE host = ? AND lane = ? AND rank <= ? ORDER BY rank, url LIMIT ?";
-        let mut found: Vec<(Spot, u64)> = Vec::new();
+        let sql = "SELECT url, rank, not_before FROM queue WHERE host = ? AND lane = ? AND rank <= ? ORDER BY rank, url LIMIT ?";
+        let mut found = Vec::new();
         for lane in [LATER, ASIDE, READY] {
-            let room: usize = want.min(1 << 20) - found.len();
+            let room = want.min(1 << 20) - found.len();
             if room == 0 {
                 break;
             }
-            let last: u64 = if lane == READY { u32::MAX.into() } else { now };
+            let last = if lane == READY { u32::MAX.into() } else { now };
             let front: Vec<(Spot, u64)> =
                 self.database.rows(sql, (held.host, lane, last, room + held.out.len()), |row| {
                     Ok(((lane, row.get(1)?, row.get(0)?), row.get(2)?))
@@ -197,9 +194,9 @@ impl Folder {
         let (spots, times): (Vec<Spot>, Vec<u64>) = found.into_iter().unzip();
         held.out.extend(spots.iter().map(|&(lane, rank, id)| (id, (lane, rank))));
 
-        let sql: &str = "SELECT url, depth, tag, (SELECT url FROM urls WHERE id = page.referrer), attempts, details, id
+        let sql       = "SELECT url, depth, tag, (SELECT url FROM urls WHERE id = page.referrer), attempts, details, id
                          FROM urls AS page WHERE id BETWEEN ? AND ? ORDER BY id";
-        let mut urls: Vec<Queued> = Vec::with_capacity(spots.len());
+        let mut urls = Vec::with_capacity(spots.len());
         for ((.., first), last) in runs(&spots) {
             urls.extend(self.database.rows(sql, [first, last], |row| {
                 Ok(Queued {
@@ -220,7 +217,7 @@ impl Folder {
     }
 
     pub(super) fn pause_host(&mut self, host: i64, until: u64) -> Result<u64> {
-        let standing: u64 = self
+        let standing = self
             .database
             .value("SELECT paused_until FROM hosts WHERE id = ?", [host])?
             .unwrap_or(0);
@@ -232,18 +229,17 @@ impl Folder {
 
     /// Takes a URL from the lease that holds it, and returns its spot.
     fn take_back(&mut self, report: &Report, queued: &Queued) -> Option<Spot> {
-        let held: &mut Held =
-            self.leases.get_mut(&report.host).filter(|held| held.token == report.token)?;
+        let held = self.leases.get_mut(&report.host).filter(|held| held.token == report.token)?;
         held.out.remove_entry(&url_id(queued)).map(|(id, (lane, rank))| (lane, rank, id))
     }
 
     /// Takes in what a report says, and returns whether its lease stands.
     pub(super) fn take_report(&mut self, report: &Report) -> Result<bool> {
-        let host: i64 = self.host_id(&report.host)?;
+        let host = self.host_id(&report.host)?;
         if report.paused_until > UNIX_EPOCH {
             self.pause_host(host, to_micros(report.paused_until))?;
         }
-        let mut pages: u64 = 0;
+        let mut pages = 0;
         let spots: Vec<Option<Spot>> =
             report.visits.iter().map(|visit| self.take_back(report, &visit.queued)).collect();
         self.dequeue(host, &spots.iter().flatten().copied().collect::<Vec<Spot>>())?;
@@ -262,8 +258,8 @@ impl Folder {
         for postponed @ Postponed { queued, awaited, .. } in &report.postponed {
             if let Some(spot @ (.., id)) = self.take_back(report, queued) {
                 self.dequeue(host, &[spot])?;
-                let (lane, due): (u8, u64) =
-                    (if *awaited { LATER } else { ASIDE }, to_micros(queued.not_before));
+                let lane = if *awaited { LATER } else { ASIDE };
+                let due = to_micros(queued.not_before);
                 self.database.write(
                     "INSERT INTO queue VALUES (?1, ?2, ?3, ?4, ?3)",
                     (host, lane, due, id),
@@ -275,8 +271,7 @@ impl Folder {
             self.database
                 .write("UPDATE hosts SET pages = pages + ? WHERE id = ?", (pages, host))?;
         }
-        let valid: bool =
-            self.leases.get(&report.host).is_some_and(|held: &Held| held.token == report.token);
+        let valid = self.leases.get(&report.host).is_some_and(|held| held.token == report.token);
         if let Some(state) = report.state.as_ref().filter(|_| valid) {
             self.database
                 .write("INSERT OR REPLACE INTO host_states VALUES (?, ?)", (host, state))?;
@@ -285,19 +280,17 @@ impl Folder {
     }
 
     pub(super) fn answer_report(&mut self, report: &Report) -> Result<Option<Renewal>> {
-        let (host, expires): (i64, u64) = (self.host_id(&report.host)?, self.expiry());
+        let host = self.host_id(&report.host)?;
+        let expires = self.expiry();
         let Some(release) = report.release else {
-            self.leases
-                .get_mut(&report.host)
-                .into_iter()
-                .for_each(|held: &mut Held| held.expires = expires);
-            let urls: Vec<Queued> = self.hand_out(&report.host, report.want)?;
+            self.leases.get_mut(&report.host).into_iter().for_each(|held| held.expires = expires);
+            let urls = self.hand_out(&report.host, report.want)?;
             return Ok(Some(Renewal::new(urls, from_micros(self.pause_host(host, 0)?))));
         };
         let (Release::ReadyAt(ready_at) | Release::ParkedUntil(ready_at)) = release;
-        let parked: bool = matches!(release, Release::ParkedUntil(_));
+        let parked = matches!(release, Release::ParkedUntil(_));
         // A host that is ready at once goes behind those that have waited.
-        let ready_at: u64 = to_micros(ready_at).max(self.micros());
+        let ready_at = to_micros(ready_at).max(self.micros());
         self.leases.remove(&report.host);
         self.database.write(
             "UPDATE hosts SET held = 0, ready_at = ?, parked = ? WHERE id = ?",

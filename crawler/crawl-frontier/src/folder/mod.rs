@@ -58,9 +58,10 @@ impl Folder {
     /// # Errors
     /// If the folder is busy, damaged, foreign or from a later version. It is then not changed.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
-        let (database, lock): (Database, File) = Database::open(dir.as_ref())?;
+        let (database, lock) = Database::open(dir.as_ref())?;
         // Setting the wall clock during a crawl must shorten no wait.
-        let (wall, start): (SystemTime, Instant) = (SystemTime::now(), Instant::now());
+        let wall = SystemTime::now();
+        let start = Instant::now();
         Ok(Self {
             counts: database.counts()?,
             database,
@@ -143,9 +144,8 @@ impl Frontier for Folder {
     }
 
     fn notices(&mut self) -> Result<Vec<Notice>> {
-        let sql: &str = "SELECT id, seed FROM seeds WHERE id > ? ORDER BY id";
-        let seeds: Vec<(i64, String)> =
-            self.database.rows(sql, [self.seeds_noticed], |row| row.try_into())?;
+        let sql = "SELECT id, seed FROM seeds WHERE id > ? ORDER BY id";
+        let seeds = self.database.rows(sql, [self.seeds_noticed], |row| row.try_into())?;
         self.seeds_noticed = seeds.last().map_or(self.seeds_noticed, |(id, _)| *id);
         Ok(seeds
             .into_iter()
@@ -155,7 +155,7 @@ impl Frontier for Folder {
     }
 
     fn add(&mut self, links: &[Link]) -> Result<()> {
-        links.iter().try_for_each(|link: &Link| self.link(link, None).map(drop))?;
+        links.iter().try_for_each(|link| self.link(link, None).map(drop))?;
         self.schedule_grown()
     }
 
@@ -168,32 +168,32 @@ impl Frontier for Folder {
         // All links are in before any URL is handed out, so that an empty renewal means it.
         let valid: Vec<bool> =
             reports.iter().map(|report| self.take_report(report)).collect::<Result<_>>()?;
-        let answer = |(report, valid): (&Report, bool)| {
+        let answer = |(report, valid)| {
             if valid { self.answer_report(report) } else { Ok(None) }
         };
-        let renewals: Vec<Option<Renewal>> =
-            reports.iter().zip(valid).map(answer).collect::<Result<_>>()?;
+        let renewals = reports.iter().zip(valid).map(answer).collect::<Result<_>>()?;
         self.schedule_grown()?;
         Ok(renewals)
     }
 
     fn pause(&mut self, host: &str, until: SystemTime) -> Result<SystemTime> {
-        let id: i64 = self.host_id(host)?;
+        let id = self.host_id(host)?;
         self.pause_host(id, to_micros(until)).map(from_micros)
     }
 
     fn reserve(&mut self, total: u64, limit: Option<u64>) -> Result<u64> {
-        Ok(limit.map_or(total, |limit: u64| total.min(limit.saturating_sub(self.pages_before))))
+        Ok(limit.map_or(total, |limit| total.min(limit.saturating_sub(self.pages_before))))
     }
 
     fn outlook(&mut self) -> Result<Outlook> {
         self.lapse()?;
-        let first = |awaited: bool| -> Result<Option<(String, SystemTime)>> {
-            let sql: &str = "SELECT name, due FROM hosts WHERE awaited = ? AND due IS NOT NULL ORDER BY due LIMIT 1";
+        let first = |awaited| -> Result<Option<(String, SystemTime)>> {
+            let sql = "SELECT name, due FROM hosts WHERE awaited = ? AND due IS NOT NULL ORDER BY due LIMIT 1";
             self.database.row(sql, [awaited], |row| Ok((row.get(0)?, from_micros(row.get(1)?))))
         };
-        let (awaited, parked) = (first(true)?, first(false)?);
-        let next_due: Option<SystemTime> = awaited.iter().chain(&parked).map(|(_, due)| *due).min();
+        let awaited = first(true)?;
+        let parked = first(false)?;
+        let next_due = awaited.iter().chain(&parked).map(|(_, due)| *due).min();
         Ok(Outlook { counts: self.counts, leased: self.leases.len() as u64, next_due, awaited })
     }
 
@@ -204,7 +204,7 @@ impl Frontier for Folder {
             return Ok(());
         }
         for outcome in Outcome::ALL {
-            let urls: u64 = *self.counts.of(outcome);
+            let urls = *self.counts.of(outcome);
             self.database
                 .write("INSERT OR REPLACE INTO counts VALUES (?, ?)", (outcome as u8, urls))?;
         }

@@ -79,7 +79,7 @@ pub struct FolderReader {
 impl FolderReader {
     /// Opens the crawl in `dir`.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
-        let database: Database = Database::open_to_read(dir.as_ref())?;
+        let database = Database::open_to_read(dir.as_ref())?;
         database.script("BEGIN")?;
         Ok(Self { counts: database.counts()?, database })
     }
@@ -101,8 +101,8 @@ impl FolderReader {
 
     /// Every entry, in the order in which the URLs were found, in constant memory.
     pub fn entries(&self) -> impl Iterator<Item = Result<Entry>> {
-        let sql: String = format!("{ENTRIES} WHERE id > ? LIMIT 1000");
-        paged(move |after: i64| {
+        let sql = format!("{ENTRIES} WHERE id > ? LIMIT 1000");
+        paged(move |after| {
             self.database.rows(&sql, [after], |row| Entry::read(row).map(|entry| (entry.id, entry)))
         })
     }
@@ -110,21 +110,20 @@ impl FolderReader {
     /// The URLs that one of this folder's entries links to, each with whether the page let it be
     /// followed.
     pub fn links(&self, entry: &Entry) -> Result<Vec<(String, bool)>> {
-        let mut links: Vec<(String, bool)> = Vec::new();
+        let mut links = Vec::new();
         for edge in edges(&self.database, entry.id)? {
-            let url: Option<String> =
-                self.database.value("SELECT url FROM urls WHERE id = ?", [edge.to])?;
-            links.extend(url.map(|url: String| (url, !edge.unfollowed)));
+            let url = self.database.value("SELECT url FROM urls WHERE id = ?", [edge.to])?;
+            links.extend(url.map(|url| (url, !edge.unfollowed)));
         }
         Ok(links)
     }
 
     /// What is known of a host's waits.
     pub fn host(&self, name: &str) -> Result<Option<HostSummary>> {
-        let sql: &str =
+        let sql =
             "SELECT pages, paused_until, iif(parked, ready_at, NULL) FROM hosts WHERE name = ?";
         self.database.row(sql, [name], |row| {
-            let parked_until: Option<SystemTime> = row.get::<_, Option<u64>>(2)?.map(from_micros);
+            let parked_until = row.get::<_, Option<u64>>(2)?.map(from_micros);
             Ok(HostSummary {
                 pages: row.get(0)?,
                 paused_until: from_micros(row.get(1)?),
@@ -135,10 +134,9 @@ impl FolderReader {
 
     /// Every logged request, with its host, in constant memory.
     pub fn requests(&self) -> impl Iterator<Item = Result<(String, LoggedRequest)>> {
-        let sql: &str =
-            "SELECT requests.rowid, name, requests.* FROM requests JOIN hosts ON id = host
+        let sql = "SELECT requests.rowid, name, requests.* FROM requests JOIN hosts ON id = host
                          WHERE requests.rowid > ? ORDER BY requests.rowid LIMIT 1000";
-        paged(|after: i64| {
+        paged(|after| {
             self.database.rows(sql, [after], |row| {
                 Ok((row.get(0)?, (row.get(1)?, LoggedRequest::read(row)?)))
             })
@@ -148,7 +146,7 @@ impl FolderReader {
 
 /// Calls `page` with the number of the last row so far, until it is empty or fails.
 fn paged<T>(mut page: impl FnMut(i64) -> Result<Vec<(i64, T)>>) -> impl Iterator<Item = Result<T>> {
-    let mut after: Option<i64> = Some(0);
+    let mut after = Some(0);
     let pages = std::iter::from_fn(move || -> Option<Vec<Result<T>>> {
         Some(match page(after.take()?) {
             Ok(rows) => {

@@ -61,7 +61,7 @@ impl Folder {
     /// If the folder cannot be written.
     pub fn log(&mut self, host: &str, request: &LoggedRequest) -> Result<()> {
         let LoggedRequest { started, took, status, for_robots, delay, per_host, pause } = *request;
-        let row: [Option<u64>; 8] = [
+        let row = [
             Some(self.host_id(host)? as u64),
             Some(to_micros(started)),
             Some(span(took)),

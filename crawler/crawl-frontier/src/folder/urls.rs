@@ -45,7 +45,7 @@ pub(super) fn edges(database: &Database, id: i64) -> Result<Vec<Edge>> {
         return Ok(Vec::new());
     };
     let words: Vec<u64> = postcard::from_bytes(&bytes).map_err(|cause| damaged(&cause))?;
-    let edge = |word: u64| Edge {
+    let edge = |word| Edge {
         to: (word / 4) as i64,
         same_depth: word & SAME_DEPTH != 0,
         unfollowed: word & UNFOLLOWED != 0,
@@ -60,7 +60,7 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be written.
     pub fn record(&mut self, visit: &Visit) -> Result<()> {
-        let known: Known = self.adopt(&visit.queued)?;
+        let known = self.adopt(&visit.queued)?;
         self.finish(known.id, known.outcome, visit)
     }
 
@@ -69,7 +69,7 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be written.
     pub fn record_postponed(&mut self, postponed: &Postponed) -> Result<()> {
-        let id: i64 = self.adopt(&postponed.queued)?.id;
+        let id = self.adopt(&postponed.queued)?.id;
         self.explain(id, postponed)
     }
 
@@ -78,7 +78,7 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be read.
     pub fn find(&mut self, url: &str) -> Result<Option<(Outcome, u32)>> {
-        Ok(self.known(url)?.map(|known: Known| (known.outcome, known.depth)))
+        Ok(self.known(url)?.map(|known| (known.outcome, known.depth)))
     }
 
     /// Takes a [notice](Notice::Nearer) of a shorter path to `url`. Returns those of its links
@@ -87,13 +87,13 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be written.
     pub fn shorten(&mut self, url: &str, depth: u32) -> Result<Vec<Link>> {
-        let noticed: usize = self.nearer.len();
-        let id: i64 = self.link(&Link::new(url, depth), None)?;
+        let noticed = self.nearer.len();
+        let id = self.link(&Link::new(url, depth), None)?;
         self.nearer.truncate(noticed);
-        let mut links: Vec<Link> = Vec::new();
-        for edge in edges(&self.database, id)?.into_iter().filter(|edge: &Edge| !edge.unfollowed) {
-            let depth: u32 = depth.saturating_add(u32::from(!edge.same_depth));
-            let sql: &str = "SELECT url, tag FROM urls WHERE id = ? AND depth > ?";
+        let mut links = Vec::new();
+        for edge in edges(&self.database, id)?.into_iter().filter(|edge| !edge.unfollowed) {
+            let depth = depth.saturating_add(u32::from(!edge.same_depth));
+            let sql = "SELECT url, tag FROM urls WHERE id = ? AND depth > ?";
             let link = |row: &rusqlite::Row<'_>| {
                 Ok(Link { tag: row.get(1)?, ..Link::new(row.get::<_, String>(0)?, depth) })
             };
@@ -108,7 +108,7 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be read.
     pub fn skipped(&mut self, prefix: &str, after: &str) -> Result<Vec<Link>> {
-        let sql: &str = "SELECT url, depth, tag FROM urls WHERE url >= max(?1, ?2) AND url < ?1 || x'7F' AND url != ?2
+        let sql       = "SELECT url, depth, tag FROM urls WHERE url >= max(?1, ?2) AND url < ?1 || x'7F' AND url != ?2
                          AND outcome = 1 AND NOT settled ORDER BY url LIMIT 1000";
         self.database.rows(sql, [prefix, after], |row| {
             Ok(Link { tag: row.get(2)?, ..Link::new(row.get::<_, String>(0)?, row.get(1)?) })
@@ -125,12 +125,12 @@ impl Folder {
         mut reason: impl FnMut(&Link) -> Option<Cow<'static, str>>,
     ) -> Result<()> {
         type Place = (i64, u8, u64, i64);
-        let sql: &str = "SELECT host, lane, rank, urls.id, urls.url, depth, tag FROM queue JOIN urls ON urls.id = queue.url
+        let sql       = "SELECT host, lane, rank, urls.id, urls.url, depth, tag FROM queue JOIN urls ON urls.id = queue.url
                          WHERE (host, lane, rank, queue.url) > (?, ?, ?, ?) ORDER BY 1, 2, 3, queue.url LIMIT 1000";
         let mut after: Place = (0, 0, 0, 0);
         self.new_in_queue.flush(&self.database)?;
         loop {
-            let rows: Vec<(Place, Link)> = self.database.rows(sql, after, |row| {
+            let rows = self.database.rows(sql, after, |row| {
                 Ok((
                     row.try_into()?,
                     Link { tag: row.get(6)?, ..Link::new(row.get::<_, String>(4)?, row.get(5)?) },
@@ -157,15 +157,15 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be written.
     pub fn queue_again(&mut self) -> Result<()> {
-        let sql: &str = "SELECT id, url, depth FROM urls WHERE id > ? AND (outcome >= 2 OR outcome = 1 AND settled AND at NOT NULL) LIMIT 1000";
-        let mut after: i64 = 0;
+        let sql = "SELECT id, url, depth FROM urls WHERE id > ? AND (outcome >= 2 OR outcome = 1 AND settled AND at NOT NULL) LIMIT 1000";
+        let mut after = 0;
         loop {
             let rows: Vec<(i64, String, u32)> =
                 self.database.rows(sql, [after], |row| row.try_into())?;
             let Some((last, ..)) = rows.last() else { break };
             after = *last;
             for (id, url, depth) in rows {
-                let before: Option<Outcome> = self.known(&url)?.map(|known: Known| known.outcome);
+                let before = self.known(&url)?.map(|known| known.outcome);
                 self.recount(before.unwrap_or(Outcome::Queued), Outcome::Queued);
                 self.database.write(
                     "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL WHERE id = ?",
@@ -195,12 +195,10 @@ impl Folder {
 
     /// Takes in a link, and returns the number of its URL.
     pub(super) fn link(&mut self, link: &Link, referrer: Option<i64>) -> Result<i64> {
-        if let Some(cached) =
-            self.urls.get(&link.url).filter(|known: &Known| !known.is_changed_by(link))
-        {
+        if let Some(cached) = self.urls.get(&link.url).filter(|known| !known.is_changed_by(link)) {
             return Ok(cached.id);
         }
-        let wanted: Outcome = if link.skip.is_some() { Outcome::Skipped } else { Outcome::Queued };
+        let wanted = if link.skip.is_some() { Outcome::Skipped } else { Outcome::Queued };
         let row = params![
             link.url,
             wanted as u8,
@@ -211,14 +209,14 @@ impl Folder {
             link.skip
         ];
         // Most links that the cache does not know are new, so inserting is tried first.
-        let sql: &str = "INSERT OR IGNORE INTO urls (url, outcome, depth, tag, referrer, settled, reason) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        let id: i64 = match self.database.insert(sql, row)? {
+        let sql = "INSERT OR IGNORE INTO urls (url, outcome, depth, tag, referrer, settled, reason) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let id = match self.database.insert(sql, row)? {
             Some(id) => {
                 *self.counts.of(wanted) += 1;
                 id
             }
             None => {
-                let known: Known = self
+                let known = self
                     .known(&link.url)?
                     .ok_or_else(|| damaged(&"a URL is in the index alone"))?;
                 if !known.is_changed_by(link) {
@@ -230,7 +228,7 @@ impl Folder {
                     return self.bring_nearer(known, link, referrer);
                 }
                 // A URL that was skipped after its turn came stays so.
-                let sql: &str = "UPDATE urls SET outcome = ?2, depth = ?3, tag = ?4, referrer = coalesce(?5, referrer), settled = ?6,
+                let sql       = "UPDATE urls SET outcome = ?2, depth = ?3, tag = ?4, referrer = coalesce(?5, referrer), settled = ?6,
                                  reason = ?7 WHERE url = ?1 AND NOT (settled AND at NOT NULL)";
                 if self.database.write(sql, row)? == 0 {
                     return Ok(known.id);
@@ -246,7 +244,7 @@ impl Folder {
     }
 
     fn bring_nearer(&mut self, known: Known, link: &Link, referrer: Option<i64>) -> Result<i64> {
-        let sql: &str = "UPDATE urls SET depth = ?1, tag = ?2, referrer = iif(?1 = 0, ?3, coalesce(?3, referrer)) WHERE id = ?4";
+        let sql = "UPDATE urls SET depth = ?1, tag = ?2, referrer = iif(?1 = 0, ?3, coalesce(?3, referrer)) WHERE id = ?4";
         self.database.write(sql, (link.depth, link.tag, referrer, known.id))?;
         if self.session.as_ref().is_some_and(|session| session.watches_depth) {
             self.nearer.push(Notice::Nearer(link.url.clone(), link.depth));
@@ -259,7 +257,7 @@ impl Folder {
 
     /// Finds or makes the row of a URL that another frontier handed out.
     fn adopt(&mut self, queued: &Queued) -> Result<Known> {
-        let referrer: Option<i64> = match &queued.referrer {
+        let referrer = match &queued.referrer {
             Some(url) => Some(self.link(&Link::new(url, queued.depth), None)?),
             None => None,
         };
@@ -269,19 +267,18 @@ impl Folder {
 
     /// Queues a visit's links, and then records its end.
     pub(super) fn finish(&mut self, id: i64, before: Outcome, visit: &Visit) -> Result<()> {
-        let mut words: Vec<u64> = Vec::with_capacity(visit.links.len());
+        let mut words = Vec::with_capacity(visit.links.len());
         for link in &visit.links {
-            let same_depth: bool = link.depth <= visit.queued.depth;
-            let flags: u64 =
+            let same_depth = link.depth <= visit.queued.depth;
+            let flags =
                 u64::from(same_depth) * SAME_DEPTH + u64::from(link.unfollowed) * UNFOLLOWED;
             words.push(self.link(link, Some(id))? as u64 * 4 + flags);
         }
-        let links: Option<Vec<u8>> =
-            (!words.is_empty()).then(|| postcard::to_allocvec(&words).ok()).flatten();
+        let links = (!words.is_empty()).then(|| postcard::to_allocvec(&words).ok()).flatten();
         let Visit { queued, outcome, status, reason, details, keeps_links, .. } = visit;
-        let sql: &str = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?,
+        let sql       = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?,
                          links = iif(?, links, ?) WHERE id = ?";
-        let at: u64 = to_micros(visit.at);
+        let at = to_micros(visit.at);
         self.database.write(
             sql,
             (*outcome as u8, queued.attempts, at, status, reason, details, keeps_links, links, id),
@@ -291,7 +288,7 @@ impl Folder {
     }
 
     pub(super) fn explain(&mut self, id: i64, postponed: &Postponed) -> Result<()> {
-        let sql: &str = "UPDATE urls SET attempts = ?, reason = ? WHERE id = ? AND outcome = 0";
+        let sql = "UPDATE urls SET attempts = ?, reason = ? WHERE id = ? AND outcome = 0";
         self.database.write(sql, (postponed.queued.attempts, &postponed.reason, id)).map(drop)
     }
 

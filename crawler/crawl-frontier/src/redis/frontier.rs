@@ -27,18 +27,19 @@ type Scanned = (usize, u64, String, i64, i64, u64, u64, u64, u64);
 
 impl RedisFrontier {
     fn term(&self) -> u64 {
-        self.session.as_ref().map_or(0, |session: &Session| span(session.term).min(1 << 50))
+        self.session.as_ref().map_or(0, |session| span(session.term).min(1 << 50))
     }
 
     fn watches_depth(&self) -> bool {
-        self.session.as_ref().is_some_and(|session: &Session| session.watches_depth)
+        self.session.as_ref().is_some_and(|session| session.watches_depth)
     }
 
     /// After a fault, stops relying on what Redis was told and what it said.
     fn forget_if_shaken(&mut self) {
         if std::mem::take(&mut self.server.shaken) {
-            (self.sent, self.seeds_noticed, self.nearer_noticed) =
-                (Recent::default(), 0, [0; SHARDS]);
+            self.sent = Recent::default();
+            self.seeds_noticed = 0;
+            self.nearer_noticed = [0; SHARDS];
             self.heard.clear();
         }
     }
@@ -48,56 +49,52 @@ impl RedisFrontier {
         links: impl Iterator<Item = (&'a Link, Option<&'a str>)>,
     ) -> Result<()> {
         self.forget_if_shaken();
-        let watches: bool = self.watches_depth();
+        let watches = self.watches_depth();
         let mut shards: [Vec<(&Link, Option<&str>)>; SHARDS] = Default::default();
-        let mut batched: HashSet<(&str, u32)> = HashSet::default();
+        let mut batched = HashSet::default();
         for (link, referrer) in links.filter(|(link, _)| link.skip.is_none()) {
-            let is_news: bool =
-                self.sent.get(&link.url).is_none_or(|depth: u32| watches && link.depth < depth);
+            let is_news =
+                self.sent.get(&link.url).is_none_or(|depth| watches && link.depth < depth);
             if is_news && batched.insert((&link.url, link.depth)) {
                 shards[shard_of(host_of(&link.url))].push((link, referrer));
             }
         }
-        let mut calls: Vec<Call> = Vec::new();
+        let mut calls = Vec::new();
         for (shard, chunk) in shards
             .iter()
             .enumerate()
             .flat_map(|(shard, all)| all.chunks(LINKS_AT_ONCE).map(move |chunk| (shard, chunk)))
         {
-            calls.push(chunk.iter().fold(
-                self.on_shard(shard, "add"),
-                |call: Call, (link, referrer)| {
-                    call.arg(host_of(&link.url))
-                        .arg(&member::fingerprint(&link.url)[..])
-                        .arg(link.depth.min(u16::MAX.into()))
-                        .arg(member::payload((&link.url, link.depth, link.tag, *referrer, 0, 0)))
-                        .arg(if watches {
-                            format!("{} {}", link.depth, link.url)
-                        } else {
-                            String::new()
-                        })
-                },
-            ));
+            calls.push(chunk.iter().fold(self.on_shard(shard, "add"), |call, (link, referrer)| {
+                call.arg(host_of(&link.url))
+                    .arg(&member::fingerprint(&link.url)[..])
+                    .arg(link.depth.min(u16::MAX.into()))
+                    .arg(member::payload((&link.url, link.depth, link.tag, *referrer, 0, 0)))
+                    .arg(if watches {
+                        format!("{} {}", link.depth, link.url)
+                    } else {
+                        String::new()
+                    })
+            }));
         }
         calls
             .chunks(SCRIPTS_AT_ONCE)
-            .try_for_each(|calls: &[Call]| self.server.write_all::<()>(calls).map(drop))?;
+            .try_for_each(|calls| self.server.write_all::<()>(calls).map(drop))?;
         batched.into_iter().for_each(|(url, depth)| self.sent.put(url, depth));
         Ok(())
     }
 
     fn report_call(&self, report: &Report) -> Call {
-        let held: usize =
-            self.out.get(&(report.host.clone(), report.token)).map_or(0, HashSet::len);
-        let kept: usize = held.saturating_sub(report.visits.len() + report.postponed.len());
-        let (release, ready_at): (&str, u64) = match report.release {
+        let held = self.out.get(&(report.host.clone(), report.token)).map_or(0, HashSet::len);
+        let kept = held.saturating_sub(report.visits.len() + report.postponed.len());
+        let (release, ready_at) = match report.release {
             Some(Release::ReadyAt(time)) => ("ready", micros(time)),
             Some(Release::ParkedUntil(time)) => ("parked", micros(time)),
             None => ("", 0),
         };
         // What the lease still holds stays at the front of the queue, and is sent again.
-        let want: usize = if report.want > 0 { report.want.min(1 << 20) + kept } else { 0 };
-        let mut call: Call = self
+        let want = if report.want > 0 { report.want.min(1 << 20) + kept } else { 0 };
+        let mut call = self
             .on_shard(shard_of(&report.host), "report")
             .arg((&report.host, report.token, self.term(), micros(report.paused_until), want))
             .arg((
@@ -108,18 +105,18 @@ impl RedisFrontier {
             ));
         let groups: Vec<&[Visit]> = report
             .visits
-            .chunk_by(|one: &Visit, next: &Visit| one.outcome == next.outcome)
-            .flat_map(|alike: &[Visit]| alike.chunks(LINKS_AT_ONCE))
+            .chunk_by(|one, next| one.outcome == next.outcome)
+            .flat_map(|alike| alike.chunks(LINKS_AT_ONCE))
             .collect();
         call = call.arg(groups.len());
         for group in groups {
             call = call.arg((group[0].outcome.to_string(), group.len()));
-            call = group.iter().fold(call, |call: Call, visit: &Visit| call.arg(&visit.queued.key));
+            call = group.iter().fold(call, |call, visit| call.arg(&visit.queued.key));
         }
         call = call.arg(report.postponed.len());
         for postponed in &report.postponed {
-            let (queued, lane): (&Queued, u8) =
-                (&postponed.queued, if postponed.awaited { 1 } else { 2 });
+            let queued = &postponed.queued;
+            let lane = if postponed.awaited { 1 } else { 2 };
             call = call.arg((
                 &queued.key,
                 lane,
@@ -138,7 +135,7 @@ impl RedisFrontier {
         members: Vec<Vec<u8>>,
         want: usize,
     ) -> Result<Vec<Queued>> {
-        let out: &mut HashSet<Vec<u8>> = self.out.entry((host.into(), token)).or_default();
+        let out = self.out.entry((host.into(), token)).or_default();
         members
             .into_iter()
             .filter(|member| out.insert(member.clone()))
@@ -149,14 +146,14 @@ impl RedisFrontier {
 
     /// Spreads a wish for `hosts` over the shards that have some due.
     fn claim(&mut self, hosts: usize) -> Result<Claim> {
-        if self.due.as_ref().is_none_or(|due: &Vec<usize>| due.iter().all(|hosts| *hosts == 0)) {
+        if self.due.as_ref().is_none_or(|due| due.iter().all(|hosts| *hosts == 0)) {
             self.outlook()?;
         }
-        let (token, mut shares): Claim = (fastrand::u64(..), [0; SHARDS]);
-        let due: &[usize] = self.due.as_deref().unwrap_or_default();
+        let (token, mut shares) = (fastrand::u64(..), [0; SHARDS]);
+        let due = self.due.as_deref().unwrap_or_default();
         // The shards take turns, from one that differs with each call.
-        let turns = (0..due.iter().copied().max().unwrap_or(0)).flat_map(|turn: usize| {
-            (0..SHARDS).map(move |step: usize| (turn, (step + token as usize % SHARDS) % SHARDS))
+        let turns = (0..due.iter().copied().max().unwrap_or(0)).flat_map(|turn| {
+            (0..SHARDS).map(move |step| (turn, (step + token as usize % SHARDS) % SHARDS))
         });
         turns
             .filter(|(turn, shard)| due[*shard] > *turn)
@@ -175,7 +172,7 @@ impl Frontier for RedisFrontier {
         self.keep_note(FORMAT.0, FORMAT.1, false)?;
         for shard in 0..SHARDS {
             // Other workers may park hosts again meanwhile, so go on only while they grow fewer.
-            let mut before: u64 = u64::MAX;
+            let mut before = u64::MAX;
             while let parked @ 1.. = self.server.call::<u64>(&self.on_shard(shard, "wake"))?
                 && parked < before
             {
@@ -215,8 +212,8 @@ impl Frontier for RedisFrontier {
     fn announce(&mut self, seeds: &[String]) -> Result<()> {
         self.forget_if_shaken();
         let seeds: Vec<&String> = seeds.iter().filter(|seed| !self.heard.contains(*seed)).collect();
-        let push = |seeds: &[&String]| {
-            let key: &str = &self.crawl_keys[3];
+        let push = |seeds| {
+            let key = &self.crawl_keys[3];
             self.server
                 .replicated(|server| server.command::<u64>(redis::cmd("RPUSH").arg(key).arg(seeds)))
                 .map(drop)
@@ -226,12 +223,12 @@ impl Frontier for RedisFrontier {
 
     fn notices(&mut self) -> Result<Vec<Notice>> {
         self.forget_if_shaken();
-        let seeds: Vec<String> = self.list(&self.crawl_keys[3].clone(), self.seeds_noticed)?;
+        let seeds = self.list(&self.crawl_keys[3].clone(), self.seeds_noticed)?;
         self.heard = seeds.iter().cloned().collect();
-        let (seeds_noticed, mut nearer_noticed) =
-            (self.seeds_noticed + seeds.len(), self.nearer_noticed);
+        let seeds_noticed = self.seeds_noticed + seeds.len();
+        let mut nearer_noticed = self.nearer_noticed;
         let mut notices: Vec<Notice> = seeds.into_iter().map(Notice::Seed).collect();
-        let shards: usize = if self.watches_depth() { SHARDS } else { 0 };
+        let shards = if self.watches_depth() { SHARDS } else { 0 };
         for (shard, noticed) in nearer_noticed.iter_mut().enumerate().take(shards) {
             for text in self.list(&self.shard_keys[shard][7].clone(), *noticed)? {
                 *noticed += 1;
@@ -240,17 +237,18 @@ impl Frontier for RedisFrontier {
                 }));
             }
         }
-        (self.seeds_noticed, self.nearer_noticed) = (seeds_noticed, nearer_noticed);
+        self.seeds_noticed = seeds_noticed;
+        self.nearer_noticed = nearer_noticed;
         Ok(notices)
     }
 
     fn add(&mut self, links: &[Link]) -> Result<()> {
         self.due = None;
-        self.add_links(links.iter().map(|link: &Link| (link, None)))
+        self.add_links(links.iter().map(|link| (link, None)))
     }
 
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
-        let (token, shares): Claim = self.unanswered.map_or_else(|| self.claim(hosts), Ok)?;
+        let (token, shares) = self.unanswered.map_or_else(|| self.claim(hosts), Ok)?;
         self.unanswered = Some((token, shares));
         let call = |(shard, share): (usize, &usize)| {
             self.on_shard(shard, "lease").arg((
@@ -265,9 +263,10 @@ impl Frontier for RedisFrontier {
             shares.iter().enumerate().filter(|(_, share)| **share > 0).map(call).collect();
 
         let granted: Vec<Vec<Granted>> = self.server.write_all(&calls)?;
-        (self.unanswered, self.due) = (None, None);
+        self.unanswered = None;
+        self.due = None;
         let lease = |(host, state, lapsed, paused_until, pages, members): Granted| {
-            let urls: Vec<Queued> = self.hand_out(&host, token, members, urls)?;
+            let urls = self.hand_out(&host, token, members, urls)?;
             Ok(Lease {
                 state,
                 lapsed,
@@ -282,21 +281,20 @@ impl Frontier for RedisFrontier {
 
     fn report(&mut self, reports: &[Report]) -> Result<Vec<Option<Renewal>>> {
         self.due = None;
-        let visits = reports.iter().flat_map(|report: &Report| &report.visits);
+        let visits = reports.iter().flat_map(|report| &report.visits);
         self.add_links(visits.flat_map(|visit| {
-            visit.links.iter().map(|link: &Link| (link, Some(visit.queued.url.as_str())))
+            visit.links.iter().map(|link| (link, Some(visit.queued.url.as_str())))
         }))?;
-        let calls: Vec<Call> =
-            reports.iter().map(|report: &Report| self.report_call(report)).collect();
-        let answers: Vec<(i64, Vec<Vec<u8>>)> = self.server.write_all(&calls)?;
+        let calls: Vec<Call> = reports.iter().map(|report| self.report_call(report)).collect();
+        let answers = self.server.write_all(&calls)?;
 
         let renew = |(report, (paused_until, members)): (&Report, (i64, Vec<Vec<u8>>))| {
-            let lease: (String, u64) = (report.host.clone(), report.token);
+            let lease = (report.host.clone(), report.token);
             let Ok(paused_until) = u64::try_from(paused_until) else {
                 self.out.remove(&lease);
                 return Ok(None);
             };
-            let out: &mut HashSet<Vec<u8>> = self.out.entry(lease).or_default();
+            let out = self.out.entry(lease).or_default();
             for queued in report
                 .visits
                 .iter()
@@ -320,18 +318,19 @@ impl Frontier for RedisFrontier {
     }
 
     fn reserve(&mut self, total: u64, limit: Option<u64>) -> Result<u64> {
-        let limit: String = limit.map(|limit: u64| limit.to_string()).unwrap_or_default();
+        let limit = limit.map(|limit| limit.to_string()).unwrap_or_default();
         self.server.call(&self.on_crawl("reserve", &self.worker).arg((total.min(1 << 53), limit)))
     }
 
     fn outlook(&mut self) -> Result<Outlook> {
         let calls: Vec<Call> = self.shard_keys.iter().map(|keys| Call::new(&SCAN, keys)).collect();
-        let (mut outlook, mut due): (Outlook, Vec<usize>) = (Outlook::default(), Vec::new());
+        let mut outlook = Outlook::default();
+        let mut due = Vec::new();
         for (ready, leased, host, awaited, parked, queued, fetched, failed, blocked) in
             self.server.calls::<Scanned>(&calls)?
         {
             let [awaited, parked] =
-                [awaited, parked].map(|time: i64| u64::try_from(time).ok().map(from_micros));
+                [awaited, parked].map(|time| u64::try_from(time).ok().map(from_micros));
             outlook.next_due = [outlook.next_due, awaited, parked].into_iter().flatten().min();
             outlook.awaited = outlook
                 .awaited

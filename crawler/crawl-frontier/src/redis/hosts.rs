@@ -33,21 +33,19 @@ impl RedisHosts {
 
     /// A host's bytes, empty if there are none, and the time by Redis.
     pub fn load(&self, host: &str) -> Result<(Vec<u8>, SystemTime)> {
-        let (bytes, now): (Vec<u8>, u64) =
-            self.server().call(&Call::new(&LOAD, &[self.key(host)]))?;
+        let (bytes, now) = self.server().call(&Call::new(&LOAD, &[self.key(host)]))?;
         Ok((bytes, from_micros(now)))
     }
 
     /// Replaces a host's bytes if they are still `old`, and says whether it did. They expire
     /// after `keep`.
     pub fn swap(&self, host: &str, old: &[u8], new: &[u8], keep: Duration) -> Result<bool> {
-        let keys: [String; 2] =
-            [self.key(host), format!("{}:{:x}", self.key(host), fastrand::u64(..))];
-        let call: Call = Call::new(&SWAP, &keys)
+        let keys = [self.key(host), format!("{}:{:x}", self.key(host), fastrand::u64(..))];
+        let call = Call::new(&SWAP, &keys)
             .arg(old)
             .arg(new)
             .arg(keep.as_millis().clamp(1, 1 << 50) as u64);
-        let mut server: MutexGuard<'_, Server> = self.server();
+        let mut server = self.server();
         match server.call(&call) {
             // Only the reply may have been lost, and only the same call can find out.
             Err(error) if error.kind() == ErrorKind::Unavailable => server.call(&call),

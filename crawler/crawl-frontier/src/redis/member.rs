@@ -49,7 +49,7 @@ pub(super) fn read(host: &str, member: Vec<u8>) -> Result<Queued> {
         member.get(host.len() + PLACE..).and_then(|bytes| postcard::from_bytes(bytes).ok());
     let (url, depth, tag, referrer, attempts, not_before) =
         fields.ok_or_else(|| Error::new(ErrorKind::Damaged, "a queued URL in Redis is damaged"))?;
-    let queued: Queued = Queued {
+    let queued = Queued {
         tag,
         referrer: referrer.map(String::from),
         attempts,

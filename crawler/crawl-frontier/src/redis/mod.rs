@@ -82,14 +82,13 @@ impl RedisFrontier {
     /// It refuses a server that may evict keys, and a crawl from a later version.
     pub fn connect(url: &str, name: &str) -> Result<Self> {
         check_name(name)?;
-        let key = |tag: &dyn fmt::Display, part: &str| format!("scrapekit:{{{name}:{tag}}}:{part}");
-        let parts: [&str; 8] =
-            ["seen", "queue", "due", "parked", "leases", "hosts", "tally", "nearer"];
-        let mut frontier: Self = Self {
+        let key = |tag: &dyn fmt::Display, part| format!("scrapekit:{{{name}:{tag}}}:{part}");
+        let parts = ["seen", "queue", "due", "parked", "leases", "hosts", "tally", "nearer"];
+        let mut frontier = Self {
             server: Server::connect(url)?,
             name: name.into(),
             shard_keys: (0..SHARDS)
-                .map(|shard: usize| parts.map(|part: &str| key(&shard, part)))
+                .map(|shard| parts.map(|part: &str| key(&shard, part)))
                 .collect(),
             crawl_keys: ["notes", "reserved", "workers", "seeds"]
                 .map(|part: &str| key(&"crawl", part)),
@@ -127,12 +126,13 @@ impl RedisFrontier {
 
     /// Every run of a worker, by name.
     pub fn workers(&mut self) -> Result<Vec<Worker>> {
-        let mut all = |key: &str| {
+        let mut all = |key| {
             self.server
                 .command::<std::collections::BTreeMap<String, u64>>(redis::cmd("HGETALL").arg(key))
         };
-        let (pages, seen) = (all(&self.crawl_keys[1])?, all(&self.crawl_keys[2])?);
-        let worker = |(name, time): (String, u64)| Worker {
+        let pages = all(&self.crawl_keys[1])?;
+        let seen = all(&self.crawl_keys[2])?;
+        let worker = |(name, time)| Worker {
             pages: pages.get(&name).copied().unwrap_or(0),
             last_seen: from_micros(time),
             name,
@@ -144,7 +144,7 @@ impl RedisFrontier {
     pub fn delete(mut self) -> Result<()> {
         // The crawl's own keys go last, so that a deletion that is cut short can be repeated.
         let mut groups = self.shard_keys.iter().map(|keys| &keys[..]).chain([&self.crawl_keys[..]]);
-        groups.try_for_each(|keys: &[String]| {
+        groups.try_for_each(|keys| {
             self.server.command::<u64>(redis::cmd("UNLINK").arg(keys)).map(drop)
         })
     }

@@ -21,14 +21,14 @@ pub(super) struct Replicas {
 
 /// A replica that is still taking its first copy cannot be promoted, nor can it confirm anything.
 fn online(info: &InfoDict) -> usize {
-    let replicas = (0..).map_while(|number: u32| info.get::<String>(&format!("slave{number}")));
-    replicas.filter(|replica: &String| replica.contains("state=online")).count()
+    let replicas = (0..).map_while(|number| info.get::<String>(&format!("slave{number}")));
+    replicas.filter(|replica| replica.contains("state=online")).count()
 }
 
 impl Server {
     /// Runs a script that writes, and waits for the replicas.
     pub(super) fn write<T: FromRedisValue>(&mut self, call: &Call) -> Result<T> {
-        self.replicated(|server: &mut Self| server.call(call))
+        self.replicated(|server| server.call(call))
     }
 
     /// Runs scripts that write, and waits for the replicas.
@@ -36,7 +36,7 @@ impl Server {
         if calls.is_empty() {
             return Ok(Vec::new());
         }
-        self.replicated(|server: &mut Self| server.calls(calls))
+        self.replicated(|server| server.calls(calls))
     }
 
     /// Writes, and waits until the replicas have it. After an error it may have been written.
@@ -49,15 +49,15 @@ impl Server {
         }
         // They are counted first, or a failover after the write could hide its primary. After a
         // failure they are counted again, since one may be gone.
-        let replicas: Replicas = match self.replicas.take() {
+        let replicas = match self.replicas.take() {
             Some(replicas) if replicas.counted.elapsed() < FRESH => replicas,
             _ => self.count_replicas()?,
         };
-        let answer: T = write(self)?;
+        let answer = write(self)?;
         for (primary, wanted) in &replicas.primaries {
             match self.ask::<usize>(primary, redis::cmd("WAIT").arg((wanted, PATIENCE_MS))) {
                 Ok(confirmed) if confirmed < *wanted => {
-                    let cause: String = format!("a replica of Redis at {primary} is lagging");
+                    let cause = format!("a replica of Redis at {primary} is lagging");
                     return Err(Error::new(ErrorKind::Unavailable, cause));
                 }
                 // Whatever it says, this may be a primary that has just been replaced.
@@ -71,7 +71,7 @@ impl Server {
 
     /// Finds out whether a primary allows `WAIT`, as a hosted one may not.
     pub(super) fn check_waiting(&mut self, info: &InfoDict) -> Result<()> {
-        if info.get::<String>("role").is_none_or(|role: String| role != "master") {
+        if info.get::<String>("role").is_none_or(|role| role != "master") {
             return Ok(());
         }
         // For no replica, it returns at once.
@@ -80,8 +80,7 @@ impl Server {
             answer => self.may_wait = answer.is_ok(),
         }
         if !self.may_wait && online(info) > 0 {
-            let warning: &str =
-                "Redis forbids WAIT, so a failover can undo its last writes; allow it";
+            let warning = "Redis forbids WAIT, so a failover can undo its last writes; allow it";
             self.warnings.push(warning.into());
         }
         Ok(())

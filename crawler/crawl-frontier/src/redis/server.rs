@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use redis::cluster::{ClusterClient, ClusterClientBuilder, ClusterConnection};
 use redis::cluster_routing::{RoutingInfo, SingleNodeRoutingInfo};
 use redis::{
-    Client, Cmd, Connection, ConnectionAddr, ConnectionInfo, FromRedisValue, InfoDict, RedisError,
-    RedisResult, Value,
+    Client, Cmd, Connection, ConnectionAddr, FromRedisValue, InfoDict, RedisError, RedisResult,
+    Value,
 };
 use sha1::{Digest, Sha1};
 
@@ -26,7 +26,7 @@ impl Script {
     pub(super) fn new(source: &'static str) -> Self {
         Self {
             source,
-            digest: Sha1::digest(source).iter().map(|byte: &u8| format!("{byte:02x}")).collect(),
+            digest: Sha1::digest(source).iter().map(|byte| format!("{byte:02x}")).collect(),
         }
     }
 }
@@ -39,7 +39,7 @@ pub(super) struct Call {
 
 impl Call {
     pub(super) fn new(script: &'static LazyLock<Script>, keys: &[String]) -> Self {
-        let mut command: Cmd = redis::cmd("EVALSHA");
+        let mut command = redis::cmd("EVALSHA");
         command.arg(&script.digest).arg(keys.len()).arg(keys);
         Self { script, command }
     }
@@ -51,7 +51,7 @@ impl Call {
 
     /// The same call with the script's text, which loads it on whichever node has the keys.
     fn with_source(&self) -> Cmd {
-        let mut command: Cmd = redis::cmd("EVAL");
+        let mut command = redis::cmd("EVAL");
         command.arg(self.script.source);
         for arg in self.command.args_iter().skip(2) {
             if let redis::Arg::Simple(bytes) = arg {
@@ -98,7 +98,7 @@ pub(super) fn check_name(name: &str) -> Result<()> {
 }
 
 fn open(client: &Client) -> RedisResult<Connection> {
-    let connection: Connection = client.get_connection_with_timeout(TIMEOUT)?;
+    let connection = client.get_connection_with_timeout(TIMEOUT)?;
     connection.set_read_timeout(Some(TIMEOUT))?;
     connection.set_write_timeout(Some(TIMEOUT))?;
     Ok(connection)
@@ -107,7 +107,7 @@ fn open(client: &Client) -> RedisResult<Connection> {
 /// The address of a node in the answer to `CLUSTER SLOTS`, to be reached as `first` is.
 fn address_of(node: &Value, first: &ConnectionAddr) -> Option<ConnectionAddr> {
     let [name, number, ..] = node.as_sequence()? else { return None };
-    let mut address: ConnectionAddr = first.clone();
+    let mut address = first.clone();
     let (ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. }) =
         &mut address
     else {
@@ -125,7 +125,7 @@ fn address_of(node: &Value, first: &ConnectionAddr) -> Option<ConnectionAddr> {
 
 fn translate(address: &str, error: &RedisError) -> Error {
     use redis::ErrorKind::{AuthenticationFailed, InvalidClientConfig, UnexpectedReturnType};
-    let lasting: bool =
+    let lasting =
         matches!(error.kind(), AuthenticationFailed | InvalidClientConfig | UnexpectedReturnType)
             || matches!(
                 error.code(),
@@ -145,16 +145,16 @@ impl Server {
                 "a Redis URL looks like redis://:password@host:6379/0, or rediss:// for TLS",
             )
         };
-        let client: Client = Client::open(url).map_err(invalid)?;
+        let client = Client::open(url).map_err(invalid)?;
         // If the program has chosen its cryptography, that stands.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         if matches!(client.get_connection_info().addr(), ConnectionAddr::TcpTls { .. }) {
             let _ = rustls::crypto::ring::default_provider().install_default();
         }
-        let mut server: Self = Self::single(client);
+        let mut server = Self::single(client);
 
-        let started: Instant = Instant::now();
-        let info: InfoDict = loop {
+        let started = Instant::now();
+        let info = loop {
             let info: InfoDict = server.command(&redis::cmd("INFO"))?;
             if info.get::<u8>("loading") != Some(1) || started.elapsed() > 12 * TIMEOUT {
                 break info;
@@ -169,7 +169,7 @@ impl Server {
     }
 
     fn single(client: Client) -> Self {
-        let address: String = client.get_connection_info().addr().to_string();
+        let address = client.get_connection_info().addr().to_string();
         Self {
             client,
             link: Link::Single(None),
@@ -183,24 +183,24 @@ impl Server {
 
     /// Checks every node that answers, and remembers them all, since the first may die.
     fn join_cluster(&mut self) -> Result<()> {
-        let first: ConnectionInfo = self.client.get_connection_info().clone();
-        let mut nodes: Vec<ConnectionInfo> = vec![first.clone()];
+        let first = self.client.get_connection_info().clone();
+        let mut nodes = vec![first.clone()];
         let ranges: Vec<Vec<Value>> = self.command(redis::cmd("CLUSTER").arg("SLOTS"))?;
-        for node in ranges.iter().flat_map(|range: &Vec<Value>| range.iter().skip(2)) {
+        for node in ranges.iter().flat_map(|range| range.iter().skip(2)) {
             let Some(address) = address_of(node, first.addr()) else { continue };
-            if nodes.iter().all(|known: &ConnectionInfo| *known.addr() != address) {
+            if nodes.iter().all(|known| *known.addr() != address) {
                 nodes.push(first.clone().set_addr(address));
             }
         }
         for client in nodes.iter().skip(1).cloned().flat_map(Client::open) {
-            let mut node: Self = Self::single(client);
+            let mut node = Self::single(client);
             let Ok(info) = node.command::<InfoDict>(&redis::cmd("INFO")) else { continue };
             node.check(&info)?;
             self.may_wait &= node.may_wait;
-            node.warnings.retain(|warning: &String| !self.warnings.contains(warning));
+            node.warnings.retain(|warning| !self.warnings.contains(warning));
             self.warnings.append(&mut node.warnings);
         }
-        let client: ClusterClient = ClusterClientBuilder::new(nodes)
+        let client = ClusterClientBuilder::new(nodes)
             .connection_timeout(TIMEOUT)
             .response_timeout(TIMEOUT)
             .retries(3)
@@ -213,9 +213,8 @@ impl Server {
     }
 
     fn check(&mut self, info: &InfoDict) -> Result<()> {
-        let refuse = |why: String| {
-            Err(Error::new(ErrorKind::Other, format!("Redis at {} {why}", self.address)))
-        };
+        let refuse =
+            |why| Err(Error::new(ErrorKind::Other, format!("Redis at {} {why}", self.address)));
         let version: String = info.get("redis_version").unwrap_or_default();
         if version
             .split('.')
@@ -252,7 +251,7 @@ impl Server {
         work: impl FnOnce(&mut Connection) -> RedisResult<T>,
     ) -> RedisResult<T> {
         let Link::Single(slot) = &mut self.link else { return work(&mut open(&self.client)?) };
-        let mut connection: Connection = slot.take().map_or_else(|| open(&self.client), Ok)?;
+        let mut connection = slot.take().map_or_else(|| open(&self.client), Ok)?;
         // After an error, a late reply could be taken for that of the next call.
         work(&mut connection).inspect(|_| *slot = Some(connection))
     }
@@ -262,45 +261,43 @@ impl Server {
         match &mut self.link {
             Link::Cluster(link) => {
                 let (client, slot) = &mut **link;
-                let mut connection: ClusterConnection =
-                    slot.take().map_or_else(|| client.get_connection(), Ok)?;
+                let mut connection = slot.take().map_or_else(|| client.get_connection(), Ok)?;
                 match route {
                     Some(route) => connection.route_command(command, route),
                     None => command.query(&mut connection),
                 }
                 .inspect(|_| *slot = Some(connection))
             }
-            Link::Single(_) => {
-                self.on_single(|connection: &mut Connection| command.query(connection))
-            }
+            Link::Single(_) => self.on_single(|connection| command.query(connection)),
         }
     }
 
     fn fail(&mut self, error: &RedisError) -> Error {
-        (self.shaken, self.replicas) = (true, None);
+        self.shaken = true;
+        self.replicas = None;
         translate(&self.address, error)
     }
 
     fn parse<T: FromRedisValue>(&mut self, value: RedisResult<Value>) -> Result<T> {
-        let value: Value =
-            value.and_then(Value::extract_error).map_err(|error| self.fail(&error))?;
+        let value = value.and_then(Value::extract_error).map_err(|error| self.fail(&error))?;
         T::from_redis_value(value).map_err(|_| {
             Error::new(ErrorKind::Damaged, format!("Redis at {} holds damaged data", self.address))
         })
     }
 
     pub(super) fn command<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<T> {
-        let value: RedisResult<Value> = self.raw(command, None);
+        let value = self.raw(command, None);
         self.parse(value)
     }
 
     /// Sends a command without keys to one primary.
     pub(super) fn ask<T: FromRedisValue>(&mut self, primary: &str, command: &Cmd) -> Result<T> {
-        let route: Option<RoutingInfo> = primary.rsplit_once(':').and_then(|(host, port)| {
-            let (host, port): (String, u16) = (host.into(), port.parse().ok()?);
+        let route = primary.rsplit_once(':').and_then(|(host, port)| {
+            let host = host.into();
+            let port = port.parse().ok()?;
             Some(RoutingInfo::SingleNode(SingleNodeRoutingInfo::ByAddress { host, port }))
         });
-        let value: RedisResult<Value> = self.raw(command, route);
+        let value = self.raw(command, route);
         self.parse(value)
     }
 
@@ -316,22 +313,22 @@ impl Server {
     }
 
     pub(super) fn call<T: FromRedisValue>(&mut self, call: &Call) -> Result<T> {
-        let value: RedisResult<Value> = self.raw(&call.command, None);
+        let value = self.raw(&call.command, None);
         self.finish(call, value)
     }
 
     /// On one server, in one round trip.
     pub(super) fn calls<T: FromRedisValue>(&mut self, calls: &[Call]) -> Result<Vec<T>> {
         if calls.len() < 2 || matches!(self.link, Link::Cluster(_)) {
-            return calls.iter().map(|call: &Call| self.call(call)).collect();
+            return calls.iter().map(|call| self.call(call)).collect();
         }
         let packed: Vec<Vec<u8>> =
-            calls.iter().map(|call: &Call| call.command.get_packed_command()).collect();
-        let values = self.on_single(|connection: &mut Connection| {
+            calls.iter().map(|call| call.command.get_packed_command()).collect();
+        let values = self.on_single(|connection| {
             connection.send_packed_command(&packed.concat())?;
             calls.iter().map(|_| connection.recv_response()).collect::<RedisResult<Vec<Value>>>()
         });
-        let values: Vec<Value> = values.map_err(|error| self.fail(&error))?;
+        let values = values.map_err(|error| self.fail(&error))?;
         calls.iter().zip(values).map(|(call, value)| self.finish(call, Ok(value))).collect()
     }
 

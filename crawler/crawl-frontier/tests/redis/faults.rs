@@ -26,7 +26,9 @@ fn lose_replies(proxy: &Proxy) {
     assert!(frontier.lease(5, 2).unwrap().is_empty());
 
     let mut report = finished(&leases[0]);
-    (report.release, report.want, report.visits[0].links) = (None, 1, links(1, 2..5));
+    report.release = None;
+    report.want = 1;
+    report.visits[0].links = links(1, 2..5);
     let reports = [report];
     let renewal = proxy.losing("report", || insist(|| frontier.report(&reports))).remove(0);
     let mut lease = leases[0].clone();

@@ -129,8 +129,7 @@ fn the_url_gives_password_user_and_database() {
     let redis = Redis::start("");
     redis.ok("ACL SETUSER bot on >other ~scrapekit:* +@all -config");
     redis.ok("CONFIG SET requirepass s3/cret");
-    let url =
-        |login: &str, database: u8| format!("redis://{login}127.0.0.1:{}/{database}", redis.port);
+    let url = |login, database| format!("redis://{login}127.0.0.1:{}/{database}", redis.port);
     begin(&url(":s3%2Fcret@", 3), "test").add(&links(1, 0..2)).unwrap();
     assert_eq!(queued(&mut begin(&url("bot:other@", 3), "test")), 2);
     assert_eq!(queued(&mut begin(&url("bot:other@", 4), "test")), 0);
@@ -199,7 +198,7 @@ fn eviction_and_a_newer_format_are_refused() {
 #[test]
 #[ignore = "needs redis-server"]
 fn missing_persistence_draws_a_warning() {
-    let warnings = |settings: &str| {
+    let warnings = |settings| {
         let redis = Redis::start(settings);
         RedisFrontier::connect(&redis.url(), "test").unwrap().warnings().join("\n")
     };

@@ -36,7 +36,7 @@ impl Proxy {
                 let (wanted, doom, word) = (word.clone(), doomed.clone(), word.clone());
                 relay(&client, &server, move |request| {
                     let text = String::from_utf8_lossy(request);
-                    let has = |word: &str| text.contains(&format!("\n{word}\r"));
+                    let has = |word| text.contains(&format!("\n{word}\r"));
                     doom.store(wanted.lock().unwrap().is_some_and(has), SeqCst);
                     true
                 });

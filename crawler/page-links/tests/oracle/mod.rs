@@ -63,7 +63,7 @@ pub(crate) fn corpus() -> Option<Vec<(PathBuf, String)>> {
     }
     files.sort();
     let step = files.len().div_ceil(5000).max(1);
-    let read = |path: &PathBuf| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
+    let read = |path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned();
     Some(files.iter().step_by(step).map(|path| (path.clone(), read(path))).collect())
 }
 

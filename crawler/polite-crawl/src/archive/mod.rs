@@ -44,8 +44,8 @@ pub(crate) struct Archive {
 impl Archive {
     /// Cuts the archive back to `end`: what lies beyond was never committed.
     pub(crate) fn open(dir: &Path, end: Location, file_size: u64) -> Result<Self> {
-        let last: PathBuf = path(dir, end.file);
-        let length: u64 = fs::metadata(&last).map_or(0, |metadata| metadata.len());
+        let last = path(dir, end.file);
+        let length = fs::metadata(&last).map_or(0, |metadata| metadata.len());
         if length < end.offset {
             return Err(damaged(format!(
                 "archive/{} is missing or cut short: it has {length} of {} bytes",
@@ -56,10 +56,9 @@ impl Archive {
         let beyond: Vec<PathBuf> =
             (end.file + 1..).map(|file| path(dir, file)).take_while(|file| file.exists()).collect();
         beyond.iter().rev().try_for_each(fs::remove_file).map_err(store)?;
-        let mut archive: Self =
-            Self { dir: dir.into(), file_size, end, writer: None, unsynced: false };
+        let mut archive = Self { dir: dir.into(), file_size, end, writer: None, unsynced: false };
         if end.file > 0 {
-            let mut file: File = File::options().write(true).open(&last).map_err(store)?;
+            let mut file = File::options().write(true).open(&last).map_err(store)?;
             file.set_len(end.offset).and_then(|()| file.seek(SeekFrom::End(0))).map_err(store)?;
             archive.writer = Some(BufWriter::with_capacity(256 << 10, file));
         }
@@ -71,18 +70,19 @@ impl Archive {
         if self.writer.is_none() || self.end.offset >= self.file_size {
             self.begin_file()?;
         }
-        let start: Location = self.end;
+        let start = self.end;
         self.write(records).map(|()| start)
     }
 
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        (self.end.offset, self.unsynced) = (self.end.offset + bytes.len() as u64, true);
+        self.end.offset += bytes.len() as u64;
+        self.unsynced = true;
         self.writer.as_mut().map_or(Ok(()), |writer| writer.write_all(bytes))
     }
 
     fn begin_file(&mut self) -> io::Result<()> {
         self.sync()?;
-        let folder: PathBuf = self.dir.join("archive");
+        let folder = self.dir.join("archive");
         fs::create_dir_all(&folder)?;
         self.end = Location { file: self.end.file + 1, offset: 0 };
         self.writer = Some(BufWriter::with_capacity(
@@ -108,11 +108,12 @@ impl Archive {
 /// Writes the decoded body of the response record at `location`.
 pub(crate) fn read_body(dir: &Path, location: Location, output: impl Write) -> Result<()> {
     let read = || -> io::Result<(HeaderMap, Vec<u8>)> {
-        let mut file: File = File::open(path(dir, location.file))?;
+        let mut file = File::open(path(dir, location.file))?;
         file.seek(SeekFrom::Start(location.offset))?;
         let mut record = BufReader::new(GzDecoder::new(BufReader::new(file)));
         read_head(&mut record)?;
-        let (headers, mut body): (HeaderMap, Vec<u8>) = (read_head(&mut record)?, Vec::new());
+        let headers = read_head(&mut record)?;
+        let mut body = Vec::new();
         record.read_to_end(&mut body)?;
         body.truncate(body.len().saturating_sub(b"\r\n\r\n".len()));
         Ok((headers, body))
@@ -125,15 +126,13 @@ pub(crate) fn read_body(dir: &Path, location: Location, output: impl Write) -> R
 
 /// Reads up to the empty line, and keeps what decoding needs.
 fn read_head(record: &mut impl BufRead) -> io::Result<HeaderMap> {
-    let mut headers: HeaderMap = HeaderMap::new();
+    let mut headers = HeaderMap::new();
     for line in record.split(b'\n') {
         match line?.trim_ascii_end() {
             [] => return Ok(headers),
             line => {
-                let value: Option<&[u8]> = line.strip_prefix(b"content-encoding: ");
-                if let Some(value) =
-                    value.and_then(|value: &[u8]| HeaderValue::from_bytes(value).ok())
-                {
+                let value = line.strip_prefix(b"content-encoding: ");
+                if let Some(value) = value.and_then(|value| HeaderValue::from_bytes(value).ok()) {
                     headers.append(header::CONTENT_ENCODING, value);
                 }
             }

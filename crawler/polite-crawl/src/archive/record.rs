@@ -39,7 +39,7 @@ fn date(time: Timestamp) -> humantime::Rfc3339Timestamp {
 
 impl Record {
     fn new(kind: &str, time: Timestamp) -> Self {
-        let mut record: Self = Self { id: Uuid::new_v4(), head: Vec::with_capacity(640) };
+        let mut record = Self { id: Uuid::new_v4(), head: Vec::with_capacity(640) };
         let _ = write!(
             record.head,
             "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{}>\r\n",
@@ -60,7 +60,7 @@ impl Record {
 
     /// Appends the record to `out`. Its block is `head` and then `body`.
     fn finish(self, content_type: &str, head: &[u8], body: &[u8], out: &mut Vec<u8>) {
-        let mut record: Self = self
+        let mut record = self
             .digest(
                 "WARC-Block-Digest",
                 &Sha1::new().chain_update(head).chain_update(body).finalize(),
@@ -94,12 +94,14 @@ fn exchange(
     body: &[u8],
     time: Timestamp,
 ) -> Vec<u8> {
-    let (url, id, mut out) = (request.url(), answer.id, Vec::<u8>::new());
-    let mut answer: Record = answer.field("WARC-Target-URI", url);
+    let url = request.url();
+    let id = answer.id;
+    let mut out = Vec::<u8>::new();
+    let mut answer = answer.field("WARC-Target-URI", url);
     if let Some(address) = response.peer() {
         answer = answer.field("WARC-IP-Address", address);
     }
-    let mut head: Vec<u8> = Vec::with_capacity(512);
+    let mut head = Vec::with_capacity(512);
     let status = response.status();
     let _ = write!(
         head,
@@ -112,7 +114,7 @@ fn exchange(
     answer.finish("application/http;msgtype=response", &head, body, &mut out);
 
     head.clear();
-    let target: &str = &url.as_str()[url.scheme().len() + "://".len() + url.authority().len()..];
+    let target = &url.as_str()[url.scheme().len() + "://".len() + url.authority().len()..];
     let _ = write!(head, "{} {target} HTTP/1.1\r\nhost: {}\r\n", request.method(), url.authority());
     write_headers(&mut head, request.headers().iter().filter(|(_, value)| !value.is_sensitive()));
     Record::new("request", time)
@@ -129,10 +131,10 @@ pub(crate) fn response(
     time: Timestamp,
     details: &mut Details,
 ) -> Records {
-    let body: &[u8] = response.raw_body().unwrap_or(response.body());
+    let body = response.raw_body().unwrap_or(response.body());
     let digest: [u8; 20] = Sha1::digest(body).into();
     details.archived = (time.as_micros(), digest);
-    let record: Record = Record::new("response", time).digest("WARC-Payload-Digest", &digest);
+    let record = Record::new("response", time).digest("WARC-Payload-Digest", &digest);
     Records { bytes: exchange(record, request, response, body, time), holds_body: true }
 }
 
@@ -143,9 +145,9 @@ pub(crate) fn revisit(
     time: Timestamp,
     first: &Details,
 ) -> Records {
-    let profile: &str =
+    let profile =
         if response.status() == 304 { "server-not-modified" } else { "identical-payload-digest" };
-    let record: Record = Record::new("revisit", time)
+    let record = Record::new("revisit", time)
         .field("WARC-Profile", format_args!("{REVISIT}/{profile}"))
         .field("WARC-Refers-To-Target-URI", request.url())
         .field("WARC-Refers-To-Date", date(Timestamp::from_micros(first.archived.0)))
@@ -155,12 +157,12 @@ pub(crate) fn revisit(
 
 /// The record that starts each file.
 pub(super) fn warcinfo(file_name: &str, time: Timestamp) -> Vec<u8> {
-    let fields: &str = concat!(
+    let fields = concat!(
         "software: scrapekit/",
         env!("CARGO_PKG_VERSION"),
         "\r\nformat: WARC File Format 1.1\r\nrobots: obey\r\n"
     );
-    let mut out: Vec<u8> = Vec::new();
+    let mut out = Vec::new();
     Record::new("warcinfo", time).field("WARC-Filename", file_name).finish(
         "application/warc-fields",
         fields.as_bytes(),

@@ -64,16 +64,17 @@ impl HostAudit {
     }
 
     fn judge(host: String, mut requests: Vec<LoggedRequest>) -> Self {
-        requests.sort_by_key(|request: &LoggedRequest| request.started);
-        let mut audit: Self = Self { host, requests: requests.len() as u64, ..Self::default() };
+        requests.sort_by_key(|request| request.started);
+        let mut audit = Self { host, requests: requests.len() as u64, ..Self::default() };
         // The start and end of the page before, and the ends of the pages in flight.
-        let mut before: Option<(Timestamp, Timestamp)> = None;
-        let mut flying: BinaryHeap<Reverse<Timestamp>> = BinaryHeap::new();
+        let mut before = None;
+        let mut flying = BinaryHeap::new();
         // The pauses that are not yet over, each with whether it has been kept so far.
         let mut pauses: Vec<(Timestamp, Timestamp, bool)> = Vec::new();
         for request in requests {
             let start: Timestamp = request.started.into();
-            let (end, soon): (Timestamp, Timestamp) = (start + request.took, start + TOLERANCE);
+            let end: Timestamp = start + request.took;
+            let soon: Timestamp = start + TOLERANCE;
             let mut fault: Option<String> = None;
             if !request.for_robots {
                 audit.delay = audit.delay.max(request.delay);
@@ -100,12 +101,10 @@ impl HostAudit {
                 .count() as u64;
             for (_, until, kept) in pauses.iter_mut().filter(|(from, ..)| *from + TOLERANCE < start)
             {
-                (*kept, fault) = (
-                    false,
-                    Some(format!("came {:.3?} before the end of a pause", until.since(start))),
-                );
+                *kept = false;
+                fault = Some(format!("came {:.3?} before the end of a pause", until.since(start)));
             }
-            pauses.extend(request.pause.map(|pause: Duration| (end, end + pause, true)));
+            pauses.extend(request.pause.map(|pause| (end, end + pause, true)));
             audit.pauses_asked += u64::from(request.pause.is_some());
 
             audit.violations += u64::from(fault.is_some());
@@ -129,11 +128,11 @@ impl Reader {
     /// # Errors
     /// If a folder cannot be read.
     pub fn audit(&self) -> Result<Audit> {
-        let mut audit: Audit = Audit::default();
+        let mut audit = Audit::default();
         let mut requests: BTreeMap<String, Vec<LoggedRequest>> = BTreeMap::new();
         for logged in self.folders.iter().flat_map(|(_, folder)| folder.requests()) {
-            let (host, request): (String, LoggedRequest) = logged?;
-            let second: u64 = request
+            let (host, request) = logged?;
+            let second = request
                 .started
                 .duration_since(SystemTime::UNIX_EPOCH)
                 .unwrap_or_default()

@@ -34,7 +34,7 @@ pub struct Reader {
 
 /// The greater stands.
 fn rank(entry: &Entry) -> (u8, Option<SystemTime>) {
-    let standing: u8 = match entry.outcome {
+    let standing = match entry.outcome {
         Outcome::Fetched => 3,
         _ if entry.at.is_some() => 2,
         Outcome::Queued => 1,
@@ -48,7 +48,7 @@ fn expand<T, U>(
     items: impl Iterator<Item = Result<T>>,
     mut expand: impl FnMut(T) -> Result<Vec<U>>,
 ) -> impl Iterator<Item = Result<U>> {
-    items.flat_map(move |item: Result<T>| -> Vec<Result<U>> {
+    items.flat_map(move |item| -> Vec<Result<U>> {
         item.and_then(&mut expand)
             .map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect())
     })
@@ -58,7 +58,7 @@ fn expand<T, U>(
 impl Reader {
     /// Opens one folder, or several.
     pub fn open(dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
-        let mut folders: Vec<(PathBuf, FolderReader)> = Vec::new();
+        let mut folders = Vec::new();
         for dir in dirs {
             let named = |error: crawl_frontier::Error| {
                 crawl_frontier::Error::new(
@@ -66,8 +66,8 @@ impl Reader {
                     format!("{}: {error}", dir.as_ref().display()),
                 )
             };
-            let folder: FolderReader = FolderReader::open(&dir).map_err(named)?;
-            let path: PathBuf = dir.as_ref().canonicalize().map_err(crate::error::store)?;
+            let folder = FolderReader::open(&dir).map_err(named)?;
+            let path = dir.as_ref().canonicalize().map_err(crate::error::store)?;
             if folders.iter().all(|(known, _)| *known != path) {
                 folders.push((path, folder));
             }
@@ -85,7 +85,7 @@ impl Reader {
         if let [(_, folder)] = &self.folders[..] {
             return Ok(folder.counts());
         }
-        let mut counts: Counts = Counts::default();
+        let mut counts = Counts::default();
         self.entries()
             .try_for_each(|entry| entry.map(|(_, entry)| *counts.of(entry.outcome) += 1))?;
         Ok(counts)
@@ -95,7 +95,7 @@ impl Reader {
     pub fn hosts(&self) -> Result<Vec<HostRecord>> {
         let mut hosts: BTreeMap<String, Counts> = BTreeMap::new();
         for entry in self.entries() {
-            let (_, entry): (usize, Entry) = entry?;
+            let (_, entry) = entry?;
             *hosts.entry(host_of(&entry.url).into()).or_default().of(entry.outcome) += 1;
         }
         let crawled =
@@ -113,7 +113,7 @@ impl Reader {
         let Some((place, entry)) = self.find(&normalised(url.clone()).unwrap_or_default())? else {
             return Ok(None);
         };
-        let mut page: PageRecord = PageRecord::new(entry)?;
+        let mut page = PageRecord::new(entry)?;
         if page.outcome == Outcome::Queued {
             page.reason = self.hindrance(&self.folders[place].1, &page.url)?.or(page.reason);
         }
@@ -122,8 +122,8 @@ impl Reader {
 
     /// The pages whose links led to `page`, from a seed on. It keeps the nearest thousand.
     pub fn path_to(&self, page: &PageRecord) -> Result<Vec<String>> {
-        let mut path: Vec<String> = Vec::new();
-        let mut next: Option<String> = page.referrer.clone();
+        let mut path = Vec::new();
+        let mut next = page.referrer.clone();
         while let Some(url) =
             next.filter(|url| path.len() < 1000 && !path.contains(url) && *url != page.url)
         {
@@ -141,8 +141,8 @@ impl Reader {
 
     /// Every link, once for each page that has it, in constant memory.
     pub fn links(&self) -> impl Iterator<Item = Result<LinkRecord>> {
-        expand(self.entries(), |(place, entry): (usize, Entry)| {
-            let links: Vec<(String, bool)> =
+        expand(self.entries(), |(place, entry)| {
+            let links =
                 if entry.at.is_some() { self.folders[place].1.links(&entry)? } else { Vec::new() };
             Ok(links
                 .into_iter()
@@ -158,17 +158,19 @@ impl Reader {
     /// Each link whose target is [broken](PageRecord::is_broken), or redirects to a page that is,
     /// or without end. It comes with the last page.
     pub fn broken_links(&self) -> impl Iterator<Item = Result<(LinkRecord, PageRecord)>> {
-        expand(self.links(), |link: LinkRecord| {
-            let (mut url, mut hops): (String, u32) = (link.to.clone(), 0);
+        expand(self.links(), |link| {
+            let mut url = link.to.clone();
+            let mut hops = 0;
             while let Some((_, entry)) = self.find(&url)? {
-                let mut page: PageRecord = PageRecord::new(entry)?;
+                let mut page = PageRecord::new(entry)?;
                 match &page.redirect {
                     _ if page.is_broken() => {}
                     Some(_) if hops == MAX_REDIRECTS => {
                         page.error = Some(format!("more than {MAX_REDIRECTS} redirects"));
                     }
                     Some(target) => {
-                        (url, hops) = (target.clone(), hops + 1);
+                        url = target.clone();
+                        hops += 1;
                         continue;
                     }
                     None => break,
@@ -184,7 +186,7 @@ impl Reader {
         let Some((place, entry)) = self.find(&normalised(url.clone()).unwrap_or_default())? else {
             return Ok(false);
         };
-        match Details::from_bytes(&entry.details)?.and_then(|details: Details| details.location) {
+        match Details::from_bytes(&entry.details)?.and_then(|details| details.location) {
             Some(location) => {
                 archive::read_body(&self.folders[place].0, location, output).map(|()| true)
             }
@@ -194,7 +196,7 @@ impl Reader {
 
     /// The entry that stands, and the place of its folder. Of equals, the first stands.
     fn find(&self, url: &str) -> Result<Option<(usize, Entry)>> {
-        let mut best: Option<(usize, Entry)> = None;
+        let mut best = None;
         for (place, (_, folder)) in self.folders.iter().enumerate() {
             if let Some(entry) = folder
                 .entry(url)?
@@ -213,7 +215,7 @@ impl Reader {
             .enumerate()
             .flat_map(|(place, (_, folder))| folder.entries().map(move |entry| (place, entry)));
         all.filter_map(|(place, entry)| {
-            let stands = |entry: Entry| -> Result<Option<(usize, Entry)>> {
+            let stands = |entry| -> Result<Option<(usize, Entry)>> {
                 match self.folders.len() {
                     1 => Ok(Some((place, entry))),
                     _ => Ok(self.find(&entry.url)?.filter(|(best, _)| *best == place)),
@@ -233,22 +235,22 @@ impl Reader {
             .iter()
             .map(|(_, folder)| folder.counts().fetched + folder.counts().failed)
             .sum();
-        if let Some(limit) = plan.max_pages.filter(|limit: &u64| pages >= *limit) {
+        if let Some(limit) = plan.max_pages.filter(|limit| pages >= *limit) {
             return Ok(Some(format!(
                 "the crawl has reached its limit of {limit} pages (max-pages)"
             )));
         }
         let Some(host) = folder.host(host_of(url))? else { return Ok(None) };
-        if let Some(limit) = plan.max_pages_per_host.filter(|limit: &u64| host.pages >= *limit) {
+        if let Some(limit) = plan.max_pages_per_host.filter(|limit| host.pages >= *limit) {
             return Ok(Some(format!(
                 "its host has reached the limit of {limit} pages (max-pages-per-host)"
             )));
         }
-        let until: SystemTime = host
+        let until = host
             .paused_until
             .max(host.parked_until.unwrap_or(host.paused_until))
             .min(Timestamp::MAX.into());
-        let wish: &str = if until == host.paused_until { "Retry-After" } else { "Crawl-delay" };
+        let wish = if until == host.paused_until { "Retry-After" } else { "Crawl-delay" };
         Ok((until > SystemTime::now()).then(|| {
             format!(
                 "its host's {wish} asks to wait until {}",

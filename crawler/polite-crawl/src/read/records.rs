@@ -20,8 +20,7 @@ fn date<S: Serializer>(
     time: &Option<SystemTime>,
     serializer: S,
 ) -> std::result::Result<S::Ok, S::Error> {
-    time.map(|time: SystemTime| humantime::format_rfc3339_millis(time).to_string())
-        .serialize(serializer)
+    time.map(|time| humantime::format_rfc3339_millis(time).to_string()).serialize(serializer)
 }
 
 /// What became of a URL.
@@ -69,13 +68,12 @@ pub struct PageRecord {
 
 impl PageRecord {
     pub(super) fn new(entry: Entry) -> Result<Self> {
-        let fetched: bool = entry.outcome == Outcome::Fetched;
+        let fetched = entry.outcome == Outcome::Fetched;
         // Until a refresh has asked again, the answer before it stands.
-        let stands: bool = !matches!(entry.outcome, Outcome::Failed | Outcome::Blocked);
-        let known: Option<Details> =
+        let stands = !matches!(entry.outcome, Outcome::Failed | Outcome::Blocked);
+        let known =
             Details::from_bytes(&entry.details)?.filter(|_| stands && entry.status.is_some());
-        let (change, bytes) =
-            known.as_ref().map(|details: &Details| (details.change, details.size)).unzip();
+        let (change, bytes) = known.as_ref().map(|details| (details.change, details.size)).unzip();
         let Details { content_type, title, redirect, nofollow, noindex, noarchive, .. } =
             known.unwrap_or_default();
         let (error, reason) =
@@ -103,7 +101,7 @@ impl PageRecord {
 
     /// Whether it failed, or ended in a 4xx or a 5xx.
     pub fn is_broken(&self) -> bool {
-        self.outcome == Outcome::Failed || self.status.is_some_and(|status: u16| status >= 400)
+        self.outcome == Outcome::Failed || self.status.is_some_and(|status| status >= 400)
     }
 }
 

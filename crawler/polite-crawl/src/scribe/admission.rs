@@ -33,7 +33,7 @@ pub(super) struct Admission {
 
 impl Admission {
     pub(super) fn new(judge: Judge, sitemaps: bool) -> Self {
-        let mapped: Option<HashSet<Box<str>>> = sitemaps.then(HashSet::default);
+        let mapped = sitemaps.then(HashSet::default);
         Self {
             judge,
             origins: HashMap::default(),
@@ -61,15 +61,16 @@ impl Admission {
                 self.map(seed.get(1..).unwrap_or_default(), 0, seed.starts_with(GIVEN));
             }
         }
-        (self.news, self.widened) = (Vec::new(), Vec::new());
+        self.news = Vec::new();
+        self.widened = Vec::new();
 
         let tag: u32 = Tag { private: true, seed: true, ..Tag::default() }.into();
         for seed in seeds {
             let Some(url) = normalised(seed.clone()) else { continue };
             self.learn(&format!("{GIVEN}{url}"));
             if seed.authority().contains('@') {
-                let origins: &mut Vec<Url> = self.origins.entry(host_of(&url).into()).or_default();
-                origins.retain(|known: &Url| known.origin() != seed.origin());
+                let origins = self.origins.entry(host_of(&url).into()).or_default();
+                origins.retain(|known| known.origin() != seed.origin());
                 origins.insert(0, seed);
             }
             self.map(&url, 0, true);
@@ -77,7 +78,7 @@ impl Admission {
                 self.promoted.push((url.clone(), 0));
             }
             self.extra.push(Link::new(url, 0));
-            self.extra.last_mut().into_iter().for_each(|link: &mut Link| link.tag = tag);
+            self.extra.last_mut().into_iter().for_each(|link| link.tag = tag);
             if self.extra.len() >= BATCH {
                 self.publish(stores)?;
             }
@@ -86,7 +87,7 @@ impl Admission {
         if judges_again {
             self.reconsider(stores, "http")?;
             if stores.shared.is_none() {
-                stores.folder.narrow(|link: &Link| self.judge.objection(link))?;
+                stores.folder.narrow(|link| self.judge.objection(link))?;
             }
         }
         Ok(())
@@ -94,16 +95,16 @@ impl Admission {
 
     /// Takes in a seed as it is announced.
     fn learn(&mut self, seed: &str) {
-        let url: &str = seed.get(1..).unwrap_or_default();
-        let mut is_news: bool = self.judge.widen(url);
+        let url = seed.get(1..).unwrap_or_default();
+        let mut is_news = self.judge.widen(url);
         if is_news {
             self.widened.push(host_of(url).into());
         }
         if seed.starts_with(GIVEN)
             && let Ok(origin) = Url::parse(origin_of(url))
         {
-            let origins: &mut Vec<Url> = self.origins.entry(host_of(url).into()).or_default();
-            if !origins.iter().any(|known: &Url| known.origin() == origin.origin()) {
+            let origins = self.origins.entry(host_of(url).into()).or_default();
+            if !origins.iter().any(|known| known.origin() == origin.origin()) {
                 origins.reserve_exact(1);
                 origins.push(origin);
                 is_news = true;
@@ -124,7 +125,7 @@ impl Admission {
             mapped.clear();
         }
         mapped.insert(origin_of(url).into());
-        let mut link: Link = Link::new(format!("{}/robots.txt", origin_of(url)), depth);
+        let mut link = Link::new(format!("{}/robots.txt", origin_of(url)), depth);
         link.tag = Tag { kind: Kind::Sitemap, private, ..Tag::default() }.into();
         self.extra.push(link);
     }
@@ -146,7 +147,7 @@ impl Admission {
 
     /// Takes out the pages and assets that were queued under other patterns than these.
     pub(super) fn take_unwanted(&self, urls: &mut Vec<Queued>) -> Vec<(Queued, &'static str)> {
-        let mut unwanted: Vec<(Queued, &'static str)> = Vec::new();
+        let mut unwanted = Vec::new();
         for queued in std::mem::replace(urls, Vec::with_capacity(urls.len())) {
             let tag: Tag = queued.tag.into();
             match self.judge.mismatch(&queued.url, tag) {
@@ -161,14 +162,14 @@ impl Admission {
     fn follow_promoted(&mut self, folder: &Folder) -> Result<()> {
         while let Some((url, hops)) = self.promoted.pop() {
             let Some(entry) = folder.entry(&url)? else { continue };
-            let redirect: Option<String> =
-                Details::from_bytes(&entry.details)?.and_then(|details: Details| details.redirect);
+            let redirect =
+                Details::from_bytes(&entry.details)?.and_then(|details| details.redirect);
             let Some(target) = redirect.map(|url| folder.entry(&url)).transpose()?.flatten() else {
                 continue;
             };
             // The judge ends a loop, by its hops.
-            let tag: Tag = Tag { seed: true, hops: hops.saturating_add(1), ..target.tag.into() };
-            let mut link: Link = Link::new(target.url, 0);
+            let tag = Tag { seed: true, hops: hops.saturating_add(1), ..target.tag.into() };
+            let mut link = Link::new(target.url, 0);
             link.tag = tag.into();
             if self.judge.objection(&link).is_none() {
                 self.learn(&format!("{REDIRECTED}{}", link.url));
@@ -182,24 +183,24 @@ impl Admission {
     /// Tells the stores of new seeds and URLs. Other workers must hear of a seed before its pages.
     pub(super) fn publish(&mut self, stores: &mut Stores) -> Result<()> {
         self.follow_promoted(&stores.folder)?;
-        let news: Vec<String> = std::mem::take(&mut self.news);
+        let news = std::mem::take(&mut self.news);
         if !news.is_empty() && stores.shared.is_some() {
             stores.frontier(|frontier| frontier.announce(&news))?;
         }
-        let widened: Vec<String> = std::mem::take(&mut self.widened);
+        let widened = std::mem::take(&mut self.widened);
         if stores.folder.counts().skipped > 0 && !widened.is_empty() {
-            let prefixes: Vec<String> = match self.judge.scope() {
+            let prefixes = match self.judge.scope() {
                 Scope::Domain => vec!["http".into()],
                 _ => widened
                     .iter()
                     .flat_map(|host| [format!("http://{host}"), format!("https://{host}")])
                     .collect(),
             };
-            prefixes.iter().try_for_each(|prefix: &String| self.reconsider(stores, prefix))?;
+            prefixes.iter().try_for_each(|prefix| self.reconsider(stores, prefix))?;
         }
         // The folder hears last, so that a kill repeats the above instead of skipping it.
         stores.folder.announce(&news)?;
-        let extra: Vec<Link> = std::mem::take(&mut self.extra);
+        let extra = std::mem::take(&mut self.extra);
         if extra.is_empty() { Ok(()) } else { stores.add(&extra) }
     }
 
@@ -207,7 +208,7 @@ impl Admission {
     pub(super) fn catch_up(&mut self, stores: &mut Stores) -> Result<()> {
         loop {
             self.publish(stores)?;
-            let notices: Vec<Notice> = stores.frontier(|frontier| frontier.notices())?;
+            let notices = stores.frontier(|frontier| frontier.notices())?;
             if notices.is_empty() {
                 return Ok(());
             }
@@ -228,12 +229,12 @@ impl Admission {
 
     /// Judges again the skipped URLs that start with `prefix`.
     fn reconsider(&mut self, stores: &mut Stores, prefix: &str) -> Result<()> {
-        let mut after: String = String::new();
+        let mut after = String::new();
         loop {
-            let mut links: Vec<Link> = stores.folder.skipped(prefix, &after)?;
+            let mut links = stores.folder.skipped(prefix, &after)?;
             let Some(last) = links.last() else { return Ok(()) };
             after.clone_from(&last.url);
-            links.retain(|link: &Link| self.judge.objection(link).is_none());
+            links.retain(|link| self.judge.objection(link).is_none());
             stores.add(&links)?;
         }
     }

@@ -28,7 +28,8 @@ impl Budget {
 
     /// Reserves room for `more` URLs, gives back any beyond that, and returns how many it got.
     pub(super) fn reserve(&mut self, stores: &mut Stores, more: u64) -> Result<u64> {
-        let (used, limit): (u64, Option<u64>) = (self.spent + self.lent, self.limit);
+        let used = self.spent + self.lent;
+        let limit = self.limit;
         if used + more != self.reserved {
             self.reserved = stores.frontier(|frontier| frontier.reserve(used + more, limit))?;
         }
@@ -47,6 +48,6 @@ impl Budget {
                 .unwrap_or(wanted)
                 .max(1)
         };
-        self.limit.map_or(wanted, |limit: u64| wanted.min(share(limit)))
+        self.limit.map_or(wanted, |limit| wanted.min(share(limit)))
     }
 }

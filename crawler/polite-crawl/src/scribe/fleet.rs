@@ -24,7 +24,7 @@ fn manners(policy: &Policy) -> [(&'static str, String); 3] {
 
 /// Refuses a worker whose manners are not the crawl's. It writes nothing.
 pub(super) fn check_manners(frontier: &mut dyn Frontier, policy: &Policy) -> Result<()> {
-    frontier.note(MANNERS)?.map_or(Ok(()), |theirs: String| agree(policy, &theirs))
+    frontier.note(MANNERS)?.map_or(Ok(()), |theirs| agree(policy, &theirs))
 }
 
 fn agree(policy: &Policy, theirs: &str) -> Result<()> {
@@ -38,7 +38,7 @@ fn agree(policy: &Policy, theirs: &str) -> Result<()> {
 
 /// Refuses a folder that belongs to a crawl other than the `wanted` one, which may be yet to begin.
 pub(super) fn check_identity(folder: Option<String>, wanted: Option<String>) -> Result<()> {
-    let refusal: &str = match folder.as_deref() {
+    let refusal = match folder.as_deref() {
         None => return Ok(()),
         same if same == wanted.as_deref() => return Ok(()),
         Some(OWN) => "the folder holds a crawl of its own; give each worker a new folder",
@@ -51,7 +51,7 @@ pub(super) fn check_identity(folder: Option<String>, wanted: Option<String>) -> 
 
 /// Begins the shared crawl unless another worker has, and returns its identity.
 pub(super) fn join(frontier: &mut dyn Frontier, policy: &Policy) -> Result<String> {
-    let ours: String = manners(policy).map(|(_, value)| value).join(" ");
+    let ours = manners(policy).map(|(_, value)| value).join(" ");
     agree(policy, &frontier.keep_note(MANNERS, &ours, false)?)?;
     Ok(frontier.keep_note(CRAWL, &uuid::Uuid::new_v4().to_string(), false)?)
 }

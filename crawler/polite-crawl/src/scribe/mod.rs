@@ -11,9 +11,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use crawl_frontier::{Frontier, Lease, Outlook, Queued, Release, Renewal, Report};
+use crawl_frontier::{Frontier, Lease, Outlook, Release, Renewal, Report};
 use foldhash::HashMap;
-use polite_fetch::protocol::Host;
 use polite_fetch::{Clock, SystemClock, Timestamp};
 use tokio::sync::mpsc;
 
@@ -70,26 +69,26 @@ pub(crate) fn run(
     inbox: Arc<Inbox>,
     runtime: tokio::runtime::Handle,
 ) -> Result<Summary> {
-    let (started, max_time): (Instant, Option<Duration>) = (Instant::now(), setup.max_time);
-    let mut scribe: Scribe = Scribe::start(setup, Arc::clone(&inbox), runtime)?;
-    let (mut patience, mut timed_out): (Duration, bool) = (Duration::ZERO, false);
-    let mut quiet_since: Option<Instant> = None;
-    let (end, outlook): (End, Outlook) = loop {
-        if !inbox.is_stopping()
-            && max_time.is_some_and(|limit: Duration| started.elapsed() >= limit)
-        {
+    let started = Instant::now();
+    let max_time = setup.max_time;
+    let mut scribe = Scribe::start(setup, Arc::clone(&inbox), runtime)?;
+    let mut patience = Duration::ZERO;
+    let mut timed_out = false;
+    let mut quiet_since = None;
+    let (end, outlook) = loop {
+        if !inbox.is_stopping() && max_time.is_some_and(|limit| started.elapsed() >= limit) {
             timed_out = true;
             inbox.stop();
         }
-        let (outlook, has_room): (Outlook, bool) = scribe.round(inbox.collect(patience))?;
-        let can_lease: bool = has_room && !inbox.is_stopping() && scribe.free_slots() > 0;
+        let (outlook, has_room) = scribe.round(inbox.collect(patience))?;
+        let can_lease = has_room && !inbox.is_stopping() && scribe.free_slots() > 0;
         let due_in =
             outlook.next_due.map(|due| Timestamp::from(due).since(scribe.context.clock.earliest()));
         patience = due_in
             .filter(|_| can_lease)
-            .map_or(TICK, |wait: Duration| wait.clamp(Duration::from_millis(1), TICK));
+            .map_or(TICK, |wait| wait.clamp(Duration::from_millis(1), TICK));
 
-        let quiet: bool = scribe.tenants.is_empty()
+        let quiet = scribe.tenants.is_empty()
             && outlook.leased == 0
             && (!has_room || !scribe.waits_for(&outlook));
         if scribe.tenants.is_empty() && inbox.is_stopping() {
@@ -126,7 +125,7 @@ impl Scribe {
 
     /// An earlier run, or another worker, may have agreed to a longer wait than this one does.
     fn waits_for(&self, outlook: &Outlook) -> bool {
-        let longest: Duration = self.context.fetcher.policy().longest_wait();
+        let longest = self.context.fetcher.policy().longest_wait();
         outlook.awaited.as_ref().is_some_and(|(_, due)| {
             Timestamp::from(*due).since(self.context.clock.latest()) <= longest.saturating_add(TICK)
         })
@@ -135,39 +134,39 @@ impl Scribe {
     /// Returns the outlook, and whether the page limit leaves room.
     fn round(&mut self, notes: Vec<(u64, Note)>) -> Result<(Outlook, bool)> {
         self.read_clock()?;
-        let mut reports: HashMap<u64, Report> = HashMap::default();
-        let mut urgent: bool = false;
+        let mut reports = HashMap::default();
+        let mut urgent = false;
         for (tenant, note) in notes {
             urgent |= matches!(note, Note::State(..) | Note::Pause(..));
             self.take_note(tenant, note, &mut reports)?;
         }
-        let mut deliveries: Vec<Delivery> = self.report(reports)?;
+        let mut deliveries = self.report(reports)?;
         self.admission.catch_up(&mut self.stores)?;
 
-        let mut outlook: Outlook = self.stores.frontier(|frontier| frontier.outlook())?;
-        let now: Timestamp = self.context.clock.latest();
-        let is_due: bool = outlook.next_due.is_some_and(|due: SystemTime| due <= now.into());
-        let has_room: bool = self.budget.has_room(&mut self.stores)?;
+        let mut outlook = self.stores.frontier(|frontier| frontier.outlook())?;
+        let now = self.context.clock.latest();
+        let is_due = outlook.next_due.is_some_and(|due| due <= now.into());
+        let has_room = self.budget.has_room(&mut self.stores)?;
         self.context.inbox.crowded.store(is_due && self.free_slots() == 0, Relaxed);
-        let mut arrivals: Vec<Tenant> = Vec::new();
+        let mut arrivals = Vec::new();
         if is_due && has_room && self.free_slots() > 0 && !self.context.inbox.is_stopping() {
             arrivals = self.lease(&mut deliveries)?;
         }
         self.apply_limits(&mut deliveries)?;
 
         // A lease is on disk before its first request, so that a restart knows whom to wait for.
-        let must_commit: bool = self.term.is_none() && (urgent || !arrivals.is_empty());
+        let must_commit = self.term.is_none() && (urgent || !arrivals.is_empty());
         for Delivery { tenant, mut grant } in deliveries {
             // A shared queue cannot be narrowed at the start, so its URLs are judged as they come.
             if let Some(urls) = grant.urls.as_mut().filter(|_| self.term.is_some()) {
                 grant.unwanted = self.admission.take_unwanted(urls);
             }
-            self.tenants.get(&tenant).map(|tenancy: &Tenancy| tenancy.grants.send(grant));
+            self.tenants.get(&tenant).map(|tenancy| tenancy.grants.send(grant));
         }
         if must_commit || self.stores.committed.elapsed() >= COMMIT_EVERY {
             self.stores.commit()?;
         }
-        arrivals.into_iter().for_each(|tenant: Tenant| drop(self.runtime.spawn(tenant.run())));
+        arrivals.into_iter().for_each(|tenant| drop(self.runtime.spawn(tenant.run())));
 
         outlook.counts.skipped = self.stores.folder.counts().skipped;
         let waiting_for =
@@ -183,8 +182,7 @@ impl Scribe {
     }
 
     fn read_clock(&mut self) -> Result<()> {
-        if self.term.is_none() || self.clock_read.is_some_and(|read: Instant| read.elapsed() < TICK)
-        {
+        if self.term.is_none() || self.clock_read.is_some_and(|read| read.elapsed() < TICK) {
             return Ok(());
         }
         let (asked, time) =
@@ -201,9 +199,8 @@ impl Scribe {
         reports: &mut HashMap<u64, Report>,
     ) -> Result<()> {
         let Some(tenancy) = self.tenants.get_mut(&tenant) else { return Ok(()) };
-        let report: &mut Report =
-            reports.entry(tenant).or_insert_with(|| Report::new(&tenancy.lease));
-        let mut returned: u64 = 0;
+        let report = reports.entry(tenant).or_insert_with(|| Report::new(&tenancy.lease));
+        let mut returned = 0;
         match note {
             Note::Finished(mut finished, _room) => {
                 finished.visit.links = std::mem::take(&mut finished.links).unpack();
@@ -212,8 +209,9 @@ impl Scribe {
                 }
                 self.admission.judge(&mut finished.visit);
                 let pages: u64 = finished.visit.outcome.is_page().into();
-                (self.budget.spent, tenancy.lease.pages, returned) =
-                    (self.budget.spent + pages, tenancy.lease.pages + pages, 1);
+                self.budget.spent += pages;
+                tenancy.lease.pages += pages;
+                returned = 1;
                 report.visits.push(self.stores.keep(*finished)?);
             }
             Note::Postponed(postponed) => {
@@ -228,8 +226,8 @@ impl Scribe {
                 report.want = self.budget.fair_share(urls, self.context.fetcher.concurrency())
             }
             Note::Release(release) => {
-                let is_full: bool =
-                    self.budget.host_limit.is_some_and(|limit: u64| tenancy.lease.pages >= limit);
+                let is_full =
+                    self.budget.host_limit.is_some_and(|limit| tenancy.lease.pages >= limit);
                 report.release = Some(if is_full {
                     Release::ParkedUntil(Timestamp::MAX.into())
                 } else {
@@ -249,8 +247,7 @@ impl Scribe {
                 return Ok(());
             }
             Note::AskPause(host, answer) => {
-                let stored: SystemTime =
-                    self.stores.frontier(|frontier| frontier.pause(&host, UNIX_EPOCH))?;
+                let stored = self.stores.frontier(|frontier| frontier.pause(&host, UNIX_EPOCH))?;
                 let unreported = reports
                     .values()
                     .filter(|report| report.host == host)
@@ -261,15 +258,15 @@ impl Scribe {
             }
             Note::Vanished => return Err(Error::CutOff),
         }
-        (tenancy.lent, self.budget.lent) =
-            (tenancy.lent.saturating_sub(returned), self.budget.lent.saturating_sub(returned));
+        tenancy.lent = tenancy.lent.saturating_sub(returned);
+        self.budget.lent = self.budget.lent.saturating_sub(returned);
         Ok(())
     }
 
     /// Gives the reports to the frontier, with empty ones for the leases that need renewing.
     fn report(&mut self, mut reports: HashMap<u64, Report>) -> Result<Vec<Delivery>> {
         if let Some(term) = self.term {
-            let often: Duration = term.saturating_sub(self.context.fetcher.policy().timeout()) / 4;
+            let often = term.saturating_sub(self.context.fetcher.policy().timeout()) / 4;
             for (id, tenancy) in
                 self.tenants.iter().filter(|(_, tenancy)| tenancy.renewed.elapsed() >= often)
             {
@@ -283,26 +280,24 @@ impl Scribe {
         if self.term.is_some() {
             self.admission.publish(&mut self.stores)?;
         }
-        let asked: Instant = Instant::now();
-        let renewals: Vec<Option<Renewal>> = self.stores.report(&reports)?;
-        let mut deliveries: Vec<Delivery> = Vec::new();
+        let asked = Instant::now();
+        let renewals = self.stores.report(&reports)?;
+        let mut deliveries = Vec::new();
         for ((tenant, report), renewal) in ids.into_iter().zip(reports).zip(renewals) {
             if report.release.is_some() {
                 self.tenants.remove(&tenant);
                 continue;
             }
             let Some(tenancy) = self.tenants.get_mut(&tenant) else { continue };
-            let (lost, news): (bool, bool) = (
-                renewal.is_none(),
-                renewal.as_ref().is_none_or(|r| r.paused_until > tenancy.lease.paused_until),
-            );
+            let lost = renewal.is_none();
+            let news = renewal.as_ref().is_none_or(|r| r.paused_until > tenancy.lease.paused_until);
             let Renewal { urls, paused_until, .. } =
                 renewal.unwrap_or(Renewal::new(Vec::new(), UNIX_EPOCH));
-            (tenancy.renewed, tenancy.lease.paused_until) = (asked, paused_until);
-            let expires: Option<Instant> =
-                if lost { Some(asked) } else { self.term.map(|term| asked + term) };
+            tenancy.renewed = asked;
+            tenancy.lease.paused_until = paused_until;
+            let expires = if lost { Some(asked) } else { self.term.map(|term| asked + term) };
             if report.want > 0 || news || expires.is_some() {
-                let urls: Option<Vec<Queued>> = (report.want > 0).then_some(urls);
+                let urls = (report.want > 0).then_some(urls);
                 deliveries.push(Delivery {
                     tenant,
                     grant: Grant { urls, last: lost, ..Grant::new(paused_until, expires) },
@@ -313,24 +308,23 @@ impl Scribe {
     }
 
     fn lease(&mut self, deliveries: &mut Vec<Delivery>) -> Result<Vec<Tenant>> {
-        let (context, hosts): (Arc<Context>, usize) =
-            (Arc::clone(&self.context), self.free_slots());
+        let context = Arc::clone(&self.context);
+        let hosts = self.free_slots();
         // One URL more than it can send, so that the policy can say how long the next must wait.
-        let urls: usize = self.budget.fair_share(
+        let urls = self.budget.fair_share(
             context.fetcher.policy().per_host() as usize + 1,
             context.fetcher.concurrency(),
         );
-        let asked: Instant = Instant::now();
-        let leases: Vec<Lease> = self.stores.frontier(|frontier| frontier.lease(hosts, urls))?;
+        let asked = Instant::now();
+        let leases = self.stores.frontier(|frontier| frontier.lease(hosts, urls))?;
         if self.term.is_some() && !leases.is_empty() {
             // These may be the pages of a seed that was announced a moment ago.
             self.admission.catch_up(&mut self.stores)?;
         }
-        let mut arrivals: Vec<Tenant> = Vec::with_capacity(leases.len());
+        let mut arrivals = Vec::with_capacity(leases.len());
         for mut lease in leases {
             let restored = context.fetcher.policy().restore(&std::mem::take(&mut lease.state));
-            let mut host: Host =
-                restored.map_err(|cause| damaged(format!("{}: {cause}", lease.host)))?;
+            let mut host = restored.map_err(|cause| damaged(format!("{}: {cause}", lease.host)))?;
             if lease.lapsed {
                 host.recover(context.clock.latest());
             }
@@ -338,10 +332,10 @@ impl Scribe {
 
             self.next_id += 1;
             let (grants, receiver) = mpsc::unbounded_channel::<Grant>();
-            let grant: Grant = Grant {
+            let grant = Grant {
                 urls: Some(std::mem::take(&mut lease.urls)),
                 seeds: self.admission.seeds_on(&lease.host),
-                ..Grant::new(lease.paused_until, self.term.map(|term: Duration| asked + term))
+                ..Grant::new(lease.paused_until, self.term.map(|term| asked + term))
             };
             deliveries.push(Delivery { tenant: self.next_id, grant });
             arrivals.push(Tenant::new(Arc::clone(&context), self.next_id, host, receiver));
@@ -357,21 +351,22 @@ impl Scribe {
             .filter_map(|delivery| delivery.grant.urls.as_ref())
             .map(Vec::len)
             .sum();
-        let mut room: u64 = self.budget.reserve(&mut self.stores, wanted as u64)?;
+        let mut room = self.budget.reserve(&mut self.stores, wanted as u64)?;
         for Delivery { tenant, grant } in deliveries {
             let (Some(urls), Some(tenancy)) = (&mut grant.urls, self.tenants.get_mut(tenant))
             else {
                 continue;
             };
-            let host_room: u64 = self
+            let host_room = self
                 .budget
                 .host_limit
                 .map_or(u64::MAX, |limit| limit.saturating_sub(tenancy.lease.pages + tenancy.lent));
-            let given: u64 = (urls.len() as u64).min(room).min(host_room);
+            let given = (urls.len() as u64).min(room).min(host_room);
             grant.last |= given < urls.len() as u64;
             urls.truncate(given as usize);
-            (room, tenancy.lent, self.budget.lent) =
-                (room - given, tenancy.lent + given, self.budget.lent + given);
+            room -= given;
+            tenancy.lent += given;
+            self.budget.lent += given;
         }
         Ok(())
     }
@@ -381,7 +376,7 @@ impl Scribe {
 fn take_shorter_path(finished: &mut Finished, stores: &mut Stores) -> Result<()> {
     let visit = &mut finished.visit;
     if let Some((_, depth)) = stores.folder.find(&visit.queued.url)? {
-        let gain: u32 = visit.queued.depth.saturating_sub(depth);
+        let gain = visit.queued.depth.saturating_sub(depth);
         visit.queued.depth -= gain;
         visit.links.iter_mut().for_each(|link| link.depth = link.depth.saturating_sub(gain));
     }

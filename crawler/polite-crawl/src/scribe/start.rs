@@ -2,12 +2,11 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use crawl_frontier::{Folder, Frontier, Session};
 use foldhash::HashMap;
 use page_links::Extractor;
-use polite_fetch::protocol::Policy;
 use polite_fetch::{Clock, SystemClock};
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
@@ -54,10 +53,10 @@ impl Scribe {
         inbox: Arc<Inbox>,
         runtime: tokio::runtime::Handle,
     ) -> Result<Self> {
-        let policy: &Policy = setup.fetcher.policy();
-        let is_shared: bool = setup.frontier.is_some();
+        let policy = setup.fetcher.policy();
+        let is_shared = setup.frontier.is_some();
         // Neither store is changed until both are known to fit.
-        let shared_plan: Option<Plan> = match &mut setup.frontier {
+        let shared_plan = match &mut setup.frontier {
             Some(frontier) => match parse(frontier.note(PLAN)?)? {
                 None if setup.seeds.is_empty() => return Err(nothing_to_crawl()),
                 plan => check_manners(&mut **frontier, policy).map(|()| plan)?,
@@ -67,8 +66,8 @@ impl Scribe {
             }
             None => None,
         };
-        let mut folder: Folder = Folder::open(&setup.dir)?.with_clock(|| SystemClock.now().into());
-        let identity: String = match &mut setup.frontier {
+        let mut folder = Folder::open(&setup.dir)?.with_clock(|| SystemClock.now().into());
+        let identity = match &mut setup.frontier {
             Some(frontier) => {
                 folder.sync_each_commit()?;
                 check_identity(folder.note(CRAWL)?, frontier.note(CRAWL)?)?;
@@ -78,31 +77,28 @@ impl Scribe {
         };
         check_identity(Some(folder.keep_note(CRAWL, &identity, false)?), Some(identity))?;
         let earlier: Option<Plan> = parse(folder.note(PLAN)?)?;
-        let plan: Plan = match (shared_plan, &earlier) {
+        let plan = match (shared_plan, &earlier) {
             (Some(shared), _) => setup.plan.or(shared),
             (None, Some(earlier)) if setup.seeds.is_empty() => setup.plan.or(earlier.clone()),
             (None, None) if setup.seeds.is_empty() => return Err(nothing_to_crawl()),
             (None, _) => setup.plan,
         };
-        let archive: Archive = Archive::open(
+        let archive = Archive::open(
             &setup.dir,
             parse(folder.note(ARCHIVE_END)?)?.unwrap_or_default(),
             FILE_SIZE,
         )?;
-        let plan_note: String = serde_json::to_string(&plan).unwrap_or_default();
+        let plan_note = serde_json::to_string(&plan).unwrap_or_default();
         folder.keep_note(PLAN, &plan_note, true)?;
-        setup
-            .memo
-            .iter()
-            .try_for_each(|memo: &String| folder.keep_note(MEMO, memo, true).map(drop))?;
+        setup.memo.iter().try_for_each(|memo| folder.keep_note(MEMO, memo, true).map(drop))?;
         // A refresh that has used up its page limit cannot go on, so it is over.
-        let pages: u64 = folder.counts().fetched + folder.counts().failed;
-        let is_under_way: bool = folder.note(REFRESHING)?.as_deref() == Some("yes")
-            && plan.max_pages.is_none_or(|limit: u64| pages < limit);
+        let pages = folder.counts().fetched + folder.counts().failed;
+        let is_under_way = folder.note(REFRESHING)?.as_deref() == Some("yes")
+            && plan.max_pages.is_none_or(|limit| pages < limit);
         // Nothing tells whether a filter is that of the run before.
-        let mut judges_again: bool = setup.filter.is_some()
+        let mut judges_again = setup.filter.is_some()
             || folder.note(FILTERED)?.as_deref() == Some("yes")
-            || earlier.is_some_and(|earlier: Plan| !earlier.admits_the_same(&plan));
+            || earlier.is_some_and(|earlier| !earlier.admits_the_same(&plan));
         folder.keep_note(FILTERED, if setup.filter.is_some() { "yes" } else { "no" }, true)?;
         if setup.refresh && !is_under_way {
             // What was fetched may lie outside the scope by now.
@@ -111,7 +107,7 @@ impl Scribe {
             folder.keep_note(REFRESHING, "yes", true)?;
         }
 
-        let examiner: Examiner = Examiner {
+        let examiner = Examiner {
             product_token: policy.product_token().into(),
             extractor: Extractor::new(policy.product_token()).assets(plan.assets == Some(true)),
             hooks: setup.hooks,
@@ -119,7 +115,7 @@ impl Scribe {
             sitemaps: plan.sitemaps == Some(true),
             keeps_pages: setup.sink.is_some(),
         };
-        let mut stores: Stores = Stores {
+        let mut stores = Stores {
             folder,
             shared: setup.frontier,
             archive,
@@ -128,20 +124,19 @@ impl Scribe {
             committed: Instant::now(),
         };
         // The folder's own leases end with the process, and not before.
-        let term: Option<Duration> = is_shared.then_some(setup.lease);
-        let mut session: Session = Session::new(term.unwrap_or(Duration::MAX));
+        let term = is_shared.then_some(setup.lease);
+        let mut session = Session::new(term.unwrap_or(Duration::MAX));
         session.watches_depth = plan.max_depth.is_some();
         stores.frontier(|frontier| frontier.begin(&session))?;
         stores.frontier(|frontier| frontier.keep_note(PLAN, &plan_note, true))?;
-        let began: SystemTime = stores.frontier(|frontier| frontier.now())?;
+        let began = stores.frontier(|frontier| frontier.now())?;
 
-        let mut admission: Admission =
-            Admission::new(Judge::new(&plan, setup.filter)?, examiner.sitemaps);
+        let mut admission = Admission::new(Judge::new(&plan, setup.filter)?, examiner.sitemaps);
         admission.start(&mut stores, setup.seeds, judges_again)?;
         stores.commit()?;
 
-        let slots: Arc<Semaphore> = Arc::new(Semaphore::new(setup.fetcher.concurrency()));
-        let context: Context = Context {
+        let slots = Arc::new(Semaphore::new(setup.fetcher.concurrency()));
+        let context = Context {
             fetcher: setup.fetcher,
             inbox,
             clock: StoreClock::default(),

@@ -39,9 +39,9 @@ impl Stores {
         mut call: impl FnMut(&mut dyn Frontier) -> crawl_frontier::Result<T>,
     ) -> Result<T> {
         let Some(shared) = &mut self.shared else { return Ok(call(&mut self.folder)?) };
-        let mut give_up: Option<Instant> = None;
+        let mut give_up = None;
         loop {
-            let result: crawl_frontier::Result<T> = call(&mut **shared);
+            let result = call(&mut **shared);
             let outage =
                 result.as_ref().err().filter(|error| error.kind() == ErrorKind::Unavailable);
             if self.inbox.offline.swap(outage.is_some(), Relaxed) != outage.is_some() {
@@ -63,7 +63,7 @@ impl Stores {
     pub(super) fn keep(&mut self, finished: Finished) -> Result<Visit> {
         let Finished { mut visit, records, page, .. } = finished;
         // A worker that died between its own commit and the frontier's can get a page again.
-        let again: bool = self.shared.is_some()
+        let again = self.shared.is_some()
             && matches!(self.folder.find(&visit.queued.url)?, Some((Outcome::Fetched, _)));
         if again {
             return Ok(visit);
@@ -88,7 +88,7 @@ impl Stores {
                 .iter()
                 .flat_map(|report| &report.postponed)
                 .try_for_each(|url| self.folder.record_postponed(url))?;
-            if reports.iter().any(|report: &Report| !report.visits.is_empty()) {
+            if reports.iter().any(|report| !report.visits.is_empty()) {
                 self.commit_folder()?;
             }
         }

@@ -20,8 +20,7 @@ impl World {
         let transport = move |request: Request| {
             let (web, gate) = (web.clone(), gate(request.url().clone()));
             async move {
-                let answer: std::result::Result<http::Response<AsyncBody>, _> =
-                    AsyncTransport::send(&web, &request).await;
+                let answer = AsyncTransport::send(&web, &request).await;
                 gate.await;
                 answer
             }
@@ -276,7 +275,7 @@ async fn a_pause_holds_and_is_stored_while_its_body_is_still_arriving() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn many_hosts_in_few_slots_fetch_each_url_once() {
     let world = World::new(&[]);
-    let page = |n: usize| format!("//h{}.test/{}", n % 7, n % 140);
+    let page = |n| format!("//h{}.test/{}", n % 7, n % 140);
     for n in 0..140 {
         world.on(&page(n), html(&anchors(&[n + 1, n * 3, n + 7].map(page).join(" "))));
     }

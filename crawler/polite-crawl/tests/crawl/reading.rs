@@ -82,7 +82,9 @@ fn the_audit_finds_each_kind_of_violation() {
     let ms = Duration::from_millis;
     let request = |start, took, delay, per_host, pause: Option<u64>| {
         let mut request = LoggedRequest::new(UNIX_EPOCH + ms(start), ms(took));
-        (request.delay, request.per_host, request.pause) = (ms(delay), per_host, pause.map(ms));
+        request.delay = ms(delay);
+        request.per_host = per_host;
+        request.pause = pause.map(ms);
         request
     };
     // Each host's requests alternate between two workers, neither of which is at fault alone.

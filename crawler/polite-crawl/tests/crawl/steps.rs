@@ -78,7 +78,7 @@ impl Sink for List {
 
 #[tokio::test]
 async fn a_failing_sink_loses_no_page() {
-    let failures: [fn() -> io::Result<()>; 2] = [|| Err(io::Error::other("no")), || panic!()];
+    let failures = [|| Err(io::Error::other("no")), || panic!()];
     for failure in failures {
         let (world, flushed) = (World::new(&[("/", "/1 /2 /3")]), Arc::default());
         let sink = |at_second| List { written: vec![], flushed: Arc::clone(&flushed), at_second };

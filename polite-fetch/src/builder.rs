@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use host_throttle::{Clock, Pacing, PacingBuilder, SystemClock};
 use http::{HeaderMap, HeaderName, HeaderValue, header};
+use rand::{SeedableRng, rngs::SmallRng};
 use retry_policy::{RetryPolicy, RetryPolicyBuilder};
 
 use crate::driver::{Engine, Hosts};
@@ -177,7 +178,7 @@ impl Builder {
             timeout: self.timeout,
             max_body: self.max_body,
             allow_private: self.allow_private,
-            random: Mutex::new(self.seed.map_or_else(fastrand::Rng::new, fastrand::Rng::with_seed)),
+            random: Mutex::new(SmallRng::seed_from_u64(self.seed.unwrap_or_else(rand::random))),
             observer: self.observer.clone(),
         });
         let clock = self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock));

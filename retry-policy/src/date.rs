@@ -1,66 +1,58 @@
-//! HTTP dates (RFC 9110, 5.6.7), and the near misses that servers send.
+//! HTTP dates (RFC 9110, 5.6.7). `httpdate` reads them, once the near misses are mended.
 
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+use std::time::{Duration, UNIX_EPOCH};
 
-/// Seconds since the Unix epoch. The three formats differ only in the order and punctuation of
-/// their parts, and in each the day comes before the year.
-pub(crate) fn parse(text: &str) -> Option<i64> {
-    let (text, offset) = split_offset(text.trim());
-    let mut month = None;
-    let mut time = None;
-    let mut numbers = Vec::new();
-    let words = text.split([' ', '\t', ',', '-']).filter(|word| !word.is_empty());
-    for (place, word) in words.enumerate() {
-        let starts = |name: &&str| word.get(..3).is_some_and(|w| w.eq_ignore_ascii_case(name));
-        if let Some(number) = digits(word, 4) {
-            numbers.push(number);
-        } else if word.contains(':') {
-            time = Some(time_of_day(word)?);
-        } else if let Some(index) = MONTHS.iter().position(starts) {
-            month = Some(index as i64 + 1);
-        } else if place > 0
-            && !["GMT", "UTC", "UT", "Z"].iter().any(|z| z.eq_ignore_ascii_case(word))
-        {
-            return None;
-        }
-    }
-    let [day @ 1..=31, year] = numbers[..] else { return None };
-    let year = match year {
-        0..70 => year + 2000,
-        70..100 => year + 1900,
-        _ => year,
-    };
-    Some(days_since_epoch(year, month?, day) * 86_400 + time? - offset)
+const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+
+/// The time from the Unix epoch to the date; zero for a date before that.
+pub(crate) fn parse(text: &str) -> Option<Duration> {
+    strict(text).or_else(|| mended(text))
 }
 
-fn digits(word: &str, most: usize) -> Option<i64> {
-    let plain = word.len() <= most && word.bytes().all(|byte| byte.is_ascii_digit());
-    word.parse().ok().filter(|_| plain)
+fn strict(text: &str) -> Option<Duration> {
+    httpdate::parse_http_date(text).ok()?.duration_since(UNIX_EPOCH).ok()
+}
+
+/// Takes other zones, other punctuation, long or lower-case names, missing zeros, and a weekday
+/// that is wrong or absent.
+fn mended(text: &str) -> Option<Duration> {
+    let (text, offset) = split_offset(text.trim());
+    let is_utc =
+        |word: &str| ["GMT", "UTC", "UT", "Z"].iter().any(|z| z.eq_ignore_ascii_case(word));
+    let words = text.split([' ', '\t', ',', '-']).filter(|word| !word.is_empty() && !is_utc(word));
+    let (numbers, names): (Vec<_>, Vec<_>) =
+        words.partition(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    let (times, numbers): (Vec<_>, Vec<_>) = numbers.into_iter().partition(|n| n.contains(':'));
+    // In every format the weekday comes before the month, and the day before the year.
+    let ([month] | [_, month], [day, year], [time]) = (&names[..], &numbers[..], &times[..]) else {
+        return None;
+    };
+    let year = match year.parse::<u16>().ok()? {
+        year @ 0..70 => year + 2000,
+        year @ 70..100 => year + 1900,
+        100..1970 => return Some(Duration::ZERO),
+        year => year,
+    };
+    let month = month.get(..1)?.to_ascii_uppercase() + &month.get(1..3)?.to_ascii_lowercase();
+    let time = time.split(':').map(|part| format!("{part:0>2}")).collect::<Vec<_>>().join(":");
+    let (time, leap_second) = match time.strip_suffix(":60") {
+        Some(minute) => (format!("{minute}:59"), 1),
+        None => (time, 0),
+    };
+    // `httpdate` accepts a date only with its true weekday.
+    let on = |weekday| strict(&format!("{weekday}, {day:0>2} {month} {year} {time} GMT"));
+    let local = WEEKDAYS.into_iter().find_map(on)?;
+    Some(Duration::from_secs(local.as_secs().saturating_add_signed(leap_second - offset)))
 }
 
 /// Splits off a final `+0100` or `-05:00`, as seconds east of UTC.
 fn split_offset(text: &str) -> (&str, i64) {
-    let split = || -> Option<(&str, i64)> {
+    let split = || {
         let (before, zone) = text.split_at(text.rfind(['+', '-'])?);
-        let number = digits(&zone[1..].replacen(':', "", 1), 4).filter(|_| zone.len() >= 5)?;
+        let digits = zone[1..].replacen(':', "", 1);
+        let number = i64::from(digits.parse::<u16>().ok().filter(|_| digits.len() == 4)?);
         let sign = if zone.starts_with('-') { -1 } else { 1 };
         Some((before, sign * (number / 100 * 3600 + number % 100 * 60)))
     };
     split().unwrap_or((text, 0))
-}
-
-fn time_of_day(word: &str) -> Option<i64> {
-    let parts: Vec<i64> = word.split(':').map(|part| digits(part, 2)).collect::<Option<_>>()?;
-    match parts[..] {
-        [hour @ 0..24, minute @ 0..60, second @ 0..=60] => Some(hour * 3600 + minute * 60 + second),
-        _ => None,
-    }
-}
-
-/// Counts years from March, so that the leap day comes last.
-fn days_since_epoch(year: i64, month: i64, day: i64) -> i64 {
-    let (year, month) = if month < 3 { (year - 1, month + 9) } else { (year, month - 3) };
-    let leap_days = year / 4 - year / 100 + year / 400;
-    year * 365 + leap_days + (153 * month + 2) / 5 + day - 719_469
 }

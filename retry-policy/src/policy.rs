@@ -47,7 +47,7 @@ impl RetryPolicy {
 
     /// What to do now that attempt number `attempt`, counted from 1, has failed.
     pub fn decide(&self, attempt: u32, failure: Failure) -> Decision {
-        self.decide_with(attempt, failure, fastrand::f64)
+        self.decide_with(attempt, failure, rand::random)
     }
 
     /// Like [`decide`](Self::decide), with your own generator of numbers from 0 to 1 for the

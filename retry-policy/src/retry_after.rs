@@ -23,10 +23,9 @@ pub fn parse_retry_after(value: &str, date: Option<&str>, now: SystemTime) -> Op
     if value.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
         return Some(Duration::try_from_secs_f64(value.parse().ok()?).unwrap_or(Duration::MAX));
     }
-    let since_epoch = |text| Some(Duration::from_secs(date::parse(text)?.max(0) as u64));
-    let from = match date.and_then(since_epoch) {
+    let from = match date.and_then(date::parse) {
         Some(date) => date,
         None => now.duration_since(UNIX_EPOCH).unwrap_or_default(),
     };
-    Some(since_epoch(value)?.saturating_sub(from))
+    Some(date::parse(value)?.saturating_sub(from))
 }

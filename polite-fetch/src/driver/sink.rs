@@ -121,7 +121,7 @@ impl Partial {
             return Ok(Self { file: File::create(target)?, path: None, target: target.into() });
         }
         let target = fs::canonicalize(target).unwrap_or_else(|_| target.into());
-        let path = target.with_file_name(format!(".{:016x}.part", fastrand::u64(..)));
+        let path = target.with_file_name(format!(".{:016x}.part", rand::random::<u64>()));
         Ok(Self { file: File::create_new(&path)?, path: Some(path), target })
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use host_throttle::{NotYet, Pacing, Signal, Timestamp};
 use http::response::Parts;
 use http::{HeaderMap, StatusCode, header};
+use rand::{RngExt, rngs::SmallRng};
 use retry_policy::{Decision, Failure, RetryPolicy, parse_retry_after};
 use url::Url;
 
@@ -31,7 +32,7 @@ pub(crate) struct Settings {
     pub(crate) timeout: Duration,
     pub(crate) max_body: u64,
     pub(crate) allow_private: bool,
-    pub(crate) random: Mutex<fastrand::Rng>,
+    pub(crate) random: Mutex<SmallRng>,
     pub(crate) observer: Option<Observer>,
 }
 
@@ -284,7 +285,7 @@ impl Policy {
     }
 
     pub(super) fn decide(&self, attempt: u32, failure: Failure) -> Decision {
-        let random = || self.0.random.lock().unwrap_or_else(PoisonError::into_inner).f64();
+        let random = || self.0.random.lock().unwrap_or_else(PoisonError::into_inner).random();
         self.0.retry.decide_with(attempt, failure, random)
     }
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use futures_util::{StreamExt, stream};
+use rand::prelude::*;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::web::*;
@@ -14,7 +15,7 @@ fn sorted(hosts: usize, pages: usize) -> Vec<String> {
 #[tokio::test(start_paused = true)]
 async fn a_sorted_list_is_as_fast_as_a_shuffled_one() {
     let mut shuffled = sorted(60, 40);
-    fastrand::Rng::with_seed(1).shuffle(&mut shuffled);
+    shuffled.shuffle(&mut SmallRng::seed_from_u64(1));
     for urls in [sorted(60, 40), shuffled] {
         let ((fetcher, log), start) =
             (serve(settings().concurrency(8), |_| ok("")), Instant::now());

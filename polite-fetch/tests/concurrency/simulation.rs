@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use fastrand::Rng;
 use futures_util::{StreamExt, stream};
 use polite_fetch::{Error, ErrorKind, Fetched, Request};
+use rand::prelude::*;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::web::*;
@@ -29,7 +29,7 @@ struct Site {
 }
 
 struct World {
-    random: Rng,
+    random: SmallRng,
     per_host: u32,
     sites: Vec<Site>,
     broken: BTreeMap<&'static str, u32>,
@@ -43,10 +43,10 @@ struct Visit {
     path: String,
 }
 
-fn some_url(random: &mut Rng, name: u64) -> String {
+fn some_url(random: &mut SmallRng, name: u64) -> String {
     // Squared, so that a few hosts are crowded.
-    let host = (random.f64().powi(2) * HOSTS as f64) as usize;
-    format!("http://h{host}/{}/{name}", if random.u8(..10) == 0 { "no" } else { "page" })
+    let host = (random.random::<f64>().powi(2) * HOSTS as f64) as usize;
+    format!("http://h{host}/{}/{name}", if random.random_range(0..10) == 0 { "no" } else { "page" })
 }
 
 impl Visit {
@@ -75,8 +75,8 @@ impl Visit {
             site.overloaded = false;
         }
         world.requests += 1;
-        let hangs = world.random.u8(..50) == 0;
-        (visit, ms(if hangs { 99_000 } else { world.random.u64(..800) }))
+        let hangs = world.random.random_range(0..50) == 0;
+        (visit, ms(if hangs { 99_000 } else { world.random.random_range(0..800_u64) }))
     }
 
     /// A hop on the way to another host's robots.txt need only respect a pause.
@@ -91,7 +91,7 @@ impl Visit {
     fn answer(self) -> Result<Answer, Error> {
         let World { random, sites, .. } = &mut *self.world.lock().unwrap();
         let site = &mut sites[self.host];
-        Ok(match random.u8(..100) {
+        Ok(match random.random_range(0..100) {
             0..4 => return Err(Error::new(ErrorKind::Connection, "reset")),
             4..8 => status(500, &[]),
             8..11 => {
@@ -99,7 +99,11 @@ impl Visit {
                 status(503, &[])
             }
             luck @ 11..18 => {
-                let seconds = if random.u8(..30) == 0 { 500 } else { random.u64(..20) };
+                let seconds = if random.random_range(0..30) == 0 {
+                    500
+                } else {
+                    random.random_range(0..20_u64)
+                };
                 site.paused_until =
                     site.paused_until.max(Some(Instant::now() + ms(1000 * seconds)));
                 status([429, 503][luck as usize % 2], &[("retry-after", &seconds.to_string())])
@@ -134,11 +138,11 @@ impl Drop for Visit {
 }
 
 async fn simulate(seed: u64, per_host: u32, concurrency: usize) {
-    let mut random = Rng::with_seed(seed);
+    let mut random = SmallRng::seed_from_u64(seed);
     let site = |host| Site {
-        crawl_delay: ms(500 * random.u64(..8).saturating_sub(3)),
+        crawl_delay: ms(500 * random.random_range(0..8_u64).saturating_sub(3)),
         // In pairs, so that some redirect to each other.
-        rules_at: (random.u8(..3) == 0).then_some(host ^ 1),
+        rules_at: (random.random_range(0..3) == 0).then_some(host ^ 1),
         ..Site::default()
     };
     let sites = (0..HOSTS).map(site).collect();
@@ -163,7 +167,11 @@ async fn simulate(seed: u64, per_host: u32, concurrency: usize) {
         callers.spawn(async move {
             for name in 0..6 {
                 let url = some_url(&mut random, name);
-                let patience = if random.u8(..3) == 0 { random.u64(..6000) } else { 1 << 32 };
+                let patience = if random.random_range(0..3) == 0 {
+                    random.random_range(0..6000_u64)
+                } else {
+                    1 << 32
+                };
                 if let Ok(fetched) = timeout(ms(patience), fetcher.get(&url)).await {
                     assert_eq!(fetched.url(), url);
                 }

@@ -149,7 +149,7 @@ impl RedisFrontier {
         if self.due.as_ref().is_none_or(|due| due.iter().all(|hosts| *hosts == 0)) {
             self.outlook()?;
         }
-        let (token, mut shares) = (fastrand::u64(..), [0; SHARDS]);
+        let (token, mut shares) = (rand::random::<u64>(), [0; SHARDS]);
         let due = self.due.as_deref().unwrap_or_default();
         // The shards take turns, from one that differs with each call.
         let turns = (0..due.iter().copied().max().unwrap_or(0)).flat_map(|turn| {

@@ -40,7 +40,7 @@ impl RedisHosts {
     /// Replaces a host's bytes if they are still `old`, and says whether it did. They expire
     /// after `keep`.
     pub fn swap(&self, host: &str, old: &[u8], new: &[u8], keep: Duration) -> Result<bool> {
-        let keys = [self.key(host), format!("{}:{:x}", self.key(host), fastrand::u64(..))];
+        let keys = [self.key(host), format!("{}:{:x}", self.key(host), rand::random::<u64>())];
         let call = Call::new(&SWAP, &keys)
             .arg(old)
             .arg(new)

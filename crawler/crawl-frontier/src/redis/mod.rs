@@ -92,7 +92,7 @@ impl RedisFrontier {
                 .collect(),
             crawl_keys: ["notes", "reserved", "workers", "seeds"]
                 .map(|part: &str| key(&"crawl", part)),
-            worker: format!("{}-{:012x}", std::process::id(), fastrand::u64(..1 << 48)),
+            worker: format!("{}-{:012x}", std::process::id(), rand::random::<u64>() >> 16),
             session: None,
             sent: Recent::default(),
             out: HashMap::default(),

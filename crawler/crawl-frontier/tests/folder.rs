@@ -72,3 +72,54 @@ fn a_wrong_folder_is_refused_untouched() {
     assert_eq!(Folder::open(&dir).unwrap_err().kind(), ErrorKind::NotACrawl);
     assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
 }
+
+fn hosts_under(folder: &mut Folder, domain: &str) -> Vec<String> {
+    let mut hosts = folder.hosts_under(domain).unwrap();
+    hosts.sort();
+    hosts
+}
+
+#[test]
+fn a_domain_has_itself_and_its_subdomains() {
+    let dir = tempdir().unwrap();
+    let mut folder = Folder::open(&dir).unwrap();
+    assert!(hosts_under(&mut folder, "a.org").is_empty());
+    let urls = [
+        "http://a.org/",
+        "https://a.org.:8443/",
+        "http://x.y.a.org/",
+        "http://not-a.org/",
+        "http://ba.org/",
+        "http://a.org.uk/",
+        "http://b.org/www.a.org",
+        "http://[::1]:81/",
+    ];
+    folder.add(&urls.map(|url| Link::new(url, 0))).unwrap();
+    let mut skipped = Link::new("http://www.a.org/", 1);
+    skipped.skip = Some("out of scope".into());
+    folder.add(&[skipped]).unwrap();
+
+    assert_eq!(hosts_under(&mut folder, "a.org"), ["a.org", "www.a.org", "x.y.a.org"]);
+    assert_eq!(hosts_under(&mut folder, "y.a.org"), ["x.y.a.org"]);
+    assert_eq!(hosts_under(&mut folder, "[::1]"), ["[::1]"]);
+    for stranger in ["", "rg", "_.org", "%"] {
+        assert!(hosts_under(&mut folder, stranger).is_empty(), "{stranger}");
+    }
+}
+
+#[test]
+fn a_domain_grows_with_the_crawl_and_leaves_no_trace() {
+    let dir = tempdir().unwrap();
+    let mut folder = Folder::open(&dir).unwrap();
+    let link = |n| Link::new(format!("http://{}.a.org/{n}", n / 2), 0);
+    folder.add(&(0..5000).map(link).collect::<Vec<_>>()).unwrap();
+    assert_eq!(hosts_under(&mut folder, "a.org").len(), 2500);
+    folder.commit().unwrap();
+    folder.add(&[link(5000)]).unwrap();
+    assert_eq!(hosts_under(&mut folder, "a.org").len(), 2501);
+    drop(folder);
+
+    let stored = fs::read(dir.path().join("crawl.db")).unwrap();
+    assert!(!String::from_utf8_lossy(&stored).contains("reversed_hosts"));
+    assert_eq!(hosts_under(&mut Folder::open(&dir).unwrap(), "a.org").len(), 2500);
+}

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod database;
+mod domains;
 mod hosts;
 mod reader;
 mod requests;
@@ -50,6 +51,8 @@ pub struct Folder {
     grown: HashMap<i64, String>,
     seeds_noticed: i64,
     nearer: Vec<Notice>,
+    /// The number of the last URL whose host `hosts_under` has indexed.
+    last_indexed: i64,
 }
 
 impl Folder {
@@ -78,6 +81,7 @@ impl Folder {
             grown: HashMap::default(),
             seeds_noticed: 0,
             nearer: Vec::new(),
+            last_indexed: 0,
         })
     }
 

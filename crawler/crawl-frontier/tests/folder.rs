@@ -1,5 +1,7 @@
 //! The embedded store.
 
+mod order;
+
 use std::fs;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
@@ -25,12 +27,18 @@ impl Harness for OnVirtualTime {
     }
 }
 
+fn harness() -> OnVirtualTime {
+    OnVirtualTime(tempdir().unwrap(), Arc::new(Mutex::new(SystemTime::now())))
+}
+
 #[test]
 fn it_conforms() {
-    conformance::run(&mut OnVirtualTime(
-        tempdir().unwrap(),
-        Arc::new(Mutex::new(SystemTime::now())),
-    ));
+    conformance::run(&mut harness());
+}
+
+#[test]
+fn hosts_are_served_as_they_fell_due() {
+    order::hosts_are_served_as_they_fell_due(&mut harness());
 }
 
 #[test]

@@ -13,6 +13,16 @@ const READY: u8 = 0;
 const LATER: u8 = 1;
 const ASIDE: u8 = 2;
 
+/// The hosts that are due, earliest first. The index keeps the awaited apart from the others, so
+/// it takes a union for SQLite to merge the two ranges instead of sorting them.
+const DUE: &str = "
+    SELECT id, name, held, paused_until, pages, state, due
+    FROM hosts LEFT JOIN host_states ON host = id WHERE awaited = 1 AND due <= ?1
+    UNION ALL
+    SELECT id, name, held, paused_until, pages, state, due
+    FROM hosts LEFT JOIN host_states ON host = id WHERE awaited = 0 AND due <= ?1
+    ORDER BY due LIMIT ?2";
+
 /// A lease. Only its existence is on disk: no lease outlives the process.
 pub(super) struct Held {
     host: i64,
@@ -129,44 +139,24 @@ impl Folder {
 
     pub(super) fn lease_due(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
         self.lapse()?;
-        let sql       = "SELECT id, name, held, paused_until, pages, state FROM hosts LEFT JOIN host_states ON host = id
-                         WHERE awaited = ? AND due <= ? ORDER BY due LIMIT ?";
+        let due = self.database.rows(DUE, (self.micros(), hosts.min(1 << 20)), |row| {
+            let lease = Lease {
+                lapsed: row.get(2)?,
+                paused_until: from_micros(row.get(3)?),
+                pages: row.get(4)?,
+                state: row.get::<_, Option<Vec<u8>>>(5)?.unwrap_or_default(),
+                ..Lease::new(row.get::<_, String>(1)?, 0)
+            };
+            Ok((row.get(0)?, lease))
+        })?;
         let mut leases = Vec::new();
-        for awaited in [false, true] {
-            let room = (hosts - leases.len()).min(1 << 20);
-            let due = self.database.rows(sql, (awaited, self.micros(), room), |row| {
-                let lapsed = row.get(2)?;
-                let paused_until = from_micros(row.get(3)?);
-                let pages = row.get(4)?;
-                let state = row.get::<_, Option<Vec<u8>>>(5)?.unwrap_or_default();
-                Ok((
-                    row.get(0)?,
-                    Lease {
-                        state,
-                        lapsed,
-                        paused_until,
-                        pages,
-                        ..Lease::new(row.get::<_, String>(1)?, 0)
-                    },
-                ))
-            })?;
-            for (host, lease) in due {
-                self.database
-                    .write("UPDATE hosts SET due = NULL, held = 1 WHERE id = ?", [host])?;
-                self.tokens += 1;
-                let held = Held {
-                    host,
-                    token: self.tokens,
-                    expires: self.expiry(),
-                    out: HashMap::default(),
-                };
-                self.leases.insert(lease.host.clone(), held);
-                leases.push(Lease {
-                    token: self.tokens,
-                    urls: self.hand_out(&lease.host, urls)?,
-                    ..lease
-                });
-            }
+        for (host, lease) in due {
+            self.database.write("UPDATE hosts SET due = NULL, held = 1 WHERE id = ?", [host])?;
+            self.tokens += 1;
+            let token = self.tokens;
+            let held = Held { host, token, expires: self.expiry(), out: HashMap::default() };
+            self.leases.insert(lease.host.clone(), held);
+            leases.push(Lease { token, urls: self.hand_out(&lease.host, urls)?, ..lease });
         }
         Ok(leases)
     }
@@ -297,5 +287,22 @@ impl Folder {
             (ready_at, parked, host),
         )?;
         self.schedule(host).map(|()| None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn due_hosts_are_found_without_a_scan_or_a_sort() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let explain = format!("EXPLAIN QUERY PLAN {DUE}");
+        let steps =
+            Folder::open(&dir)?.database.rows(&explain, [0, 1], |row| row.get::<_, String>(3))?;
+        let plan = steps.join("\n");
+        assert_eq!(plan.matches("USING INDEX schedule (awaited=? AND due").count(), 2, "{plan}");
+        assert!(!plan.contains("SCAN") && !plan.contains("B-TREE"), "{plan}");
+        Ok(())
     }
 }

@@ -34,11 +34,15 @@ local function save(name, host)
   redis.call('HSET', hosts, name, packed)
 end
 
+local function unschedule(name)
+  redis.call('ZREM', due, name)
+  redis.call('ZREM', parked, name)
+end
+
 -- Works out from the front of its queue when a host that is not leased is due.
 local function schedule(name, host)
   local first = redis.call('ZRANGEBYLEX', queue, '[' .. name .. '\0', '(' .. name .. '\1', 'LIMIT', 0, 1)[1]
-  redis.call('ZREM', due, name)
-  redis.call('ZREM', parked, name)
+  unschedule(name)
   if not first then return end
   local lane = first:sub(#name + 2, #name + 2)
   local time = lane == READY and 0 or tonumber(first:sub(#name + 3, #name + 18), 16)
@@ -118,6 +122,21 @@ local function lapse()
   end
 end
 
+-- Up to `count` hosts in the order in which they fell due, so that neither set starves the other.
+local function earliest(count)
+  local function head(set) return redis.call('ZRANGEBYSCORE', set, 0, now, 'WITHSCORES', 'LIMIT', 0, count) end
+  local awaited, others = head(due), head(parked)
+  local names, a, o = {}, 1, 1
+  while #names < count and (awaited[a] or others[o]) do
+    if awaited[a] and (not others[o] or tonumber(awaited[a + 1]) <= tonumber(others[o + 1])) then
+      names[#names + 1], a = awaited[a], a + 2
+    else
+      names[#names + 1], o = others[o], o + 2
+    end
+  end
+  return names
+end
+
 function operations.lease()
   local token, term, count, urls, last = arg(), number(), number(), number(), 'last:' .. arg()
   -- A Cluster's client repeats calls unasked, so only the script can tell a repetition.
@@ -133,14 +152,12 @@ function operations.lease()
     local host = load(name)
     if host.token == token then grant(name, host, true) end
   end
-  for _, set in ipairs({ parked, due }) do
-    for _, name in ipairs(#granted < count and redis.call('ZRANGEBYSCORE', set, 0, now, 'LIMIT', 0, count - #granted) or {}) do
-      local host = load(name)
-      grant(name, host, host.held)
-      host.token, host.held = token, true
-      save(name, host)
-      redis.call('ZREM', set, name)
-    end
+  for _, name in ipairs(#granted < count and earliest(count - #granted) or {}) do
+    local host = load(name)
+    grant(name, host, host.held)
+    host.token, host.held = token, true
+    save(name, host)
+    unschedule(name)
   end
   if #granted > 0 then redis.call('HSET', tally, last, token) end
   return granted

@@ -4,6 +4,8 @@
 
 mod faults;
 mod measure;
+#[path = "../order/mod.rs"]
+mod order;
 mod proxy;
 mod server;
 
@@ -69,6 +71,13 @@ impl Harness for At {
 fn one_server_conforms() {
     let redis = Redis::start("");
     conformance::run(&mut At(redis.url()));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn hosts_are_served_as_they_fell_due() {
+    let redis = Redis::start("");
+    order::hosts_are_served_as_they_fell_due(&mut At(redis.url()));
 }
 
 #[test]

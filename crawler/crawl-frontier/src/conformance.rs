@@ -38,6 +38,11 @@ pub fn run(harness: &mut dyn Harness) {
         reports_renew_and_may_be_repeated,
         postponed_urls_return_on_time,
         what_is_parked_is_not_awaited,
+        urls_set_aside_wake_at_their_depth,
+        urls_set_aside_wake_beside_others,
+        urls_set_aside_wake_under_a_lease,
+        a_parked_host_wakes_with_an_empty_queue,
+        thousands_of_urls_set_aside_all_wake,
         a_crash_loses_nothing,
         notices_and_notes_are_shared,
         page_limits_count_over_sessions,
@@ -208,6 +213,108 @@ fn what_is_parked_is_not_awaited(harness: &mut dyn Harness) -> Result<()> {
         ["a/1", "b/1"]
     );
     assert!(leases[0].urls[0].not_before > frontier.now()?);
+    Ok(())
+}
+
+/// Says that `urls` are postponed for an hour, and not awaited.
+fn set_aside(frontier: &mut dyn Frontier, lease: &Lease, urls: &[Queued]) -> Result<Report> {
+    let not_before = frontier.now()? + HOUR;
+    let postpone =
+        |queued: &Queued| Postponed::new(Queued { not_before, ..queued.clone() }, "later", false);
+    Ok(Report { postponed: urls.iter().map(postpone).collect(), ..Report::new(lease) })
+}
+
+/// Sets aside all that the one host has ready, and releases the host.
+fn set_all_aside(frontier: &mut dyn Frontier) -> Result<()> {
+    let lease = only(frontier, 1000)?;
+    let mut urls = lease.urls.clone();
+    while !urls.is_empty() {
+        let report = Report { want: 1000, ..set_aside(frontier, &lease, &urls)? };
+        urls = frontier.report(&[report])?.remove(0).unwrap().urls;
+    }
+    let release = Some(Release::ReadyAt(UNIX_EPOCH));
+    frontier.report(&[Report { release, ..Report::new(&lease) }]).map(drop)
+}
+
+/// Ends one session and begins the next.
+fn restart(
+    harness: &mut dyn Harness,
+    mut frontier: Box<dyn Frontier>,
+) -> Result<Box<dyn Frontier>> {
+    frontier.commit()?;
+    drop(frontier);
+    begin(harness, HOUR, &[])
+}
+
+fn urls_set_aside_wake_at_their_depth(harness: &mut dyn Harness) -> Result<()> {
+    // A long URL and a great depth each take more than a byte to count.
+    let long = format!("a/{}", "x".repeat(300));
+    let mut frontier = begin(harness, HOUR, &[(&long, 300), ("a/2", 2)])?;
+    set_all_aside(&mut *frontier)?;
+
+    let mut frontier = restart(harness, frontier)?;
+    frontier.add(&links(&[("a/301", 301), ("a/299", 299), ("a/1", 1)]))?;
+    assert_eq!(names(&only(&mut *frontier, 9)?.urls), ["a/1", "a/2", "a/299", &long, "a/301"]);
+    Ok(())
+}
+
+fn urls_set_aside_wake_beside_others(harness: &mut dyn Harness) -> Result<()> {
+    let mut frontier = begin(harness, HOUR, &[("a/aside", 0), ("a/awaited", 1)])?;
+    postpone(&mut *frontier, HOUR, false)?;
+    postpone(&mut *frontier, HOUR, true)?;
+
+    let mut frontier = restart(harness, frontier)?;
+    postpone(&mut *frontier, HOUR, false)?;
+    frontier.add(&links(&[("a/ready", 2)]))?;
+
+    let mut frontier = restart(harness, frontier)?;
+    assert_eq!(names(&only(&mut *frontier, 9)?.urls), ["a/aside", "a/ready"]);
+    Ok(())
+}
+
+fn urls_set_aside_wake_under_a_lease(harness: &mut dyn Harness) -> Result<()> {
+    let mut frontier = begin(harness, 2 * TICK, &[("a/1", 0)])?;
+    let lease = only(&mut *frontier, 1)?;
+    let report = set_aside(&mut *frontier, &lease, &lease.urls)?;
+    frontier.report(&[report])?;
+
+    let mut frontier = restart(harness, frontier)?;
+    harness.pass(3 * TICK);
+    assert_eq!(names(&only(&mut *frontier, 9)?.urls), ["a/1"]);
+    Ok(())
+}
+
+fn a_parked_host_wakes_with_an_empty_queue(harness: &mut dyn Harness) -> Result<()> {
+    let mut frontier = begin(harness, HOUR, &[("a/1", 0)])?;
+    let lease = only(&mut *frontier, 1)?;
+    let release = Some(Release::ParkedUntil(frontier.now()? + HOUR));
+    frontier.report(&[Report { release, ..fetched(&lease, &[]) }])?;
+
+    let mut frontier = restart(harness, frontier)?;
+    frontier.add(&links(&[("a/2", 0)]))?;
+    assert!(frontier.outlook()?.awaited.is_some());
+    assert_eq!(names(&only(&mut *frontier, 9)?.urls), ["a/2"]);
+    Ok(())
+}
+
+fn thousands_of_urls_set_aside_all_wake(harness: &mut dyn Harness) -> Result<()> {
+    const URLS: u32 = 3210;
+    let mut frontier = begin(harness, HOUR, &[])?;
+    let link = |n| Link::new(format!("http://a/{n}"), 2 * n);
+    frontier.add(&(0..URLS).map(link).collect::<Vec<_>>())?;
+    set_all_aside(&mut *frontier)?;
+    frontier.add(&links(&[("a/ready", URLS + 1)]))?;
+
+    let mut frontier = restart(harness, frontier)?;
+    let lease = only(&mut *frontier, 1000)?;
+    let mut urls = lease.urls.clone();
+    let mut depths = Vec::new();
+    while !urls.is_empty() {
+        depths.extend(urls.iter().map(|queued| queued.depth));
+        let report = Report { want: 1000, ..Report::new(&lease) };
+        urls = frontier.report(&[report])?.remove(0).unwrap().urls;
+    }
+    assert_eq!((depths.len(), depths.is_sorted()), (URLS as usize + 1, true));
     Ok(())
 }
 

@@ -24,6 +24,8 @@ const NOTICES_AT_ONCE: usize = 10_000;
 type Granted = (String, Vec<u8>, bool, u64, u64, Vec<Vec<u8>>);
 /// Hosts due and leased; the awaited host and its time; the first parked time; four counts.
 type Scanned = (usize, u64, String, i64, i64, u64, u64, u64, u64);
+/// The scan's next cursor, the last serial, and hosts to wake, each followed by a place in its queue.
+type Sleepers = (u64, u64, Vec<Vec<u8>>);
 
 impl RedisFrontier {
     fn term(&self) -> u64 {
@@ -162,6 +164,24 @@ impl RedisFrontier {
         Ok((token, shares))
     }
 
+    /// Makes due what a shard has parked or set aside, in bounded steps. It passes over the hosts
+    /// once, so it ends even if other workers park them again.
+    fn wake(&mut self, shard: usize) -> Result<()> {
+        let mut cursor = 0;
+        loop {
+            let (next, last_serial, mut left) =
+                self.server.call::<Sleepers>(&self.on_shard(shard, "sleepers").arg(cursor))?;
+            while !left.is_empty() {
+                left =
+                    self.server.call(&self.on_shard(shard, "wake").arg(last_serial).arg(left))?;
+            }
+            if next == 0 {
+                return Ok(());
+            }
+            cursor = next;
+        }
+    }
+
     fn list(&mut self, key: &str, from: usize) -> Result<Vec<String>> {
         self.server.command(redis::cmd("LRANGE").arg((key, from, from + NOTICES_AT_ONCE - 1)))
     }
@@ -170,15 +190,7 @@ impl RedisFrontier {
 impl Frontier for RedisFrontier {
     fn begin(&mut self, session: &Session) -> Result<()> {
         self.keep_note(FORMAT.0, FORMAT.1, false)?;
-        for shard in 0..SHARDS {
-            // Other workers may park hosts again meanwhile, so go on only while they grow fewer.
-            let mut before = u64::MAX;
-            while let parked @ 1.. = self.server.call::<u64>(&self.on_shard(shard, "wake"))?
-                && parked < before
-            {
-                before = parked;
-            }
-        }
+        (0..SHARDS).try_for_each(|shard| self.wake(shard))?;
         self.session = Some(session.clone());
         Ok(())
     }

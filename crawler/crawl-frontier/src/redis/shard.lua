@@ -208,19 +208,84 @@ function operations.pause()
   return host.paused
 end
 
--- Makes some of what is parked due, and answers how many hosts are still parked.
-function operations.wake()
-  for _, name in ipairs(redis.call('ZRANGE', parked, 0, 499)) do
-    for _, member in ipairs(redis.call('ZRANGEBYLEX', queue, '[' .. name .. '\0' .. ASIDE, '(' .. name .. '\1')) do
-      redis.call('ZREM', queue, member)
-      enqueue(name, READY, 0, member:sub(#name + 31))
+-- How many hosts one call looks at, and how many hosts and URLs one call wakes.
+local SCAN_AT_ONCE, WAKE_AT_ONCE = 200, 500
+
+-- One step of a scan for hosts that are parked or have URLs set aside. Only the hash has them all:
+-- a host that is leased, or has an empty queue, is not in the schedule.
+-- Answers with the next cursor, the last serial, and those hosts in the form that `wake` takes.
+function operations.sleepers()
+  local cursor, fields = unpack(redis.call('HSCAN', hosts, arg(), 'COUNT', SCAN_AT_ONCE))
+  local found = {}
+  for index = 1, #fields, 2 do
+    local name, _, is_parked = fields[index], cmsgpack.unpack(fields[index + 1])
+    local queue_end = name .. '\1'
+    if is_parked or redis.call('ZLEXCOUNT', queue, '[' .. place(name, ASIDE, 0), '(' .. queue_end) > 0 then
+      found[#found + 1] = name
+      found[#found + 1] = queue_end
     end
-    local host = load(name)
-    host.parked, host.ready = false, 0
-    save(name, host)
-    schedule(name, host)
   end
-  return redis.call('ZCARD', parked)
+  return { cursor, serial, found }
+end
+
+-- Reads one of postcard's integers: seven bits to a byte, the lowest first. Also returns its end.
+local function varint(bytes, start)
+  local value = 0
+  for index = start, start + 4 do
+    local byte = bytes:byte(index) or 0
+    value = value + byte % 128 * 128 ^ (index - start)
+    if byte < 128 then return value, index + 1 end
+  end
+  return 0, start + 5
+end
+
+-- A payload starts with the length of the URL, the URL and the depth. Ranks stop where `add`'s do.
+local function depth_of(payload)
+  local length, start = varint(payload, 1)
+  return math.min(varint(payload, start + length), 65535)
+end
+
+-- Looks at up to `count` set-aside members that sort before `before`, and makes ready those that are
+-- no newer than `last_serial`. Returns how many it looked at, and where to go on from.
+-- It walks backwards, so that a worker who sets URLs aside again cannot stay ahead of it.
+local function wake_host(name, before, count, last_serial)
+  local expires = tonumber(redis.call('ZSCORE', leases, name))
+  -- A live lease may hold any member whose time has come, and will report it by its present key.
+  local from = place(name, ASIDE, expires and expires > now and now + 1 or 0)
+  local members = redis.call('ZREVRANGEBYLEX', queue, '(' .. before, '[' .. from, 'LIMIT', 0, count)
+  for _, member in ipairs(members) do
+    local its_serial, payload = member:sub(#name + 19, #name + 30), member:sub(#name + 31)
+    if tonumber(its_serial, 16) <= last_serial then
+      redis.call('ZREM', queue, member)
+      redis.call('ZADD', queue, 0, place(name, READY, depth_of(payload)) .. its_serial .. payload)
+    end
+    before = member:sub(1, #name + 30)
+  end
+  local host = load(name)
+  host.parked, host.ready = false, 0
+  save(name, host)
+  if not expires then schedule(name, host) end
+  return #members, before
+end
+
+-- Takes the last serial, and pairs of a host and a place in its queue. Answers with the pairs that
+-- are left to do.
+function operations.wake()
+  local last_serial, room, left = number(), WAKE_AT_ONCE, {}
+  while at < #ARGV do
+    local name, before, done = arg(), arg(), false
+    if room > 0 then
+      local count
+      count, before = wake_host(name, before, room, last_serial)
+      done = count < room
+      room = room - count - 1
+    end
+    if not done then
+      left[#left + 1] = name
+      left[#left + 1] = before
+    end
+  end
+  return left
 end
 
 local reply = operations[arg()]()

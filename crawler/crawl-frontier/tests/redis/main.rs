@@ -8,6 +8,7 @@ mod measure;
 mod order;
 mod proxy;
 mod server;
+mod wake;
 
 use std::time::{Duration, UNIX_EPOCH};
 

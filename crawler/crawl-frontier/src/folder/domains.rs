@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Folder;
+use super::handle::Folder;
 use crate::{Result, host_of};
 
 /// A temporary table is no part of the stored format, and spills to disk as it grows.

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::Folder;
+use super::handle::Folder;
 use crate::Result;
 use crate::time::{from_micros, span, to_micros};
 

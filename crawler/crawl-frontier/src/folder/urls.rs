@@ -4,54 +4,11 @@ use std::borrow::Cow;
 
 use rusqlite::params;
 
-use super::Folder;
-use super::database::{Database, damaged, outcome};
+use super::database::{damaged, outcome};
+use super::edge::{SAME_DEPTH, UNFOLLOWED, edges};
+use super::handle::{Folder, Known};
 use crate::time::to_micros;
 use crate::{Link, Notice, Outcome, Postponed, Queued, Result, Visit, host_of};
-
-const SAME_DEPTH: u64 = 1;
-const UNFOLLOWED: u64 = 2;
-
-/// What is needed to see that a link changes nothing. A copy in the cache may be behind: the
-/// URL may have ended since, but has become neither deeper nor skipped.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Known {
-    id: i64,
-    outcome: Outcome,
-    depth: u32,
-    settled: bool,
-}
-
-impl Known {
-    fn is_changed_by(&self, link: &Link) -> bool {
-        match (self.outcome, link.unfollowed) {
-            (_, true) => false,
-            (Outcome::Skipped, _) => link.skip.is_none() || link.depth < self.depth || self.settled,
-            _ => link.depth < self.depth && link.skip.is_none(),
-        }
-    }
-}
-
-/// A link as the graph keeps it.
-pub(super) struct Edge {
-    pub(super) to: i64,
-    pub(super) same_depth: bool,
-    pub(super) unfollowed: bool,
-}
-
-pub(super) fn edges(database: &Database, id: i64) -> Result<Vec<Edge>> {
-    let Some(bytes) = database.value::<Vec<u8>>("SELECT links FROM urls WHERE id = ?", [id])?
-    else {
-        return Ok(Vec::new());
-    };
-    let words: Vec<u64> = postcard::from_bytes(&bytes).map_err(|cause| damaged(&cause))?;
-    let edge = |word| Edge {
-        to: (word / 4) as i64,
-        same_depth: word & SAME_DEPTH != 0,
-        unfollowed: word & UNFOLLOWED != 0,
-    };
-    Ok(words.into_iter().map(edge).collect())
-}
 
 impl Folder {
     /// Records a visit that another frontier handed out. [`Frontier::add`](crate::Frontier::add)
@@ -108,7 +65,7 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be read.
     pub fn skipped(&mut self, prefix: &str, after: &str) -> Result<Vec<Link>> {
-        let sql       = "SELECT url, depth, tag FROM urls WHERE url >= max(?1, ?2) AND url < ?1 || x'7F' AND url != ?2
+        let sql = "SELECT url, depth, tag FROM urls WHERE url >= max(?1, ?2) AND url < ?1 || x'7F' AND url != ?2
                          AND outcome = 1 AND NOT settled ORDER BY url LIMIT 1000";
         self.database.rows(sql, [prefix, after], |row| {
             Ok(Link { tag: row.get(2)?, ..Link::new(row.get::<_, String>(0)?, row.get(1)?) })
@@ -125,7 +82,7 @@ impl Folder {
         mut reason: impl FnMut(&Link) -> Option<Cow<'static, str>>,
     ) -> Result<()> {
         type Place = (i64, u8, u64, i64);
-        let sql       = "SELECT host, lane, rank, urls.id, urls.url, depth, tag FROM queue JOIN urls ON urls.id = queue.url
+        let sql = "SELECT host, lane, rank, urls.id, urls.url, depth, tag FROM queue JOIN urls ON urls.id = queue.url
                          WHERE (host, lane, rank, queue.url) > (?, ?, ?, ?) ORDER BY 1, 2, 3, queue.url LIMIT 1000";
         let mut after: Place = (0, 0, 0, 0);
         self.new_in_queue.flush(&self.database)?;
@@ -228,7 +185,7 @@ impl Folder {
                     return self.bring_nearer(known, link, referrer);
                 }
                 // A URL that was skipped after its turn came stays so.
-                let sql       = "UPDATE urls SET outcome = ?2, depth = ?3, tag = ?4, referrer = coalesce(?5, referrer), settled = ?6,
+                let sql = "UPDATE urls SET outcome = ?2, depth = ?3, tag = ?4, referrer = coalesce(?5, referrer), settled = ?6,
                                  reason = ?7 WHERE url = ?1 AND NOT (settled AND at NOT NULL)";
                 if self.database.write(sql, row)? == 0 {
                     return Ok(known.id);
@@ -276,7 +233,7 @@ impl Folder {
         }
         let links = (!words.is_empty()).then(|| postcard::to_allocvec(&words).ok()).flatten();
         let Visit { queued, outcome, status, reason, details, keeps_links, .. } = visit;
-        let sql       = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?,
+        let sql = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?,
                          links = iif(?, links, ?) WHERE id = ?";
         let at = to_micros(visit.at);
         self.database.write(

@@ -4,9 +4,9 @@ use std::time::SystemTime;
 
 use foldhash::HashSet;
 
+use super::handle::{Claim, FORMAT, RedisFrontier, SCAN, TIME};
 use super::member::{self, SHARDS, micros, shard_of};
-use super::server::Call;
-use super::{Claim, FORMAT, RedisFrontier, SCAN, TIME};
+use super::script::Call;
 use crate::recent::Recent;
 use crate::time::{from_micros, span};
 use crate::{

@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use super::server::{Call, Script, Server, check_name};
+use super::script::{Call, Script};
+use super::server::{Server, check_name};
 use crate::time::from_micros;
 use crate::{ErrorKind, Result};
 

@@ -1,98 +1,20 @@
-//! Replication is asynchronous, so a failover would undo what only the primary knows. A write
-//! therefore counts only once every replica that could take over has it.
+//! Which primaries have replicas that could take over.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use redis::{FromRedisValue, InfoDict};
+use redis::InfoDict;
 
-use super::server::{Call, Node, Server};
-use crate::{Error, ErrorKind, Result};
-
-/// How long to wait for the replicas, before the write is reported as one to repeat.
-const PATIENCE_MS: u32 = 1000;
-/// How long a count of the replicas is trusted.
-const FRESH: Duration = Duration::from_secs(1);
+/// A node's host and port, as in `127.0.0.1:6379`.
+pub(super) type Node = String;
 
 /// The primaries that have replicas, each with their number.
 pub(super) struct Replicas {
-    counted: Instant,
-    primaries: Vec<(Node, usize)>,
+    pub(super) counted: Instant,
+    pub(super) primaries: Vec<(Node, usize)>,
 }
 
 /// A replica that is still taking its first copy cannot be promoted, nor can it confirm anything.
-fn online(info: &InfoDict) -> usize {
+pub(super) fn online(info: &InfoDict) -> usize {
     let replicas = (0..).map_while(|number| info.get::<String>(&format!("slave{number}")));
     replicas.filter(|replica| replica.contains("state=online")).count()
-}
-
-impl Server {
-    /// Runs a script that writes, and waits for the replicas.
-    pub(super) fn write<T: FromRedisValue>(&mut self, call: &Call) -> Result<T> {
-        self.replicated(|server| server.call(call))
-    }
-
-    /// Runs scripts that write, and waits for the replicas.
-    pub(super) fn write_all<T: FromRedisValue>(&mut self, calls: &[Call]) -> Result<Vec<T>> {
-        if calls.is_empty() {
-            return Ok(Vec::new());
-        }
-        self.replicated(|server| server.calls(calls))
-    }
-
-    /// Writes, and waits until the replicas have it. After an error it may have been written.
-    pub(super) fn replicated<T>(
-        &mut self,
-        write: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        if !self.may_wait {
-            return write(self);
-        }
-        // They are counted first, or a failover after the write could hide its primary. After a
-        // failure they are counted again, since one may be gone.
-        let replicas = match self.replicas.take() {
-            Some(replicas) if replicas.counted.elapsed() < FRESH => replicas,
-            _ => self.count_replicas()?,
-        };
-        let answer = write(self)?;
-        for (primary, wanted) in &replicas.primaries {
-            match self.ask::<usize>(primary, redis::cmd("WAIT").arg((wanted, PATIENCE_MS))) {
-                Ok(confirmed) if confirmed < *wanted => {
-                    let cause = format!("a replica of Redis at {primary} is lagging");
-                    return Err(Error::new(ErrorKind::Unavailable, cause));
-                }
-                // Whatever it says, this may be a primary that has just been replaced.
-                Err(error) => return Err(Error::new(ErrorKind::Unavailable, error.to_string())),
-                Ok(_) => {}
-            }
-        }
-        self.replicas = Some(replicas);
-        Ok(answer)
-    }
-
-    /// Finds out whether a primary allows `WAIT`, as a hosted one may not.
-    pub(super) fn check_waiting(&mut self, info: &InfoDict) -> Result<()> {
-        if info.get::<String>("role").is_none_or(|role| role != "master") {
-            return Ok(());
-        }
-        // For no replica, it returns at once.
-        match self.command::<usize>(redis::cmd("WAIT").arg((0, 1))) {
-            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
-            answer => self.may_wait = answer.is_ok(),
-        }
-        if !self.may_wait && online(info) > 0 {
-            let warning = "Redis forbids WAIT, so a failover can undo its last writes; allow it";
-            self.warnings.push(warning.into());
-        }
-        Ok(())
-    }
-
-    fn count_replicas(&mut self) -> Result<Replicas> {
-        let primaries: Vec<(Node, usize)> = self
-            .ask_primaries::<InfoDict>(redis::cmd("INFO").arg("replication"))?
-            .into_iter()
-            .map(|(primary, info)| (primary, online(&info)))
-            .filter(|(_, replicas)| *replicas > 0)
-            .collect();
-        Ok(Replicas { counted: Instant::now(), primaries })
-    }
 }

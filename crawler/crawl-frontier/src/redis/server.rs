@@ -1,7 +1,6 @@
 //! The connection: one server or a Cluster, and scripts that reload themselves.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use redis::cluster::{ClusterClient, ClusterClientBuilder, ClusterConnection};
@@ -10,57 +9,12 @@ use redis::{
     Client, Cmd, Connection, ConnectionAddr, FromRedisValue, InfoDict, RedisError, RedisResult,
     Value,
 };
-use sha1::{Digest, Sha1};
 
-use super::replicas::Replicas;
+use super::replicas::{Node, Replicas, online};
+use super::script::Call;
 use crate::{Error, ErrorKind, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
-
-pub(super) struct Script {
-    source: &'static str,
-    digest: String,
-}
-
-impl Script {
-    pub(super) fn new(source: &'static str) -> Self {
-        Self {
-            source,
-            digest: Sha1::digest(source).iter().map(|byte| format!("{byte:02x}")).collect(),
-        }
-    }
-}
-
-/// A call to a script.
-pub(super) struct Call {
-    script: &'static Script,
-    command: Cmd,
-}
-
-impl Call {
-    pub(super) fn new(script: &'static LazyLock<Script>, keys: &[String]) -> Self {
-        let mut command = redis::cmd("EVALSHA");
-        command.arg(&script.digest).arg(keys.len()).arg(keys);
-        Self { script, command }
-    }
-
-    pub(super) fn arg(mut self, arg: impl redis::ToRedisArgs) -> Self {
-        self.command.arg(arg);
-        self
-    }
-
-    /// The same call with the script's text, which loads it on whichever node has the keys.
-    fn with_source(&self) -> Cmd {
-        let mut command = redis::cmd("EVAL");
-        command.arg(self.script.source);
-        for arg in self.command.args_iter().skip(2) {
-            if let redis::Arg::Simple(bytes) = arg {
-                command.arg(bytes);
-            }
-        }
-        command
-    }
-}
 
 /// The connection is `None` after a failure, until the next call connects again.
 #[allow(clippy::large_enum_variant, reason = "there is one to a handle")]
@@ -69,9 +23,6 @@ enum Link {
     /// A connection keeps asking a dead node for its slots. A new one learns who has them now.
     Cluster(Box<(ClusterClient, Option<ClusterConnection>)>),
 }
-
-/// A node's host and port, as in `127.0.0.1:6379`.
-pub(super) type Node = String;
 
 pub(super) struct Server {
     client: Client,
@@ -242,6 +193,23 @@ impl Server {
             );
         } else if let Some((_, sync)) = sync.filter(|(_, sync)| sync != "always") {
             self.warnings.push(format!("Redis has appendfsync {sync}, so a power cut can undo its last writes; set it to always"));
+        }
+        Ok(())
+    }
+
+    /// Finds out whether a primary allows `WAIT`, as a hosted one may not.
+    fn check_waiting(&mut self, info: &InfoDict) -> Result<()> {
+        if info.get::<String>("role").is_none_or(|role| role != "master") {
+            return Ok(());
+        }
+        // For no replica, it returns at once.
+        match self.command::<usize>(redis::cmd("WAIT").arg((0, 1))) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => return Err(error),
+            answer => self.may_wait = answer.is_ok(),
+        }
+        if !self.may_wait && online(info) > 0 {
+            let warning = "Redis forbids WAIT, so a failover can undo its last writes; allow it";
+            self.warnings.push(warning.into());
         }
         Ok(())
     }

@@ -1,17 +1,14 @@
-//! Each host's queue, its place in the schedule, and its lease.
+//! Leasing hosts, and taking their reports.
 
 use std::time::UNIX_EPOCH;
 
 use foldhash::HashMap;
 
-use super::Folder;
 use super::database::damaged;
+use super::handle::{Folder, Held};
+use super::queue::{ASIDE, LATER, READY, Spot, runs};
 use crate::time::{from_micros, span, to_micros};
-use crate::{Lease, Outcome, Postponed, Queued, Release, Renewal, Report, Result, host_of};
-
-const READY: u8 = 0;
-const LATER: u8 = 1;
-const ASIDE: u8 = 2;
+use crate::{Lease, Outcome, Postponed, Queued, Release, Renewal, Report, Result};
 
 /// The hosts that are due, earliest first. The index keeps the awaited apart from the others, so
 /// it takes a union for SQLite to merge the two ranges instead of sorting them.
@@ -23,103 +20,19 @@ const DUE: &str = "
     FROM hosts LEFT JOIN host_states ON host = id WHERE awaited = 0 AND due <= ?1
     ORDER BY due LIMIT ?2";
 
-/// A lease. Only its existence is on disk: no lease outlives the process.
-pub(super) struct Held {
-    host: i64,
-    token: u64,
-    expires: u64,
-    /// The URLs handed out, with their lane and rank. They stay in the queue until they end.
-    out: HashMap<i64, (u8, u64)>,
-}
-
-/// Where a URL stands in its host's queue: its lane, its rank and its number.
-type Spot = (u8, u64, i64);
-
-/// The links of a page have numbers in a row, so that one statement can serve them all. Gives the
-/// first of each such run, and the number of its last.
-fn runs(spots: &[Spot]) -> impl Iterator<Item = (Spot, i64)> {
-    spots
-        .chunk_by(|&(lane, rank, id), next| (lane, rank, id + 1) == *next)
-        .filter_map(|run| Some((*run.first()?, run.last()?.2)))
-}
-
 fn url_id(queued: &Queued) -> i64 {
     queued.key.first_chunk().copied().map_or(0, i64::from_le_bytes)
 }
 
 impl Folder {
-    pub(super) fn host_id(&mut self, name: &str) -> Result<i64> {
-        if let Some(id) = self.host_ids.get(name) {
-            return Ok(id);
-        }
-        let id = match self.database.value("SELECT id FROM hosts WHERE name = ?", [name])? {
-            None => self.database.insert("INSERT INTO hosts (name) VALUES (?)", [name])?,
-            known => known,
-        };
-        let id = id.ok_or_else(|| damaged(&"a host cannot be added"))?;
-        self.host_ids.put(name, id);
-        Ok(id)
-    }
-
-    pub(super) fn enqueue(&mut self, url: &str, id: i64, depth: u32) -> Result<()> {
-        let name = host_of(url);
-        let host = self.host_id(name)?;
-        let row = [host as u64, READY.into(), depth.into(), id as u64, 0];
-        self.new_in_queue.push(&self.database, row.map(Some))?;
-        self.grown.entry(host).or_insert_with(|| name.into());
-        Ok(())
-    }
-
-    pub(super) fn dequeue(&mut self, host: i64, spots: &[Spot]) -> Result<()> {
-        let sql =
-            "DELETE FROM queue WHERE host = ? AND lane = ? AND rank = ? AND url BETWEEN ? AND ?";
-        runs(spots).try_for_each(|((lane, rank, first), last)| {
-            self.database.write(sql, (host, lane, rank, first, last)).map(drop)
-        })
-    }
-
-    /// Moves a queued URL up to a lesser depth.
-    pub(super) fn advance(&mut self, name: &str, id: i64, from: u32, to: u32) -> Result<()> {
-        let host = self.host_id(name)?;
-        self.new_in_queue.flush(&self.database)?;
-        let sql = "UPDATE queue SET rank = ? WHERE host = ? AND lane = 0 AND rank = ? AND url = ?";
-        if self.database.write(sql, (to, host, from, id))? > 0
-            && let Some(place) = self.leases.get_mut(name).and_then(|held| held.out.get_mut(&id))
-        {
-            *place = (READY, to.into());
-        }
-        Ok(())
-    }
-
     /// Hosts that still wait become due too, since this run may owe them a shorter delay.
     pub(super) fn wake(&mut self) -> Result<()> {
         self.leases.clear();
-        let hosts       = "UPDATE hosts SET parked = 0, ready_at = 0, due = 0, awaited = 1
+        let hosts = "UPDATE hosts SET parked = 0, ready_at = 0, due = 0, awaited = 1
                            WHERE held OR parked OR ready_at > ? OR id IN (SELECT host FROM queue WHERE lane = 2)";
         self.database.write(hosts, [self.micros()])?;
         let urls = "UPDATE queue SET lane = 0, rank = (SELECT depth FROM urls WHERE id = queue.url) WHERE lane = 2";
         self.database.write(urls, ()).map(drop)
-    }
-
-    pub(super) fn schedule_grown(&mut self) -> Result<()> {
-        for (host, name) in std::mem::take(&mut self.grown) {
-            if !self.leases.contains_key(&name) {
-                self.schedule(host)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Works out from the front of its queue when a host that is not leased is due.
-    fn schedule(&mut self, host: i64) -> Result<()> {
-        self.new_in_queue.flush(&self.database)?;
-        let sql = "SELECT lane, rank FROM queue WHERE host = ? ORDER BY lane, rank LIMIT 1";
-        let first: Option<(u8, u64)> = self.database.row(sql, [host], |row| row.try_into())?;
-        let due = first.map(|(lane, rank)| if lane == READY { 0 } else { rank });
-        let awaited = first.is_some_and(|(lane, _)| lane != ASIDE);
-        let sql =
-            "UPDATE hosts SET due = max(ready_at, ?), awaited = ? AND NOT parked WHERE id = ?";
-        self.database.write(sql, (due, awaited, host)).map(drop)
     }
 
     /// Ends the leases whose term has passed. Their hosts stay marked as held.
@@ -184,7 +97,7 @@ impl Folder {
         let (spots, times): (Vec<Spot>, Vec<u64>) = found.into_iter().unzip();
         held.out.extend(spots.iter().map(|&(lane, rank, id)| (id, (lane, rank))));
 
-        let sql       = "SELECT url, depth, tag, (SELECT url FROM urls WHERE id = page.referrer), attempts, details, id
+        let sql = "SELECT url, depth, tag, (SELECT url FROM urls WHERE id = page.referrer), attempts, details, id
                          FROM urls AS page WHERE id BETWEEN ? AND ? ORDER BY id";
         let mut urls = Vec::with_capacity(spots.len());
         for ((.., first), last) in runs(&spots) {

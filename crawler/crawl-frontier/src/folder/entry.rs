@@ -1,0 +1,54 @@
+//! The record of one URL.
+
+use std::time::SystemTime;
+
+use rusqlite::Row;
+
+use super::database::{Database, outcome};
+use crate::time::from_micros;
+use crate::{Outcome, Result};
+
+pub(super) const ENTRIES: &str =
+    "SELECT id, url, outcome, depth, tag, (SELECT url FROM urls WHERE id = page.referrer),
+                       reason, attempts, at, status, details FROM urls AS page";
+
+/// All that a folder knows of a URL, but its links. The fields are as in [`Visit`](crate::Visit)
+/// and [`Queued`](crate::Queued).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the type's documentation covers them")]
+pub struct Entry {
+    pub(super) id: i64,
+    pub url: String,
+    pub outcome: Outcome,
+    pub depth: u32,
+    pub tag: u32,
+    pub referrer: Option<String>,
+    pub reason: Option<String>,
+    pub attempts: u32,
+    pub at: Option<SystemTime>,
+    pub status: Option<u16>,
+    pub details: Vec<u8>,
+}
+
+impl Entry {
+    pub(super) fn find(database: &Database, url: &str) -> Result<Option<Self>> {
+        database.row(&format!("{ENTRIES} WHERE url = ?"), [url], Self::read)
+    }
+
+    pub(super) fn read(row: &Row<'_>) -> rusqlite::Result<Self> {
+        Ok(Self {
+            id: row.get(0)?,
+            url: row.get(1)?,
+            outcome: outcome(row, 2)?,
+            depth: row.get(3)?,
+            tag: row.get(4)?,
+            referrer: row.get(5)?,
+            reason: row.get(6)?,
+            attempts: row.get(7)?,
+            at: row.get::<_, Option<u64>>(8)?.map(from_micros),
+            status: row.get(9)?,
+            details: row.get::<_, Option<Vec<u8>>>(10)?.unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! The calls of the frontier, on a folder.
+
+use std::time::SystemTime;
+
+use super::handle::Folder;
+use crate::time::{from_micros, to_micros};
+use crate::{Frontier, Lease, Link, Notice, Outcome, Outlook, Renewal, Report, Result, Session};
+
+impl Frontier for Folder {
+    fn begin(&mut self, session: &Session) -> Result<()> {
+        self.session = Some(session.clone());
+        self.pages_before = self.counts.fetched + self.counts.failed;
+        self.wake()
+    }
+
+    fn now(&mut self) -> Result<SystemTime> {
+        Ok((self.clock)())
+    }
+
+    fn note(&mut self, name: &str) -> Result<Option<String>> {
+        self.database.note(name)
+    }
+
+    fn keep_note(&mut self, name: &str, value: &str, replace: bool) -> Result<String> {
+        if !replace && let Some(standing) = self.note(name)? {
+            return Ok(standing);
+        }
+        self.database.write("INSERT OR REPLACE INTO notes VALUES (?, ?)", [name, value])?;
+        Ok(value.into())
+    }
+
+    fn announce(&mut self, seeds: &[String]) -> Result<()> {
+        seeds.iter().try_for_each(|seed| {
+            self.database.write("INSERT OR IGNORE INTO seeds (seed) VALUES (?)", [seed]).map(drop)
+        })
+    }
+
+    fn notices(&mut self) -> Result<Vec<Notice>> {
+        let sql = "SELECT id, seed FROM seeds WHERE id > ? ORDER BY id";
+        let seeds = self.database.rows(sql, [self.seeds_noticed], |row| row.try_into())?;
+        self.seeds_noticed = seeds.last().map_or(self.seeds_noticed, |(id, _)| *id);
+        Ok(seeds
+            .into_iter()
+            .map(|(_, seed)| Notice::Seed(seed))
+            .chain(self.nearer.drain(..))
+            .collect())
+    }
+
+    fn add(&mut self, links: &[Link]) -> Result<()> {
+        links.iter().try_for_each(|link| self.link(link, None).map(drop))?;
+        self.schedule_grown()
+    }
+
+    fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
+        self.lease_due(hosts, urls)
+    }
+
+    fn report(&mut self, reports: &[Report]) -> Result<Vec<Option<Renewal>>> {
+        self.lapse()?;
+        // All links are in before any URL is handed out, so that an empty renewal means it.
+        let valid: Vec<bool> =
+            reports.iter().map(|report| self.take_report(report)).collect::<Result<_>>()?;
+        let answer = |(report, valid)| {
+            if valid { self.answer_report(report) } else { Ok(None) }
+        };
+        let renewals = reports.iter().zip(valid).map(answer).collect::<Result<_>>()?;
+        self.schedule_grown()?;
+        Ok(renewals)
+    }
+
+    fn pause(&mut self, host: &str, until: SystemTime) -> Result<SystemTime> {
+        let id = self.host_id(host)?;
+        self.pause_host(id, to_micros(until)).map(from_micros)
+    }
+
+    fn reserve(&mut self, total: u64, limit: Option<u64>) -> Result<u64> {
+        Ok(limit.map_or(total, |limit| total.min(limit.saturating_sub(self.pages_before))))
+    }
+
+    fn outlook(&mut self) -> Result<Outlook> {
+        self.lapse()?;
+        let first = |awaited| -> Result<Option<(String, SystemTime)>> {
+            let sql = "SELECT name, due FROM hosts WHERE awaited = ? AND due IS NOT NULL ORDER BY due LIMIT 1";
+            self.database.row(sql, [awaited], |row| Ok((row.get(0)?, from_micros(row.get(1)?))))
+        };
+        let awaited = first(true)?;
+        let parked = first(false)?;
+        let next_due = awaited.iter().chain(&parked).map(|(_, due)| *due).min();
+        Ok(Outlook { counts: self.counts, leased: self.leases.len() as u64, next_due, awaited })
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.new_in_queue.flush(&self.database)?;
+        self.new_requests.flush(&self.database)?;
+        if !self.database.in_transaction() {
+            return Ok(());
+        }
+        for outcome in Outcome::ALL {
+            let urls = *self.counts.of(outcome);
+            self.database
+                .write("INSERT OR REPLACE INTO counts VALUES (?, ?)", (outcome as u8, urls))?;
+        }
+        self.database.script("COMMIT")
+    }
+}

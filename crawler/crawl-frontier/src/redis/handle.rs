@@ -1,0 +1,159 @@
+//! A connection to one crawl: its keys, its scripts, and what a worker remembers of it.
+
+use std::fmt;
+use std::sync::LazyLock;
+use std::time::SystemTime;
+
+use foldhash::{HashMap, HashSet};
+
+use super::member::SHARDS;
+use super::script::{Call, Script};
+use super::server::{Server, check_name};
+use crate::recent::Recent;
+use crate::time::from_micros;
+use crate::{Error, ErrorKind, Frontier, Result, Session};
+
+/// The note that holds the version of the format, and this version.
+pub(super) const FORMAT: (&str, &str) = ("format", "1");
+
+static SHARD: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("shard.lua")));
+pub(super) static SCAN: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scan.lua")));
+/// It writes nothing, so it runs when Redis is out of memory too.
+pub(super) static TIME: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(
+        "#!lua flags=no-writes\nlocal clock = redis.call('TIME')\nreturn clock[1] * 1000000 + clock[2]",
+    )
+});
+static CRAWL: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("crawl.lua")));
+
+/// The token of new leases, and how many of them each shard is asked for.
+pub(super) type Claim = (u64, [usize; SHARDS]);
+
+/// One run of one worker.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Worker {
+    /// Its process number and a random part.
+    pub name: String,
+    /// When it was last heard of, by Redis's clock.
+    pub last_seen: SystemTime,
+    /// The pages that it has done, or has in hand.
+    pub pages: u64,
+}
+
+/// A [`Frontier`] in Redis 7 or Valkey, on one server or a Cluster. Needs the `redis` feature.
+///
+/// Every change is one atomic script that is safe to repeat, and all times are Redis's.
+pub struct RedisFrontier {
+    pub(super) server: Server,
+    pub(super) name: String,
+    /// In the order that `shard.lua` takes them.
+    pub(super) shard_keys: Vec<[String; 8]>,
+    /// In the order that `crawl.lua` takes them, and then the seeds.
+    pub(super) crawl_keys: [String; 4],
+    pub(super) worker: String,
+    pub(super) session: Option<Session>,
+    /// URLs that Redis knows, with their depths, so that a site's navigation is sent once.
+    pub(super) sent: Recent<u32>,
+    /// By host and token, the members that a lease holds.
+    pub(super) out: HashMap<(String, u64), HashSet<Vec<u8>>>,
+    /// That of a call to `lease` that failed, for the same call again.
+    pub(super) unanswered: Option<Claim>,
+    /// How many hosts each shard had due, if a scan has just been made.
+    pub(super) due: Option<Vec<usize>>,
+    /// The seeds of the last notices. Announced again, they would be stored once for each worker.
+    pub(super) heard: HashSet<String>,
+    pub(super) seeds_noticed: usize,
+    pub(super) nearer_noticed: [usize; SHARDS],
+}
+
+/// Each method fails if Redis cannot be reached.
+#[allow(clippy::missing_errors_doc)]
+impl RedisFrontier {
+    /// Connects to the crawl called `name`, at `redis://[user:password@]host[:port][/database]`,
+    /// or `rediss://` for TLS. For a Cluster, name any one node. It writes nothing.
+    ///
+    /// It refuses a server that may evict keys, and a crawl from a later version.
+    pub fn connect(url: &str, name: &str) -> Result<Self> {
+        check_name(name)?;
+        let key = |tag: &dyn fmt::Display, part| format!("scrapekit:{{{name}:{tag}}}:{part}");
+        let parts = ["seen", "queue", "due", "parked", "leases", "hosts", "tally", "nearer"];
+        let mut frontier = Self {
+            server: Server::connect(url)?,
+            name: name.into(),
+            shard_keys: (0..SHARDS)
+                .map(|shard| parts.map(|part: &str| key(&shard, part)))
+                .collect(),
+            crawl_keys: ["notes", "reserved", "workers", "seeds"]
+                .map(|part: &str| key(&"crawl", part)),
+            worker: format!("{}-{:012x}", std::process::id(), rand::random::<u64>() >> 16),
+            session: None,
+            sent: Recent::default(),
+            out: HashMap::default(),
+            unanswered: None,
+            due: None,
+            heard: HashSet::default(),
+            seeds_noticed: 0,
+            nearer_noticed: [0; SHARDS],
+        };
+        match frontier.note(FORMAT.0)? {
+            Some(version) if version != FORMAT.1 => Err(Error::new(
+                ErrorKind::Newer,
+                format!(
+                    "the crawl in Redis has format version {version}, and this program reads version {}; upgrade it",
+                    FORMAT.1
+                ),
+            )),
+            _ => Ok(frontier),
+        }
+    }
+
+    /// What the server's settings lack for no URL to be lost.
+    pub fn warnings(&self) -> &[String] {
+        &self.server.warnings
+    }
+
+    /// Whether a worker has ever begun the crawl, or left a note for it.
+    pub fn exists(&mut self) -> Result<bool> {
+        self.server.command(redis::cmd("EXISTS").arg(&self.crawl_keys[0]))
+    }
+
+    /// Every run of a worker, by name.
+    pub fn workers(&mut self) -> Result<Vec<Worker>> {
+        let mut all = |key| {
+            self.server
+                .command::<std::collections::BTreeMap<String, u64>>(redis::cmd("HGETALL").arg(key))
+        };
+        let pages = all(&self.crawl_keys[1])?;
+        let seen = all(&self.crawl_keys[2])?;
+        let worker = |(name, time)| Worker {
+            pages: pages.get(&name).copied().unwrap_or(0),
+            last_seen: from_micros(time),
+            name,
+        };
+        Ok(seen.into_iter().map(worker).collect())
+    }
+
+    /// Deletes this crawl's keys, and no others.
+    pub fn delete(mut self) -> Result<()> {
+        // The crawl's own keys go last, so that a deletion that is cut short can be repeated.
+        let mut groups = self.shard_keys.iter().map(|keys| &keys[..]).chain([&self.crawl_keys[..]]);
+        groups.try_for_each(|keys| {
+            self.server.command::<u64>(redis::cmd("UNLINK").arg(keys)).map(drop)
+        })
+    }
+
+    pub(super) fn on_shard(&self, shard: usize, operation: &str) -> Call {
+        Call::new(&SHARD, &self.shard_keys[shard]).arg(operation)
+    }
+
+    pub(super) fn on_crawl(&self, operation: &str, name: &str) -> Call {
+        Call::new(&CRAWL, &self.crawl_keys[..3]).arg(operation).arg(name)
+    }
+}
+
+impl fmt::Debug for RedisFrontier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RedisFrontier").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,8 +1,11 @@
-//! The memory figures of `docs/fleet.md`. Run with `-- --ignored --nocapture measure`.
+//! The figures of `docs/fleet.md`. Run with `-- --ignored --nocapture measure`.
+
+use std::time::Instant;
 
 use crawl_frontier::{Frontier, Link};
 
 use crate::server::{Redis, wait_until};
+use crate::wake::with_urls_set_aside;
 use crate::{begin, finished};
 
 const URLS: usize = 1_000_000;
@@ -46,4 +49,19 @@ fn measure_memory_on_many_hosts() {
     let state = std::env::var("HOST_STATE").ok().map(|size| size.parse().unwrap());
     let bytes = bytes_per_url(100_000, state.unwrap_or(128));
     assert!(state.is_some() || bytes < 40.0);
+}
+
+/// The first worker wakes them all. The second finds nothing to wake, but still scans the hosts.
+#[test]
+#[ignore = "needs redis-server, and seconds"]
+fn measure_waking() {
+    for hosts in [1, 100_000] {
+        let redis = Redis::start("");
+        with_urls_set_aside(&redis, hosts, 100_000);
+        for worker in ["first", "second"] {
+            let started = Instant::now();
+            begin(&redis.url(), "test");
+            println!("{hosts} hosts: the {worker} worker begins in {:.2?}", started.elapsed());
+        }
+    }
 }

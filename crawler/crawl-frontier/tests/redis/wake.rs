@@ -31,7 +31,7 @@ fn set_all_aside(frontier: &mut RedisFrontier, until: SystemTime) {
     frontier.report(&reports).unwrap();
 }
 
-fn with_urls_set_aside(redis: &Redis, hosts: usize, urls: usize) -> RedisFrontier {
+pub(crate) fn with_urls_set_aside(redis: &Redis, hosts: usize, urls: usize) -> RedisFrontier {
     let mut frontier = begin(&redis.url(), "test");
     frontier.add(&links(hosts, 0..urls)).unwrap();
     set_all_aside(&mut frontier, SystemTime::now() + HOUR);

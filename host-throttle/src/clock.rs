@@ -16,8 +16,8 @@ impl Timestamp {
     pub const MAX: Self = Self(253_402_300_799_000_000);
 
     /// The moment so many microseconds after the epoch.
-    pub fn from_micros(micros: u64) -> Self {
-        Self(micros.min(Self::MAX.0))
+    pub const fn from_micros(micros: u64) -> Self {
+        if micros < Self::MAX.0 { Self(micros) } else { Self::MAX }
     }
 
     /// Microseconds since the epoch.

@@ -8,5 +8,5 @@ mod throttle;
 
 pub use clock::{Clock, FakeClock, SystemClock, Timestamp};
 pub use pacing::{InvalidPacing, Pacing, PacingBuilder};
-pub use state::{HostState, NotYet, Signal};
+pub use state::{HostState, NotYet, Signal, WaitCause};
 pub use throttle::{Permit, Throttle};

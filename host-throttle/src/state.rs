@@ -28,6 +28,20 @@ pub enum NotYet {
     Busy,
 }
 
+/// Which of a host's waits ends last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WaitCause {
+    /// The configured delay.
+    Delay,
+    /// The delay that the host asked for.
+    CrawlDelay,
+    /// The back-off.
+    Backoff,
+    /// A pause.
+    Pause,
+}
+
 /// All that pacing knows of one host. Every transition is pure, and is told the time.
 ///
 /// Waits overlap and never add up: the host is ready at the latest of them.
@@ -60,6 +74,22 @@ impl HostState {
             Timestamp::ZERO => self.paused_until,
             last => self.paused_until.max(last + self.interval(pacing)),
         }
+    }
+
+    /// The wait that sets [`ready_at`](Self::ready_at). Of those that end together, it names a
+    /// pause first, then the configured delay, then the host's own.
+    pub fn wait_cause(&self, pacing: &Pacing) -> WaitCause {
+        let after = |interval| match self.last {
+            Timestamp::ZERO => Timestamp::ZERO,
+            last => last + interval,
+        };
+        let waits = [
+            (WaitCause::Backoff, after(self.backoff())),
+            (WaitCause::CrawlDelay, after(self.crawl_delay())),
+            (WaitCause::Delay, after(pacing.delay)),
+            (WaitCause::Pause, self.paused_until),
+        ];
+        waits.into_iter().max_by_key(|(_, end)| *end).map_or(WaitCause::Pause, |(cause, _)| cause)
     }
 
     /// Until when the host asked to be left alone.
@@ -102,6 +132,12 @@ impl HostState {
     pub fn acquire(self, pacing: &Pacing, now: Timestamp) -> Result<Self, NotYet> {
         let started = self.start(pacing, self.ready_at(pacing), now)?;
         Ok(Self { last: now.max(Timestamp::from_micros(1)), ..started })
+    }
+
+    /// Counts the interval from `time`, if that is later. Use it where a request may have left
+    /// later than the time that [`acquire`](Self::acquire) was told.
+    pub fn count_from(self, time: Timestamp) -> Self {
+        Self { last: self.last.max(time), ..self }
     }
 
     /// Ends a request that [`acquire`](Self::acquire) started.

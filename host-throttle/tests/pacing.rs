@@ -132,3 +132,26 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_wait_that_ends_last_is_its_cause() {
+    use host_throttle::WaitCause;
+
+    let (pacing, now) = (Pacing::default(), Timestamp::ZERO + SECOND);
+    let after = |state: HostState, signal| {
+        state
+            .acquire(&pacing, state.ready_at(&pacing).max(now))
+            .unwrap()
+            .release(&pacing, now, signal)
+    };
+    let calm = after(HostState::default(), Signal::Success);
+    for (state, cause) in [
+        (calm, WaitCause::Delay),
+        (calm.with_crawl_delay(SECOND), WaitCause::Delay),
+        (calm.with_crawl_delay(2 * SECOND), WaitCause::CrawlDelay),
+        (after(after(calm, Signal::Overloaded), Signal::Overloaded), WaitCause::Backoff),
+        (calm.pause(now + SECOND), WaitCause::Pause),
+    ] {
+        assert_eq!(state.wait_cause(&pacing), cause);
+    }
+}

@@ -11,18 +11,7 @@ use retry_policy::{RetryPolicy, RetryPolicyBuilder};
 
 use crate::driver::{Engine, Hosts};
 use crate::protocol::{MAX_BACKOFF, Observer, Policy, Settings};
-use crate::{Event, HostStore, Transport};
-
-/// A setting is wrong. It displays which, and why.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct BuildError(pub(crate) String);
-
-impl BuildError {
-    pub(crate) fn new(cause: impl fmt::Display) -> Self {
-        Self(cause.to_string())
-    }
-}
+use crate::{BuildError, Event, HostStore, Transport};
 
 /// Builds a fetcher. Wrong settings are refused by the last call.
 #[derive(Clone)]
@@ -153,7 +142,11 @@ impl Builder {
         Self { transport: Some(Arc::new(transport)), ..self }
     }
 
-    pub(crate) fn engine(&self) -> Result<Arc<Engine>, BuildError> {
+    /// Builds the policy alone, for a driver of your own. It needs no transport and no runtime.
+    ///
+    /// # Errors
+    /// If a setting is wrong.
+    pub fn build_policy(&self) -> Result<Policy, BuildError> {
         if self.timeout.is_zero() || self.timeout > Duration::from_secs(24 * 60 * 60) {
             return Err(BuildError::new("the timeout must be above zero and at most a day"));
         }
@@ -169,7 +162,7 @@ impl Builder {
         ]);
         let mut trusted_headers = headers.clone();
         trusted_headers.extend(self.own_headers()?);
-        let policy = Policy(Settings {
+        Ok(Policy(Arc::new(Settings {
             product_token: product_token.into(),
             headers: Arc::new(headers),
             trusted_headers: Arc::new(trusted_headers),
@@ -180,7 +173,11 @@ impl Builder {
             allow_private: self.allow_private,
             random: Mutex::new(SmallRng::seed_from_u64(self.seed.unwrap_or_else(rand::random))),
             observer: self.observer.clone(),
-        });
+        })))
+    }
+
+    pub(crate) fn engine(&self) -> Result<Arc<Engine>, BuildError> {
+        let policy = self.build_policy()?;
         let clock = self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock));
         Ok(Arc::new(Engine {
             policy,

@@ -1,9 +1,20 @@
-//! Why a URL got no answer.
+//! Why a URL got no answer, or a fetcher cannot be built.
 
-use std::io;
+use std::{fmt, io};
 
 use http::{HeaderMap, StatusCode};
 use retry_policy::Failure;
+
+/// A setting is wrong. It displays which, and why.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct BuildError(pub(crate) String);
+
+impl BuildError {
+    pub(crate) fn new(cause: impl fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
 
 /// The kind of an [`Error`]. Only `Timeout` and `Connection` are retried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

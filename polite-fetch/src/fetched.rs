@@ -126,6 +126,7 @@ pub struct Deferred {
     pub(crate) wait: Duration,
     pub(crate) reason: WaitReason,
     pub(crate) status: Option<StatusCode>,
+    pub(crate) for_host: bool,
 }
 
 impl Deferred {
@@ -137,6 +138,11 @@ impl Deferred {
     /// What asked for the wait.
     pub fn reason(&self) -> WaitReason {
         self.reason
+    }
+
+    /// Whether the whole host must wait that long. If not, its other URLs may go sooner.
+    pub fn is_for_host(&self) -> bool {
+        self.for_host
     }
 
     /// The status of the answer that asked for it, if that was an answer to this URL.

@@ -17,19 +17,21 @@ pub mod protocol;
 mod request;
 mod response;
 pub mod testing;
+mod wait;
 
 pub use address::{Peer, is_private};
 #[cfg(feature = "async")]
 pub use asynchronous::{AsyncBody, AsyncFetcher, AsyncTransport, Batch, Sending};
 pub use blocking::{Body, Fetcher, Transport};
-pub use builder::{BuildError, Builder};
+pub use builder::Builder;
 pub use driver::HostStore;
-pub use error::{Error, ErrorKind};
-pub use event::{Event, EventKind, WaitReason};
+pub use error::{BuildError, Error, ErrorKind};
+pub use event::{Event, EventKind};
 pub use fetched::{Blocked, Deferred, Fetched, Outcome, Unreachable};
 pub use protocol::job::Job;
 pub use request::Request;
 pub use response::Response;
+pub use wait::WaitReason;
 
 #[doc(no_inline)]
 pub use {

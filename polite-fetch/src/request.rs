@@ -1,14 +1,23 @@
 //! One request, as a transport gets it.
 
 use std::net::IpAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, Method};
 use url::Url;
 
-use crate::protocol::job::Output;
 use crate::{Error, ErrorKind, is_private};
+
+/// Where the body of a 2xx answer goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Output {
+    Memory,
+    Discard,
+    File(PathBuf),
+    Writer,
+}
 
 /// A request that the policy has cleared.
 ///

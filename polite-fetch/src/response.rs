@@ -3,10 +3,11 @@
 use std::net::IpAddr;
 
 use bytes::Bytes;
+use http::response::Parts;
 use http::{HeaderMap, StatusCode, Version, header};
 use url::Url;
 
-use crate::{Error, ErrorKind, address};
+use crate::{Error, ErrorKind, Peer, address};
 
 /// A site's answer, with its body decoded.
 #[derive(Clone, Debug, Default)]
@@ -18,9 +19,27 @@ pub struct Response {
     pub(crate) raw: Option<Bytes>,
     pub(crate) size: u64,
     pub(crate) peer: Option<IpAddr>,
+    /// The request was not allowed to go to a private address.
+    pub(crate) guarded: bool,
+}
+
+/// For a driver of your own: an answer whose body is already decoded. A [`Peer`] in its
+/// extensions is the address that answered.
+impl<B: Into<Bytes>> From<http::Response<B>> for Response {
+    fn from(response: http::Response<B>) -> Self {
+        let (head, body) = response.into_parts();
+        let body = body.into();
+        Self { size: body.len() as u64, body, ..Self::from_head(head) }
+    }
 }
 
 impl Response {
+    pub(crate) fn from_head(head: Parts) -> Self {
+        let peer = head.extensions.get::<Peer>().map(|peer| peer.0);
+        let Parts { status, version, headers, .. } = head;
+        Self { status, version, headers, peer, ..Self::default() }
+    }
+
     /// The status.
     pub fn status(&self) -> StatusCode {
         self.status
@@ -56,9 +75,15 @@ impl Response {
         self.peer
     }
 
-    /// Whether it came from a private address, so that its links may lead to one.
+    /// Whether it came from a private address.
     pub fn is_from_private(&self) -> bool {
         self.peer.is_some_and(address::is_private)
+    }
+
+    /// Whether its redirect and its links may lead to a private address. They may if its own
+    /// request was allowed to, and did.
+    pub fn may_lead_to_private(&self) -> bool {
+        !self.guarded && self.is_from_private()
     }
 
     /// Where it redirects to, given the URL that it answers. `None` if it is final.

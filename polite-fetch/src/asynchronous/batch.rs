@@ -15,8 +15,8 @@ use futures_util::{FutureExt, Stream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 
-use super::{AsyncFetcher, Tokio};
-use crate::driver::NoWriter;
+use super::fetcher::AsyncFetcher;
+use super::member::Member;
 use crate::protocol::host_name;
 use crate::{Fetched, Job};
 
@@ -33,30 +33,10 @@ struct Queue {
     occupied: bool,
 }
 
-/// A task's link to its batch.
-pub(super) struct Member {
-    /// Held from before a request until its result is taken, which is the back-pressure.
-    slot: Option<OwnedSemaphorePermit>,
-    slots: Arc<Semaphore>,
-    way: Option<(mpsc::UnboundedSender<Arc<str>>, Arc<str>)>,
-}
-
-impl Member {
-    pub(super) async fn take_slot(&mut self) {
-        if self.slot.is_none() {
-            self.slot = Arc::clone(&self.slots).acquire_owned().await.ok();
-        }
-    }
-
-    pub(super) fn free_slot(&mut self) {
-        self.slot = None;
-    }
-
-    pub(super) fn make_way(&mut self) {
-        if let Some((sender, host)) = self.way.take() {
-            // Without a receiver the batch is gone, and nobody waits.
-            let _ = sender.send(host);
-        }
+impl AsyncFetcher {
+    /// Fetches a stream of URLs as fast as their hosts allow, and yields each result as it ends.
+    pub fn fetch_all<S: Stream<Item: AsRef<str>>>(&self, urls: S) -> Batch<S> {
+        Batch::new(self.clone(), urls)
     }
 }
 
@@ -81,9 +61,9 @@ pub struct Batch<S> {
 }
 
 impl<S: Stream<Item: AsRef<str>>> Batch<S> {
-    pub(super) fn new(fetcher: AsyncFetcher, urls: S) -> Self {
+    fn new(fetcher: AsyncFetcher, urls: S) -> Self {
         Self {
-            slots: Arc::new(Semaphore::new(fetcher.concurrency)),
+            slots: Arc::new(Semaphore::new(fetcher.concurrency())),
             fetcher,
             input: Some(Box::pin(urls)),
             prepare: Box::new(|job| job),
@@ -160,9 +140,8 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             let member = Member { slot, slots: Arc::clone(&self.slots), way };
             let fetcher = self.fetcher.clone();
             self.tasks.spawn(async move {
-                let mut io = Tokio { member: Some(member), ..Tokio::new(&fetcher) };
-                let fetched = fetcher.engine.run(&mut io, job, &mut NoWriter).await;
-                (host, fetched, io.member)
+                let (fetched, member) = fetcher.fetch_as(member, job).await;
+                (host, fetched, member)
             });
         }
         Ok(())

@@ -13,8 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use super::Tokio;
-use crate::driver::Io;
+use super::offload::offload;
 use crate::net::{self, Dns, Network, ProxyChoice};
 use crate::{BuildError, Error, ErrorKind, Request};
 
@@ -100,7 +99,7 @@ impl Connector {
             None => {
                 let dns = Arc::clone(&self.dns);
                 let host: String = host.into();
-                Tokio::offload(move || dns.look_up(&host)).await?
+                offload(move || dns.look_up(&host)).await?
             }
         };
         let attempts = alternate(net::permitted(addresses, allow_private)?).zip(0..4).map(

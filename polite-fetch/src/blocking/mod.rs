@@ -17,7 +17,7 @@ use host_throttle::{Clock, Timestamp};
 
 use crate::driver::{Engine, Heard, Io, NoWriter, Wire, Writer, receive};
 use crate::protocol::Policy;
-use crate::protocol::job::Output;
+use crate::request::Output;
 use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
 pub use transport::{Body, Transport};
 

@@ -4,21 +4,16 @@ use bytes::Bytes;
 use http::response::Parts;
 use http::{Method, header};
 
-use super::Io;
-use super::sink::{Pieces, Sink, Writer};
+use super::io::{Io, Wire, Writer};
+use super::sink::{Pieces, Sink};
 use crate::decode::Decoder;
-use crate::protocol::job::Output;
-use crate::{Error, ErrorKind, Peer, Request, Response, address, response};
+use crate::request::Output;
+use crate::{Error, ErrorKind, Request, Response, address, response};
 
 /// How much of a body that nobody wants is read, so that the connection can be used again.
 const DRAIN: u64 = 64 << 10;
 /// How much is decoded at a time.
 const PIECE: usize = 32 << 10;
-
-/// A body as it arrives.
-pub(crate) trait Wire {
-    async fn chunk(&mut self) -> Result<Option<Bytes>, Error>;
-}
 
 pub(crate) async fn receive<I: Io>(
     request: &Request,
@@ -26,10 +21,9 @@ pub(crate) async fn receive<I: Io>(
     mut wire: impl Wire,
     writer: &mut impl Writer,
 ) -> Result<Response, Error> {
-    let peer =
-        head.extensions.get::<Peer>().map(|peer| peer.0).or_else(|| address::literal(&request.url));
-    let Parts { status, version, headers, .. } = head;
-    let mut response = Response { status, version, headers, peer, ..Response::default() };
+    let mut response = Response::from_head(head);
+    response.peer = response.peer.or_else(|| address::literal(&request.url));
+    let status = response.status;
 
     let passed_over = request.robots && !status.is_success()
         || request.follows && response::location(status, &response.headers).is_some();

@@ -6,31 +6,13 @@ use std::time::Duration;
 
 use host_throttle::Timestamp;
 
-use super::{Call, Engine, hosts::Entry};
+use super::engine::{Call, Engine};
+use super::hosts::Entry;
+use super::store::HostStore;
 use crate::protocol::Step;
 use crate::{Error, ErrorKind, Job, Outcome};
 
 const RETRY: Duration = Duration::from_millis(200);
-
-/// Keeps each host's pacing, pauses and robots.txt for several fetchers, so that together they
-/// are as polite as one.
-///
-/// A store holds opaque bytes and does no arithmetic. While it fails, no request is sent; after
-/// one time-out of that, a job fails with [`ErrorKind::Store`]. The calls may block.
-pub trait HostStore: Send + Sync {
-    /// A host's bytes, empty if there are none, and the time by the store's own clock.
-    ///
-    /// # Errors
-    /// If the store cannot be reached.
-    fn load(&self, host: &str) -> io::Result<(Vec<u8>, Timestamp)>;
-
-    /// In one atomic step, replaces a host's bytes if they are still `old`, and says whether it
-    /// did. They may be forgotten after `keep`.
-    ///
-    /// # Errors
-    /// If the store cannot be reached.
-    fn swap(&self, host: &str, old: &[u8], new: &[u8], keep: Duration) -> io::Result<bool>;
-}
 
 /// Applies a call to the stored host, again and again until nobody else came between.
 pub(super) fn call(
@@ -60,7 +42,7 @@ pub(super) fn call(
         Call::Next => {
             engine.policy.cancel(job, &mut host.clone(), now);
             let error = Error::new(ErrorKind::Store, format!("shared pacing failed: {error}"));
-            Step::Done(job.end(Outcome::Failed(error)))
+            job.done(Outcome::Failed(error))
         }
         call => call.apply(&engine.policy, job, host, now),
     });

@@ -6,29 +6,9 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-use super::Io;
-use crate::protocol::job::Output;
+use super::io::{Io, Writer};
+use crate::request::Output;
 use crate::{Error, ErrorKind};
-
-/// The user's writer, blocking or async.
-pub(crate) trait Writer {
-    async fn write(&mut self, bytes: &[u8]) -> io::Result<()>;
-
-    async fn flush(&mut self) -> io::Result<()>;
-}
-
-/// For the jobs that have no writer.
-pub(crate) struct NoWriter;
-
-impl Writer for NoWriter {
-    async fn write(&mut self, _: &[u8]) -> io::Result<()> {
-        Ok(())
-    }
-
-    async fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
 
 /// Collects pieces, and copies nothing if there is only one.
 #[derive(Default)]

@@ -1,20 +1,15 @@
 //! All that is known of one host.
 
-use std::io::{Read, Write};
 use std::sync::Arc;
 
-use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use host_throttle::{HostState, Timestamp};
-use robots_rfc9309::{MAX_SIZE, Robots, Rules};
+use robots_rfc9309::{Robots, Rules};
 use url::Url;
 
-use super::robots::Progress;
+use super::origin::{Origin, Progress, RobotsFile, Standing, UNREACHABLE_FOR};
 
 /// A host keeps robots.txt for this many ports and schemes, and then drops the oldest.
 const MAX_ORIGINS: usize = 64;
-
-/// Enough for the parser to see that a file is cut.
-pub(super) const ROBOTS_LIMIT: u64 = MAX_SIZE as u64 + 4;
 
 /// A host's pacing state, and the robots.txt of each of its origins.
 ///
@@ -24,54 +19,10 @@ pub struct Host {
     pub(super) pacing: HostState,
     /// By then every request in flight has timed out, so a hold that remains is a dead worker's.
     pub(super) held_until: Timestamp,
+    /// How often it was taken from a holder that vanished. A job notes this when it acquires the
+    /// host, so that a late one can tell that the hold is no longer its own.
+    pub(super) recoveries: u64,
     pub(super) origins: Vec<Origin>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Origin {
-    pub(super) key: (bool, u16),
-    pub(super) file: Option<Arc<RobotsFile>>,
-    /// How far a fetch of the file has come. It is kept here, so that any job can take it up.
-    pub(super) progress: Option<Box<Progress>>,
-    /// Some job is taking the next step of that fetch.
-    pub(super) claimed: bool,
-}
-
-#[derive(Debug)]
-pub(super) struct RobotsFile {
-    pub(super) fetched_at: Timestamp,
-    pub(super) status: u16,
-    pub(super) from_private: bool,
-    /// The file, deflated: it is read again only for sitemaps, or after a rest in a store.
-    pub(super) packed: Vec<u8>,
-    pub(super) rules: Rules,
-}
-
-impl RobotsFile {
-    pub(super) fn pack(body: &[u8]) -> Vec<u8> {
-        if body.is_empty() {
-            return Vec::new();
-        }
-        // Setting up a compressor costs more than a whole request, and saves little on a small
-        // file. That goes into one stored block (RFC 1951, 3.2.4).
-        if let Ok(length @ ..=1024) = u16::try_from(body.len()) {
-            return [&[1][..], &length.to_le_bytes(), &(!length).to_le_bytes(), body].concat();
-        }
-        let mut encoder = DeflateEncoder::new(Vec::new(), Compression::fast());
-        // Writing to memory cannot fail.
-        let mut packed =
-            encoder.write_all(body).and_then(|()| encoder.finish()).unwrap_or_default();
-        packed.shrink_to_fit();
-        packed
-    }
-
-    pub(super) fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
-        let mut body = Vec::new();
-        if !packed.is_empty() {
-            DeflateDecoder::new(packed).take(ROBOTS_LIMIT).read_to_end(&mut body).ok()?;
-        }
-        Some(body)
-    }
 }
 
 fn origin_key(url: &Url) -> (bool, u16) {
@@ -93,6 +44,7 @@ impl Host {
     /// interval from `now`.
     pub fn recover(&mut self, now: Timestamp) {
         self.pacing = self.pacing.recover(now);
+        self.recoveries = self.recoveries.wrapping_add(1);
         self.origins.iter_mut().for_each(|origin| origin.claimed = false);
     }
 
@@ -105,16 +57,40 @@ impl Host {
         }
     }
 
-    /// The sitemaps that the robots.txt of `url`'s origin names, and whether that file came from
-    /// a private address. `None` until the file is known.
+    /// Renews each expired finding that a robots.txt is unreachable, if it dates from `time` or
+    /// later. A crawl gives the time of its last page. Otherwise enough dead hosts would keep it
+    /// asking them in a circle.
+    pub fn keep_unreachable(&mut self, time: Timestamp, now: Timestamp) {
+        for progress in self.origins.iter_mut().filter_map(|origin| origin.progress.as_deref_mut())
+        {
+            if let Progress::Unreachable { since, .. } = progress
+                && time <= *since
+                && *since + UNREACHABLE_FOR <= now
+            {
+                *since = now;
+            }
+        }
+    }
+
+    /// Whether a job for `url` would end at once, since its robots.txt is unreachable.
+    pub fn is_unreachable(&self, url: &Url, now: Timestamp) -> bool {
+        self.find(url)
+            .is_some_and(|origin| matches!(origin.standing(now), Standing::Unreachable(_)))
+    }
+
+    /// The sitemaps that the robots.txt of `url`'s origin names, and whether they may be at
+    /// private addresses. `None` until the file is known.
     pub fn sitemaps(&self, url: &Url) -> Option<(Vec<Url>, bool)> {
-        let origin = self.origins.iter().find(|origin| origin.key == origin_key(url))?;
-        let file = origin.file.as_deref()?;
+        let file = self.find(url)?.file.as_deref()?;
         let body = RobotsFile::unpack(&file.packed)?;
         let base = url.join("/").ok()?;
         let sitemaps =
             Robots::parse(&body).sitemaps().filter_map(|map| map.resolve(&base).ok()).collect();
         Some((sitemaps, file.from_private))
+    }
+
+    fn find(&self, url: &Url) -> Option<&Origin> {
+        self.origins.iter().find(|origin| origin.key == origin_key(url))
     }
 
     pub(super) fn origin(&mut self, url: &Url) -> &mut Origin {

@@ -7,17 +7,10 @@ use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::robots::{Hop, Progress};
+use super::origin::{Hop, Progress};
+use super::step::Step;
+use crate::request::Output;
 use crate::{Event, EventKind, Fetched, Outcome, Timestamp, address};
-
-/// Where the body of a 2xx answer goes.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Output {
-    Memory,
-    Discard,
-    File(PathBuf),
-    Writer,
-}
 
 /// What a job holds, and so what it must give back.
 #[derive(Clone, Debug)]
@@ -58,6 +51,8 @@ pub struct Job {
     pub(super) mid_attempt: bool,
     pub(super) not_before: Timestamp,
     pub(super) phase: Phase,
+    /// Its host's count of recoveries when it last acquired something.
+    pub(super) recoveries: u64,
     /// Decisions not yet reported; `None` if nobody listens.
     pub(super) events: Option<Vec<Event>>,
 }
@@ -85,6 +80,7 @@ impl Job {
             mid_attempt: false,
             not_before: Timestamp::ZERO,
             phase: Phase::Ready,
+            recoveries: 0,
             events: None,
         }
     }
@@ -153,6 +149,12 @@ impl Job {
         Self { attempts, not_before, ..self }
     }
 
+    /// Like [`resume`](Self::resume), for a queue that keeps one time for a URL, whatever put it
+    /// off. Before its first attempt a URL has no wait of its own, and its host knows the rest.
+    pub fn resume_postponed(self, attempts: u32, until: Timestamp) -> Self {
+        self.resume(attempts, if attempts > 0 { until } else { Timestamp::ZERO })
+    }
+
     /// The URL it has reached.
     pub fn url(&self) -> &Url {
         &self.url
@@ -165,9 +167,14 @@ impl Job {
 
     /// The host that the next step is about. Its robots.txt can lead a job to another for a while.
     pub fn host(&self) -> &str {
+        self.other_host().unwrap_or_else(|| address::host_name(&self.url))
+    }
+
+    /// The host that its robots.txt has redirected to, while the next step is about that one.
+    pub fn other_host(&self) -> Option<&str> {
         match &self.phase {
-            Phase::Away(hop) => address::host_name(&hop.url),
-            _ => address::host_name(&self.url),
+            Phase::Away(hop) => Some(address::host_name(&hop.url)),
+            _ => None,
         }
     }
 
@@ -177,16 +184,37 @@ impl Job {
         !matches!(self.phase, Phase::Ready)
     }
 
+    pub(super) fn take_phase(&mut self) -> Phase {
+        std::mem::replace(&mut self.phase, Phase::Ready)
+    }
+
+    /// Whether its request in flight was allowed to go to a private address.
+    pub(super) fn may_reach_private(&self) -> bool {
+        match &self.phase {
+            Phase::Robots(hop) | Phase::Away(hop) => self.allow_private && hop.allow_private,
+            _ => self.allow_private,
+        }
+    }
+
+    pub(super) fn start_attempt(&mut self) {
+        let attempt = self.attempts.saturating_add(u32::from(!self.mid_attempt));
+        self.attempts = attempt;
+        self.mid_attempt = false;
+        self.phase = Phase::Page;
+        self.emit(None, || EventKind::Sent(attempt));
+    }
+
     /// Records a decision about `url`, or else about the job's own.
-    pub(super) fn note(&mut self, url: Option<&Url>, kind: impl FnOnce() -> EventKind) {
+    pub(super) fn emit(&mut self, url: Option<&Url>, kind: impl FnOnce() -> EventKind) {
         if let Some(events) = &mut self.events {
             events.push(Event { url: url.unwrap_or(&self.url).clone(), kind: kind() });
         }
     }
 
-    pub(crate) fn end(&self, outcome: Outcome) -> Fetched {
+    pub(crate) fn done(&self, outcome: Outcome) -> Step {
         let url = self.first_url.as_ref().map(|url| url.as_str().into());
-        Fetched { url, final_url: self.url.as_str().into(), attempts: self.attempts, outcome }
+        let final_url = self.url.as_str().into();
+        Step::Done(Fetched { url, final_url, attempts: self.attempts, outcome })
     }
 }
 

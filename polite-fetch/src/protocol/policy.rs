@@ -1,25 +1,22 @@
-//! The settings, and the three calls that move a job on.
+//! The settings that every decision goes by.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use host_throttle::{NotYet, Pacing, Signal, Timestamp};
-use http::response::Parts;
-use http::{HeaderMap, StatusCode, header};
+use host_throttle::{Pacing, Timestamp};
+use http::{HeaderMap, header};
 use rand::{RngExt, rngs::SmallRng};
-use retry_policy::{Decision, Failure, RetryPolicy, parse_retry_after};
+use retry_policy::{Decision, Failure, RetryPolicy};
 use url::Url;
 
-use super::job::{Job, Phase};
-use super::{Host, MAX_BACKOFF, Step};
-use crate::{Deferred, Error, ErrorKind, Event, EventKind, Outcome, Request, Response, WaitReason};
+use super::host::Host;
+use super::job::Job;
+use crate::request::check_address;
+use crate::{Error, ErrorKind, Event, Request, address};
 
-/// How many redirects are followed for a page.
-pub const MAX_REDIRECTS: u32 = 10;
-
-/// What a holder gets, beyond the time-out, to give a shared host back.
-const GRACE: Duration = Duration::from_secs(5);
+/// A job's own wait that is longer than this came from `Retry-After`.
+pub(crate) const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 pub(crate) struct Settings {
     pub(crate) product_token: String,
@@ -40,51 +37,12 @@ pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
 
 /// Decides each step of each job. It is told the time, and changes only the job and its host.
 ///
-/// Get one from a fetcher. In each call, `host` must be the one that [`Job::host`] names.
-pub struct Policy(pub(crate) Settings);
-
-/// What an exchange means for the host and for a retry.
-pub(super) struct Reading {
-    pub(super) signal: Signal,
-    pub(super) failure: Failure,
-    /// Whether the site named the wait before a retry.
-    pub(super) asked_for: bool,
-}
+/// Get one from a fetcher, or [build](crate::Builder::build_policy) it alone. Clones are cheap. In
+/// each call, `host` must be the one that [`Job::host`] names, unless the method says otherwise.
+#[derive(Clone)]
+pub struct Policy(pub(crate) Arc<Settings>);
 
 impl Policy {
-    /// The next step for a job that has no request in flight.
-    pub fn next(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
-        let step = self.next_quietly(job, host, now);
-        self.report(job);
-        step
-    }
-
-    /// Takes the result of a [`Step::Send`], and releases the host. It never sends.
-    pub fn settle(
-        &self,
-        job: &mut Job,
-        host: &mut Host,
-        now: Timestamp,
-        result: Result<Response, Error>,
-    ) -> Step {
-        let step = self.settle_quietly(job, host, now, result);
-        self.report(job);
-        step
-    }
-
-    /// Gives back what a job holds. Here `host` is that of [`Job::url`].
-    pub fn cancel(&self, job: &mut Job, host: &mut Host, now: Timestamp) {
-        match std::mem::replace(&mut job.phase, Phase::Ready) {
-            Phase::Ready => {}
-            Phase::Page => host.pacing = host.pacing.release(&self.0.pacing, now, Signal::Neutral),
-            Phase::Robots(_) => {
-                host.pacing = host.pacing.release_exempt(&self.0.pacing, Signal::Neutral);
-                host.origin(&job.url).claimed = false;
-            }
-            Phase::Away(_) | Phase::Back(_) => host.origin(&job.url).claimed = false,
-        }
-    }
-
     /// When a host's interval and any pause will have passed.
     pub fn ready_at(&self, host: &Host) -> Timestamp {
         host.pacing.ready_at(&self.0.pacing)
@@ -125,52 +83,14 @@ impl Policy {
         self.max_wait().max(self.delay()).max(MAX_BACKOFF)
     }
 
-    pub(crate) fn next_quietly(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
-        self.listen(job);
-        match std::mem::replace(&mut job.phase, Phase::Ready) {
-            Phase::Ready => self.next_for_page(job, host, now),
-            Phase::Away(hop) => self.ask_other_host(job, *hop, host, now),
-            Phase::Back(progress) => self.record(job, host, *progress),
-            in_flight => {
-                job.phase = in_flight;
-                Step::Busy
-            }
-        }
-    }
-
-    pub(crate) fn settle_quietly(
-        &self,
-        job: &mut Job,
-        host: &mut Host,
-        now: Timestamp,
-        result: Result<Response, Error>,
-    ) -> Step {
-        self.listen(job);
-        match std::mem::replace(&mut job.phase, Phase::Ready) {
-            Phase::Page => self.settle_page(job, host, now, result),
-            Phase::Robots(hop) => {
-                let progress = self.settle_robots(job, *hop, host, now, result, true);
-                self.record(job, host, progress)
-            }
-            Phase::Away(hop) => {
-                job.phase =
-                    Phase::Back(Box::new(self.settle_robots(job, *hop, host, now, result, false)));
-                Step::Continue
-            }
-            nothing_sent => {
-                job.phase = nothing_sent;
-                Step::Continue
-            }
-        }
-    }
-
-    fn listen(&self, job: &mut Job) {
+    pub(super) fn listen(&self, job: &mut Job) {
         if self.0.observer.is_some() || tracing::enabled!(tracing::Level::DEBUG) {
             job.events.get_or_insert_default();
         }
     }
 
-    /// Apart from the decisions, since a shared store may have one taken again.
+    /// Passes on what the job has recorded. This is a call of its own, because a shared store may
+    /// have a step taken twice, and only the one that stands is reported.
     pub(crate) fn report(&self, job: &mut Job) {
         for event in job.events.take().into_iter().flatten() {
             tracing::debug!(url = %event.url, "{event}");
@@ -178,6 +98,14 @@ impl Policy {
                 observer(&event);
             }
         }
+    }
+
+    pub(super) fn page_request(&self, job: &Job) -> Request {
+        let mut request = self.request(job, job.url.clone(), job.trusted);
+        if let Some(headers) = job.headers.as_deref() {
+            Arc::make_mut(&mut request.headers).extend(headers.clone());
+        }
+        request
     }
 
     /// A request for `url` on the job's behalf. The caller adds what is particular to it.
@@ -201,129 +129,21 @@ impl Policy {
         }
     }
 
-    pub(super) fn hold(&self, host: &mut Host, now: Timestamp) {
-        host.held_until = host.held_until.max(now + self.0.timeout + GRACE);
-    }
-
-    /// The step for a host that cannot be acquired.
-    pub(super) fn not_yet(
-        &self,
-        job: &mut Job,
-        host: &Host,
-        now: Timestamp,
-        refusal: NotYet,
-    ) -> Step {
-        let NotYet::Wait(time) = refusal else { return Step::Busy };
-        let until = now + time;
-        let interval = host.pacing.interval(&self.0.pacing);
-        let reason = if host.paused_until() >= until {
-            WaitReason::RetryAfter
-        } else if interval == self.delay() {
-            WaitReason::Delay
-        } else if interval == host.pacing.crawl_delay() {
-            WaitReason::CrawlDelay
-        } else {
-            WaitReason::Backoff
-        };
-        self.wait(job, now, until, reason)
-    }
-
-    /// Only a wait that the site asked for can be too long.
-    pub(super) fn wait(
-        &self,
-        job: &mut Job,
-        now: Timestamp,
-        until: Timestamp,
-        reason: WaitReason,
-    ) -> Step {
-        let asked_for = matches!(reason, WaitReason::RetryAfter | WaitReason::CrawlDelay);
-        if asked_for && until.since(now) > self.max_wait() {
-            return defer(job, now, until, reason, None);
+    /// What can be refused from the URL alone. The transport checks the addresses of names.
+    pub(super) fn check_url(&self, url: &Url, allow_private: bool) -> Result<(), Error> {
+        if !address::is_http(url) {
+            let message = format!("only http and https can be fetched, not {}", url.scheme());
+            return Err(Error::new(ErrorKind::InvalidUrl, message));
         }
-        job.note(None, || EventKind::Waiting(until.since(now), reason));
-        Step::Wait(until, reason)
-    }
-
-    /// Reads an exchange, and pauses the host if it asks for that.
-    pub(super) fn read(
-        &self,
-        job: &mut Job,
-        url: Option<&Url>,
-        host: &mut Host,
-        now: Timestamp,
-        result: &Result<Response, Error>,
-    ) -> Reading {
-        let head = match result {
-            Ok(response) => Some((response.status, &response.headers)),
-            Err(error) => error.head.as_deref().map(|(status, headers)| (*status, headers)),
-        };
-        let (mut signal, failure) = match result {
-            Ok(response) => match Failure::status(response.status.as_u16()) {
-                failure if failure.is_transient() => (Signal::Neutral, failure),
-                failure => (Signal::Success, failure),
-            },
-            Err(error) if error.kind() == ErrorKind::Timeout => {
-                (Signal::Overloaded, error.failure())
-            }
-            Err(error) => (Signal::Neutral, error.failure()),
-        };
-        let Some((status, headers)) = head else {
-            return Reading { signal, failure, asked_for: false };
-        };
-        job.note(url, || EventKind::Answered(status));
-        let wait = (status.as_u16() >= 400).then(|| retry_after(headers, now)).flatten();
-        if is_overload(status) {
-            match wait {
-                Some(wait) => {
-                    host.pause(now + wait);
-                    job.note(url, || EventKind::Paused((now + wait).since(now)));
-                }
-                None => signal = Signal::Overloaded,
-            }
+        if allow_private && self.0.allow_private {
+            return Ok(());
         }
-        Reading { signal, failure: failure.with_wait(wait), asked_for: wait.is_some() }
+        address::literal(url).map_or(Ok(()), |address| check_address(address, false))
     }
 
     pub(super) fn decide(&self, attempt: u32, failure: Failure) -> Decision {
         let random = || self.0.random.lock().unwrap_or_else(PoisonError::into_inner).random();
         self.0.retry.decide_with(attempt, failure, random)
-    }
-}
-
-fn is_overload(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 429 | 503)
-}
-
-/// For how long the head of an answer pauses its host. It asks the time only if it may.
-pub(crate) fn pause_in(head: &Parts, now: impl FnOnce() -> Timestamp) -> Option<Duration> {
-    retry_after(&head.headers, is_overload(head.status).then(now)?)
-}
-
-/// Of several headers, the longest holds.
-fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
-    let date = headers.get(header::DATE).and_then(|date| date.to_str().ok());
-    let values =
-        headers.get_all(header::RETRY_AFTER).iter().filter_map(|value| value.to_str().ok());
-    values.filter_map(|value| parse_retry_after(value, date, now.into())).max()
-}
-
-pub(super) fn defer(
-    job: &mut Job,
-    now: Timestamp,
-    until: Timestamp,
-    reason: WaitReason,
-    status: Option<StatusCode>,
-) -> Step {
-    let wait = until.since(now);
-    job.note(None, || EventKind::Deferred(wait, reason));
-    Step::Done(job.end(Outcome::Deferred(Deferred { until, wait, reason, status })))
-}
-
-/// How a failed exchange is named in a message.
-pub(super) fn cause(result: &Result<Response, Error>) -> String {
-    match result {
-        Ok(response) => format!("status {}", response.status.as_u16()),
-        Err(error) => error.to_string(),
     }
 }
 

@@ -1,25 +1,21 @@
 //! The steps for robots.txt.
 
-use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
-use std::time::Duration;
 
-use host_throttle::Timestamp;
+use host_throttle::{NotYet, Timestamp};
 use http::{HeaderName, Method, header};
 use retry_policy::{Decision, Reason};
-use robots_rfc9309::{Access, MAX_AGE, MAX_REDIRECTS, Robots};
-use url::Url;
+use robots_rfc9309::{Access, MAX_REDIRECTS, Robots};
 
-use super::host::{ROBOTS_LIMIT, RobotsFile};
-use super::job::{Job, Output, Phase};
-use super::policy::{Policy, Reading, cause};
-use super::{Host, Step};
-use crate::{
-    Error, ErrorKind, EventKind, Outcome, Request, Response, Unreachable, WaitReason, address,
-};
-
-/// How long an unreachable robots.txt is remembered, so that it is not asked once for each URL.
-const UNREACHABLE_FOR: Duration = Duration::from_secs(5 * 60);
+use super::answer::{Reading, cause};
+use super::host::Host;
+use super::job::{Job, Phase};
+use super::origin::{Hop, Progress, ROBOTS_LIMIT, RobotsFile};
+use super::policy::Policy;
+use super::step::Step;
+use super::waiting::still_holds;
+use crate::request::Output;
+use crate::{Error, ErrorKind, EventKind, Outcome, Request, Response, WaitReason, address};
 
 /// The user means these for pages. A part of robots.txt, or a 304 or 412, would read as "no rules".
 const PARTIAL_OR_CONDITIONAL: [HeaderName; 6] = [
@@ -31,90 +27,39 @@ const PARTIAL_OR_CONDITIONAL: [HeaderName; 6] = [
     header::IF_UNMODIFIED_SINCE,
 ];
 
-/// The next request on the way to a robots.txt.
-#[derive(Clone, Debug)]
-pub(super) struct Hop {
-    pub(super) url: Url,
-    pub(super) hops: u32,
-    /// Those that have failed.
-    pub(super) attempts: u32,
-    pub(super) not_before: Timestamp,
-    /// Whether a `Retry-After` set that time.
-    pub(super) asked_for: bool,
-    /// False once a public host has redirected.
-    pub(super) allow_private: bool,
-}
-
-/// Where the fetch of a robots.txt stands.
-#[derive(Clone, Debug)]
-pub(super) enum Progress {
-    Next(Hop),
-    Known(Arc<RobotsFile>),
-    Unreachable {
-        since: Timestamp,
-        cause: String,
-    },
-    /// The job may not reach the origin. That says nothing about the origin, so nothing is kept.
-    Refused(Error),
-}
-
 impl Policy {
-    /// The rules for the job's origin, or the step that brings them nearer.
-    pub(super) fn robots(
-        &self,
-        job: &mut Job,
-        host: &mut Host,
-        now: Timestamp,
-    ) -> ControlFlow<Step, Arc<RobotsFile>> {
+    /// The step that brings the job's robots.txt nearer. The request waits for a pause and for the
+    /// host to be free, but not for the interval.
+    pub(super) fn ask_for_robots(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
         let origin = host.origin(&job.url);
-        if let Some(file) = origin.file.as_ref().filter(|file| now < file.fetched_at + MAX_AGE) {
-            return Continue(Arc::clone(file));
-        }
         let hop = match origin.progress.as_deref() {
-            _ if origin.claimed => return Break(Step::Busy),
-            Some(Progress::Unreachable { since, cause }) if now < *since + UNREACHABLE_FOR => {
-                if let Some(expired) = &origin.file {
-                    return Continue(Arc::clone(expired));
-                }
-                let unreachable =
-                    Unreachable { cause: cause.clone(), until: *since + UNREACHABLE_FOR };
-                return Break(Step::Done(job.end(Outcome::Unreachable(unreachable))));
-            }
+            _ if origin.claimed => return Step::Busy,
             Some(Progress::Next(hop)) => hop.clone(),
-            _ => {
-                let mut url = job.url.clone();
-                url.set_query(None);
-                url.set_path("/robots.txt");
-                Hop {
-                    url,
-                    hops: 0,
-                    attempts: 0,
-                    not_before: Timestamp::ZERO,
-                    asked_for: false,
-                    allow_private: true,
-                }
-            }
+            _ => Hop::first(&job.url),
         };
         if now < hop.not_before {
             let reason = if hop.asked_for { WaitReason::RetryAfter } else { WaitReason::Backoff };
-            return Break(self.wait(job, now, hop.not_before, reason));
+            return self.wait(job, host, now, hop.not_before, reason);
         }
         let step = if address::host_name(&hop.url) == job.host() {
             match host.pacing.acquire_exempt(&self.0.pacing, now) {
-                Ok(pacing) => host.pacing = pacing,
-                Err(refusal) => return Break(self.not_yet(job, host, now, refusal)),
+                Ok(pacing) => self.hold(job, host, pacing, now),
+                Err(NotYet::Busy) => return Step::Busy,
+                Err(NotYet::Wait(time)) => {
+                    return self.wait(job, host, now, now + time, WaitReason::RetryAfter);
+                }
             }
             let request = self.robots_request(job, &hop);
             job.phase = Phase::Robots(Box::new(hop));
             Step::Send(request)
         } else {
             // Holding the other host could deadlock two hosts that redirect to each other.
+            self.hold(job, host, host.pacing, now);
             job.phase = Phase::Away(Box::new(hop));
             Step::Continue
         };
         host.origin(&job.url).claimed = true;
-        self.hold(host, now);
-        Break(step)
+        step
     }
 
     /// A hop to another host respects its pause, and nothing else.
@@ -137,7 +82,7 @@ impl Policy {
     }
 
     fn robots_request(&self, job: &mut Job, hop: &Hop) -> Request {
-        job.note(Some(&hop.url), || EventKind::Sent(hop.attempts + 1));
+        job.emit(Some(&hop.url), || EventKind::Sent(hop.attempts + 1));
         let trusted = job.trusted && address::keeps_credentials(&job.url, &hop.url);
         let mut request = self.request(job, hop.url.clone(), trusted);
         for name in PARTIAL_OR_CONDITIONAL {
@@ -156,26 +101,47 @@ impl Policy {
         }
     }
 
-    /// `host` is the one that answered, which the job `holds` if it is its own.
     pub(super) fn settle_robots(
         &self,
         job: &mut Job,
         hop: Hop,
         host: &mut Host,
         now: Timestamp,
-        result: Result<Response, Error>,
-        holds: bool,
+        result: &Result<Response, Error>,
+    ) -> Step {
+        let reading = self.read(job, Some(&hop.url), host, now, result);
+        self.release_exempt(job, host, reading.signal);
+        let progress = self.progress_after(job, hop, reading, now, result);
+        self.record(job, host, progress)
+    }
+
+    /// The job does not hold the other host. It takes what it has learnt back to its own.
+    pub(super) fn settle_other_host(
+        &self,
+        job: &mut Job,
+        hop: Hop,
+        other: &mut Host,
+        now: Timestamp,
+        result: &Result<Response, Error>,
+    ) -> Step {
+        let reading = self.read(job, Some(&hop.url), other, now, result);
+        job.phase = Phase::Back(Box::new(self.progress_after(job, hop, reading, now, result)));
+        Step::Continue
+    }
+
+    fn progress_after(
+        &self,
+        job: &mut Job,
+        hop: Hop,
+        Reading { failure, asked_for, .. }: Reading,
+        now: Timestamp,
+        result: &Result<Response, Error>,
     ) -> Progress {
-        let Reading { signal, failure, asked_for } =
-            self.read(job, Some(&hop.url), host, now, &result);
-        if holds {
-            host.pacing = host.pacing.release_exempt(&self.0.pacing, signal);
-        }
         let status = result.as_ref().ok().map(|response| response.status.as_u16());
         let access = Access::after(status);
-        let cause = match (self.decide(hop.attempts + 1, failure), &result) {
+        let cause = match (self.decide(hop.attempts + 1, failure), result) {
             (Decision::Retry { after }, _) => {
-                job.note(Some(&hop.url), || EventKind::Retrying(after, cause(&result)));
+                job.emit(Some(&hop.url), || EventKind::Retrying(after, cause(result)));
                 return Progress::Next(Hop {
                     attempts: hop.attempts + 1,
                     not_before: now + after,
@@ -188,7 +154,7 @@ impl Policy {
             }
             (_, Ok(response)) if access != Access::Closed => match response.redirect(&hop.url) {
                 Some(Ok(url)) if hop.hops < MAX_REDIRECTS => {
-                    let allow_private = hop.allow_private && response.is_from_private();
+                    let allow_private = response.may_lead_to_private();
                     match self.check_url(&url, allow_private) {
                         Ok(()) => {
                             return Progress::Next(Hop {
@@ -204,11 +170,11 @@ impl Policy {
                 _ => return Progress::Known(Arc::new(self.compile(response, access, now))),
             },
             (Decision::GiveUp(why @ Reason::WaitTooLong(_)), _) => {
-                format!("{}; {why}", cause(&result))
+                format!("{}; {why}", cause(result))
             }
-            _ => cause(&result),
+            _ => cause(result),
         };
-        job.note(Some(&hop.url), || EventKind::Unreachable(cause.clone()));
+        job.emit(Some(&hop.url), || EventKind::Unreachable(cause.clone()));
         Progress::Unreachable { since: now, cause }
     }
 
@@ -217,7 +183,7 @@ impl Policy {
         RobotsFile {
             fetched_at: now,
             status: response.status.as_u16(),
-            from_private: response.is_from_private(),
+            from_private: response.may_lead_to_private(),
             packed: RobotsFile::pack(body),
             rules: Robots::parse(body).for_agent(self.product_token()),
         }
@@ -225,15 +191,18 @@ impl Policy {
 
     /// Tells the job's own host what was learnt, and gives up the claim.
     pub(super) fn record(&self, job: &Job, host: &mut Host, progress: Progress) -> Step {
+        let is_late = !still_holds(job, host);
+        self.unclaim(job, host);
         let origin = host.origin(&job.url);
-        origin.claimed = false;
         match progress {
             Progress::Known(file) => {
                 origin.file = Some(file);
                 origin.progress = None;
                 host.update_crawl_delay();
             }
-            Progress::Refused(error) => return Step::Done(job.end(Outcome::Failed(error))),
+            Progress::Refused(error) => return job.done(Outcome::Failed(error)),
+            // Another job has taken the fetch over.
+            _ if is_late => {}
             pending => origin.progress = Some(Box::new(pending)),
         }
         Step::Continue

@@ -1,4 +1,7 @@
 //! A host at rest: a version byte, then the fields below in the postcard format.
+//!
+//! What was added after the first release follows those fields, and is left out while it is all
+//! default. So old bytes read as new, and an old reader passes over the rest.
 
 use std::sync::Arc;
 
@@ -6,9 +9,9 @@ use host_throttle::{HostState, Timestamp};
 use robots_rfc9309::Robots;
 use serde::{Deserialize, Serialize};
 
-use super::host::{Host, Origin, RobotsFile};
+use super::host::Host;
+use super::origin::{Hop, Origin, Progress, RobotsFile};
 use super::policy::Policy;
-use super::robots::{Hop, Progress};
 use crate::{Error, ErrorKind};
 
 const VERSION: u8 = 1;
@@ -62,7 +65,11 @@ impl Host {
         let stored =
             StoredHost { pacing: &pacing, held_until: self.held_until.as_micros(), origins };
         // Writing to memory cannot fail.
-        postcard::to_extend(&stored, vec![VERSION]).unwrap_or_default()
+        let bytes = postcard::to_extend(&stored, vec![VERSION]).unwrap_or_default();
+        match self.recoveries {
+            0 => bytes,
+            recoveries => postcard::to_extend(&recoveries, bytes).unwrap_or_default(),
+        }
     }
 }
 
@@ -106,19 +113,19 @@ impl Policy {
     pub(crate) fn restore_beside(&self, bytes: &[u8], known: &Host) -> Result<Host, Error> {
         let host = match bytes {
             [] => Some(Host::default()),
-            [VERSION, rest @ ..] => {
-                postcard::from_bytes(rest).ok().and_then(|host| self.host(host, known))
-            }
+            [VERSION, rest @ ..] => self.host(rest, known),
             _ => None,
         };
         let message = "a host's stored state is damaged, or comes from a later version";
         host.ok_or_else(|| Error::new(ErrorKind::Store, message))
     }
 
-    fn host(&self, stored: StoredHost<'_>, known: &Host) -> Option<Host> {
+    fn host(&self, bytes: &[u8], known: &Host) -> Option<Host> {
+        let (stored, added) = postcard::take_from_bytes::<StoredHost<'_>>(bytes).ok()?;
         let mut host = Host {
             pacing: HostState::from_bytes(stored.pacing.try_into().ok()?),
             held_until: Timestamp::from_micros(stored.held_until),
+            recoveries: if added.is_empty() { 0 } else { postcard::from_bytes(added).ok()? },
             origins: Vec::with_capacity(stored.origins.len()),
         };
         for StoredOrigin { https_and_port, file, progress, claimed } in stored.origins {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use polite_fetch::protocol::{Host, Step};
 use polite_fetch::testing::FakeClock;
-use polite_fetch::{Clock, ErrorKind, EventKind, HostStore, Response, Timestamp};
+use polite_fetch::{Clock, ErrorKind, EventKind, HostStore, Job, Response, Timestamp};
 
 use crate::rig::*;
 
@@ -193,4 +193,22 @@ fn pausing_without_end(
     let builder = AsyncFetcher::builder("mybot/1.0").per_host(per_host).host_store(store.clone());
     let builder = builder.async_transport(transport);
     ([(); 2].map(|()| builder.clone().build_async().unwrap()), store, asked)
+}
+
+#[test]
+fn a_late_job_does_not_release_the_hold_of_another() {
+    let policy =
+        polite_fetch::Fetcher::builder("mybot").delay(Duration::ZERO).build_policy().unwrap();
+    let (now, ok) = (Timestamp::from_micros(1), || Ok(Response::default()));
+    let [mut late, mut holder, mut third] = [(); 3].map(|()| Job::get(A.parse().unwrap()));
+    let mut host = policy.restore(&[]).unwrap();
+    let _robots = policy.next(&mut late, &mut host, now);
+    let _ = policy.settle(&mut late, &mut host, now, ok());
+    assert!(matches!(policy.next(&mut late, &mut host, now), Step::Send(_)));
+
+    host.recover(now);
+    let mut host = policy.restore(&host.to_bytes()).unwrap();
+    assert!(matches!(policy.next(&mut holder, &mut host, now), Step::Send(_)));
+    assert!(matches!(policy.settle(&mut late, &mut host, now, ok()), Step::Done(_)));
+    assert!(matches!(policy.next(&mut third, &mut host, now), Step::Busy));
 }

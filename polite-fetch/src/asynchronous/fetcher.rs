@@ -1,0 +1,256 @@
+//! The fetcher, and how it waits and sends.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use host_throttle::{Clock, SystemClock, Timestamp};
+use http::response::Parts;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::Instant;
+
+use super::client::Client;
+use super::deadline::{Deadline, Timed};
+use super::member::Member;
+use super::offload::offload;
+use super::transport::AsyncTransport;
+use crate::driver::{Engine, Heard, Io, NoWriter, Writer, receive};
+use crate::protocol::{Policy, pause_in};
+use crate::request::Output;
+use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
+
+/// Fetches politely on tokio. Needs the `async` feature.
+///
+/// Clones are cheap, and share their hosts, connections and slots: tasks that ask one host are
+/// served in order.
+///
+/// # Cancel safety
+/// Any of its futures may be dropped at any point. The host is then released, its interval
+/// starts, another job takes over an unfinished robots.txt, and a partial file is removed.
+#[derive(Clone)]
+pub struct AsyncFetcher {
+    engine: Arc<Engine>,
+    transport: Arc<dyn AsyncTransport>,
+    slots: Arc<Semaphore>,
+    concurrency: usize,
+    own_clock: bool,
+}
+
+/// These need the `async` feature.
+impl Builder {
+    /// How many requests the async fetcher has in flight in all: 64 by default, at most 100,000.
+    pub fn concurrency(mut self, requests: usize) -> Self {
+        self.concurrency = requests;
+        self
+    }
+
+    /// Replaces the async fetcher's transport. A closure that returns a future will do.
+    pub fn async_transport(mut self, transport: impl AsyncTransport + 'static) -> Self {
+        self.async_transport = Some(Arc::new(transport));
+        self
+    }
+
+    /// Builds the async fetcher. Without a [clock](Self::clock) it runs on tokio's, which tests
+    /// can pause.
+    ///
+    /// # Errors
+    /// If a setting is wrong.
+    pub fn build_async(mut self) -> Result<AsyncFetcher, BuildError> {
+        let concurrency = self.concurrency;
+        let own_clock = self.clock.is_some();
+        if !(1..=100_000).contains(&concurrency) {
+            return Err(BuildError::new("the concurrency must be from 1 to 100000"));
+        }
+        self.clock.get_or_insert_with(|| Arc::new(TokioClock(SystemClock.now(), Instant::now())));
+        let engine = self.engine()?;
+        let transport = match (self.async_transport, self.transport) {
+            (Some(transport), _) => transport,
+            (None, None) => Arc::new(Client::new(&self.network, concurrency)?),
+            // Ignoring it would send a test's requests to the real network.
+            (None, Some(_)) => {
+                return Err(BuildError::new("the async fetcher needs `async_transport`"));
+            }
+        };
+        Ok(AsyncFetcher {
+            engine,
+            transport,
+            slots: Arc::new(Semaphore::new(concurrency)),
+            concurrency,
+            own_clock,
+        })
+    }
+}
+
+impl AsyncFetcher {
+    /// Starts the settings, which end in [`Builder::build_async`].
+    pub fn builder(user_agent: impl Into<String>) -> Builder {
+        Builder::new(user_agent.into())
+    }
+
+    /// Fetches a URL into memory.
+    pub async fn get(&self, url: impl AsRef<str>) -> Fetched {
+        match Fetched::parse(url.as_ref()) {
+            Ok(url) => self.fetch(Job::get(url)).await,
+            Err(invalid) => *invalid,
+        }
+    }
+
+    /// Fetches a URL's head.
+    pub async fn head(&self, url: impl AsRef<str>) -> Fetched {
+        match Fetched::parse(url.as_ref()) {
+            Ok(url) => self.fetch(Job::head(url)).await,
+            Err(invalid) => *invalid,
+        }
+    }
+
+    /// Fetches with a job's options, for instance [into a file](Job::save_as).
+    pub async fn fetch(&self, job: Job) -> Fetched {
+        self.engine.run(&mut Tokio::new(self), job, &mut NoWriter).await
+    }
+
+    /// Streams a 2xx body into `writer`, in constant memory.
+    ///
+    /// Once bytes are written, a failure is not retried. They are the whole body only if the
+    /// outcome is an answer. The time-out covers the writing too.
+    pub async fn fetch_into(&self, mut job: Job, writer: impl AsyncWrite + Unpin) -> Fetched {
+        job.output = Output::Writer;
+        self.engine.run(&mut Tokio::new(self), job, &mut TokioWriter(writer)).await
+    }
+
+    /// Fetches as a member of a batch. The member comes back with the slot that it holds.
+    pub(super) async fn fetch_as(&self, member: Member, job: Job) -> (Fetched, Option<Member>) {
+        let mut io = Tokio { member: Some(member), ..Tokio::new(self) };
+        (self.engine.run(&mut io, job, &mut NoWriter).await, io.member)
+    }
+
+    /// The policy that it carries out.
+    pub fn policy(&self) -> &Policy {
+        &self.engine.policy
+    }
+
+    /// How many requests it has in flight at most.
+    pub fn concurrency(&self) -> usize {
+        self.concurrency
+    }
+
+    /// Carries out one [`Step::Send`](crate::protocol::Step::Send), for a driver of your own. It
+    /// takes no slot.
+    ///
+    /// If the head of the answer pauses the host, `on_pause` hears for how long before the body is
+    /// read. [Pause](crate::protocol::Host::pause) the host then, if others may be sent to it.
+    ///
+    /// # Errors
+    /// If there is no whole answer. Give either result to [`Policy::settle`].
+    pub async fn send(
+        &self,
+        request: &Request,
+        on_pause: impl Fn(Duration) + Sync,
+    ) -> Result<Response, Error> {
+        let heard = |head: &Parts| {
+            if let Some(pause) = pause_in(head.status, &head.headers, || self.engine.clock.now()) {
+                on_pause(pause);
+            }
+        };
+        self.exchange(request, &heard, &mut NoWriter).await
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request,
+        heard: Heard<'_>,
+        writer: &mut impl Writer,
+    ) -> Result<Response, Error> {
+        let deadline = Deadline::after(request.timeout);
+        let (head, body) = deadline.keep(self.transport.send(request)).await??.into_parts();
+        heard(&head);
+        let body = Timed { inner: body, deadline };
+        receive::<Tokio<'_>>(request, head, body, &mut Timed { inner: writer, deadline }).await
+    }
+}
+
+impl fmt::Debug for AsyncFetcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("AsyncFetcher").field(self.policy()).finish()
+    }
+}
+
+struct Tokio<'a> {
+    fetcher: &'a AsyncFetcher,
+    slot: Option<OwnedSemaphorePermit>,
+    member: Option<Member>,
+}
+
+impl<'a> Tokio<'a> {
+    fn new(fetcher: &'a AsyncFetcher) -> Self {
+        Self { fetcher, slot: None, member: None }
+    }
+}
+
+impl Io for Tokio<'_> {
+    async fn sleep(&self, time: Duration) {
+        if self.fetcher.own_clock {
+            let clock = Arc::clone(&self.fetcher.engine.clock);
+            Self::offload(move || clock.sleep(time)).await;
+        } else {
+            tokio::time::sleep(time).await;
+        }
+    }
+
+    async fn exchange(
+        &self,
+        request: &Request,
+        heard: Heard<'_>,
+        writer: &mut impl Writer,
+    ) -> Result<Response, Error> {
+        // Boxed, so that the many jobs that only wait stay small.
+        Box::pin(self.fetcher.exchange(request, heard, writer)).await
+    }
+
+    async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+        offload(work).await
+    }
+
+    async fn take_slot(&mut self) {
+        if let Some(member) = &mut self.member {
+            member.take_slot().await;
+        }
+        if self.slot.is_none() {
+            self.slot = Arc::clone(&self.fetcher.slots).acquire_owned().await.ok();
+        }
+    }
+
+    fn free_slot(&mut self) {
+        self.slot = None;
+        self.member.iter_mut().for_each(Member::free_slot);
+    }
+
+    fn left_line(&mut self) {
+        self.member.iter_mut().for_each(Member::make_way);
+    }
+}
+
+struct TokioWriter<W>(W);
+
+impl<W: AsyncWrite + Unpin> Writer for TokioWriter<W> {
+    async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_all(bytes).await
+    }
+
+    async fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().await
+    }
+}
+
+/// Counts on from a pair of readings, by tokio's clock.
+struct TokioClock(Timestamp, Instant);
+
+impl Clock for TokioClock {
+    fn now(&self) -> Timestamp {
+        self.0 + self.1.elapsed()
+    }
+
+    fn sleep(&self, duration: Duration) {
+        SystemClock.sleep(duration);
+    }
+}

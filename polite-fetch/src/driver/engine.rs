@@ -1,0 +1,60 @@
+//! What the clones of a fetcher share, and the calls that they make to its policy.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use host_throttle::{Clock, Timestamp};
+
+use super::hosts::{Entry, Hosts};
+use super::store::HostStore;
+use crate::protocol::{Host, Policy, Step};
+use crate::{Error, Job, Response};
+
+pub(crate) struct Engine {
+    pub(crate) policy: Policy,
+    pub(crate) hosts: Hosts,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) store: Option<Arc<dyn HostStore>>,
+    /// By how many microseconds the store's clock was last seen to be ahead of `clock`.
+    pub(crate) skew: AtomicI64,
+}
+
+impl Engine {
+    pub(super) fn entry(&self, host: &str) -> Arc<Entry> {
+        self.hosts.entry(host, &self.policy, &*self.clock)
+    }
+
+    /// The time by the clock that the hosts' states go by, without asking the store.
+    pub(super) fn now(&self) -> Timestamp {
+        let local = self.clock.now().as_micros();
+        Timestamp::from_micros(local.saturating_add_signed(self.skew.load(Relaxed)))
+    }
+}
+
+/// A call to the policy.
+#[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "it is consumed at once, and a box would cost more")]
+pub(super) enum Call {
+    Next,
+    Settle(Result<Response, Error>),
+    Cancel,
+}
+
+impl Call {
+    pub(super) fn apply(
+        self,
+        policy: &Policy,
+        job: &mut Job,
+        host: &mut Host,
+        now: Timestamp,
+    ) -> Step {
+        match self {
+            Self::Next => policy.next_quietly(job, host, now),
+            Self::Settle(result) => policy.settle_quietly(job, host, now, result),
+            Self::Cancel => {
+                policy.cancel(job, host, now);
+                Step::Continue
+            }
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! What fetchers that share their hosts ask of a store.
+
+use std::io;
+use std::time::Duration;
+
+use host_throttle::Timestamp;
+
+/// Keeps each host's pacing, pauses and robots.txt for several fetchers, so that together they
+/// are as polite as one.
+///
+/// A store holds opaque bytes and does no arithmetic. While it fails, no request is sent; after
+/// one time-out of that, a job fails with [`ErrorKind::Store`](crate::ErrorKind::Store). The calls may block.
+pub trait HostStore: Send + Sync {
+    /// A host's bytes, empty if there are none, and the time by the store's own clock.
+    ///
+    /// # Errors
+    /// If the store cannot be reached.
+    fn load(&self, host: &str) -> io::Result<(Vec<u8>, Timestamp)>;
+
+    /// In one atomic step, replaces a host's bytes if they are still `old`, and says whether it
+    /// did. They may be forgotten after `keep`.
+    ///
+    /// # Errors
+    /// If the store cannot be reached.
+    fn swap(&self, host: &str, old: &[u8], new: &[u8], keep: Duration) -> io::Result<bool>;
+}

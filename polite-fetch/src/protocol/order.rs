@@ -1,0 +1,161 @@
+//! The order of operations. This file is the whole of it; the others hold the details of one step.
+//!
+//! A job takes turns between [`Policy::next`], which decides whether a request may go, and
+//! [`Policy::settle`], which takes its result. A redirect hop or a retry starts again from the top.
+
+use host_throttle::{NotYet, Signal, Timestamp};
+use retry_policy::{Decision, Reason};
+
+use super::answer::cause;
+use super::host::Host;
+use super::job::{Job, Phase};
+use super::origin::Standing;
+use super::policy::{MAX_BACKOFF, Policy};
+use super::redirect;
+use super::step::Step;
+use crate::{Error, EventKind, Outcome, Response, WaitReason};
+
+impl Policy {
+    /// The next step for a job that has no request in flight.
+    pub fn next(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
+        let step = self.next_quietly(job, host, now);
+        self.report(job);
+        step
+    }
+
+    /// Takes the result of a [`Step::Send`], and releases the host. It never sends.
+    pub fn settle(
+        &self,
+        job: &mut Job,
+        host: &mut Host,
+        now: Timestamp,
+        result: Result<Response, Error>,
+    ) -> Step {
+        let step = self.settle_quietly(job, host, now, result);
+        self.report(job);
+        step
+    }
+
+    /// Gives back what a job holds. Here `host` is that of [`Job::url`].
+    pub fn cancel(&self, job: &mut Job, host: &mut Host, now: Timestamp) {
+        match job.take_phase() {
+            Phase::Ready => {}
+            Phase::Page => self.release(job, host, now, Signal::Neutral),
+            Phase::Robots(_) => {
+                self.release_exempt(job, host, Signal::Neutral);
+                self.unclaim(job, host);
+            }
+            Phase::Away(_) | Phase::Back(_) => self.unclaim(job, host),
+        }
+    }
+
+    pub(crate) fn next_quietly(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
+        self.listen(job);
+        match job.take_phase() {
+            Phase::Ready => self.before_request(job, host, now),
+            Phase::Away(hop) => self.ask_other_host(job, *hop, host, now),
+            Phase::Back(progress) => self.record(job, host, *progress),
+            in_flight => {
+                job.phase = in_flight;
+                Step::Busy
+            }
+        }
+    }
+
+    pub(crate) fn settle_quietly(
+        &self,
+        job: &mut Job,
+        host: &mut Host,
+        now: Timestamp,
+        mut result: Result<Response, Error>,
+    ) -> Step {
+        self.listen(job);
+        if let Ok(response) = &mut result {
+            response.guarded = !job.may_reach_private();
+        }
+        match job.take_phase() {
+            Phase::Page => self.after_request(job, host, now, result),
+            Phase::Robots(hop) => self.settle_robots(job, *hop, host, now, &result),
+            Phase::Away(hop) => self.settle_other_host(job, *hop, host, now, &result),
+            nothing_sent => {
+                job.phase = nothing_sent;
+                Step::Continue
+            }
+        }
+    }
+
+    fn before_request(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
+        // 1. The URL must be http or https, and may name a private address only if it is allowed to.
+        if let Err(error) = self.check_url(&job.url, job.allow_private) {
+            return job.done(Outcome::Failed(error));
+        }
+
+        // 2. Its origin's robots.txt must be known.
+        let robots = match host.origin(&job.url).standing(now) {
+            Standing::Rules(robots) => robots,
+            Standing::Unreachable(why) => return job.done(Outcome::Unreachable(why)),
+            Standing::Unknown => return self.ask_for_robots(job, host, now),
+        };
+        if job.robots_only {
+            return job.done(Outcome::Answered(robots.to_response()));
+        }
+
+        // 3. No rule there may forbid it.
+        if let Some(blocked) = robots.forbids(&job.url) {
+            job.emit(None, || EventKind::Blocked(blocked.clone()));
+            return job.done(Outcome::Blocked(blocked));
+        }
+
+        // 4. A retry waits for its own time, while other jobs use the host.
+        if job.not_before.since(now) > self.max_wait().max(MAX_BACKOFF) {
+            return self.defer(job, host, now, job.not_before, WaitReason::RetryAfter, None);
+        }
+        if now < job.not_before {
+            return Step::Retry(job.not_before);
+        }
+
+        // 5. The host must be free, and its interval and any pause must have passed.
+        match host.pacing.acquire(&self.0.pacing, now) {
+            Ok(pacing) => self.hold(job, host, pacing, now),
+            Err(NotYet::Busy) => return Step::Busy,
+            Err(NotYet::Wait(time)) => {
+                return self.wait(job, host, now, now + time, self.wait_reason(host));
+            }
+        }
+
+        // 6. The request goes out.
+        job.start_attempt();
+        Step::Send(self.page_request(job))
+    }
+
+    fn after_request(
+        &self,
+        job: &mut Job,
+        host: &mut Host,
+        now: Timestamp,
+        result: Result<Response, Error>,
+    ) -> Step {
+        // 7. The answer counts for the host first: it may pause it or back it off.
+        let reading = self.read(job, None, host, now, &result);
+        self.release(job, host, now, reading.signal);
+        if reading.signal == Signal::Overloaded {
+            job.emit(None, || EventKind::BackedOff(host.pacing.backoff()));
+        }
+
+        match (self.decide(job.attempts, reading.failure), result) {
+            // 8. A transient failure is retried, unless the site asks for too long a wait.
+            (Decision::Retry { after }, result) => {
+                job.not_before = now + after;
+                job.emit(None, || EventKind::Retrying(after, cause(&result)));
+                Step::Retry(job.not_before)
+            }
+            (Decision::GiveUp(Reason::WaitTooLong(wait)), result) => {
+                let status = result.ok().map(|response| response.status);
+                self.defer(job, host, now, now + wait, WaitReason::RetryAfter, status)
+            }
+            // 9. A redirect is followed. Anything else ends the job.
+            (_, Ok(response)) => redirect::follow(job, response),
+            (_, Err(error)) => job.done(Outcome::Failed(error)),
+        }
+    }
+}

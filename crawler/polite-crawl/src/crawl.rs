@@ -7,28 +7,11 @@ use std::time::Duration;
 
 use crawl_frontier::Frontier;
 use polite_fetch::{AsyncFetcher, Url};
-use tokio::sync::oneshot;
 
-use crate::inbox::Inbox;
-use crate::judge::{self, Filter};
-use crate::plan::Plan;
-use crate::visit::Hook;
-use crate::{Error, Handle, Page, Result, Scope, Sink, Summary, scribe};
-
-pub(crate) struct Setup {
-    pub(crate) dir: PathBuf,
-    pub(crate) fetcher: AsyncFetcher,
-    pub(crate) seeds: Vec<Url>,
-    pub(crate) plan: Plan,
-    pub(crate) max_time: Option<Duration>,
-    pub(crate) refresh: bool,
-    pub(crate) hooks: Vec<Hook>,
-    pub(crate) filter: Option<Filter>,
-    pub(crate) sink: Option<Box<dyn Sink>>,
-    pub(crate) frontier: Option<Box<dyn Frontier>>,
-    pub(crate) lease: Duration,
-    pub(crate) memo: Option<String>,
-}
+use crate::runtime::{self, Inbox};
+use crate::scope::Patterns;
+use crate::setup::Setup;
+use crate::{Error, Handle, Page, Result, Scope, Sink, Summary};
 
 /// Builds a [`Crawl`].
 ///
@@ -36,7 +19,7 @@ pub(crate) struct Setup {
 /// assets and an archive. A run with no seeds, and any run on a shared frontier, takes over those
 /// that it does not set.
 #[must_use]
-pub struct CrawlBuilder(Setup);
+pub struct CrawlBuilder(Setup, AsyncFetcher);
 
 impl CrawlBuilder {
     /// Adds a URL to start from. Credentials in it, and the fetcher's own headers, go to its
@@ -163,9 +146,8 @@ impl CrawlBuilder {
     /// # Errors
     /// [`Error::Settings`], if one is wrong.
     pub fn build(self) -> Result<Crawl> {
-        let setup = self.0;
-        judge::compile(setup.plan.include.as_ref())?;
-        judge::compile(setup.plan.exclude.as_ref())?;
+        let Self(setup, fetcher) = self;
+        Patterns::new(&setup.plan)?;
         if let Some(seed) =
             setup.seeds.iter().find(|seed| !matches!(seed.scheme(), "http" | "https"))
         {
@@ -174,7 +156,7 @@ impl CrawlBuilder {
                 seed.scheme()
             )));
         }
-        let timeout = setup.fetcher.policy().timeout();
+        let timeout = fetcher.policy().timeout();
         let lease = setup.lease;
         let possible = timeout + Duration::from_millis(100)..=Duration::from_secs(2 * 24 * 60 * 60);
         if setup.frontier.is_some() && !possible.contains(&lease) {
@@ -185,13 +167,14 @@ impl CrawlBuilder {
         if setup.frontier.is_some() && setup.refresh {
             return Err(Error::Settings("a shared crawl cannot be refreshed".into()));
         }
-        Ok(Crawl { setup, inbox: Arc::new(Inbox::new()) })
+        Ok(Crawl { setup, fetcher, inbox: Arc::new(Inbox::new()) })
     }
 }
 
 /// A crawl that is ready to run.
 pub struct Crawl {
     setup: Setup,
+    fetcher: AsyncFetcher,
     inbox: Arc<Inbox>,
 }
 
@@ -200,20 +183,7 @@ impl Crawl {
     /// user agent, the delay, the concurrency and the transport. The crawl keeps its hosts in its
     /// frontier, apart from those of other calls to that fetcher.
     pub fn builder(dir: impl Into<PathBuf>, fetcher: AsyncFetcher) -> CrawlBuilder {
-        CrawlBuilder(Setup {
-            dir: dir.into(),
-            fetcher,
-            seeds: Vec::new(),
-            plan: Plan::default(),
-            max_time: None,
-            refresh: false,
-            hooks: Vec::new(),
-            filter: None,
-            sink: None,
-            frontier: None,
-            lease: Duration::from_secs(60),
-            memo: None,
-        })
+        CrawlBuilder(Setup::new(dir.into()), fetcher)
     }
 
     /// A handle to watch and stop it.
@@ -238,19 +208,7 @@ impl Crawl {
         }
 
         let _guard = StopOnDrop(self.handle());
-        let runtime = tokio::runtime::Handle::try_current()
-            .map_err(|cause| Error::Settings(cause.to_string()))?;
-        let (sender, receiver) = oneshot::channel::<Result<Summary>>();
-        let work = move || {
-            let result = scribe::run(self.setup, Arc::clone(&self.inbox), runtime);
-            self.inbox.close();
-            drop(sender.send(result));
-        };
-        std::thread::Builder::new()
-            .name("scribe".into())
-            .spawn(work)
-            .map_err(crate::error::store)?;
-        receiver.await.unwrap_or(Err(Error::CutOff))
+        runtime::run(self.setup, self.fetcher, self.inbox).await
     }
 }
 

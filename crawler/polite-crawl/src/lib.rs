@@ -2,32 +2,30 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod archive;
-mod clock;
 mod crawl;
-mod details;
-mod errand;
+mod engine;
 mod error;
-mod handle;
-mod inbox;
-mod judge;
 mod page;
-mod parcel;
 mod plan;
+mod progress;
 mod read;
-mod scribe;
+mod runtime;
+mod scope;
+mod setup;
 #[cfg(feature = "redis")]
 mod shared_pacing;
+#[cfg(test)]
+mod simulation;
+mod store;
 mod tag;
-mod tenant;
-mod visit;
 
 pub use crawl::{Crawl, CrawlBuilder};
-pub use details::Change;
 pub use error::{Error, Result};
-pub use handle::{End, Handle, Progress, Summary};
-pub use page::{Page, Sink};
+pub use page::{Change, Page, Sink};
 pub use plan::Scope;
+pub use progress::{End, Progress, Summary};
 pub use read::{Audit, HostAudit, HostRecord, LinkRecord, PageRecord, Reader};
+pub use runtime::Handle;
 #[cfg(feature = "redis")]
 pub use shared_pacing::RedisPacing;
 

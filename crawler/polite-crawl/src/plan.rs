@@ -49,6 +49,14 @@ impl Plan {
         }
     }
 
+    pub(crate) fn reads_sitemaps(&self) -> bool {
+        self.sitemaps == Some(true)
+    }
+
+    pub(crate) fn archives(&self) -> bool {
+        self.archive != Some(false)
+    }
+
     pub(crate) fn admits_the_same(&self, other: &Self) -> bool {
         (self.scope.unwrap_or_default(), &self.include, &self.exclude, self.max_depth)
             == (other.scope.unwrap_or_default(), &other.include, &other.exclude, other.max_depth)

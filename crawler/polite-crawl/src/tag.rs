@@ -1,5 +1,7 @@
 //! The bits that travel with a URL through the frontier.
 
+use crawl_frontier::Link;
+
 /// What a URL is expected to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -19,6 +21,20 @@ pub(crate) struct Tag {
     pub(crate) seed: bool,
     /// How many steps that add no depth, such as redirects, led to it in a row.
     pub(crate) hops: u8,
+}
+
+impl Tag {
+    /// The tag of a URL that this one leads to at the same depth. Each such step is counted, so
+    /// that no chain of them is endless.
+    pub(crate) fn hop(self, kind: Kind, private: bool) -> Self {
+        Self { kind, private, seed: false, hops: self.hops.saturating_add(1) }
+    }
+
+    pub(crate) fn link(self, url: impl Into<String>, depth: u32) -> Link {
+        let mut link = Link::new(url, depth);
+        link.tag = self.into();
+        link
+    }
 }
 
 impl From<u32> for Tag {

@@ -3,6 +3,7 @@
 mod crawl;
 mod fetch;
 mod fixtures;
+mod kill;
 mod layering;
 mod manual;
 mod report;

@@ -39,7 +39,7 @@ impl Folder {
     }
 
     /// Takes a [notice](Notice::Nearer) of a shorter path to `url`. Returns those of its links
-    /// that come nearer too, for the caller to judge and add.
+    /// that come nearer too, for the caller to check and add.
     ///
     /// # Errors
     /// If the folder cannot be written.

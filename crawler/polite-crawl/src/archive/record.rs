@@ -9,7 +9,7 @@ use sha1::{Digest, Sha1};
 use uuid::Uuid;
 
 use super::gzip;
-use crate::details::Details;
+use crate::page::Details;
 
 const REVISIT: &str = "http://netpreserve.org/warc/1.1/revisit";
 

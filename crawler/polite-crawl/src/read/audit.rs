@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use crawl_frontier::{LoggedRequest, Outcome, host_of};
 use polite_fetch::Timestamp;
 
-use super::Reader;
+use super::reader::Reader;
 use crate::Result;
 
 /// Workers know their store's clock only this well.
@@ -15,7 +15,7 @@ const TOLERANCE: Duration = Duration::from_millis(1);
 /// How many of a host's violations are spelt out.
 const EXAMPLES: usize = 20;
 
-/// The requests of a crawl, judged as the sites saw them.
+/// The requests of a crawl, as the sites saw them.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Audit {
@@ -63,7 +63,7 @@ impl HostAudit {
         self.gaps.get(self.gaps.len().saturating_sub(1) / 2).copied()
     }
 
-    fn judge(host: String, mut requests: Vec<LoggedRequest>) -> Self {
+    fn of(host: String, mut requests: Vec<LoggedRequest>) -> Self {
         requests.sort_by_key(|request| request.started);
         let mut audit = Self { host, requests: requests.len() as u64, ..Self::default() };
         // The start and end of the page before, and the ends of the pages in flight.
@@ -72,10 +72,10 @@ impl HostAudit {
         // The pauses that are not yet over, each with whether it has been kept so far.
         let mut pauses: Vec<(Timestamp, Timestamp, bool)> = Vec::new();
         for request in requests {
-            let start: Timestamp = request.started.into();
-            let end: Timestamp = start + request.took;
-            let soon: Timestamp = start + TOLERANCE;
-            let mut fault: Option<String> = None;
+            let start = Timestamp::from(request.started);
+            let end = start + request.took;
+            let soon = start + TOLERANCE;
+            let mut fault = None;
             if !request.for_robots {
                 audit.delay = audit.delay.max(request.delay);
                 let gap = before.map(|(started, ended)| {
@@ -122,7 +122,7 @@ impl HostAudit {
 }
 
 impl Reader {
-    /// Judges the requests of all folders as one crawler's. It takes about 100 bytes of memory for
+    /// Checks the requests of all folders as one crawler's. It takes about 100 bytes of memory for
     /// each request.
     ///
     /// # Errors
@@ -142,7 +142,7 @@ impl Reader {
             requests.entry(host).or_default().push(request);
         }
         audit.hosts =
-            requests.into_iter().map(|(host, requests)| HostAudit::judge(host, requests)).collect();
+            requests.into_iter().map(|(host, requests)| HostAudit::of(host, requests)).collect();
         for entry in self.entries() {
             let (_, entry) = entry?;
             if entry.outcome == Outcome::Blocked
@@ -150,8 +150,8 @@ impl Reader {
                     .hosts
                     .binary_search_by(|audit| audit.host.as_str().cmp(host_of(&entry.url)))
             {
-                let reason: String = entry.reason.unwrap_or_default();
-                let rule: &str = reason.find("line ").map_or(&reason, |at: usize| &reason[at..]);
+                let reason = entry.reason.unwrap_or_default();
+                let rule = reason.find("line ").map_or(reason.as_str(), |at| &reason[at..]);
                 *audit.hosts[place].blocked.entry(rule.into()).or_default() += 1;
             }
         }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use crawl_frontier::{Entry, Outcome};
 use serde::{Serialize, Serializer};
 
-use crate::details::{Change, Details};
+use crate::page::{Change, Details};
 use crate::{Counts, Result};
 
 fn text<S: Serializer>(

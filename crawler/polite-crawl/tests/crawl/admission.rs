@@ -170,3 +170,15 @@ async fn assets_only_on_request() {
         assert_eq!(world.asked(), wanted);
     }
 }
+
+#[tokio::test]
+async fn a_seed_that_redirects_to_a_new_domain_admits_what_was_skipped_there() {
+    let world = World::new(&[("/", "//w.b.test/1 //b.test/2 //not-b.test/")]);
+    world.on("//c.test/", Reply::status(301).header("location", "http://www.b.test/"));
+    run(world.crawl().scope(Scope::Domain)).await;
+    run(world.resume().seed(url("//c.test/")).scope(Scope::Domain)).await;
+    assert_eq!(
+        world.asked(),
+        "/ http://b.test/2 http://c.test/ http://w.b.test/1 http://www.b.test/"
+    );
+}

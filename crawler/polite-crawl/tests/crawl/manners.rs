@@ -234,9 +234,14 @@ async fn a_pause_holds_and_is_stored_while_its_body_is_still_arriving() {
     let world = World::new(&[("/", "/slow /1 /2 /3")]);
     let (web, heard, ended) = (world.web.clone(), Arc::new(Notify::new()), Arc::new(Notify::new()));
     let end_the_body = Arc::clone(&ended);
+    let both_sent = Arc::new(tokio::sync::Barrier::new(2));
     let transport = move |request: Request| {
         let (web, heard, ended) = (web.clone(), Arc::clone(&heard), Arc::clone(&ended));
+        let both_sent = Arc::clone(&both_sent);
         async move {
+            if matches!(request.url().path(), "/slow" | "/1") {
+                both_sent.wait().await;
+            }
             match request.url().path() {
                 "/slow" => {
                     let body = AsyncBody::from_stream(futures_util::stream::once(async move {

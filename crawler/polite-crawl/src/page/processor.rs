@@ -1,131 +1,81 @@
-//! From an answer to all that is kept of it: details, links and archive records.
+//! Reads an answer: finds its links, compares it with the last, and runs the user's hooks.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
-use crawl_frontier::{Link, Outcome, Queued, Visit};
-use foldhash::HashSet;
+use crawl_frontier::{Outcome, Queued, Visit};
 use page_links::{Directives, Extractor, LinkKind, Sitemap};
 use polite_fetch::http::{StatusCode, header};
-use polite_fetch::{Request, Response, Timestamp, Url};
+use polite_fetch::{Request, Response, Timestamp};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::details::{Change, Details};
+use super::hooks::{Hook, Page};
+use super::output::{Output, distinct};
+use super::packed::PackedLinks;
 use crate::archive::{self, Records};
-use crate::details::{Change, Details};
-use crate::page::{Page, normalised};
-use crate::parcel::Parcel;
+use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
 
 /// Longer values of a header are not worth keeping.
 const MAX_HEADER: usize = 1000;
+/// A larger body takes long enough to hold up other hosts.
+const LARGE: usize = 1 << 20;
 
-pub(crate) type Hook = Arc<dyn Fn(&mut Page) + Send + Sync>;
-
-/// A URL that has ended, on its way to the scribe.
+/// A URL with its final answer.
 #[derive(Debug)]
-pub(crate) struct Finished {
-    /// Without its links.
-    pub(crate) visit: Visit,
-    pub(crate) links: Parcel,
-    /// With the details, which will say where they were put.
-    pub(crate) records: Option<Box<(Records, Details)>>,
-    /// For the sink.
-    pub(crate) page: Option<Box<Page>>,
+pub(crate) struct Answer {
+    pub(crate) queued: Queued,
+    pub(crate) request: Request,
+    pub(crate) response: Response,
+    pub(crate) at: Timestamp,
 }
 
-impl Finished {
-    /// A URL without an answer. That of an earlier visit stays.
-    pub(crate) fn unanswered(
-        mut queued: Queued,
-        outcome: Outcome,
-        reason: String,
-        now: Timestamp,
-    ) -> Self {
-        let details = std::mem::take(&mut queued.previous);
-        let mut visit = Visit::new(queued, outcome, now.into());
-        visit.reason = Some(reason);
-        visit.details = details;
-        visit.keeps_links = true;
-        Self { visit, links: Parcel::default(), records: None, page: None }
-    }
+pub(crate) struct Processor {
+    product_token: String,
+    extractor: Extractor,
+    hooks: Vec<Hook>,
+    archive: bool,
+    sitemaps: bool,
+    has_sink: bool,
+}
 
-    /// A robots.txt is queued only so that its sitemaps have a referrer.
-    pub(crate) fn robots(
-        queued: Queued,
-        url: &Url,
-        named: (Vec<Url>, bool),
-        now: Timestamp,
-    ) -> Self {
-        let (mut sitemaps, private) = named;
-        if sitemaps.is_empty() {
-            sitemaps.extend(url.join("/sitemap.xml"));
+impl Processor {
+    pub(crate) fn new(product_token: &str, plan: &Plan, hooks: Vec<Hook>, has_sink: bool) -> Self {
+        Self {
+            product_token: product_token.into(),
+            extractor: Extractor::new(product_token).assets(plan.assets == Some(true)),
+            hooks,
+            archive: plan.archives(),
+            sitemaps: plan.reads_sitemaps(),
+            has_sink,
         }
-        let tag: u32 = Tag { kind: Kind::Sitemap, private, seed: false, hops: 1 }.into();
-        let depth = queued.depth;
-        let mut finished = Self::unanswered(
-            queued,
-            Outcome::Skipped,
-            "no page: it was read for its sitemaps".into(),
-            now,
-        );
-        let mut links: Vec<Link> =
-            sitemaps.into_iter().filter_map(normalised).map(|url| Link::new(url, depth)).collect();
-        links.iter_mut().for_each(|link| link.tag = tag);
-        distinct(&mut links);
-        finished.links = Parcel::pack(&links);
-        finished.visit.keeps_links = false;
-        finished
     }
 
-    /// About how much memory it holds.
-    pub(crate) fn weight(&self) -> usize {
-        self.records.as_deref().map_or(0, |(records, _)| records.len())
-            + self.page.as_deref().map_or(0, |page| page.response.body().len())
-            + self.links.weight()
+    /// Whether processing may take long: the body is large, or the user's hooks may block.
+    pub(crate) fn may_block(&self, answer: &Answer) -> bool {
+        answer.response.body().len() > LARGE || !self.hooks.is_empty()
     }
-}
 
-/// Reads answers.
-pub(crate) struct Examiner {
-    pub(crate) product_token: String,
-    pub(crate) extractor: Extractor,
-    pub(crate) hooks: Vec<Hook>,
-    pub(crate) archive: bool,
-    pub(crate) sitemaps: bool,
-    pub(crate) keeps_pages: bool,
-}
-
-impl Examiner {
     /// A panic over a page fails only that URL.
-    pub(crate) fn examine(
-        &self,
-        queued: Queued,
-        request: &Request,
-        response: Response,
-        now: Timestamp,
-    ) -> Finished {
-        let mut visit = Visit::new(queued, Outcome::Fetched, now.into());
-        match catch_unwind(AssertUnwindSafe(|| self.read(&mut visit, request, response, now))) {
+    pub(crate) fn process(&self, Answer { queued, request, response, at }: Answer) -> Output {
+        let mut visit = Visit::new(queued, Outcome::Fetched, at.into());
+        match catch_unwind(AssertUnwindSafe(|| self.read(&mut visit, &request, response, at))) {
             Ok((details, records, page)) => {
                 if records.is_none() {
                     visit.details = details.to_bytes();
                 }
-                Finished {
+                Output {
                     visit,
-                    links: page.as_ref().map(|page| Parcel::pack(&page.links)).unwrap_or_default(),
+                    links: PackedLinks::pack(page.as_ref().map_or(&[], |page| &page.links)),
                     records: records.map(|records| Box::new((records, details))),
-                    page: page.filter(|_| self.keeps_pages).map(Box::new),
+                    page: page.filter(|_| self.has_sink).map(Box::new),
                 }
             }
             Err(panic) => {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 let cause = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-                Finished::unanswered(
-                    visit.queued,
-                    Outcome::Failed,
-                    format!("a panic over the page: {cause}"),
-                    now,
-                )
+                let reason = format!("a panic over the page: {cause}");
+                Output::unanswered(visit.queued, Outcome::Failed, reason, at)
             }
         }
     }
@@ -178,7 +128,7 @@ impl Examiner {
         (details, records, Some(page))
     }
 
-    /// Finds the page's links, and notes on the visit what is wrong with it.
+    /// Finds the page's links, and gives the visit a reason if something is wrong with it.
     fn describe(&self, page: &mut Page, visit: &mut Visit) -> Details {
         let from: Tag = visit.queued.tag.into();
         let response = &page.response;
@@ -201,8 +151,9 @@ impl Examiner {
                 Directives::parse(&String::from_utf8_lossy(value.as_bytes()), &self.product_token)
             })
             .fold(Directives::default(), |all, one| all | one);
-        let linked = Tag { private: from.private && response.is_from_private(), ..Tag::default() };
-        let hopped = |kind| Tag { kind, hops: from.hops.saturating_add(1), ..linked };
+        let private = response.may_lead_to_private();
+        let linked = Tag { private, ..Tag::default() };
+        let hopped = |kind| from.hop(kind, private);
 
         match response.redirect(&page.url) {
             Some(Ok(target)) => {
@@ -219,7 +170,10 @@ impl Examiner {
                     .sitemaps()
                     .iter()
                     .for_each(|url| page.push(url.clone(), 0, hopped(Kind::Sitemap)));
-                sitemap.pages().iter().for_each(|url| page.push(url.clone(), 0, linked));
+                sitemap
+                    .pages()
+                    .iter()
+                    .for_each(|url| page.push(url.clone(), 0, hopped(Kind::Page)));
                 distinct(&mut page.links);
             }
             None => {
@@ -269,9 +223,4 @@ fn compare(before: &Details, now: &Details) -> Change {
     } else {
         Change::Changed
     }
-}
-
-fn distinct(links: &mut Vec<Link>) {
-    let mut seen = HashSet::default();
-    links.retain(|link| seen.insert(link.url.clone()));
 }

@@ -1,11 +1,14 @@
 //! A page, as the user's own steps see it.
 
 use std::io;
+use std::sync::Arc;
 
 use crawl_frontier::Link;
 use polite_fetch::{Response, Url};
 
 use crate::tag::Tag;
+
+pub(crate) type Hook = Arc<dyn Fn(&mut Page) + Send + Sync>;
 
 /// An answer, with any status, and the links that were found in it.
 #[derive(Clone, Debug)]
@@ -48,7 +51,7 @@ impl Page {
     /// to any other. Returns false if it is no http or https URL.
     pub fn add_link(&mut self, reference: &str) -> bool {
         let Some(url) = self.url.join(reference).ok().and_then(normalised) else { return false };
-        let tag = Tag { private: self.response.is_from_private(), ..Tag::default() };
+        let tag = Tag { private: self.response.may_lead_to_private(), ..Tag::default() };
         self.push(url, 1, tag);
         true
     }
@@ -63,8 +66,7 @@ impl Page {
 
     /// Adds a link that lies `steps` deeper than the page.
     pub(crate) fn push(&mut self, url: String, steps: u32, tag: Tag) {
-        let mut link = Link::new(url, self.depth.saturating_add(steps));
-        link.tag = tag.into();
+        let mut link = tag.link(url, self.depth.saturating_add(steps));
         if self.nofollow && steps > 0 {
             link.skip = Some("the page that links to it says nofollow".into());
             link.unfollowed = true;

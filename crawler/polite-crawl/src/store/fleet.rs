@@ -1,13 +1,15 @@
 //! What a worker and the shared crawl that it joins must agree on.
 
-use crawl_frontier::Frontier;
+use crawl_frontier::{Folder, Frontier};
 use polite_fetch::protocol::Policy;
 
+use super::notes;
+use crate::plan::Plan;
 use crate::{Error, Result};
 
 /// The note that says which frontier a folder belongs to, and its value for the folder itself.
-pub(super) const CRAWL: &str = "crawl";
-pub(super) const OWN: &str = "own";
+const CRAWL: &str = "crawl";
+const OWN: &str = "own";
 /// One note, so that two workers who start at once cannot each win a part.
 const MANNERS: &str = "manners";
 
@@ -22,9 +24,13 @@ fn manners(policy: &Policy) -> [(&'static str, String); 3] {
     ]
 }
 
-/// Refuses a worker whose manners are not the crawl's. It writes nothing.
-pub(super) fn check_manners(frontier: &mut dyn Frontier, policy: &Policy) -> Result<()> {
-    frontier.note(MANNERS)?.map_or(Ok(()), |theirs| agree(policy, &theirs))
+/// The shared crawl's plan, if it has begun. It refuses a worker whose manners are not the crawl's,
+/// and writes nothing.
+pub(super) fn plan(frontier: &mut dyn Frontier, policy: &Policy) -> Result<Option<Plan>> {
+    if let Some(theirs) = frontier.note(MANNERS)? {
+        agree(policy, &theirs)?;
+    }
+    notes::read(frontier, notes::PLAN)
 }
 
 fn agree(policy: &Policy, theirs: &str) -> Result<()> {
@@ -37,7 +43,7 @@ fn agree(policy: &Policy, theirs: &str) -> Result<()> {
 }
 
 /// Refuses a folder that belongs to a crawl other than the `wanted` one, which may be yet to begin.
-pub(super) fn check_identity(folder: Option<String>, wanted: Option<String>) -> Result<()> {
+fn check_identity(folder: Option<String>, wanted: Option<String>) -> Result<()> {
     let refusal = match folder.as_deref() {
         None => return Ok(()),
         same if same == wanted.as_deref() => return Ok(()),
@@ -49,9 +55,24 @@ pub(super) fn check_identity(folder: Option<String>, wanted: Option<String>) -> 
     Err(Error::Settings(refusal.into()))
 }
 
-/// Begins the shared crawl unless another worker has, and returns its identity.
-pub(super) fn join(frontier: &mut dyn Frontier, policy: &Policy) -> Result<String> {
+/// Ties the folder to the shared crawl, which it begins unless another worker has.
+pub(super) fn join(
+    folder: &mut Folder,
+    frontier: &mut dyn Frontier,
+    policy: &Policy,
+) -> Result<()> {
+    folder.sync_each_commit()?;
+    check_identity(folder.note(CRAWL)?, frontier.note(CRAWL)?)?;
     let ours = manners(policy).map(|(_, value)| value).join(" ");
     agree(policy, &frontier.keep_note(MANNERS, &ours, false)?)?;
-    Ok(frontier.keep_note(CRAWL, &uuid::Uuid::new_v4().to_string(), false)?)
+    tie(folder, frontier.keep_note(CRAWL, &uuid::Uuid::new_v4().to_string(), false)?)
+}
+
+/// Marks the folder as a crawl of its own.
+pub(super) fn stay_alone(folder: &mut Folder) -> Result<()> {
+    tie(folder, OWN.into())
+}
+
+fn tie(folder: &mut Folder, identity: String) -> Result<()> {
+    check_identity(Some(folder.keep_note(CRAWL, &identity, false)?), Some(identity))
 }

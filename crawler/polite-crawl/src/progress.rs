@@ -1,27 +1,8 @@
-//! Watching a crawl, and stopping it.
+//! Where a crawl stands, and how a run ended.
 
-use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use crawl_frontier::Counts;
-
-use crate::inbox::Inbox;
-
-/// Watches and stops a crawl, from any task or thread.
-#[derive(Clone, Debug)]
-pub struct Handle(pub(crate) Arc<Inbox>);
-
-impl Handle {
-    /// Sends no further request. The crawl ends once those in flight have, so none is repeated.
-    pub fn stop(&self) {
-        self.0.stop();
-    }
-
-    /// Where the crawl stands.
-    pub fn progress(&self) -> Progress {
-        self.0.progress.lock().unwrap_or_else(PoisonError::into_inner).clone()
-    }
-}
 
 /// Where a crawl stands.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +31,7 @@ pub enum End {
     PageLimit,
     /// The time limit is reached.
     TimeLimit,
-    /// It was [stopped](Handle::stop).
+    /// It was [stopped](crate::Handle::stop).
     Stopped,
 }
 

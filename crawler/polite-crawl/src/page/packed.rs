@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use crawl_frontier::Link;
 
 #[derive(Debug, Default)]
-pub(crate) struct Parcel {
+pub(crate) struct PackedLinks {
     urls: String,
     links: Vec<Packed>,
 }
@@ -19,11 +19,11 @@ struct Packed {
     length: usize,
     depth: u32,
     tag: u32,
-    /// Why it is not followed. No other reason to skip it is known before the scribe judges it.
+    /// Why it is not followed. No other reason to skip it is known before the scope is applied.
     unfollowed: Option<Cow<'static, str>>,
 }
 
-impl Parcel {
+impl PackedLinks {
     pub(crate) fn pack(links: &[Link]) -> Self {
         let pack = |link: &Link| Packed {
             length: link.url.len(),

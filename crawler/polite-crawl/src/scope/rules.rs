@@ -1,4 +1,4 @@
-//! Which URLs a crawl wants: scope, filters, depth and traps.
+//! Whether one link is wanted: scope, patterns, depth, traps and the user's filter.
 
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -6,11 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crawl_frontier::{Link, host_of};
 use foldhash::{HashMap, HashSet};
 use polite_fetch::protocol::MAX_REDIRECTS;
-use regex::RegexSet;
 
+use super::patterns::Patterns;
 use crate::plan::{Plan, Scope};
 use crate::tag::{Kind, Tag};
-use crate::{Error, Result};
 
 /// The limit of the sitemaps protocol, and of many servers and browsers.
 const MAX_URL: usize = 2048;
@@ -19,41 +18,24 @@ const MAX_REPEATS: usize = 5;
 
 pub(crate) type Filter = Box<dyn FnMut(&str, u32) -> bool + Send>;
 
-pub(crate) struct Judge {
+pub(crate) struct Rules {
     scope: Scope,
     /// The hosts or the domains in scope. Under [`Scope::Prefix`], each with its folders.
     places: HashMap<Box<str>, HashSet<Box<str>>>,
-    include: Option<RegexSet>,
-    exclude: Option<RegexSet>,
+    patterns: Patterns,
     max_depth: Option<u32>,
     filter: Option<Filter>,
 }
 
-pub(crate) fn compile(patterns: Option<&Vec<String>>) -> Result<Option<RegexSet>> {
-    let wrong = |cause: regex::Error| {
-        let cause = cause.to_string().replace('^', "");
-        Error::Settings(cause.split_whitespace().collect::<Vec<&str>>().join(" "))
-    };
-    patterns
-        .filter(|patterns| !patterns.is_empty())
-        .map(|patterns| RegexSet::new(patterns).map_err(wrong))
-        .transpose()
-}
-
-impl Judge {
-    pub(crate) fn new(plan: &Plan, filter: Option<Filter>) -> Result<Self> {
-        Ok(Self {
-            scope: plan.scope.unwrap_or_default(),
-            places: HashMap::default(),
-            include: compile(plan.include.as_ref())?,
-            exclude: compile(plan.exclude.as_ref())?,
-            max_depth: plan.max_depth,
-            filter,
-        })
+impl Rules {
+    pub(crate) fn new(plan: &Plan, patterns: Patterns, filter: Option<Filter>) -> Self {
+        let scope = plan.scope.unwrap_or_default();
+        Self { scope, places: HashMap::default(), patterns, max_depth: plan.max_depth, filter }
     }
 
-    pub(crate) fn scope(&self) -> Scope {
-        self.scope
+    /// The registrable domain of `host`, if the scope takes in all of that.
+    pub(super) fn whole_domain<'a>(&self, host: &'a str) -> Option<&'a str> {
+        (self.scope == Scope::Domain).then(|| domain(host))
     }
 
     /// Takes a seed into the scope, and returns whether that widened it.
@@ -76,7 +58,7 @@ impl Judge {
     /// Why a link is not to be queued, if it is not.
     pub(crate) fn objection(&mut self, link: &Link) -> Option<Cow<'static, str>> {
         let url = &link.url;
-        let tag: Tag = link.tag.into();
+        let tag = Tag::from(link.tag);
         if tag.seed && tag.hops == 0 {
             return None;
         }
@@ -84,7 +66,7 @@ impl Judge {
         let objection =
             if tag.kind != Kind::Sitemap && !tag.seed && !self.is_in_scope(url, tag.kind) {
                 "out of scope".into()
-            } else if let Some(mismatch) = self.mismatch(url, tag) {
+            } else if let Some(mismatch) = self.patterns.rule_out(url, tag) {
                 mismatch.into()
             } else if url.len() > MAX_URL {
                 format!("the URL is too long: over {MAX_URL} bytes").into()
@@ -105,18 +87,6 @@ impl Judge {
         Some(objection)
     }
 
-    /// Why the patterns rule out a URL, if they do.
-    pub(crate) fn mismatch(&self, url: &str, tag: Tag) -> Option<&'static str> {
-        // A page needs its assets whatever they are called.
-        let is_page = tag.kind == Kind::Page && !tag.seed;
-        if self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(url)) {
-            Some("it matches an exclude pattern")
-        } else {
-            let missed = |include: &RegexSet| is_page && !include.is_match(url);
-            self.include.as_ref().is_some_and(missed).then_some("it matches no include pattern")
-        }
-    }
-
     fn is_in_scope(&self, url: &str, kind: Kind) -> bool {
         match (self.scope, self.places.get(place(self.scope, url))) {
             (Scope::Any, _) => true,
@@ -131,13 +101,12 @@ impl Judge {
 }
 
 fn place(scope: Scope, url: &str) -> &str {
-    let host = host_of(url);
-    let is_address = || host.ends_with(|c: char| c.is_ascii_digit() || c == ']');
-    if scope == Scope::Domain && !is_address() {
-        psl::domain_str(host).unwrap_or(host)
-    } else {
-        host
-    }
+    if scope == Scope::Domain { domain(host_of(url)) } else { host_of(url) }
+}
+
+fn domain(host: &str) -> &str {
+    let is_address = host.ends_with(|c: char| c.is_ascii_digit() || c == ']');
+    if is_address { host } else { psl::domain_str(host).unwrap_or(host) }
 }
 
 /// The host, port and path, so that http and https count alike.
@@ -176,11 +145,11 @@ mod tests {
             (Any, "http://a.test/", &format!("http://b.test/{}", "a/b/".repeat(6)), false),
             (Any, "http://a.test/", &format!("http://b.test/{}", "a".repeat(MAX_URL)), false),
         ] {
-            let mut judge =
-                Judge::new(&Plan { scope: Some(scope), ..Plan::default() }, None).unwrap();
-            judge.widen(seed);
+            let plan = Plan { scope: Some(scope), ..Plan::default() };
+            let mut rules = Rules::new(&plan, Patterns::new(&plan).unwrap(), None);
+            rules.widen(seed);
             assert_eq!(
-                judge.objection(&Link::new(url, 1)).is_none(),
+                rules.objection(&Link::new(url, 1)).is_none(),
                 wanted,
                 "{scope:?} {seed} {url}"
             );

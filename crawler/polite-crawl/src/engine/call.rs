@@ -1,0 +1,48 @@
+//! What the scheduler asks of the store, and what comes back.
+
+use crawl_frontier::{Lease, LoggedRequest, Outlook, Renewal, Report};
+use polite_fetch::Timestamp;
+
+use super::message::SessionId;
+use crate::page::Output;
+
+/// A report whose visits are still to be made, by storing its outputs.
+#[derive(Debug)]
+pub(crate) struct Draft {
+    pub(crate) report: Report,
+    pub(crate) outputs: Vec<Output>,
+}
+
+/// Calls are carried out in order. A reply is handled before the next action is taken.
+#[derive(Debug)]
+pub(crate) enum Call {
+    /// Adds a request to the named host's log.
+    Log(String, LoggedRequest),
+    /// Pauses the named host.
+    Pause(String, Timestamp),
+    /// Records why the named host's URLs stay queued.
+    Explain(String, String),
+    /// Replies with [`Reply::Pause`].
+    AskPause(SessionId, String),
+    /// Replies with [`Reply::Renewals`].
+    Report(Vec<Draft>),
+    /// Takes in new seeds and shorter paths, and replies with [`Reply::Outlook`].
+    Survey,
+    /// Replies with [`Reply::Reserved`].
+    Reserve { total: u64, limit: Option<u64> },
+    /// Replies with [`Reply::Leases`].
+    Lease { hosts: usize, urls: usize },
+    /// Makes the leases, pauses and hosts' bytes durable.
+    CommitFrontier,
+    /// Makes everything durable.
+    Commit,
+}
+
+#[derive(Debug)]
+pub(crate) enum Reply {
+    Pause(SessionId, Timestamp),
+    Renewals(Vec<Option<Renewal>>),
+    Outlook(Outlook),
+    Reserved(u64),
+    Leases(Vec<Lease>),
+}

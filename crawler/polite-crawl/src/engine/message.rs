@@ -1,0 +1,72 @@
+//! What the scheduler and its sessions say to each other.
+
+use crawl_frontier::{Lease, LoggedRequest, Postponed, Queued, Release};
+use polite_fetch::{Timestamp, Url};
+
+use crate::page::Output;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SessionId(pub(super) u64);
+
+/// What a session starts with.
+#[derive(Debug)]
+pub(crate) struct Assignment {
+    pub(crate) lease: Lease,
+    /// The seeds on this host, with their credentials.
+    pub(crate) seeds: Vec<Url>,
+    /// A page limit allows no further URLs.
+    pub(super) is_last: bool,
+    /// The local time at which the lease may lapse, if it can.
+    pub(super) expires: Option<Timestamp>,
+    /// The store's time when this run began.
+    pub(super) began: Timestamp,
+    /// The store's time when the crawl was last seen to have fetched a page.
+    pub(super) last_page: Timestamp,
+}
+
+/// From the scheduler to a session.
+#[derive(Debug)]
+pub(crate) enum Order {
+    /// The answer to [`Message::Want`].
+    Urls { urls: Vec<Queued>, is_last: bool },
+    /// The lease holds until this local time.
+    Renew(Timestamp),
+    /// Another session or worker was asked to leave this host alone until then.
+    Pause(Timestamp),
+    /// The answer to [`Message::AskPause`].
+    OtherPause(Timestamp),
+    /// Other hosts are due, and this one has had its turn.
+    MakeWay,
+    /// Send nothing more: the run is stopping, or the lease cannot be relied on.
+    Leave,
+}
+
+/// From a session to the scheduler.
+#[derive(Debug)]
+pub(crate) enum Message {
+    /// A URL has ended.
+    Output(Box<Output>),
+    /// A URL goes back to the queue.
+    Postponed(Box<Postponed>),
+    /// A request for the log. It names its host only if that is not the session's.
+    Sent(Option<String>, LoggedRequest),
+    /// The host's bytes, which hold a wish that must not be forgotten.
+    State(Vec<u8>),
+    /// The named host asks to be left alone until then.
+    Pause(String, Timestamp),
+    /// Asks until when the named host is paused.
+    AskPause(String),
+    /// Asks for so many further URLs.
+    Want(usize),
+    /// Why the host's other URLs will stay queued.
+    Explain(String),
+    /// The session has ended.
+    Release(Release),
+}
+
+impl Message {
+    /// Whether the scheduler must be woken for it. The others wait for its next round.
+    pub(crate) fn is_urgent(&self) -> bool {
+        !matches!(self, Self::Output(_) | Self::Postponed(_) | Self::Sent(..))
+    }
+}

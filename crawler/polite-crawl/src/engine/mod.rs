@@ -1,0 +1,23 @@
+//! The crawler's decisions, with no I/O, no clock and no threads.
+//!
+//! There are two state machines. The [`Scheduler`](scheduler::Scheduler) leases hosts, hands out
+//! URLs and ends the run. A [`Session`](session::Session) fetches the URLs of one leased host. Each
+//! is given events and the time through `handle`, returns what to do through `poll_action`, and
+//! says through `poll_timeout` when it must be woken. The runtime drives them on tokio, and the
+//! simulation on virtual time.
+
+mod budget;
+mod call;
+mod fetch;
+mod leases;
+mod message;
+pub(crate) mod scheduler;
+pub(crate) mod session;
+mod settings;
+mod supply;
+mod time;
+
+pub(crate) use call::{Call, Draft, Reply};
+pub(crate) use message::{Assignment, Message, Order, SessionId};
+pub(crate) use settings::Settings;
+pub(crate) use time::Now;

@@ -1,0 +1,415 @@
+//! Leases hosts to sessions, hands out URLs, and decides when the run ends.
+//!
+//! It works in rounds. Between rounds it collects the sessions' messages. A round then goes through
+//! the [`Phase`]s in order, each a call to the store, and passes over those that have nothing to ask.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crawl_frontier::{Lease, Outlook, Queued, Release, Renewal};
+use polite_fetch::Timestamp;
+
+use super::budget::Budget;
+use super::call::{Call, Reply};
+use super::leases::Held;
+use super::message::{Assignment, Message, Order, SessionId};
+use super::settings::Settings;
+use super::time::Now;
+use crate::{End, Progress};
+
+/// After this long, a host makes way for others that are due.
+const TURN: Duration = Duration::from_secs(1);
+/// With a tick, this bounds the work that a kill can undo.
+const COMMIT_EVERY: Duration = Duration::from_millis(100);
+
+#[derive(Debug)]
+pub(crate) enum Event {
+    Message(SessionId, Message),
+    /// The user asks the run to stop.
+    Stop,
+    /// Begins a round. It is due after an urgent message, a stop, or the time-out.
+    Wake,
+    Reply(Reply),
+}
+
+#[derive(Debug)]
+pub(crate) enum Action {
+    Call(Call),
+    Start(SessionId, Box<Assignment>),
+    Order(SessionId, Order),
+    End(End),
+}
+
+/// The reply that the round waits for.
+#[derive(Debug)]
+enum Phase {
+    /// None: it is between rounds.
+    Idle,
+    /// The renewals for the reports of these sessions, each with whether it wants URLs.
+    Reporting(Vec<(SessionId, bool)>),
+    /// What is left to do.
+    Surveying,
+    /// Whether the page limit leaves room for one more page.
+    CheckingRoom,
+    /// The hosts that are due.
+    Leasing,
+    /// Room under the page limit for the URLs of this round.
+    Reserving,
+}
+
+/// What a round gathers on its way.
+#[derive(Debug, Default)]
+struct Round {
+    /// The local time of the last call that made or renewed leases. Their term counts from then.
+    asked: Timestamp,
+    /// A wish of a site has come in, and must be durable at once.
+    has_wish: bool,
+    refills: Vec<(SessionId, Vec<Queued>)>,
+    new_leases: Vec<Lease>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Scheduler {
+    settings: Arc<Settings>,
+    phase: Phase,
+    round: Round,
+    actions: VecDeque<Action>,
+    held: BTreeMap<SessionId, Held>,
+    sessions_started: u64,
+    budget: Budget,
+    has_room: bool,
+    outlook: Outlook,
+    /// How the run will end, once its sessions have.
+    stopping: Option<End>,
+    began: Now,
+    /// The store's time when the crawl was last seen to have fetched a page.
+    last_page: Timestamp,
+    // The rest are local times.
+    committed: Timestamp,
+    /// When the last report was made.
+    reported: Timestamp,
+    idle_since: Option<Timestamp>,
+    timeout: Option<Timestamp>,
+}
+
+impl Scheduler {
+    pub(crate) fn new(settings: Arc<Settings>, now: Now) -> Self {
+        Self {
+            budget: Budget::new(settings.plan.max_pages),
+            settings,
+            phase: Phase::Idle,
+            round: Round::default(),
+            actions: VecDeque::new(),
+            held: BTreeMap::new(),
+            sessions_started: 0,
+            has_room: true,
+            outlook: Outlook::default(),
+            stopping: None,
+            began: now,
+            last_page: Timestamp::ZERO,
+            committed: now.local,
+            reported: Timestamp::ZERO,
+            idle_since: None,
+            timeout: Some(now.local),
+        }
+    }
+
+    pub(crate) fn handle(&mut self, event: Event, now: Now) {
+        match event {
+            Event::Message(id, message) => self.take_message(id, message),
+            Event::Stop => self.stop(End::Stopped),
+            Event::Wake => self.report(now),
+            Event::Reply(reply) => self.take_reply(reply, now),
+        }
+    }
+
+    pub(crate) fn poll_action(&mut self) -> Option<Action> {
+        self.actions.pop_front()
+    }
+
+    /// The local time of the next round, unless something urgent comes first.
+    pub(crate) fn poll_timeout(&self) -> Option<Timestamp> {
+        self.timeout
+    }
+
+    pub(crate) fn progress(&self, now: Now) -> Progress {
+        let awaited = self.outlook.awaited.clone();
+        Progress {
+            counts: self.outlook.counts,
+            pages: self.budget.spent(),
+            hosts: self.held.len(),
+            waiting_for: awaited.map(|(host, due)| (host, Timestamp::from(due).since(now.latest))),
+            outage: None,
+        }
+    }
+
+    fn take_message(&mut self, id: SessionId, message: Message) {
+        let Some(held) = self.held.get_mut(&id) else { return };
+        match message {
+            Message::Output(output) => {
+                held.take_back(output.visit.outcome.is_page(), &mut self.budget);
+                held.draft().outputs.push(*output);
+            }
+            Message::Postponed(postponed) => {
+                held.take_back(false, &mut self.budget);
+                held.draft().report.postponed.push(*postponed);
+            }
+            Message::Sent(other, request) => {
+                let host = other.unwrap_or_else(|| held.lease.host.clone());
+                self.call(Call::Log(host, request));
+            }
+            Message::State(state) => {
+                held.draft().report.state = Some(state);
+                self.round.has_wish = true;
+            }
+            Message::Pause(host, until) => {
+                let holder = self.held.iter().find(|(_, held)| held.lease.host == host);
+                let other = holder.map(|(holder, _)| *holder).filter(|holder| *holder != id);
+                self.actions.extend(other.map(|other| Action::Order(other, Order::Pause(until))));
+                self.call(Call::Pause(host, until));
+                self.round.has_wish = true;
+            }
+            Message::AskPause(host) => self.call(Call::AskPause(id, host)),
+            Message::Want(urls) => {
+                held.draft().report.want = self.budget.fair_share(urls, self.settings.concurrency);
+            }
+            Message::Explain(reason) => {
+                let host = held.lease.host.clone();
+                self.call(Call::Explain(host, reason));
+            }
+            Message::Release(release) => {
+                let limit = self.settings.plan.max_pages_per_host;
+                let is_full = limit.is_some_and(|limit| held.lease.pages >= limit);
+                let for_good = Release::ParkedUntil(Timestamp::MAX.into());
+                held.draft().report.release = Some(if is_full { for_good } else { release });
+                held.take_back_all(&mut self.budget);
+            }
+        }
+    }
+
+    fn take_reply(&mut self, reply: Reply, now: Now) {
+        if let Reply::Pause(id, until) = reply {
+            return self.order(id, Order::OtherPause(until));
+        }
+        match (std::mem::replace(&mut self.phase, Phase::Idle), reply) {
+            (Phase::Reporting(sessions), Reply::Renewals(renewals)) => {
+                for ((id, wants_urls), renewal) in sessions.into_iter().zip(renewals) {
+                    self.take_renewal(id, wants_urls, renewal);
+                }
+                self.enter(Phase::Surveying, Call::Survey);
+            }
+            (Phase::Surveying, Reply::Outlook(outlook)) => self.check_room(outlook, now),
+            (Phase::CheckingRoom, Reply::Reserved(share)) => {
+                self.budget.set_reserved(share);
+                self.lease(now);
+            }
+            (Phase::Leasing, Reply::Leases(leases)) => {
+                self.round.new_leases = leases;
+                self.reserve(now);
+            }
+            (Phase::Reserving, Reply::Reserved(share)) => {
+                self.budget.set_reserved(share);
+                self.hand_out(now);
+            }
+            (phase, _) => self.phase = phase,
+        }
+    }
+
+    /// Reports what the sessions have said, and renews the leases that need it.
+    fn report(&mut self, now: Now) {
+        if self.deadline().is_some_and(|deadline| deadline <= now.local) {
+            self.stop(End::TimeLimit);
+        }
+        let renew_every = self.renew_every();
+        let mut sessions = Vec::new();
+        let mut drafts = Vec::new();
+        for (id, held) in &mut self.held {
+            if renew_every.is_some_and(|every| held.renewed + every <= now.local) {
+                held.draft();
+            }
+            if let Some(draft) = held.draft.take() {
+                sessions.push((*id, draft.report.want > 0));
+                drafts.push(draft);
+            }
+        }
+        for ((id, _), draft) in sessions.iter().zip(&drafts) {
+            if draft.report.release.is_some() {
+                self.held.remove(id);
+            }
+        }
+        self.round.asked = now.local;
+        if drafts.is_empty() {
+            return self.enter(Phase::Surveying, Call::Survey);
+        }
+        self.reported = now.local;
+        self.enter(Phase::Reporting(sessions), Call::Report(drafts));
+    }
+
+    fn take_renewal(&mut self, id: SessionId, wants_urls: bool, renewal: Option<Renewal>) {
+        let Some(held) = self.held.get_mut(&id) else { return };
+        held.renewed = self.round.asked;
+        let Some(renewal) = renewal else { return self.order(id, Order::Leave) };
+        if renewal.paused_until > held.lease.paused_until {
+            held.lease.paused_until = renewal.paused_until;
+            self.order(id, Order::Pause(renewal.paused_until.into()));
+        }
+        if let Some(term) = self.settings.term {
+            self.order(id, Order::Renew(self.round.asked + term));
+        }
+        if wants_urls {
+            self.round.refills.push((id, renewal.urls));
+        }
+    }
+
+    fn check_room(&mut self, outlook: Outlook, now: Now) {
+        if outlook.counts.fetched > self.outlook.counts.fetched {
+            self.last_page = now.earliest;
+        }
+        self.outlook = outlook;
+        match self.budget.reserve(1).filter(|_| self.budget.is_limited()) {
+            Some(call) => self.enter(Phase::CheckingRoom, call),
+            None => self.lease(now),
+        }
+    }
+
+    /// Leases the hosts that are due, or makes room for them.
+    fn lease(&mut self, now: Now) {
+        self.has_room = !self.budget.is_limited() || self.budget.room() > 0;
+        let is_due = self.outlook.next_due.is_some_and(|due| Timestamp::from(due) <= now.latest);
+        if is_due && self.can_lease(now) {
+            // One URL more than it can send, so that the policy can say how long the next must wait.
+            let wanted = self.settings.policy.per_host() as usize + 1;
+            let urls = self.budget.fair_share(wanted, self.settings.concurrency);
+            self.round.asked = now.local;
+            return self.enter(Phase::Leasing, Call::Lease { hosts: self.free_places(), urls });
+        }
+        if is_due && self.free_places() == 0 {
+            for (id, held) in &mut self.held {
+                if held.turn_ends.take_if(|end| *end <= now.local).is_some() {
+                    self.actions.push_back(Action::Order(*id, Order::MakeWay));
+                }
+            }
+        }
+        self.reserve(now);
+    }
+
+    fn reserve(&mut self, now: Now) {
+        let refills = self.round.refills.iter().map(|(_, urls)| urls);
+        let firsts = self.round.new_leases.iter().map(|lease| &lease.urls);
+        match self.budget.reserve(refills.chain(firsts).map(|urls| urls.len() as u64).sum()) {
+            Some(call) => self.enter(Phase::Reserving, call),
+            None => self.hand_out(now),
+        }
+    }
+
+    /// Ends the round: gives out the URLs, commits, and starts the new sessions.
+    fn hand_out(&mut self, now: Now) {
+        let Round { asked, has_wish, refills, new_leases } = std::mem::take(&mut self.round);
+        let host_limit = self.settings.plan.max_pages_per_host;
+        for (id, mut urls) in refills {
+            let Some(held) = self.held.get_mut(&id) else { continue };
+            let is_last = held.lend(&mut urls, &mut self.budget, host_limit);
+            self.order(id, Order::Urls { urls, is_last });
+        }
+        // A lease is durable before its first request, so that a restart knows whom to wait for.
+        if self.committed + COMMIT_EVERY <= now.local {
+            self.committed = now.local;
+            self.call(Call::Commit);
+        } else if has_wish || !new_leases.is_empty() {
+            self.call(Call::CommitFrontier);
+        }
+        for mut lease in new_leases {
+            let mut held = Held::new(&lease, asked, now.local + TURN);
+            let assignment = Assignment {
+                is_last: held.lend(&mut lease.urls, &mut self.budget, host_limit),
+                lease,
+                seeds: Vec::new(),
+                expires: self.settings.term.map(|term| asked + term),
+                began: self.began.earliest,
+                last_page: self.last_page,
+            };
+            self.sessions_started += 1;
+            let id = SessionId(self.sessions_started);
+            self.held.insert(id, held);
+            self.actions.push_back(Action::Start(id, Box::new(assignment)));
+        }
+        let end = self.end(now);
+        self.actions.extend(end.map(Action::End));
+        self.timeout = self.next_round(now);
+    }
+
+    fn end(&mut self, now: Now) -> Option<End> {
+        if self.held.is_empty() && self.stopping.is_some() {
+            return self.stopping;
+        }
+        if !self.is_idle(now) {
+            self.idle_since = None;
+            return None;
+        }
+        // A scan of a shared frontier is not atomic, so a later one must agree.
+        let since = *self.idle_since.get_or_insert(now.local);
+        if self.settings.term.is_some() && now.local < since + 2 * self.settings.tick {
+            return None;
+        }
+        let is_cut_short = !self.has_room && self.outlook.counts.queued > 0;
+        Some(if is_cut_short { End::PageLimit } else { End::Finished })
+    }
+
+    fn next_round(&self, now: Now) -> Option<Timestamp> {
+        let may_have_news = !self.held.is_empty() || self.settings.term.is_some();
+        let tick = self.settings.tick.min(self.renew_every().unwrap_or(Duration::MAX));
+        let due = self.outlook.next_due.filter(|_| self.can_lease(now));
+        let due = due.map(|due| now.to_local(due.into()).max(now.local + Duration::from_millis(1)));
+        let commit = (self.reported >= self.committed).then(|| self.committed + COMMIT_EVERY);
+        let tick = may_have_news.then(|| now.local + tick);
+        [tick, due, commit, self.deadline()].into_iter().flatten().min()
+    }
+
+    /// Whether nobody is fetching, and nothing is worth waiting for. A host that is parked keeps
+    /// no run going, even if it is due.
+    fn is_idle(&self, now: Now) -> bool {
+        // An earlier run, or another worker, may have agreed to a longer wait than this one does.
+        let patience = self.settings.policy.longest_wait().saturating_add(self.settings.tick);
+        let awaited = self.outlook.awaited.as_ref();
+        let waits = awaited.is_some_and(|(_, due)| Timestamp::from(*due) <= now.latest + patience);
+        self.held.is_empty() && self.outlook.leased == 0 && !(self.has_room && waits)
+    }
+
+    fn can_lease(&self, now: Now) -> bool {
+        self.stopping.is_none() && self.has_room && self.free_places() > 0 && !self.is_idle(now)
+    }
+
+    fn free_places(&self) -> usize {
+        self.settings.concurrency.saturating_sub(self.held.len())
+    }
+
+    /// A request must end within the lease, so only the rest of the term is there to renew it in.
+    fn renew_every(&self) -> Option<Duration> {
+        Some(self.settings.term?.saturating_sub(self.settings.policy.timeout()) / 4)
+    }
+
+    fn deadline(&self) -> Option<Timestamp> {
+        Some(self.began.local + self.settings.max_time.filter(|_| self.stopping.is_none())?)
+    }
+
+    fn stop(&mut self, end: End) {
+        if self.stopping.is_none() {
+            self.stopping = Some(end);
+            self.actions.extend(self.held.keys().map(|id| Action::Order(*id, Order::Leave)));
+        }
+    }
+
+    fn enter(&mut self, phase: Phase, call: Call) {
+        self.phase = phase;
+        self.call(call);
+    }
+
+    fn call(&mut self, call: Call) {
+        self.actions.push_back(Action::Call(call));
+    }
+
+    fn order(&mut self, id: SessionId, order: Order) {
+        self.actions.push_back(Action::Order(id, order));
+    }
+}

@@ -1,0 +1,22 @@
+//! What holds for a whole run.
+
+use std::time::Duration;
+
+use polite_fetch::protocol::Policy;
+
+use crate::plan::Plan;
+use crate::scope::Patterns;
+
+#[derive(Debug)]
+pub(crate) struct Settings {
+    pub(crate) policy: Policy,
+    pub(crate) plan: Plan,
+    pub(crate) patterns: Patterns,
+    /// The most sessions at a time.
+    pub(crate) concurrency: usize,
+    pub(crate) max_time: Option<Duration>,
+    /// How long a lease lasts without a report, if other workers can take it over.
+    pub(crate) term: Option<Duration>,
+    /// The longest time between two rounds, while sessions or other workers may have news.
+    pub(crate) tick: Duration,
+}

@@ -1,0 +1,110 @@
+//! What the folder keeps of an answer.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::archive::Location;
+use crate::error::{Result, damaged};
+
+/// How a page compares with the time before.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Change {
+    /// It has been fetched only once.
+    #[default]
+    New,
+    /// Its status, its body or the target of its redirect differs.
+    Changed,
+    /// The site says so, or its digest is the same.
+    Unchanged,
+    /// It was there, and now answers 404 or 410.
+    Gone,
+}
+
+/// The first of a record's [`Parts`]. A further field must be skipped by serde, and be written and
+/// read as a part of its own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Details {
+    /// That of the answer which gave the body, so never 304.
+    pub(crate) status: u16,
+    pub(crate) change: Change,
+    pub(crate) content_type: Option<String>,
+    pub(crate) title: Option<String>,
+    pub(crate) redirect: Option<String>,
+    pub(crate) size: u64,
+    /// XXH3-128 of the decoded body, which shows a change at a tenth of the cost of SHA-1.
+    pub(crate) digest: [u8; 16],
+    pub(crate) etag: Option<String>,
+    pub(crate) last_modified: Option<String>,
+    pub(crate) nofollow: bool,
+    pub(crate) noindex: bool,
+    pub(crate) noarchive: bool,
+    /// The response record that holds the body.
+    pub(crate) location: Option<Location>,
+    /// That record's date, in microseconds, and the SHA-1 of its payload.
+    pub(crate) archived: (u64, [u8; 20]),
+}
+
+impl Details {
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        // Writing to memory cannot fail.
+        postcard::to_extend(self, Vec::with_capacity(128)).unwrap_or_default()
+    }
+
+    /// `None` if the URL never had an answer.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Option<Self>> {
+        (!bytes.is_empty()).then(|| Parts(bytes).next()).transpose()
+    }
+}
+
+/// A stored record, which is a row of parts in the postcard format.
+///
+/// Postcard writes no field names, so a part can never change once it is released. A record grows
+/// by a new part at its end. An older record has ended by then, and gives that part's default.
+struct Parts<'a>(&'a [u8]);
+
+impl Parts<'_> {
+    fn next<T: DeserializeOwned + Default>(&mut self) -> Result<T> {
+        if self.0.is_empty() {
+            return Ok(T::default());
+        }
+        let read = postcard::take_from_bytes(self.0);
+        let (part, rest) = read.map_err(|_| damaged("the record of a page is damaged"))?;
+        self.0 = rest;
+        Ok(part)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As format version 1 stored it. Never change these bytes.
+    fn version_1() -> Vec<u8> {
+        let head = b"\xC8\x01\x02\x01\x09text/html\x01\x02Hi\x00\x05";
+        [&head[..], &[7; 16], b"\x00\x00\x01\x00\x00\x01\x01\x2A\x09", &[8; 20]].concat()
+    }
+
+    #[test]
+    fn the_first_part_is_as_it_was_released() {
+        let details = Details::from_bytes(&version_1()).unwrap().unwrap();
+        assert_eq!((details.status, details.change), (200, Change::Unchanged));
+        assert_eq!((details.title.as_deref(), details.archived), (Some("Hi"), (9, [8; 20])));
+        assert_eq!(details.to_bytes(), version_1());
+    }
+
+    #[test]
+    fn a_record_grows_by_parts() {
+        let old = version_1();
+        let new = postcard::to_extend(&Some("more"), version_1()).unwrap();
+        for (bytes, wanted) in [(&old, None), (&new, Some("more".to_owned()))] {
+            let mut parts = Parts(bytes);
+            assert_eq!(parts.next::<Details>().unwrap().size, 5);
+            assert_eq!(parts.next::<Option<String>>().unwrap(), wanted);
+            assert_eq!(parts.next::<u64>().unwrap(), 0);
+        }
+        let mut cut = Parts(&new[..new.len() - 1]);
+        assert!(cut.next::<Details>().is_ok() && cut.next::<Option<String>>().is_err());
+    }
+}

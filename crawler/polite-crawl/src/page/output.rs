@@ -1,0 +1,78 @@
+//! All that is kept of a URL that has ended.
+
+use crawl_frontier::{Link, Outcome, Queued, Visit};
+use foldhash::HashSet;
+use polite_fetch::{Timestamp, Url};
+
+use super::details::Details;
+use super::hooks::{Page, normalised};
+use super::packed::PackedLinks;
+use crate::archive::Records;
+use crate::tag::{Kind, Tag};
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    /// Its links are apart until they are [unpacked](Self::unpack_links).
+    pub(crate) visit: Visit,
+    pub(super) links: PackedLinks,
+    /// With the details, which will say where they were put.
+    pub(crate) records: Option<Box<(Records, Details)>>,
+    /// For the sink.
+    pub(crate) page: Option<Box<Page>>,
+}
+
+impl Output {
+    /// A URL without an answer. That of an earlier visit stays.
+    pub(crate) fn unanswered(
+        mut queued: Queued,
+        outcome: Outcome,
+        reason: String,
+        now: Timestamp,
+    ) -> Self {
+        let details = std::mem::take(&mut queued.previous);
+        let mut visit = Visit::new(queued, outcome, now.into());
+        visit.reason = Some(reason);
+        visit.details = details;
+        visit.keeps_links = true;
+        Self { visit, links: PackedLinks::default(), records: None, page: None }
+    }
+
+    /// A robots.txt is queued only so that its sitemaps have a referrer. They come with whether
+    /// they may be at private addresses.
+    pub(crate) fn sitemaps(
+        queued: Queued,
+        url: &Url,
+        (mut sitemaps, private): (Vec<Url>, bool),
+        now: Timestamp,
+    ) -> Self {
+        if sitemaps.is_empty() {
+            sitemaps.extend(url.join("/sitemap.xml"));
+        }
+        let tag = Tag::from(queued.tag).hop(Kind::Sitemap, private);
+        let link = |url| tag.link(url, queued.depth);
+        let mut links = sitemaps.into_iter().filter_map(normalised).map(link).collect();
+        distinct(&mut links);
+        let reason = "no page: it was read for its sitemaps".into();
+        let mut output = Self::unanswered(queued, Outcome::Skipped, reason, now);
+        output.links = PackedLinks::pack(&links);
+        output.visit.keeps_links = false;
+        output
+    }
+
+    pub(crate) fn unpack_links(&mut self) {
+        self.visit.links = std::mem::take(&mut self.links).unpack();
+    }
+
+    /// About how much memory it holds.
+    pub(crate) fn weight(&self) -> usize {
+        self.records.as_deref().map_or(0, |(records, _)| records.len())
+            + self.page.as_deref().map_or(0, |page| page.response.body().len())
+            + self.links.weight()
+    }
+}
+
+/// Keeps the first link to each URL.
+pub(super) fn distinct(links: &mut Vec<Link>) {
+    let mut seen = HashSet::default();
+    links.retain(|link| seen.insert(link.url.clone()));
+}

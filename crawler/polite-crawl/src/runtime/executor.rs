@@ -1,0 +1,114 @@
+//! Carries out the scheduler's calls on the store. It needs no thread and no clock, so the
+//! simulation uses it too.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use crawl_frontier::Renewal;
+use polite_fetch::Url;
+use polite_fetch::protocol::Policy;
+
+use crate::engine::{Call, Draft, Reply, Settings};
+use crate::scope::{Admission, Patterns, Rules};
+use crate::setup::Setup;
+use crate::store::{Opened, Store, notes};
+use crate::{End, Result};
+
+pub(crate) struct Executor {
+    store: Box<dyn Store>,
+    admission: Admission,
+}
+
+impl Executor {
+    /// Queues the seeds, and returns the settings for the engine too.
+    pub(crate) fn start(
+        opened: Opened,
+        setup: Setup,
+        policy: Policy,
+        concurrency: usize,
+        tick: Duration,
+    ) -> Result<(Self, Settings)> {
+        let Opened { mut store, plan, term, rules_changed } = opened;
+        let patterns = Patterns::new(&plan)?;
+        let mut admission =
+            Admission::new(Rules::new(&plan, patterns.clone(), setup.filter), &plan);
+        admission.start(&mut *store, setup.seeds)?;
+        if rules_changed {
+            admission.apply_to_all(&mut *store)?;
+        }
+        store.commit()?;
+        let max_time = setup.max_time;
+        let settings = Settings { policy, plan, patterns, concurrency, max_time, term, tick };
+        Ok((Self { store, admission }, settings))
+    }
+
+    pub(super) fn store(&mut self) -> &mut dyn Store {
+        &mut *self.store
+    }
+
+    pub(crate) fn seeds_on(&self, host: &str) -> Vec<Url> {
+        self.admission.seeds_on(host)
+    }
+
+    pub(crate) fn call(&mut self, call: Call) -> Result<Option<Reply>> {
+        let store = &mut *self.store;
+        let reply = match call {
+            Call::Log(host, request) => store.folder().log(&host, &request).map(|()| None)?,
+            Call::Pause(host, until) => {
+                store.frontier().pause(&host, until.into()).map(|_| None)?
+            }
+            Call::Explain(host, reason) => {
+                notes::explain_host(store.folder(), &host, &reason).map(|()| None)?
+            }
+            Call::AskPause(id, host) => {
+                Some(Reply::Pause(id, store.frontier().pause(&host, UNIX_EPOCH)?.into()))
+            }
+            Call::Report(drafts) => Some(Reply::Renewals(self.report(drafts)?)),
+            Call::Survey => {
+                self.admission.catch_up(store)?;
+                let mut outlook = store.frontier().outlook()?;
+                outlook.counts.skipped = store.folder().counts().skipped;
+                Some(Reply::Outlook(outlook))
+            }
+            Call::Reserve { total, limit } => {
+                Some(Reply::Reserved(store.frontier().reserve(total, limit)?))
+            }
+            Call::Lease { hosts, urls } => {
+                let leases = store.frontier().lease(hosts, urls)?;
+                for lease in &leases {
+                    notes::explain_host(store.folder(), &lease.host, "")?;
+                }
+                // These may be the pages of a seed that another worker announced a moment ago.
+                if !leases.is_empty() {
+                    self.admission.catch_up(store)?;
+                }
+                Some(Reply::Leases(leases))
+            }
+            Call::CommitFrontier => store.commit_frontier().map(|()| None)?,
+            Call::Commit => store.commit().map(|()| None)?,
+        };
+        Ok(reply)
+    }
+
+    pub(crate) fn finish(mut self, end: End) -> Result<()> {
+        if end == End::Finished {
+            notes::REFRESHING.set(self.store.folder(), false)?;
+        }
+        self.store.commit()
+    }
+
+    /// Takes each page through the scope and into the store.
+    fn report(&mut self, drafts: Vec<Draft>) -> Result<Vec<Option<Renewal>>> {
+        let mut reports = Vec::with_capacity(drafts.len());
+        for Draft { mut report, outputs } in drafts {
+            for mut output in outputs {
+                output.unpack_links();
+                self.admission.apply(self.store.folder(), &mut output.visit)?;
+                report.visits.push(self.store.keep(output)?);
+            }
+            reports.push(report);
+        }
+        self.store.record(&reports)?;
+        self.admission.publish(&mut *self.store)?;
+        self.store.acknowledge(&reports)
+    }
+}

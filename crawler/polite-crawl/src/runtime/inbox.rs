@@ -1,0 +1,128 @@
+//! Carries the sessions' messages to the store's thread, and the state of the run back.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::engine::{Message, SessionId};
+use crate::page::Output;
+use crate::{Error, Progress};
+
+/// How many KiB of output may wait for the store.
+const BACKLOG: u32 = 32 << 10;
+
+/// What has come since the last collection.
+#[derive(Debug, Default)]
+pub(super) struct Mail {
+    pub(super) messages: Vec<(SessionId, Message)>,
+    /// The share of the backlog that the messages take, until this is dropped.
+    pub(super) _room: Vec<OwnedSemaphorePermit>,
+    /// Why a session could not go on.
+    pub(super) failure: Option<Error>,
+    is_urgent: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Inbox {
+    mail: Mutex<Mail>,
+    urgent: Condvar,
+    backlog: Arc<Semaphore>,
+    stopping: AtomicBool,
+    /// The frontier cannot be reached.
+    offline: AtomicBool,
+    progress: Mutex<Progress>,
+}
+
+impl Inbox {
+    pub(crate) fn new() -> Self {
+        Self {
+            mail: Mutex::default(),
+            urgent: Condvar::new(),
+            backlog: Arc::new(Semaphore::new(BACKLOG as usize)),
+            stopping: AtomicBool::new(false),
+            offline: AtomicBool::new(false),
+            progress: Mutex::default(),
+        }
+    }
+
+    pub(super) fn post(&self, from: SessionId, message: Message) {
+        let is_urgent = message.is_urgent();
+        self.mail().messages.push((from, message));
+        if is_urgent {
+            self.wake();
+        }
+    }
+
+    /// Posts an output once the backlog has room for it. Less than a KiB is not counted.
+    pub(super) async fn post_output(&self, from: SessionId, output: Output) {
+        let kib = (output.weight() >> 10).min(BACKLOG as usize) as u32;
+        if self.backlog.available_permits() < kib as usize {
+            self.wake();
+        }
+        let room = match kib {
+            0 => None,
+            _ => Arc::clone(&self.backlog).acquire_many_owned(kib).await.ok(),
+        };
+        let mut mail = self.mail();
+        mail.messages.push((from, Message::Output(Box::new(output))));
+        mail._room.extend(room);
+    }
+
+    pub(super) fn fail(&self, error: Error) {
+        self.mail().failure.get_or_insert(error);
+        self.wake();
+    }
+
+    /// Takes all the mail, as soon as some is urgent or `patience` has passed.
+    pub(super) fn collect(&self, patience: Duration) -> Mail {
+        let waited = self.urgent.wait_timeout_while(self.mail(), patience, |mail| !mail.is_urgent);
+        std::mem::take(&mut *waited.unwrap_or_else(PoisonError::into_inner).0)
+    }
+
+    pub(super) fn stop(&self) {
+        self.stopping.store(true, Relaxed);
+        self.wake();
+    }
+
+    pub(super) fn is_stopping(&self) -> bool {
+        self.stopping.load(Relaxed)
+    }
+
+    /// Says why the frontier cannot be reached, or that it can. Returns whether that is news.
+    pub(super) fn set_outage(&self, outage: Option<&crawl_frontier::Error>) -> bool {
+        let is_news = self.offline.swap(outage.is_some(), Relaxed) != outage.is_some();
+        if is_news {
+            self.progress().outage = outage.map(ToString::to_string);
+        }
+        is_news
+    }
+
+    /// Whether no request may be sent. A session looks for itself, because the store's thread may
+    /// be busy, or be waiting for the frontier.
+    pub(super) fn forbids_requests(&self) -> bool {
+        self.is_stopping() || self.offline.load(Relaxed)
+    }
+
+    pub(super) fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Nobody will collect any more, so nobody may wait for that.
+    pub(super) fn close(&self) {
+        self.stop();
+        self.backlog.close();
+        *self.mail() = Mail::default();
+    }
+
+    fn mail(&self) -> MutexGuard<'_, Mail> {
+        self.mail.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wake(&self) {
+        if !std::mem::replace(&mut self.mail().is_urgent, true) {
+            self.urgent.notify_one();
+        }
+    }
+}

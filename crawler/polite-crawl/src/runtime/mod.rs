@@ -1,0 +1,18 @@
+//! All the threads, tasks, channels and clocks. They carry out what the engine decides.
+//!
+//! The scheduler has a thread of its own, because the store blocks. Each session is a tokio task.
+
+mod clock;
+mod context;
+mod executor;
+mod handle;
+mod inbox;
+mod retrying;
+mod session_task;
+mod store_thread;
+
+#[cfg(test)]
+pub(crate) use executor::Executor;
+pub use handle::Handle;
+pub(crate) use inbox::Inbox;
+pub(crate) use store_thread::run;

@@ -1,0 +1,136 @@
+//! The thread that drives the scheduler, and alone touches the store.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use polite_fetch::{AsyncFetcher, Clock, SystemClock, Timestamp};
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::{Semaphore, oneshot};
+
+use super::clock::StoreClock;
+use super::context::Context;
+use super::executor::Executor;
+use super::inbox::Inbox;
+use super::retrying::Retrying;
+use super::session_task;
+use crate::engine::scheduler::{Action, Event, Scheduler};
+use crate::engine::{Message, SessionId, session};
+use crate::page::Processor;
+use crate::setup::Setup;
+use crate::{End, Error, Result, Summary, store};
+
+/// The scheduler's tick. The store's clock is read and the progress is updated as often.
+const TICK: Duration = Duration::from_millis(50);
+
+/// Runs a crawl on a thread of its own, with its sessions on the caller's runtime.
+pub(crate) async fn run(setup: Setup, fetcher: AsyncFetcher, inbox: Arc<Inbox>) -> Result<Summary> {
+    let runtime = tokio::runtime::Handle::try_current()
+        .map_err(|cause| Error::Settings(cause.to_string()))?;
+    let (sender, receiver) = oneshot::channel();
+    let work = move || {
+        let _entered = runtime.enter();
+        let result = Worker::start(setup, fetcher, Arc::clone(&inbox)).and_then(Worker::run);
+        inbox.close();
+        drop(sender.send(result));
+    };
+    std::thread::Builder::new().name("store".into()).spawn(work).map_err(crate::error::store)?;
+    receiver.await.unwrap_or(Err(Error::CutOff))
+}
+
+struct Worker {
+    context: Arc<Context>,
+    scheduler: Scheduler,
+    executor: Executor,
+    sessions: BTreeMap<SessionId, UnboundedSender<session::Event>>,
+    started: Timestamp,
+    synchronised: Timestamp,
+}
+
+impl Worker {
+    fn start(mut setup: Setup, fetcher: AsyncFetcher, inbox: Arc<Inbox>) -> Result<Self> {
+        let started = SystemClock.now();
+        let policy = fetcher.policy().clone();
+        let has_sink = setup.sink.is_some();
+        let retrying = |frontier| Box::new(Retrying { frontier, inbox: Arc::clone(&inbox) }) as _;
+        let opened = store::open(&mut setup, &policy, || SystemClock.now().into(), retrying)?;
+        let hooks = std::mem::take(&mut setup.hooks);
+        let processor = Processor::new(policy.product_token(), &opened.plan, hooks, has_sink);
+        let (mut executor, settings) =
+            Executor::start(opened, setup, policy, fetcher.concurrency(), TICK)?;
+
+        let clock = StoreClock::default();
+        clock.synchronise(executor.store())?;
+        let settings = Arc::new(settings);
+        let slots = Arc::new(Semaphore::new(settings.concurrency));
+        Ok(Self {
+            scheduler: Scheduler::new(Arc::clone(&settings), clock.now()),
+            context: Arc::new(Context { settings, fetcher, processor, inbox, clock, slots }),
+            executor,
+            sessions: BTreeMap::new(),
+            started,
+            synchronised: SystemClock.now(),
+        })
+    }
+
+    fn run(mut self) -> Result<Summary> {
+        loop {
+            let end = self.round()?;
+            let progress = self.scheduler.progress(self.context.clock.now());
+            self.context.inbox.progress().clone_from(&progress);
+            if let Some(end) = end {
+                self.executor.finish(end)?;
+                let elapsed = SystemClock.now().since(self.started);
+                return Ok(Summary {
+                    end,
+                    counts: progress.counts,
+                    pages: progress.pages,
+                    elapsed,
+                });
+            }
+        }
+    }
+
+    fn round(&mut self) -> Result<Option<End>> {
+        let Context { inbox, clock, .. } = &*self.context;
+        let timeout = self.scheduler.poll_timeout();
+        let mail = inbox.collect(timeout.map_or(TICK, |at| at.since(SystemClock.now()).min(TICK)));
+        mail.failure.map_or(Ok(()), Err)?;
+        if self.synchronised + TICK <= SystemClock.now() {
+            clock.synchronise(self.executor.store())?;
+            self.synchronised = SystemClock.now();
+        }
+
+        let now = clock.now();
+        for (id, message) in mail.messages {
+            if matches!(message, Message::Release(_)) {
+                self.sessions.remove(&id);
+            }
+            self.scheduler.handle(Event::Message(id, message), now);
+        }
+        if inbox.is_stopping() {
+            self.scheduler.handle(Event::Stop, now);
+        }
+        self.scheduler.handle(Event::Wake, now);
+
+        while let Some(action) = self.scheduler.poll_action() {
+            match action {
+                Action::Call(call) => {
+                    if let Some(reply) = self.executor.call(call)? {
+                        self.scheduler.handle(Event::Reply(reply), clock.now());
+                    }
+                }
+                Action::Start(id, mut assignment) => {
+                    assignment.seeds = self.executor.seeds_on(&assignment.lease.host);
+                    self.sessions.insert(id, session_task::spawn(&self.context, id, assignment));
+                }
+                Action::Order(id, order) => {
+                    // A session that has just ended needs no order.
+                    let _ = self.sessions.get(&id).map(|to| to.send(session::Event::Order(order)));
+                }
+                Action::End(end) => return Ok(Some(end)),
+            }
+        }
+        Ok(None)
+    }
+}

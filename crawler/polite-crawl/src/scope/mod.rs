@@ -1,0 +1,9 @@
+//! Which URLs a crawl wants.
+
+mod admission;
+mod patterns;
+mod rules;
+
+pub(crate) use admission::Admission;
+pub(crate) use patterns::Patterns;
+pub(crate) use rules::{Filter, Rules};

@@ -1,0 +1,44 @@
+//! All that the user has said about a run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crawl_frontier::Frontier;
+use polite_fetch::Url;
+
+use crate::Sink;
+use crate::page::Hook;
+use crate::plan::Plan;
+use crate::scope::Filter;
+
+pub(crate) struct Setup {
+    pub(crate) dir: PathBuf,
+    pub(crate) seeds: Vec<Url>,
+    pub(crate) plan: Plan,
+    pub(crate) max_time: Option<Duration>,
+    pub(crate) refresh: bool,
+    pub(crate) hooks: Vec<Hook>,
+    pub(crate) filter: Option<Filter>,
+    pub(crate) sink: Option<Box<dyn Sink>>,
+    pub(crate) frontier: Option<Box<dyn Frontier>>,
+    pub(crate) lease: Duration,
+    pub(crate) memo: Option<String>,
+}
+
+impl Setup {
+    pub(crate) fn new(dir: PathBuf) -> Self {
+        Self {
+            dir,
+            seeds: Vec::new(),
+            plan: Plan::default(),
+            max_time: None,
+            refresh: false,
+            hooks: Vec::new(),
+            filter: None,
+            sink: None,
+            frontier: None,
+            lease: Duration::from_secs(60),
+            memo: None,
+        }
+    }
+}

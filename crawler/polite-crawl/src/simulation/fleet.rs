@@ -1,0 +1,90 @@
+//! A frontier that several workers share. A folder plays the part of Redis: both pass one
+//! conformance suite, and a folder can run on virtual time.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use crawl_frontier::{
+    Folder, Frontier, Lease, Link, Notice, Outlook, Renewal, Report, Result, Session,
+};
+
+use super::clock::Clock;
+
+struct Server {
+    folder: Folder,
+    notices: Vec<Notice>,
+    /// How many workers have begun and are still there.
+    workers: usize,
+}
+
+/// One worker's connection.
+pub(super) struct Connection {
+    server: Arc<Mutex<Server>>,
+    notices_read: usize,
+    has_begun: bool,
+}
+
+impl Connection {
+    pub(super) fn to_new_server(dir: &Path, clock: &Clock) -> Self {
+        let folder = Folder::open(dir).unwrap().with_clock(clock.for_store());
+        let server = Server { folder, notices: Vec::new(), workers: 0 };
+        Self { server: Arc::new(Mutex::new(server)), notices_read: 0, has_begun: false }
+    }
+
+    pub(super) fn another(&self) -> Self {
+        Self { server: Arc::clone(&self.server), notices_read: 0, has_begun: false }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Ok(mut server) = self.server.lock() {
+            server.workers -= usize::from(self.has_begun);
+        }
+    }
+}
+
+macro_rules! passed_on {
+    ($($name:ident($($argument:ident: $kind:ty),*) -> $result:ty;)*) => {$(
+        fn $name(&mut self, $($argument: $kind),*) -> Result<$result> {
+            self.server.lock().unwrap().folder.$name($($argument),*)
+        }
+    )*};
+}
+
+impl Frontier for Connection {
+    /// A folder that begins ends all leases, so it does so only for a worker that is alone.
+    fn begin(&mut self, session: &Session) -> Result<()> {
+        let mut server = self.server.lock().unwrap();
+        self.has_begun = true;
+        server.workers += 1;
+        if server.workers == 1 { server.folder.begin(session) } else { Ok(()) }
+    }
+
+    fn notices(&mut self) -> Result<Vec<Notice>> {
+        let mut server = self.server.lock().unwrap();
+        let new = server.folder.notices()?;
+        server.notices.extend(new);
+        let from = std::mem::replace(&mut self.notices_read, server.notices.len());
+        Ok(server.notices[from..].to_vec())
+    }
+
+    /// The server never crashes.
+    fn commit(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    passed_on! {
+        now() -> SystemTime;
+        note(name: &str) -> Option<String>;
+        keep_note(name: &str, value: &str, replace: bool) -> String;
+        announce(seeds: &[String]) -> ();
+        add(links: &[Link]) -> ();
+        lease(hosts: usize, urls: usize) -> Vec<Lease>;
+        report(reports: &[Report]) -> Vec<Option<Renewal>>;
+        pause(host: &str, until: SystemTime) -> SystemTime;
+        reserve(total: u64, limit: Option<u64>) -> u64;
+        outlook() -> Outlook;
+    }
+}

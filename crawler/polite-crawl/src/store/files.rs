@@ -1,0 +1,53 @@
+//! What every worker writes for itself: the folder, the archive, and the user's sink.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use crawl_frontier::{Folder, Frontier, Visit};
+
+use super::notes;
+use crate::archive::Archive;
+use crate::error::store;
+use crate::page::Output;
+use crate::{Error, Result, Sink};
+
+pub(super) struct Files {
+    pub(super) folder: Folder,
+    pub(super) archive: Archive,
+    pub(super) sink: Option<Box<dyn Sink>>,
+}
+
+impl Files {
+    pub(super) fn write(&mut self, output: Output) -> Result<Visit> {
+        let Output { mut visit, records, page, .. } = output;
+        if let Some((records, mut details)) = records.map(|boxed| *boxed) {
+            let location = self.archive.append(&records.bytes, visit.at.into()).map_err(store)?;
+            if records.holds_body {
+                details.location = Some(location);
+            }
+            visit.details = details.to_bytes();
+        }
+        if let (Some(sink), Some(page)) = (&mut self.sink, page) {
+            guarded(|| sink.write(&page))?;
+        }
+        Ok(visit)
+    }
+
+    /// The folder comes last, since it says how much of the rest counts.
+    pub(super) fn commit(&mut self) -> Result<()> {
+        if let Some(sink) = &mut self.sink {
+            guarded(|| sink.flush())?;
+        }
+        if let Some(end) = self.archive.sync().map_err(store)? {
+            notes::write(&mut self.folder, notes::ARCHIVE_END, &end)?;
+        }
+        Ok(self.folder.commit()?)
+    }
+}
+
+/// A sink that panics has failed.
+fn guarded(call: impl FnOnce() -> io::Result<()>) -> Result<()> {
+    catch_unwind(AssertUnwindSafe(call))
+        .unwrap_or_else(|_| Err(io::Error::other("the sink panicked")))
+        .map_err(Error::Output)
+}

@@ -1,0 +1,12 @@
+//! Where a crawl is kept: in a folder, or in a folder and a frontier that workers share.
+
+mod files;
+mod fleet;
+mod interface;
+mod local;
+pub(crate) mod notes;
+mod open;
+mod shared;
+
+pub(crate) use interface::Store;
+pub(crate) use open::{Opened, open};

@@ -1,0 +1,54 @@
+//! The notes that a crawl keeps in its folder and its frontier. Their names are part of the format.
+
+use crawl_frontier::{Folder, Frontier};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Result;
+use crate::error::damaged;
+
+/// The [plan](crate::plan::Plan), as JSON.
+pub(crate) const PLAN: &str = "plan";
+/// The user's own text.
+pub(crate) const MEMO: &str = "memo";
+/// How long the archive is, as JSON.
+pub(super) const ARCHIVE_END: &str = "archive";
+/// Whether a refresh is under way.
+pub(crate) const REFRESHING: Flag = Flag("refreshing");
+/// Whether the last run had a filter.
+pub(super) const FILTERED: Flag = Flag("filtered");
+
+/// A note that is "yes" or "no".
+pub(crate) struct Flag(&'static str);
+
+impl Flag {
+    pub(super) fn get(&self, folder: &mut Folder) -> Result<bool> {
+        Ok(folder.note(self.0)?.as_deref() == Some("yes"))
+    }
+
+    pub(crate) fn set(&self, folder: &mut Folder, value: bool) -> Result<()> {
+        Ok(folder.keep_note(self.0, if value { "yes" } else { "no" }, true).map(drop)?)
+    }
+}
+
+pub(super) fn read<T: DeserializeOwned>(from: &mut dyn Frontier, name: &str) -> Result<Option<T>> {
+    let damaged = |cause| damaged(format!("a note of the crawl is damaged: {cause}"));
+    from.note(name)?.map(|note| serde_json::from_str(&note).map_err(damaged)).transpose()
+}
+
+pub(super) fn write(to: &mut dyn Frontier, name: &str, value: &impl Serialize) -> Result<()> {
+    Ok(to.keep_note(name, &serde_json::to_string(value).unwrap_or_default(), true).map(drop)?)
+}
+
+/// The name of the note on why a host's URLs stay queued. It is empty once the host is asked again.
+pub(crate) fn on_host(host: &str) -> String {
+    format!("host {host}")
+}
+
+pub(crate) fn explain_host(folder: &mut Folder, host: &str, reason: &str) -> Result<()> {
+    let name = on_host(host);
+    if folder.note(&name)?.unwrap_or_default() != reason {
+        folder.keep_note(&name, reason, true)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Opening a crawl: its folder, its fleet if it has one, and its plan.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use crawl_frontier::{Folder, Frontier, Session};
+use polite_fetch::protocol::Policy;
+
+use super::files::Files;
+use super::interface::Store;
+use super::local::Local;
+use super::shared::Shared;
+use super::{fleet, notes};
+use crate::archive::{Archive, FILE_SIZE};
+use crate::plan::Plan;
+use crate::setup::Setup;
+use crate::{Error, Result};
+
+pub(crate) struct Opened {
+    pub(crate) store: Box<dyn Store>,
+    /// What the user gave, and what it takes over from earlier runs or other workers.
+    pub(crate) plan: Plan,
+    /// How long a lease lasts without a report, if other workers can take it over.
+    pub(crate) term: Option<Duration>,
+    /// The rules may want other URLs than those of the last run did.
+    pub(crate) rules_changed: bool,
+}
+
+/// Takes the sink and the frontier out of `setup`. Once the worker has joined that frontier, it
+/// goes through `wrap`.
+pub(crate) fn open(
+    setup: &mut Setup,
+    policy: &Policy,
+    clock: impl Fn() -> SystemTime + Send + 'static,
+    wrap: impl FnOnce(Box<dyn Frontier>) -> Box<dyn Frontier>,
+) -> Result<Opened> {
+    let has_seeds = !setup.seeds.is_empty();
+    // Neither store is changed until both are known to fit.
+    let fleets_plan = match &mut setup.frontier {
+        Some(frontier) => fleet::plan(&mut **frontier, policy)?,
+        None => None,
+    };
+    let has_crawl = fleets_plan.is_some() || setup.frontier.is_none() && !is_vacant(&setup.dir);
+    if !has_seeds && !has_crawl {
+        return Err(nothing_to_crawl());
+    }
+    let mut folder = Folder::open(&setup.dir)?.with_clock(clock);
+    match &mut setup.frontier {
+        Some(frontier) => fleet::join(&mut folder, &mut **frontier, policy)?,
+        None => fleet::stay_alone(&mut folder)?,
+    }
+
+    let earlier: Option<Plan> = notes::read(&mut folder, notes::PLAN)?;
+    let plan = match fleets_plan.or(earlier.clone().filter(|_| !has_seeds)) {
+        Some(inherited) => setup.plan.clone().or(inherited),
+        None if has_seeds => setup.plan.clone(),
+        None => return Err(nothing_to_crawl()),
+    };
+    let archive_end = notes::read(&mut folder, notes::ARCHIVE_END)?.unwrap_or_default();
+    let archive = Archive::open(&setup.dir, archive_end, FILE_SIZE)?;
+
+    // Nothing tells whether a filter is that of the run before.
+    let mut rules_changed = setup.filter.is_some()
+        || notes::FILTERED.get(&mut folder)?
+        || earlier.is_some_and(|earlier| !earlier.admits_the_same(&plan));
+    notes::FILTERED.set(&mut folder, setup.filter.is_some())?;
+    notes::write(&mut folder, notes::PLAN, &plan)?;
+    if let Some(memo) = &setup.memo {
+        folder.keep_note(notes::MEMO, memo, true)?;
+    }
+    if setup.refresh && !is_refreshing(&mut folder, &plan)? {
+        folder.queue_again()?;
+        notes::REFRESHING.set(&mut folder, true)?;
+        // What was fetched may lie outside the scope by now.
+        rules_changed = true;
+    }
+
+    let files = Files { folder, archive, sink: setup.sink.take() };
+    let (mut store, term): (Box<dyn Store>, _) = match setup.frontier.take() {
+        Some(frontier) => (Box::new(Shared { files, frontier: wrap(frontier) }), Some(setup.lease)),
+        // The folder's own leases end with the process, and not before.
+        None => (Box::new(Local::new(files)), None),
+    };
+    let mut session = Session::new(term.unwrap_or(Duration::MAX));
+    session.watches_depth = plan.max_depth.is_some();
+    store.frontier().begin(&session)?;
+    notes::write(store.frontier(), notes::PLAN, &plan)?;
+    Ok(Opened { store, plan, term, rules_changed })
+}
+
+/// A refresh that has used up its page limit cannot go on, so it is over.
+fn is_refreshing(folder: &mut Folder, plan: &Plan) -> Result<bool> {
+    let pages = folder.counts().fetched + folder.counts().failed;
+    Ok(notes::REFRESHING.get(folder)? && plan.max_pages.is_none_or(|limit| pages < limit))
+}
+
+fn is_vacant(dir: &Path) -> bool {
+    !dir.exists() || dir.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+}
+
+fn nothing_to_crawl() -> Error {
+    Error::Settings("there is no crawl to go on with; give a URL to start from".into())
+}

@@ -44,6 +44,10 @@ pub enum ErrorKind {
     Store,
     /// Anything else.
     Other,
+    /// The proxy refused the request or cannot be reached. That says nothing about the site.
+    Proxy,
+    /// This process has run out of something, such as file descriptors or ports.
+    Resources,
 }
 
 /// A request that got no whole answer. It displays its cause.

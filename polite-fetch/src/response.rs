@@ -1,6 +1,7 @@
 //! A whole answer.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::response::Parts;
@@ -21,6 +22,7 @@ pub struct Response {
     pub(crate) peer: Option<IpAddr>,
     /// The request was not allowed to go to a private address.
     pub(crate) guarded: bool,
+    pub(crate) time_to_head: Option<Duration>,
 }
 
 /// For a driver of your own: an answer whose body is already decoded. A [`Peer`] in its
@@ -73,6 +75,17 @@ impl Response {
     /// The address that answered, if it is known. Behind a proxy, that is only one in the URL.
     pub fn peer(&self) -> Option<IpAddr> {
         self.peer
+    }
+
+    /// How long it took from sending the request to the head of the answer, if that is known.
+    pub fn time_to_head(&self) -> Option<Duration> {
+        self.time_to_head
+    }
+
+    /// For a driver of your own: says [how long the head took](Self::time_to_head).
+    #[must_use]
+    pub fn with_time_to_head(self, time: Duration) -> Self {
+        Self { time_to_head: Some(time), ..self }
     }
 
     /// Whether it came from a private address.

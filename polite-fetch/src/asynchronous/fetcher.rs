@@ -161,11 +161,15 @@ impl AsyncFetcher {
         heard: Heard<'_>,
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
+        let sent = self.engine.clock.now();
         let deadline = Deadline::after(request.timeout);
         let (head, body) = deadline.keep(self.transport.send(request)).await??.into_parts();
+        let time_to_head = self.engine.clock.now().since(sent);
         heard(&head);
         let body = Timed { inner: body, deadline };
-        receive::<Tokio<'_>>(request, head, body, &mut Timed { inner: writer, deadline }).await
+        receive::<Tokio<'_>>(request, head, body, &mut Timed { inner: writer, deadline })
+            .await
+            .map(|response| response.with_time_to_head(time_to_head))
     }
 }
 

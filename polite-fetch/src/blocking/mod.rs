@@ -107,8 +107,10 @@ impl Io for Blocking<&Fetcher> {
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
         let clock = &*self.0.engine.clock;
-        let deadline = clock.now() + request.timeout;
+        let sent = clock.now();
+        let deadline = sent + request.timeout;
         let (head, body) = self.0.transport.send(request)?.into_parts();
+        let time_to_head = clock.now().since(sent);
         heard(&head);
         receive::<Self>(
             request,
@@ -117,6 +119,7 @@ impl Io for Blocking<&Fetcher> {
             writer,
         )
         .await
+        .map(|response| response.with_time_to_head(time_to_head))
     }
 
     async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {

@@ -3,10 +3,24 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 const WEEKDAYS: [&str; 7] = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const MONTHS: [&str; 12] =
+    ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 /// The time from the Unix epoch to the date; zero for a date before that.
 pub(crate) fn parse(text: &str) -> Option<Duration> {
     strict(text).or_else(|| mended(text))
+}
+
+/// The same for `2027-01-15T08:00:09Z`. The seconds may be missing, and a fraction rounds up.
+pub(crate) fn parse_rfc3339(text: &str) -> Option<Duration> {
+    let (date, time) = text.split_once(['T', 't', ' '])?;
+    let [year, month, day] = date.split('-').collect::<Vec<_>>()[..] else { return None };
+    let month = MONTHS.get(month.parse::<usize>().ok()?.checked_sub(1)?)?;
+    let (time, zone) = time.split_at(time.find(['Z', 'z', '+', '-']).unwrap_or(time.len()));
+    let (time, fraction) = time.split_once('.').unwrap_or((time, ""));
+    let seconds = if time.matches(':').count() == 1 { ":00" } else { "" };
+    let whole = mended(&format!("{day} {month} {year} {time}{seconds} {zone}"))?;
+    Some(whole + Duration::from_secs(fraction.bytes().any(|digit| digit != b'0').into()))
 }
 
 fn strict(text: &str) -> Option<Duration> {

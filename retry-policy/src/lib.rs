@@ -5,9 +5,11 @@ mod date;
 mod decision;
 mod failure;
 mod policy;
+mod quota;
 mod retry_after;
 
 pub use decision::{Decision, Reason};
 pub use failure::Failure;
 pub use policy::{InvalidPolicy, RetryPolicy, RetryPolicyBuilder};
+pub use quota::Quota;
 pub use retry_after::parse_retry_after;

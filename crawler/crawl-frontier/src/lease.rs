@@ -59,6 +59,9 @@ pub struct Report {
     pub paused_until: SystemTime,
     /// How many further URLs to hand out.
     pub want: usize,
+    /// Asks for a [sample](Renewal::sample) from this far into the host's queue, from 0.0 (the
+    /// first URL) to 1.0 (the last), whatever `want` is. A store may ignore it.
+    pub sample: Option<f64>,
     /// Ends the lease. The URLs that it did not report stay queued, as they were.
     pub release: Option<Release>,
 }
@@ -74,8 +77,14 @@ impl Report {
             state: None,
             paused_until: UNIX_EPOCH,
             want: 0,
+            sample: None,
             release: None,
         }
+    }
+
+    /// The place of the sample, brought within its range.
+    pub(crate) fn sample_fraction(&self) -> Option<f64> {
+        self.sample.map(|at| if at.is_nan() { 0.0 } else { at.clamp(0.0, 1.0) })
     }
 }
 
@@ -113,6 +122,11 @@ pub enum Release {
 pub struct Renewal {
     /// Further URLs, none of which this lease holds already.
     pub urls: Vec<Queued>,
+    /// The ready URL nearest to where the [report](Report::sample) asked, of those that this lease
+    /// did not hold. It is chosen before `urls`, and is held like them. A postponed URL whose time
+    /// has come is taken only if there is no other. Beyond 10,000 ready URLs, a
+    /// [`Folder`](crate::Folder) estimates the place.
+    pub sample: Option<Queued>,
     /// Until when the host is paused, by anyone.
     pub paused_until: SystemTime,
 }
@@ -120,6 +134,6 @@ pub struct Renewal {
 impl Renewal {
     /// A renewal.
     pub fn new(urls: Vec<Queued>, paused_until: SystemTime) -> Self {
-        Self { urls, paused_until }
+        Self { urls, sample: None, paused_until }
     }
 }

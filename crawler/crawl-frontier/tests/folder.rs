@@ -1,13 +1,14 @@
 //! The embedded store.
 
 mod order;
+mod sample;
 
 use std::fs;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use crawl_frontier::conformance::{self, Harness};
-use crawl_frontier::{ErrorKind, Folder, FolderReader, Frontier, Link, Session};
+use crawl_frontier::{ErrorKind, Folder, FolderReader, Frontier, Link, LoggedRequest, Session};
 use tempfile::{TempDir, tempdir};
 
 struct OnVirtualTime(TempDir, Arc<Mutex<SystemTime>>);
@@ -39,6 +40,26 @@ fn it_conforms() {
 #[test]
 fn hosts_are_served_as_they_fell_due() {
     order::hosts_are_served_as_they_fell_due(&mut harness());
+}
+
+#[test]
+fn a_queue_can_be_sampled() {
+    sample::run(&mut harness());
+}
+
+#[test]
+fn a_logged_request_keeps_its_tag() {
+    let dir = tempdir().unwrap();
+    let mut folder = Folder::open(&dir).unwrap();
+    let requests = [(0, true), (1, false), (255, false), (255, true)].map(|kind| {
+        let mut request = LoggedRequest::new(SystemTime::UNIX_EPOCH, Duration::ZERO);
+        (request.tag, request.for_robots) = kind;
+        folder.log("a", &request).unwrap();
+        request
+    });
+    folder.commit().unwrap();
+    let reader = FolderReader::open(&dir).unwrap();
+    assert_eq!(reader.requests().map(|row| row.unwrap().1).collect::<Vec<_>>(), requests);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::database::damaged;
 use super::handle::{Folder, Held};
 use super::queue::{ASIDE, LATER, READY, Spot, runs};
+use super::sample;
 use crate::time::{from_micros, span, to_micros};
 use crate::{Lease, Outcome, Postponed, Queued, Release, Renewal, Report, Result};
 
@@ -76,7 +77,7 @@ impl Folder {
 
     fn hand_out(&mut self, name: &str, want: usize) -> Result<Vec<Queued>> {
         let now = self.micros();
-        let Some(held) = self.leases.get_mut(name) else { return Ok(Vec::new()) };
+        let Some(held) = self.leases.get(name) else { return Ok(Vec::new()) };
         self.new_in_queue.flush(&self.database)?;
         let sql = "SELECT url, rank, not_before FROM queue WHERE host = ? AND lane = ? AND rank <= ? ORDER BY rank, url LIMIT ?";
         let mut found = Vec::new();
@@ -94,6 +95,22 @@ impl Folder {
                 front.into_iter().filter(|((.., id), _)| !held.out.contains_key(id)).take(room),
             );
         }
+        self.hold(name, found)
+    }
+
+    fn hand_out_sample(&mut self, name: &str, fraction: f64) -> Result<Option<Queued>> {
+        let Some(held) = self.leases.get(name) else { return Ok(None) };
+        self.new_in_queue.flush(&self.database)?;
+        let mut urls = match sample::find(&self.database, held, fraction)? {
+            Some(found) => self.hold(name, vec![found])?,
+            None => self.hand_out(name, 1)?,
+        };
+        Ok(urls.pop())
+    }
+
+    /// Gives a lease the URLs at these spots, each with the time that it was last postponed to.
+    fn hold(&mut self, name: &str, found: Vec<(Spot, u64)>) -> Result<Vec<Queued>> {
+        let Some(held) = self.leases.get_mut(name) else { return Ok(Vec::new()) };
         let (spots, times): (Vec<Spot>, Vec<u64>) = found.into_iter().unzip();
         held.out.extend(spots.iter().map(|&(lane, rank, id)| (id, (lane, rank))));
 
@@ -187,8 +204,13 @@ impl Folder {
         let expires = self.expiry();
         let Some(release) = report.release else {
             self.leases.get_mut(&report.host).into_iter().for_each(|held| held.expires = expires);
+            let sample = match report.sample_fraction() {
+                Some(fraction) => self.hand_out_sample(&report.host, fraction)?,
+                None => None,
+            };
             let urls = self.hand_out(&report.host, report.want)?;
-            return Ok(Some(Renewal::new(urls, from_micros(self.pause_host(host, 0)?))));
+            let paused_until = from_micros(self.pause_host(host, 0)?);
+            return Ok(Some(Renewal { urls, sample, paused_until }));
         };
         let (Release::ReadyAt(ready_at) | Release::ParkedUntil(ready_at)) = release;
         let parked = matches!(release, Release::ParkedUntil(_));

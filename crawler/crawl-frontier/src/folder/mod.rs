@@ -11,6 +11,7 @@ mod leases;
 mod queue;
 mod reader;
 mod requests;
+mod sample;
 mod urls;
 
 pub use entry::Entry;

@@ -24,6 +24,8 @@ pub struct LoggedRequest {
     pub per_host: u32,
     /// The pause that its answer asked for.
     pub pause: Option<Duration>,
+    /// The crawler's own bits, which come back with the request.
+    pub tag: u8,
 }
 
 impl LoggedRequest {
@@ -37,19 +39,22 @@ impl LoggedRequest {
             delay: Duration::ZERO,
             per_host: 1,
             pause: None,
+            tag: 0,
         }
     }
 
     /// Reads the columns of the table from `started` on.
     pub(super) fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+        let kind: u16 = row.get("kind")?;
         Ok(Self {
             started: from_micros(row.get("started")?),
             took: Duration::from_micros(row.get("took")?),
             status: row.get("status")?,
-            for_robots: row.get("kind")?,
+            for_robots: kind & 1 == 1,
             delay: Duration::from_micros(row.get("delay")?),
             per_host: row.get("per_host")?,
             pause: row.get::<_, Option<u64>>("pause")?.map(Duration::from_micros),
+            tag: (kind >> 1) as u8,
         })
     }
 }
@@ -60,13 +65,14 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be written.
     pub fn log(&mut self, host: &str, request: &LoggedRequest) -> Result<()> {
-        let LoggedRequest { started, took, status, for_robots, delay, per_host, pause } = *request;
+        let LoggedRequest { started, took, status, for_robots, delay, per_host, pause, tag } =
+            *request;
         let row = [
             Some(self.host_id(host)? as u64),
             Some(to_micros(started)),
             Some(span(took)),
             status.map(u64::from),
-            Some(for_robots.into()),
+            Some(u64::from(tag) << 1 | u64::from(for_robots)),
             Some(span(delay)),
             Some(per_host.into()),
             pause.map(span),

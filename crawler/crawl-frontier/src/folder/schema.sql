@@ -49,7 +49,7 @@ CREATE TABLE requests (
     started INTEGER NOT NULL,
     took INTEGER NOT NULL,
     status INTEGER,
-    kind INTEGER NOT NULL,       -- 0 page, 1 robots.txt
+    kind INTEGER NOT NULL,       -- the crawler's tag * 2 + 1 (robots.txt)
     delay INTEGER NOT NULL,
     per_host INTEGER NOT NULL,
     pause INTEGER

@@ -22,6 +22,8 @@ const NOTICES_AT_ONCE: usize = 10_000;
 
 /// Name, state, lapsed, pause, pages, and members of the queue.
 type Granted = (String, Vec<u8>, bool, u64, u64, Vec<Vec<u8>>);
+/// The pause or -1, the front of the queue, and the candidates for a sample.
+type Renewed = (i64, Vec<Vec<u8>>, Vec<Vec<u8>>);
 /// Hosts due and leased; the awaited host and its time; the first parked time; four counts.
 type Scanned = (usize, u64, String, i64, i64, u64, u64, u64, u64);
 /// The scan's next cursor, the last serial, and hosts to wake, each followed by a place in its queue.
@@ -95,10 +97,14 @@ impl RedisFrontier {
             None => ("", 0),
         };
         // What the lease still holds stays at the front of the queue, and is sent again.
-        let want = if report.want > 0 { report.want.min(1 << 20) + kept } else { 0 };
+        let sampled = usize::from(report.sample.is_some());
+        let want = if report.want > 0 { report.want.min(1 << 20) + kept + sampled } else { 0 };
+        // Only this handle knows what the lease holds. Among one more than that, one is free.
+        let sample = report.sample_fraction().map_or((0.0, 0), |fraction| (fraction, held + 1));
         let mut call = self
             .on_shard(shard_of(&report.host), "report")
             .arg((&report.host, report.token, self.term(), micros(report.paused_until), want))
+            .arg(sample)
             .arg((
                 report.state.is_some(),
                 report.state.as_deref().unwrap_or_default(),
@@ -300,7 +306,7 @@ impl Frontier for RedisFrontier {
         let calls: Vec<Call> = reports.iter().map(|report| self.report_call(report)).collect();
         let answers = self.server.write_all(&calls)?;
 
-        let renew = |(report, (paused_until, members)): (&Report, (i64, Vec<Vec<u8>>))| {
+        let renew = |(report, (paused_until, members, candidates)): (&Report, Renewed)| {
             let lease = (report.host.clone(), report.token);
             let Ok(paused_until) = u64::try_from(paused_until) else {
                 self.out.remove(&lease);
@@ -315,10 +321,9 @@ impl Frontier for RedisFrontier {
             {
                 out.remove(&queued.key);
             }
-            Ok(Some(Renewal::new(
-                self.hand_out(&report.host, report.token, members, report.want)?,
-                from_micros(paused_until),
-            )))
+            let sample = self.hand_out(&report.host, report.token, candidates, 1)?.pop();
+            let urls = self.hand_out(&report.host, report.token, members, report.want)?;
+            Ok(Some(Renewal { urls, sample, paused_until: from_micros(paused_until) }))
         };
         reports.iter().zip(answers).map(renew).collect()
     }

@@ -61,6 +61,27 @@ local function front(name, count)
   return found
 end
 
+-- The `count` ready members nearest to `fraction` of a host's queue, the nearest first. If there
+-- are too few, the postponed ones whose time has come follow.
+local function around(name, fraction, count)
+  local start = place(name, READY, 0)
+  local ready = redis.call('ZLEXCOUNT', queue, '[' .. start, '(' .. place(name, LATER, 0))
+  local found = {}
+  if ready > 0 then
+    local before = redis.call('ZLEXCOUNT', queue, '-', '(' .. start)
+    local middle = math.floor((ready - 1) * fraction + 0.5)
+    local first, last = math.max(middle - count, 0), math.min(middle + count, ready - 1)
+    local members = redis.call('ZRANGE', queue, before + first, before + last)
+    for step = 0, 2 * count do
+      if #found == count then break end
+      local distance = step % 2 == 1 and (step + 1) / 2 or -step / 2
+      found[#found + 1] = members[middle - first + 1 + distance]
+    end
+  end
+  for _, member in ipairs(#found < count and front(name, count) or {}) do found[#found + 1] = member end
+  return found
+end
+
 -- The seen set is a linear hash table in one Redis hash. A bucket is a string of records: a
 -- fingerprint of 12 bytes and a depth of 2. It grows a bucket at a time, at any scale.
 local RECORD, LOAD = 14, 128
@@ -163,15 +184,17 @@ function operations.lease()
   return granted
 end
 
--- Answers with the host's pause, or -1 if the lease has ended, and with the front of its queue.
+-- Answers with the host's pause, or -1 if the lease has ended, with the front of its queue, and
+-- with the members from which the worker takes a sample.
 function operations.report()
   local name, token, term, pause, want = arg(), arg(), number(), number(), number()
+  local fraction, candidates = number(), number()
   local has_state, state, release, ready = arg() == '1', arg(), arg(), number()
   local host = load(name)
   host.paused = math.max(host.paused, pause)
   if host.token ~= token or tonumber(redis.call('ZSCORE', leases, name) or 0) <= now then
     if pause > 0 then save(name, host) end
-    return { -1, {} }
+    return { -1, {}, {} }
   end
   for _ = 1, number() do
     local outcome, count = arg(), number()
@@ -188,13 +211,13 @@ function operations.report()
   if release == '' then
     save(name, host)
     redis.call('ZADD', leases, now + term, name)
-    return { host.paused, front(name, want) }
+    return { host.paused, front(name, want), candidates > 0 and around(name, fraction, candidates) or {} }
   end
   host.token, host.held, host.parked, host.ready = '', false, release == 'parked', math.max(ready, now)
   save(name, host)
   redis.call('ZREM', leases, name)
   schedule(name, host)
-  return { -1, {} }
+  return { -1, {}, {} }
 end
 
 function operations.pause()

@@ -7,6 +7,8 @@ mod measure;
 #[path = "../order/mod.rs"]
 mod order;
 mod proxy;
+#[path = "../sample/mod.rs"]
+mod sample;
 mod server;
 mod wake;
 
@@ -79,6 +81,13 @@ fn one_server_conforms() {
 fn hosts_are_served_as_they_fell_due() {
     let redis = Redis::start("");
     order::hosts_are_served_as_they_fell_due(&mut At(redis.url()));
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_queue_can_be_sampled() {
+    let redis = Redis::start("");
+    sample::run(&mut At(redis.url()));
 }
 
 #[test]

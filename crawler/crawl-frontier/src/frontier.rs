@@ -12,6 +12,9 @@ use crate::{Lease, Link, Outcome, Renewal, Report, Result};
 pub trait Frontier: Send {
     /// Starts a worker's session. Whatever is parked, or postponed and not awaited, becomes due.
     /// So may a host that is not ready yet: its state tells the worker how long it must wait.
+    ///
+    /// If the clock is behind the store's last write, this crate's stores move their times back by
+    /// the difference, but none inside a host's state.
     fn begin(&mut self, session: &Session) -> Result<()>;
 
     /// The store's time.

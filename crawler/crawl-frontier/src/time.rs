@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// The end of the year 9999, which every platform's `SystemTime` can hold.
-const MAX: u64 = 253_402_300_799_000_000;
+pub(crate) const MAX: u64 = 253_402_300_799_000_000;
 
 pub(crate) fn to_micros(time: SystemTime) -> u64 {
     span(time.duration_since(UNIX_EPOCH).unwrap_or_default())

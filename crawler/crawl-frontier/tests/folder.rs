@@ -1,5 +1,6 @@
 //! The embedded store.
 
+mod clock;
 mod order;
 mod sample;
 
@@ -7,8 +8,11 @@ use std::fs;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
+use clock::{HOUR, YEAR};
 use crawl_frontier::conformance::{self, Harness};
-use crawl_frontier::{ErrorKind, Folder, FolderReader, Frontier, Link, LoggedRequest, Session};
+use crawl_frontier::{
+    ErrorKind, Folder, FolderReader, Frontier, Link, LoggedRequest, Release, Report, Session,
+};
 use tempfile::{TempDir, tempdir};
 
 struct OnVirtualTime(TempDir, Arc<Mutex<SystemTime>>);
@@ -60,6 +64,62 @@ fn a_logged_request_keeps_its_tag() {
     folder.commit().unwrap();
     let reader = FolderReader::open(&dir).unwrap();
     assert_eq!(reader.requests().map(|row| row.unwrap().1).collect::<Vec<_>>(), requests);
+}
+
+fn open_at(dir: &TempDir, time: SystemTime) -> Folder {
+    Folder::open(dir).unwrap().with_clock(move || time)
+}
+
+#[test]
+fn a_clock_set_back_lengthens_no_wait() {
+    let (dir, now) = (tempdir().unwrap(), SystemTime::UNIX_EPOCH + 50 * YEAR);
+    clock::store_waits(&mut open_at(&dir, now + YEAR));
+    // Neither a commit without a session nor a session without a commit spoils it.
+    let mut folder = open_at(&dir, now);
+    folder.keep_note("name", "value", true).unwrap();
+    folder.commit().unwrap();
+    folder.begin(&Session::new(HOUR)).unwrap();
+    drop(folder);
+    for time in [now, now, now - HOUR] {
+        clock::check_waits(&mut open_at(&dir, time));
+    }
+}
+
+#[test]
+fn without_a_kept_time_each_hosts_last_request_tells() {
+    let (dir, now) = (tempdir().unwrap(), SystemTime::UNIX_EPOCH + 50 * YEAR);
+    let mut folder = open_at(&dir, now + YEAR);
+    folder.log("a", &LoggedRequest::new(now + YEAR, Duration::ZERO)).unwrap();
+    clock::store_waits(&mut folder);
+    folder.log("b", &LoggedRequest::new(now, Duration::ZERO)).unwrap();
+    folder.pause("b", now + HOUR).unwrap();
+    folder.commit().unwrap();
+    drop(folder);
+    let database = rusqlite::Connection::open(dir.path().join("crawl.db")).unwrap();
+    database.execute("DELETE FROM notes", ()).unwrap();
+
+    for _ in 0..2 {
+        clock::check_waits(&mut open_at(&dir, now));
+    }
+    assert_eq!(open_at(&dir, now).pause("b", now).unwrap(), now + HOUR);
+}
+
+#[test]
+fn a_clock_set_back_leaves_never_as_it_is() {
+    let (dir, now) = (tempdir().unwrap(), SystemTime::UNIX_EPOCH + 50 * YEAR);
+    let mut folder = open_at(&dir, now + YEAR);
+    folder.begin(&Session::new(HOUR)).unwrap();
+    folder.add(&[Link::new("http://a/", 0)]).unwrap();
+    let never = folder.pause("a", now + 10_000 * YEAR).unwrap();
+    let mut report = Report::new(&folder.lease(1, 1).unwrap()[0]);
+    report.release = Some(Release::ParkedUntil(never));
+    folder.report(&[report]).unwrap();
+    folder.commit().unwrap();
+    drop(folder);
+
+    let mut folder = open_at(&dir, now);
+    assert_eq!(folder.pause("a", now).unwrap(), never);
+    assert_eq!(folder.outlook().unwrap().next_due, Some(never));
 }
 
 #[test]

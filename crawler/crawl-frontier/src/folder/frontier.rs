@@ -10,6 +10,7 @@ impl Frontier for Folder {
     fn begin(&mut self, session: &Session) -> Result<()> {
         self.session = Some(session.clone());
         self.pages_before = self.counts.fetched + self.counts.failed;
+        self.follow_clock()?;
         self.wake()
     }
 
@@ -69,6 +70,10 @@ impl Frontier for Folder {
     }
 
     fn pause(&mut self, host: &str, until: SystemTime) -> Result<SystemTime> {
+        if self.session.is_none() {
+            // Otherwise `begin` would move this pause with those of the earlier clock.
+            self.follow_clock()?;
+        }
         let id = self.host_id(host)?;
         self.pause_host(id, to_micros(until)).map(from_micros)
     }
@@ -94,6 +99,9 @@ impl Frontier for Folder {
         self.new_requests.flush(&self.database)?;
         if !self.database.in_transaction() {
             return Ok(());
+        }
+        if self.session.is_some() {
+            self.note_time(self.micros())?;
         }
         for outcome in Outcome::ALL {
             let urls = *self.counts.of(outcome);

@@ -1,6 +1,7 @@
 //! The embedded store: SQLite in a folder.
 
 mod backlog;
+mod clock;
 mod database;
 mod domains;
 mod edge;

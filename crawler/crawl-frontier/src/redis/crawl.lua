@@ -1,6 +1,6 @@
 #!lua
 -- What belongs to a crawl as a whole. Every operation is safe to repeat.
-local notes, reserved, workers = unpack(KEYS)
+local notes, reserved = unpack(KEYS)
 local operation, name = ARGV[1], ARGV[2]
 
 if operation == 'keep' then
@@ -19,10 +19,3 @@ elseif operation == 'reserve' then
   redis.call('HSET', reserved, name, share)
   return share
 end
-
--- The time, which doubles as a sign of life. It is -1 if the crawl is gone.
-local clock = redis.call('TIME')
-local now = clock[1] * 1000000 + clock[2]
-if redis.call('HEXISTS', notes, 'format') == 0 then return -1 end
-redis.call('HSET', workers, name, now)
-return now

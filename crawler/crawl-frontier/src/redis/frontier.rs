@@ -4,14 +4,15 @@ use std::time::SystemTime;
 
 use foldhash::HashSet;
 
-use super::handle::{Claim, FORMAT, RedisFrontier, SCAN, TIME};
-use super::member::{self, SHARDS, micros, shard_of};
+use super::clock::Purpose;
+use super::handle::{Claim, FORMAT, RedisFrontier, SCAN};
+use super::member::{self, SHARDS, shard_of};
 use super::script::Call;
 use crate::recent::Recent;
-use crate::time::{from_micros, span};
+use crate::time::span;
 use crate::{
-    Error, ErrorKind, Frontier, Lease, Link, Notice, Outlook, Queued, Release, Renewal, Report,
-    Result, Session, Visit, host_of,
+    Frontier, Lease, Link, Notice, Outlook, Queued, Release, Renewal, Report, Result, Session,
+    Visit, host_of,
 };
 
 /// How many links go into one script, and how many scripts into one round trip, so that Redis is
@@ -52,6 +53,7 @@ impl RedisFrontier {
         &mut self,
         links: impl Iterator<Item = (&'a Link, Option<&'a str>)>,
     ) -> Result<()> {
+        self.refresh_time()?;
         self.forget_if_shaken();
         let watches = self.watches_depth();
         let mut shards: [Vec<(&Link, Option<&str>)>; SHARDS] = Default::default();
@@ -92,8 +94,8 @@ impl RedisFrontier {
         let held = self.out.get(&(report.host.clone(), report.token)).map_or(0, HashSet::len);
         let kept = held.saturating_sub(report.visits.len() + report.postponed.len());
         let (release, ready_at) = match report.release {
-            Some(Release::ReadyAt(time)) => ("ready", micros(time)),
-            Some(Release::ParkedUntil(time)) => ("parked", micros(time)),
+            Some(Release::ReadyAt(time)) => ("ready", self.clock.encode_for_lua(time)),
+            Some(Release::ParkedUntil(time)) => ("parked", self.clock.encode_for_lua(time)),
             None => ("", 0),
         };
         // What the lease still holds stays at the front of the queue, and is sent again.
@@ -103,7 +105,13 @@ impl RedisFrontier {
         let sample = report.sample_fraction().map_or((0.0, 0), |fraction| (fraction, held + 1));
         let mut call = self
             .on_shard(shard_of(&report.host), "report")
-            .arg((&report.host, report.token, self.term(), micros(report.paused_until), want))
+            .arg((
+                &report.host,
+                report.token,
+                self.term(),
+                self.clock.encode_for_lua(report.paused_until),
+                want,
+            ))
             .arg(sample)
             .arg((
                 report.state.is_some(),
@@ -128,8 +136,8 @@ impl RedisFrontier {
             call = call.arg((
                 &queued.key,
                 lane,
-                micros(queued.not_before),
-                member::payload_of(queued),
+                self.clock.encode_for_lua(queued.not_before),
+                member::payload_of(queued, &self.clock),
             ));
         }
         call
@@ -148,7 +156,7 @@ impl RedisFrontier {
             .into_iter()
             .filter(|member| out.insert(member.clone()))
             .take(want)
-            .map(|member| member::read(host, member))
+            .map(|member| member::read(host, member, &self.clock))
             .collect()
     }
 
@@ -196,27 +204,14 @@ impl RedisFrontier {
 impl Frontier for RedisFrontier {
     fn begin(&mut self, session: &Session) -> Result<()> {
         self.keep_note(FORMAT.0, FORMAT.1, false)?;
+        self.ask_time(if self.session.is_some() { Purpose::Continue } else { Purpose::Begin })?;
         (0..SHARDS).try_for_each(|shard| self.wake(shard))?;
         self.session = Some(session.clone());
         Ok(())
     }
 
     fn now(&mut self) -> Result<SystemTime> {
-        if self.session.is_none() {
-            return self.server.call(&Call::new(&TIME, &self.crawl_keys[..1])).map(from_micros);
-        }
-        let gone = |_| {
-            Error::new(
-                ErrorKind::NotACrawl,
-                format!(
-                    "the crawl {} is gone from Redis: deleted, or lost in a restart",
-                    self.name
-                ),
-            )
-        };
-        u64::try_from(self.server.call::<i64>(&self.on_crawl("now", &self.worker))?)
-            .map(from_micros)
-            .map_err(gone)
+        self.ask_time(if self.session.is_some() { Purpose::Continue } else { Purpose::Read })
     }
 
     fn note(&mut self, name: &str) -> Result<Option<String>> {
@@ -266,6 +261,7 @@ impl Frontier for RedisFrontier {
     }
 
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
+        self.refresh_time()?;
         let (token, shares) = self.unanswered.map_or_else(|| self.claim(hosts), Ok)?;
         self.unanswered = Some((token, shares));
         let call = |(shard, share): (usize, &usize)| {
@@ -288,7 +284,7 @@ impl Frontier for RedisFrontier {
             Ok(Lease {
                 state,
                 lapsed,
-                paused_until: from_micros(paused_until),
+                paused_until: self.clock.decode(paused_until),
                 pages,
                 urls,
                 ..Lease::new(host, token)
@@ -323,15 +319,16 @@ impl Frontier for RedisFrontier {
             }
             let sample = self.hand_out(&report.host, report.token, candidates, 1)?.pop();
             let urls = self.hand_out(&report.host, report.token, members, report.want)?;
-            Ok(Some(Renewal { urls, sample, paused_until: from_micros(paused_until) }))
+            Ok(Some(Renewal { urls, sample, paused_until: self.clock.decode(paused_until) }))
         };
         reports.iter().zip(answers).map(renew).collect()
     }
 
     fn pause(&mut self, host: &str, until: SystemTime) -> Result<SystemTime> {
-        self.server
-            .write(&self.on_shard(shard_of(host), "pause").arg((host, micros(until))))
-            .map(from_micros)
+        self.refresh_time()?;
+        let call =
+            self.on_shard(shard_of(host), "pause").arg((host, self.clock.encode_for_lua(until)));
+        self.server.write(&call).map(|until| self.clock.decode(until))
     }
 
     fn reserve(&mut self, total: u64, limit: Option<u64>) -> Result<u64> {
@@ -340,14 +337,17 @@ impl Frontier for RedisFrontier {
     }
 
     fn outlook(&mut self) -> Result<Outlook> {
-        let calls: Vec<Call> = self.shard_keys.iter().map(|keys| Call::new(&SCAN, keys)).collect();
+        self.refresh_time()?;
+        let now = self.clock.earliest();
+        let calls: Vec<Call> =
+            self.shard_keys.iter().map(|keys| Call::new(&SCAN, keys).arg(now)).collect();
         let mut outlook = Outlook::default();
         let mut due = Vec::new();
         for (ready, leased, host, awaited, parked, queued, fetched, failed, blocked) in
             self.server.calls::<Scanned>(&calls)?
         {
-            let [awaited, parked] =
-                [awaited, parked].map(|time| u64::try_from(time).ok().map(from_micros));
+            let [awaited, parked] = [awaited, parked]
+                .map(|time| u64::try_from(time).ok().map(|time| self.clock.decode(time)));
             outlook.next_due = [outlook.next_due, awaited, parked].into_iter().flatten().min();
             outlook.awaited = outlook
                 .awaited

@@ -6,11 +6,11 @@ use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 
+use super::clock::{Clock, Purpose};
 use super::member::SHARDS;
 use super::script::{Call, Script};
 use super::server::{Server, check_name};
 use crate::recent::Recent;
-use crate::time::from_micros;
 use crate::{Error, ErrorKind, Frontier, Result, Session};
 
 /// The note that holds the version of the format, and this version.
@@ -18,12 +18,6 @@ pub(super) const FORMAT: (&str, &str) = ("format", "1");
 
 static SHARD: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("shard.lua")));
 pub(super) static SCAN: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scan.lua")));
-/// It writes nothing, so it runs when Redis is out of memory too.
-pub(super) static TIME: LazyLock<Script> = LazyLock::new(|| {
-    Script::new(
-        "#!lua flags=no-writes\nlocal clock = redis.call('TIME')\nreturn clock[1] * 1000000 + clock[2]",
-    )
-});
 static CRAWL: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("crawl.lua")));
 
 /// The token of new leases, and how many of them each shard is asked for.
@@ -43,7 +37,8 @@ pub struct Worker {
 
 /// A [`Frontier`] in Redis 7 or Valkey, on one server or a Cluster. Needs the `redis` feature.
 ///
-/// Every change is one atomic script that is safe to repeat, and all times are Redis's.
+/// Every change is one atomic script that is safe to repeat, and all times are Redis's. If its
+/// clock jumps, the stored waits keep their length, and a running session's time goes on steadily.
 pub struct RedisFrontier {
     pub(super) server: Server,
     pub(super) name: String,
@@ -52,6 +47,7 @@ pub struct RedisFrontier {
     /// In the order that `crawl.lua` takes them, and then the seeds.
     pub(super) crawl_keys: [String; 4],
     pub(super) worker: String,
+    pub(super) clock: Clock,
     pub(super) session: Option<Session>,
     /// URLs that Redis knows, with their depths, so that a site's navigation is sent once.
     pub(super) sent: Recent<u32>,
@@ -87,6 +83,7 @@ impl RedisFrontier {
             crawl_keys: ["notes", "reserved", "workers", "seeds"]
                 .map(|part: &str| key(&"crawl", part)),
             worker: format!("{}-{:012x}", std::process::id(), rand::random::<u64>() >> 16),
+            clock: Clock::default(),
             session: None,
             sent: Recent::default(),
             out: HashMap::default(),
@@ -120,6 +117,7 @@ impl RedisFrontier {
 
     /// Every run of a worker, by name.
     pub fn workers(&mut self) -> Result<Vec<Worker>> {
+        self.refresh_time()?;
         let mut all = |key| {
             self.server
                 .command::<std::collections::BTreeMap<String, u64>>(redis::cmd("HGETALL").arg(key))
@@ -128,7 +126,7 @@ impl RedisFrontier {
         let seen = all(&self.crawl_keys[2])?;
         let worker = |(name, time)| Worker {
             pages: pages.get(&name).copied().unwrap_or(0),
-            last_seen: from_micros(time),
+            last_seen: self.clock.decode(time),
             name,
         };
         Ok(seen.into_iter().map(worker).collect())
@@ -143,8 +141,24 @@ impl RedisFrontier {
         })
     }
 
+    pub(super) fn ask_time(&mut self, purpose: Purpose) -> Result<SystemTime> {
+        let time =
+            self.clock.ask(&mut self.server, &self.crawl_keys[..3], &self.worker, purpose)?;
+        time.ok_or_else(|| {
+            let name = &self.name;
+            let message =
+                format!("the crawl {name} is gone from Redis: deleted, or lost in a restart");
+            Error::new(ErrorKind::NotACrawl, message)
+        })
+    }
+
+    /// Makes sure that there is a time to tell the shards.
+    pub(super) fn refresh_time(&mut self) -> Result<()> {
+        if self.clock.is_fresh() { Ok(()) } else { self.now().map(drop) }
+    }
+
     pub(super) fn on_shard(&self, shard: usize, operation: &str) -> Call {
-        Call::new(&SHARD, &self.shard_keys[shard]).arg(operation)
+        Call::new(&SHARD, &self.shard_keys[shard]).arg((self.clock.earliest(), operation))
     }
 
     pub(super) fn on_crawl(&self, operation: &str, name: &str) -> Call {

@@ -1,10 +1,8 @@
 //! How URLs and hosts are written in Redis.
 
-use std::time::SystemTime;
-
 use sha1::{Digest, Sha1};
 
-use crate::time::{from_micros, to_micros};
+use super::clock::Clock;
 use crate::{Error, ErrorKind, Queued, Result};
 
 /// A host and its URLs live in one shard, and a shard in one slot of a Cluster.
@@ -23,28 +21,23 @@ pub(super) fn fingerprint(url: &str) -> [u8; 12] {
     Sha1::digest(url).first_chunk().copied().unwrap_or_default()
 }
 
-/// Lua counts exactly only up to 2^53, which as a time is in the year 2255.
-pub(super) fn micros(time: SystemTime) -> u64 {
-    to_micros(time).min(1 << 53)
-}
-
 pub(super) fn payload(fields: Payload<'_>) -> Vec<u8> {
     // Writing to memory cannot fail.
     postcard::to_allocvec(&fields).unwrap_or_default()
 }
 
-pub(super) fn payload_of(queued: &Queued) -> Vec<u8> {
+pub(super) fn payload_of(queued: &Queued, clock: &Clock) -> Vec<u8> {
     payload((
         &queued.url,
         queued.depth,
         queued.tag,
         queued.referrer.as_deref(),
         queued.attempts,
-        to_micros(queued.not_before),
+        clock.encode(queued.not_before),
     ))
 }
 
-pub(super) fn read(host: &str, member: Vec<u8>) -> Result<Queued> {
+pub(super) fn read(host: &str, member: Vec<u8>, clock: &Clock) -> Result<Queued> {
     let fields: Option<Payload<'_>> =
         member.get(host.len() + PLACE..).and_then(|bytes| postcard::from_bytes(bytes).ok());
     let (url, depth, tag, referrer, attempts, not_before) =
@@ -53,7 +46,7 @@ pub(super) fn read(host: &str, member: Vec<u8>) -> Result<Queued> {
         tag,
         referrer: referrer.map(String::from),
         attempts,
-        not_before: from_micros(not_before),
+        not_before: clock.decode(not_before),
         ..Queued::new(url, depth)
     };
     Ok(Queued { key: member, ..queued })

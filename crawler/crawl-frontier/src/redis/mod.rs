@@ -1,5 +1,6 @@
 //! The store that many workers share.
 
+mod clock;
 mod frontier;
 mod handle;
 mod hosts;

@@ -1,8 +1,7 @@
 #!lua flags=no-writes
--- What is left to do in one shard. Takes the keys of shard.lua.
+-- What is left to do in one shard. Takes the keys of shard.lua, and the time.
 local _, queue, due, parked, leases, _, tally = unpack(KEYS)
-local clock = redis.call('TIME')
-local now = clock[1] * 1000000 + clock[2]
+local now = math.max(tonumber(ARGV[1]), tonumber(redis.call('HGET', tally, 'now') or 0))
 
 local function first(set)
   local found = redis.call('ZRANGE', set, 0, 0, 'WITHSCORES')

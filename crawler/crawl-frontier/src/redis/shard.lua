@@ -1,19 +1,20 @@
 #!lua
 -- One shard of a crawl: its hosts, and their URLs. Every operation is safe to repeat.
 local seen, queue, due, parked, leases, hosts, tally, nearer = unpack(KEYS)
-local clock = redis.call('TIME')
-local now = clock[1] * 1000000 + clock[2]
 
 local at = 0
 local function arg() at = at + 1 return ARGV[at] end
 local function number() return tonumber(arg()) end
 
+-- Workers' readings of the crawl's time differ a little, and a shard's time must never go back.
+local stored = redis.call('HMGET', tally, 'now', 'serial')
+local now = math.max(number(), tonumber(stored[1] or 0))
+
 -- A member of the queue: host, a zero byte, lane, rank (16 hex digits), serial (12), payload.
 local READY, LATER, ASIDE = '0', '1', '2'
 local function place(name, lane, rank) return name .. '\0' .. lane .. string.format('%016x', rank) end
 
-local serial = tonumber(redis.call('HGET', tally, 'serial') or 0)
-local first_serial = serial
+local serial = tonumber(stored[2] or 0)
 local function new_member(name, lane, rank, payload)
   serial = serial + 1
   return place(name, lane, rank) .. string.format('%012x', serial) .. payload
@@ -312,5 +313,5 @@ function operations.wake()
 end
 
 local reply = operations[arg()]()
-if serial > first_serial then redis.call('HSET', tally, 'serial', serial) end
+if serial > 0 then redis.call('HSET', tally, 'serial', serial, 'now', now) end
 return reply

@@ -2,7 +2,10 @@
 
 #![cfg(feature = "redis")]
 
+#[path = "../clock/mod.rs"]
+mod clock;
 mod faults;
+mod jumps;
 mod measure;
 #[path = "../order/mod.rs"]
 mod order;

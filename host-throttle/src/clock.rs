@@ -1,6 +1,6 @@
 //! Time, and where it comes from.
 
-use std::ops::Add;
+use std::ops::{Add, Sub};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -44,6 +44,14 @@ impl Add<Duration> for Timestamp {
     #[inline]
     fn add(self, duration: Duration) -> Self {
         Self::from_micros(self.0.saturating_add(micros(duration)))
+    }
+}
+
+impl Sub<Duration> for Timestamp {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(micros(duration)))
     }
 }
 

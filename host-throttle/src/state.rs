@@ -92,6 +92,11 @@ impl HostState {
         waits.into_iter().max_by_key(|(_, end)| *end).map_or(WaitCause::Pause, |(cause, _)| cause)
     }
 
+    /// Where the interval runs from. It is zero before the first request.
+    pub fn last_used(&self) -> Timestamp {
+        self.last
+    }
+
     /// Until when the host asked to be left alone.
     pub fn paused_until(&self) -> Timestamp {
         self.paused_until
@@ -181,6 +186,16 @@ impl HostState {
     /// Remembers the delay that the host asks for. It also lengthens the interval under way.
     pub fn with_crawl_delay(self, delay: Duration) -> Self {
         Self { crawl_delay: micros(delay), ..self }
+    }
+
+    /// Replaces the back-off.
+    pub fn with_backoff(self, backoff: Duration) -> Self {
+        Self { backoff: micros(backoff), ..self }
+    }
+
+    /// Moves its times back, after the clock was set back `by` that much.
+    pub fn rewind(self, by: Duration) -> Self {
+        Self { last: self.last - by, paused_until: self.paused_until - by, ..self }
     }
 
     /// Takes over from a holder that vanished, and may have sent a request at any time up to

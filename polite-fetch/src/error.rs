@@ -44,6 +44,8 @@ pub enum ErrorKind {
     Store,
     /// Anything else.
     Other,
+    /// The site answered with a challenge for browsers, in place of the page.
+    Challenge,
     /// The proxy refused the request or cannot be reached. That says nothing about the site.
     Proxy,
     /// This process has run out of something, such as file descriptors or ports.

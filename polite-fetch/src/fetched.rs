@@ -1,5 +1,6 @@
 //! What became of a URL.
 
+use std::fmt;
 use std::time::Duration;
 
 use host_throttle::Timestamp;
@@ -70,9 +71,10 @@ pub enum Outcome {
     Answered(Response),
     /// A rule of robots.txt forbids the URL, or a redirect hop.
     Blocked(Blocked),
-    /// robots.txt could not be had, so nothing is allowed for now.
+    /// robots.txt could not be had, so nothing is allowed for now. Or trouble on our own side, such
+    /// as a proxy's, kept the request from the site.
     Unreachable(Unreachable),
-    /// The site asks for a longer wait than the fetcher accepts.
+    /// The site asks for a longer wait than the fetcher accepts, or has been failing for that long.
     Deferred(Deferred),
     /// There was no whole answer, after all attempts.
     Failed(Error),
@@ -98,15 +100,22 @@ impl Blocked {
     }
 }
 
-/// Why robots.txt could not be had.
+/// Why robots.txt, or the host itself, could not be reached.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("robots.txt is unreachable: {cause}")]
+#[error("{} is unreachable: {cause}", if *.for_host { "the host" } else { "robots.txt" })]
 pub struct Unreachable {
     pub(crate) cause: String,
     pub(crate) until: Timestamp,
+    pub(crate) for_host: bool,
 }
 
 impl Unreachable {
+    /// Whether trouble on our own side, such as a proxy's, keeps us from the whole host. If not, it
+    /// is about the robots.txt of one origin.
+    pub fn is_for_host(&self) -> bool {
+        self.for_host
+    }
+
     /// The status or the error that it ended in.
     pub fn cause(&self) -> &str {
         &self.cause
@@ -120,13 +129,26 @@ impl Unreachable {
 
 /// A wait that was too long to sit out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("deferred: the site's {reason} asks for {} s more", .wait.as_secs_f64().ceil())]
 pub struct Deferred {
     pub(crate) until: Timestamp,
     pub(crate) wait: Duration,
     pub(crate) reason: WaitReason,
     pub(crate) status: Option<StatusCode>,
     pub(crate) for_host: bool,
+    /// The last failure of a host that keeps failing.
+    pub(crate) cause: Option<Box<str>>,
+}
+
+impl fmt::Display for Deferred {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let seconds = self.wait.as_secs_f64().ceil();
+        match &self.cause {
+            Some(cause) => {
+                write!(f, "deferred: the host keeps failing ({cause}), and is left for {seconds} s")
+            }
+            None => write!(f, "deferred: the site's {} asks for {seconds} s more", self.reason),
+        }
+    }
 }
 
 impl Deferred {

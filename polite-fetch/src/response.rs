@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::response::Parts;
-use http::{HeaderMap, StatusCode, Version, header};
+use http::{HeaderMap, HeaderName, StatusCode, Version, header};
 use url::Url;
 
 use crate::{Error, ErrorKind, Peer, address};
@@ -127,4 +127,10 @@ pub(crate) fn location(status: StatusCode, headers: &HeaderMap) -> Option<&[u8]>
     let redirects = matches!(status.as_u16(), 300..=303 | 307 | 308);
     let location = || headers.get(header::LOCATION).map(|value| value.as_bytes());
     redirects.then(location)?.filter(|location| !location.is_empty())
+}
+
+/// Whether a service in front of the site has answered with a test for browsers.
+pub(crate) fn is_challenge(headers: &HeaderMap) -> bool {
+    const MITIGATED: HeaderName = HeaderName::from_static("cf-mitigated");
+    headers.get(MITIGATED).is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"challenge"))
 }

@@ -14,6 +14,14 @@ pub enum WaitReason {
     Backoff,
     /// The site's `Retry-After`.
     RetryAfter,
+    /// The site's rate-limit headers say that no request is left.
+    Quota,
+    /// The host's last answer was unusually slow.
+    Rest,
+    /// The host has failed several times in a row.
+    Outage,
+    /// The whole host answers a crawl with 401, 402, 403 or a challenge.
+    Refusal,
 }
 
 impl fmt::Display for WaitReason {
@@ -23,6 +31,10 @@ impl fmt::Display for WaitReason {
             Self::CrawlDelay => "Crawl-delay",
             Self::Backoff => "back-off",
             Self::RetryAfter => "Retry-After",
+            Self::Quota => "quota",
+            Self::Rest => "rest after a slow answer",
+            Self::Outage => "outage",
+            Self::Refusal => "refusal",
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crawl_frontier::Counts;
+use polite_fetch::WaitReason;
 
 /// Where a crawl stands.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,8 @@ pub struct Progress {
     pub hosts: usize,
     /// The host that the crawl waits for first, and how long.
     pub waiting_for: Option<(String, Duration)>,
+    /// Why that host waits, if this run has found it to be more than its usual delay.
+    pub wait_reason: Option<WaitReason>,
     /// Why the frontier cannot be reached, while it cannot.
     pub outage: Option<String>,
 }
@@ -24,8 +27,8 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum End {
-    /// Nothing more can be done now. URLs may still be queued, for hosts that are down, ask for a
-    /// long wait, or have reached their own page limit.
+    /// Nothing more can be done now. URLs may still be queued, for hosts that are down, refuse us,
+    /// ask for a long wait, or have reached their own page limit.
     Finished,
     /// The page limit is reached.
     PageLimit,
@@ -47,4 +50,6 @@ pub struct Summary {
     pub pages: u64,
     /// How long it took.
     pub elapsed: Duration,
+    /// The hosts that it left waiting, each with the reason. It names up to 10,000.
+    pub waiting_hosts: Vec<(String, String)>,
 }

@@ -1,6 +1,7 @@
-//! The bits that travel with a URL through the frontier.
+//! The crawler's own bits in what the frontier stores: with each URL, and with each request.
 
 use crawl_frontier::Link;
+use polite_fetch::WaitReason;
 
 /// What a URL is expected to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,5 +55,32 @@ impl From<Tag> for u32 {
             | Self::from(tag.private) << 2
             | Self::from(tag.seed) << 3
             | Self::from(tag.hops) << 8
+    }
+}
+
+/// Stored as: `is_probe` in bit 0, and from bit 1 the place of `wait` in [`WAITS`], counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RequestTag {
+    pub(crate) is_probe: bool,
+    /// Why the host had to wait longer than usual after it.
+    pub(crate) wait: Option<WaitReason>,
+}
+
+const WAITS: [WaitReason; 6] = {
+    use WaitReason::{Backoff, Outage, Quota, Refusal, Rest, RetryAfter};
+    [Backoff, RetryAfter, Quota, Rest, Outage, Refusal]
+};
+
+impl From<u8> for RequestTag {
+    fn from(bits: u8) -> Self {
+        let wait = usize::from(bits >> 1).checked_sub(1).and_then(|place| WAITS.get(place));
+        Self { is_probe: bits & 1 != 0, wait: wait.copied() }
+    }
+}
+
+impl From<RequestTag> for u8 {
+    fn from(tag: RequestTag) -> Self {
+        let place = WAITS.iter().position(|wait| Some(*wait) == tag.wait);
+        Self::from(tag.is_probe) | place.map_or(0, |place| place as Self + 1) << 1
     }
 }

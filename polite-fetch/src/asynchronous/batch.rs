@@ -31,6 +31,24 @@ struct Queue {
     running: usize,
     /// The host is in `ready`, or its latest task has not yet made way.
     occupied: bool,
+    /// How far the queue is turned, while its host keeps failing.
+    turned_to: Option<f64>,
+}
+
+impl Queue {
+    /// Brings the URL at `place` to the front, with its neighbours behind it: if it answers well,
+    /// they probably do too.
+    fn turn(&mut self, place: Option<f64>) {
+        let before = std::mem::replace(&mut self.turned_to, place);
+        match place.filter(|_| place != before) {
+            Some(1.0) => self.urls.make_contiguous().reverse(),
+            Some(place) => {
+                let share = (place - before.unwrap_or_default()).rem_euclid(1.0);
+                self.urls.rotate_left((share * self.urls.len() as f64) as usize);
+            }
+            None => {}
+        }
+    }
 }
 
 impl AsyncFetcher {
@@ -43,8 +61,9 @@ impl AsyncFetcher {
 /// The results of [`AsyncFetcher::fetch_all`]: exactly one for each URL.
 ///
 /// Within the look-ahead, a list sorted by host runs as fast as a shuffled one, and a slow host
-/// holds up no other. Each host's URLs are sent in order. No more results pile up than the
-/// fetcher's concurrency. Dropping the batch cancels what is under way.
+/// holds up no other. Each host's URLs are sent in order until three fail in a row, and then from
+/// elsewhere in its queue. No more results pile up than the fetcher's concurrency.
+/// Dropping the batch cancels what is under way.
 #[must_use = "a stream does nothing unless it is polled"]
 pub struct Batch<S> {
     fetcher: AsyncFetcher,
@@ -132,6 +151,7 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             self.next_slot = None;
             let Some(host) = self.ready.pop_front() else { break };
             let Some(queue) = self.queues.get_mut(&host) else { continue };
+            queue.turn(self.fetcher.elsewhere(&host));
             let Some(url) = queue.urls.pop_front() else { continue };
             queue.running += 1;
 

@@ -124,6 +124,10 @@ impl AsyncFetcher {
         (self.engine.run(&mut io, job, &mut NoWriter).await, io.member)
     }
 
+    pub(super) fn elsewhere(&self, host: &str) -> Option<f64> {
+        self.engine.elsewhere(host)
+    }
+
     /// The policy that it carries out.
     pub fn policy(&self) -> &Policy {
         &self.engine.policy

@@ -24,6 +24,12 @@ impl Engine {
         self.hosts.entry(host, &self.policy, &*self.clock)
     }
 
+    /// Where in its queue a failing host's next URL should come from.
+    #[cfg(feature = "async")]
+    pub(crate) fn elsewhere(&self, host: &str) -> Option<f64> {
+        self.entry(host).with_host(|host| host.elsewhere())
+    }
+
     /// The time by the clock that the hosts' states go by, without asking the store.
     pub(super) fn now(&self) -> Timestamp {
         let local = self.clock.now().as_micros();

@@ -58,8 +58,12 @@ fn attempt(
 ) -> io::Result<Option<(Step, Timestamp)>> {
     let (old, now) = store.load(entry.name())?;
     engine.skew.store(now.as_micros() as i64 - engine.clock.now().as_micros() as i64, Relaxed);
-    let known = entry.with_host(|host| host.clone());
+    let known = entry.with_host(|host| {
+        host.rewind(now);
+        host.clone()
+    });
     let mut host = engine.policy.restore_beside(&old, &known).map_err(io::Error::other)?;
+    host.rewind(now);
     host.pause(known.paused_until());
     host.lapse(now);
 

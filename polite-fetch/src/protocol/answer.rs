@@ -4,19 +4,56 @@ use std::time::Duration;
 
 use host_throttle::{Signal, Timestamp};
 use http::{HeaderMap, StatusCode, header};
-use retry_policy::{Failure, parse_retry_after};
+use retry_policy::{Failure, Quota, parse_retry_after};
 use url::Url;
 
 use super::host::Host;
 use super::job::Job;
 use super::policy::Policy;
-use crate::{Error, ErrorKind, EventKind, Response};
+use crate::response::{is_challenge, location};
+use crate::{Error, ErrorKind, EventKind, Response, WaitReason};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    /// A 2xx or a 304.
+    Good,
+    /// A failure that is worth a retry.
+    Transient,
+    /// A 401, 402 or 403, or a challenge.
+    Refusal,
+    /// Any other answer.
+    Ordinary,
+    /// The request never reached the site, for a cause on our side.
+    OwnTrouble,
+    /// Any other error.
+    Broken,
+}
+
+impl Class {
+    fn of(result: &Result<Response, Error>) -> Self {
+        match result {
+            Ok(response) => match response.status.as_u16() {
+                200..=299 | 304 => Self::Good,
+                401..=403 => Self::Refusal,
+                status if Failure::status(status).is_transient() => Self::Transient,
+                _ => Self::Ordinary,
+            },
+            Err(error) => match error.kind() {
+                ErrorKind::Challenge => Self::Refusal,
+                ErrorKind::Proxy | ErrorKind::Resources => Self::OwnTrouble,
+                _ if error.failure().is_transient() => Self::Transient,
+                _ => Self::Broken,
+            },
+        }
+    }
+}
 
 pub(super) struct Reading {
+    pub(super) class: Class,
     pub(super) signal: Signal,
     pub(super) failure: Failure,
-    /// Whether the site named the wait before a retry.
-    pub(super) asked_for: bool,
+    /// The wait that the site named, before a retry or the next hop of a redirect.
+    pub(super) wait: Option<Duration>,
 }
 
 impl Policy {
@@ -29,31 +66,64 @@ impl Policy {
         now: Timestamp,
         result: &Result<Response, Error>,
     ) -> Reading {
-        let (mut signal, failure) = match result {
-            Ok(response) => match Failure::status(response.status.as_u16()) {
-                failure if failure.is_transient() => (Signal::Neutral, failure),
-                failure => (Signal::Success, failure),
-            },
-            Err(error) if error.kind() == ErrorKind::Timeout => {
-                (Signal::Overloaded, error.failure())
-            }
-            Err(error) => (Signal::Neutral, error.failure()),
+        let class = Class::of(result);
+        let failure = match class {
+            Class::Transient | Class::OwnTrouble => Failure::connection(),
+            _ => Failure::permanent(),
         };
+        let mut signal = match result {
+            Ok(_) if class != Class::Transient => Signal::Success,
+            Err(error) if error.kind() == ErrorKind::Timeout => Signal::Overloaded,
+            _ => Signal::Neutral,
+        };
+        host.updated = host.updated.max(now);
         let Some((status, headers)) = head(result) else {
-            return Reading { signal, failure, asked_for: false };
+            return Reading { class, signal, failure, wait: None };
         };
         job.emit(url, || EventKind::Answered(status));
-        match pause_in(status, headers, || now) {
-            Some(pause) => {
-                host.pause(now + pause);
-                job.emit(url, || EventKind::Paused((now + pause).since(now)));
+        if let Some(quota) = quota(headers, || now) {
+            host.health.take_quota(quota.remaining(), job.sent_at, now);
+        }
+        match pause_and_reason(status, headers, || now) {
+            Some((pause, reason)) => {
+                let until = now + pause;
+                host.pause(until);
+                if host.paused_until() == until {
+                    host.health.is_rationed = reason == WaitReason::Quota;
+                }
+                job.emit(url, || match reason {
+                    WaitReason::RetryAfter => EventKind::Paused(until.since(now)),
+                    other => EventKind::Slowed(until.since(now), other),
+                });
             }
             None if is_overload(status) => signal = Signal::Overloaded,
             None => {}
         }
-        let wait = (status.as_u16() >= 400).then(|| retry_after(headers, now)).flatten();
-        Reading { signal, failure: failure.with_wait(wait), asked_for: wait.is_some() }
+        let may_name_wait = status.as_u16() >= 400 || location(status, headers).is_some();
+        let wait = may_name_wait.then(|| retry_after(headers, now)).flatten();
+        Reading { class, signal, failure: failure.with_wait(wait), wait }
     }
+}
+
+/// Turns an answer that is not the site's own into an error, so that nobody takes it for the page
+/// or for robots.txt. The head stays, since its wishes count all the same.
+pub(super) fn screen(
+    response: Response,
+    is_robots: bool,
+    is_crawled: bool,
+) -> Result<Response, Error> {
+    let Response { status, headers, .. } = &response;
+    // A fetcher's user sees from any other status that it is not the page.
+    let mut error = if (is_robots || is_crawled || status.is_success()) && is_challenge(headers) {
+        let message = format!("the site answers with a challenge (status {})", status.as_u16());
+        Error::new(ErrorKind::Challenge, message)
+    } else if is_robots && *status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+        Error::new(ErrorKind::Proxy, "a proxy asks for a password (status 407)")
+    } else {
+        return Ok(response);
+    };
+    error.head = Some(Box::new((response.status, response.headers)));
+    Err(error)
 }
 
 /// The head of the answer, which may have come even if its body did not.
@@ -72,9 +142,30 @@ fn is_overload(status: StatusCode) -> bool {
 pub(crate) fn pause_in(
     status: StatusCode,
     headers: &HeaderMap,
-    now: impl FnOnce() -> Timestamp,
+    now: impl Fn() -> Timestamp,
 ) -> Option<Duration> {
-    retry_after(headers, is_overload(status).then(now)?)
+    pause_and_reason(status, headers, now).map(|(pause, _)| pause)
+}
+
+fn pause_and_reason(
+    status: StatusCode,
+    headers: &HeaderMap,
+    now: impl Fn() -> Timestamp,
+) -> Option<(Duration, WaitReason)> {
+    let may_pause = is_overload(status) || location(status, headers).is_some();
+    let asked = may_pause.then(|| retry_after(headers, now())).flatten();
+    let used_up = quota(headers, now).filter(|quota| quota.remaining() == 0);
+    match used_up.map(|quota| quota.reset()) {
+        Some(reset) if reset > asked.unwrap_or_default() => Some((reset, WaitReason::Quota)),
+        _ => Some((asked?, WaitReason::RetryAfter)),
+    }
+}
+
+fn quota(headers: &HeaderMap, now: impl Fn() -> Timestamp) -> Option<Quota> {
+    headers.keys().find(|name| Quota::is_header(name.as_str()))?;
+    let texts =
+        headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+    Quota::parse(texts, now().into())
 }
 
 /// Of several headers, the longest holds.

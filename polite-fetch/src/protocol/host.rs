@@ -1,15 +1,20 @@
 //! All that is known of one host.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use host_throttle::{HostState, Timestamp};
 use robots_rfc9309::{Robots, Rules};
 use url::Url;
 
+use super::health::Health;
 use super::origin::{Origin, Progress, RobotsFile, Standing, UNREACHABLE_FOR};
 
 /// A host keeps robots.txt for this many ports and schemes, and then drops the oldest.
 const MAX_ORIGINS: usize = 64;
+
+/// Clocks that are in step may still differ by this much.
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
 
 /// A host's pacing state, and the robots.txt of each of its origins.
 ///
@@ -23,6 +28,9 @@ pub struct Host {
     /// host, so that a late one can tell that the hold is no longer its own.
     pub(super) recoveries: u64,
     pub(super) origins: Vec<Origin>,
+    pub(super) health: Health,
+    /// When its last result came.
+    pub(super) updated: Timestamp,
 }
 
 fn origin_key(url: &Url) -> (bool, u16) {
@@ -37,7 +45,19 @@ impl Host {
 
     /// Takes in a pause that was learnt elsewhere. A longer one stays.
     pub fn pause(&mut self, until: Timestamp) {
+        self.health.is_rationed &= until <= self.paused_until();
         self.pacing = self.pacing.pause(until);
+    }
+
+    /// The status or the error of its last page, if that failed.
+    pub fn failure(&self) -> Option<&str> {
+        (self.health.streak.failures() > 0).then_some(&self.health.cause)
+    }
+
+    /// While it fails again and again: how far into its queue to take the next URL from, where 1 is
+    /// the end. Each further failure gives another place.
+    pub fn elsewhere(&self) -> Option<f64> {
+        self.health.streak.elsewhere()
     }
 
     /// Takes over from a holder that vanished: nothing is in flight, and the host waits one
@@ -60,7 +80,7 @@ impl Host {
     /// Renews each expired finding that a robots.txt is unreachable, if it dates from `time` or
     /// later. A crawl gives the time of its last page. Otherwise enough dead hosts would keep it
     /// asking them in a circle.
-    pub fn keep_unreachable(&mut self, time: Timestamp, now: Timestamp) {
+    pub(super) fn keep_unreachable(&mut self, time: Timestamp, now: Timestamp) {
         for progress in self.origins.iter_mut().filter_map(|origin| origin.progress.as_deref_mut())
         {
             if let Progress::Unreachable { since, .. } = progress
@@ -89,7 +109,11 @@ impl Host {
         Some((sitemaps, file.from_private))
     }
 
-    fn find(&self, url: &Url) -> Option<&Origin> {
+    pub(super) fn is_first_origin(&self, url: &Url) -> bool {
+        self.origins.first().is_some_and(|origin| origin.key == origin_key(url))
+    }
+
+    pub(super) fn find(&self, url: &Url) -> Option<&Origin> {
         self.origins.iter().find(|origin| origin.key == origin_key(url))
     }
 
@@ -112,6 +136,22 @@ impl Host {
         self.pacing = self.pacing.with_crawl_delay(delay.unwrap_or_default());
     }
 
+    /// If it has seen a later time than `now`, the clock was set back. All its times then move
+    /// back too, so that no wait is longer than what was asked for.
+    pub(crate) fn rewind(&mut self, now: Timestamp) {
+        // The first release did not store when it was updated.
+        let read = self.files().map(|file| file.fetched_at);
+        let by = read.fold(self.updated.max(self.pacing.last_used()), Timestamp::max).since(now);
+        if by <= CLOCK_TOLERANCE {
+            return;
+        }
+        self.updated = now;
+        self.pacing = self.pacing.rewind(by);
+        self.held_until = self.held_until - by;
+        self.health.rewind(by);
+        self.origins.iter_mut().for_each(|origin| origin.rewind(by));
+    }
+
     /// Recovers the host if whoever holds it has run out of time.
     pub(crate) fn lapse(&mut self, now: Timestamp) {
         let held = self.pacing.in_flight() > 0 || self.origins.iter().any(|o| o.claimed);
@@ -128,7 +168,7 @@ impl Host {
     pub(crate) fn weight(&self) -> usize {
         let rules =
             |rules: &Rules| rules.iter().map(|rule| 40 + rule.pattern().len()).sum::<usize>();
-        300 + self.files().map(|file| 300 + file.packed.len() + rules(&file.rules)).sum::<usize>()
+        500 + self.files().map(|file| 300 + file.packed.len() + rules(&file.rules)).sum::<usize>()
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Arc<RobotsFile>> {

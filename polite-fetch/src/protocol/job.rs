@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::origin::{Hop, Progress};
-use super::step::Step;
+use super::step::{Finding, Step};
 use crate::request::Output;
 use crate::{Event, EventKind, Fetched, Outcome, Timestamp, address};
 
@@ -25,6 +25,17 @@ pub(super) enum Phase {
     Away(Box<Hop>),
     /// The claim, with news from that other host.
     Back(Box<Progress>),
+}
+
+/// What a job's driver does about a failing host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// It sends only what the user asked for.
+    Plain,
+    /// It holds doubtful results, and sends probes.
+    Crawled,
+    /// The job is such a probe.
+    Probe,
 }
 
 /// A URL to fetch, with its options.
@@ -51,6 +62,13 @@ pub struct Job {
     pub(super) mid_attempt: bool,
     pub(super) not_before: Timestamp,
     pub(super) phase: Phase,
+    pub(super) role: Role,
+    /// When it last acquired its host.
+    pub(super) sent_at: Timestamp,
+    /// That request neither waited for the interval nor starts one.
+    pub(super) is_exempt: bool,
+    /// What its last result said about its host.
+    pub(super) finding: Finding,
     /// Its host's count of recoveries when it last acquired something.
     pub(super) recoveries: u64,
     /// Decisions not yet reported; `None` if nobody listens.
@@ -80,6 +98,10 @@ impl Job {
             mid_attempt: false,
             not_before: Timestamp::ZERO,
             phase: Phase::Ready,
+            role: Role::Plain,
+            sent_at: Timestamp::ZERO,
+            is_exempt: false,
+            finding: Finding::Nothing,
             recoveries: 0,
             events: None,
         }
@@ -144,6 +166,17 @@ impl Job {
         Self { output: Output::Discard, ..self }
     }
 
+    /// Says that its driver acts on each [`Finding`], and sends the [probes](super::Policy::probe)
+    /// that the policy wants. A refusal then counts as a failure, and an outage costs no attempts.
+    pub fn with_probes(self) -> Self {
+        Self { role: Role::Crawled, ..self }
+    }
+
+    /// Gives it the user name and password of `url`, as basic authentication.
+    pub fn with_credentials_of(self, url: &Url) -> Self {
+        Self { credentials: basic_authentication(url), ..self }
+    }
+
     /// Takes up a job that was put away after so many attempts, to go on at the given time.
     pub fn resume(self, attempts: u32, not_before: Timestamp) -> Self {
         Self { attempts, not_before, ..self }
@@ -158,6 +191,11 @@ impl Job {
     /// The URL it has reached.
     pub fn url(&self) -> &Url {
         &self.url
+    }
+
+    /// Whether it is a [probe](super::Policy::probe).
+    pub fn is_probe(&self) -> bool {
+        self.role == Role::Probe
     }
 
     /// How many attempts it has made.
@@ -201,7 +239,8 @@ impl Job {
         self.attempts = attempt;
         self.mid_attempt = false;
         self.phase = Phase::Page;
-        self.emit(None, || EventKind::Sent(attempt));
+        let is_probe = self.is_probe();
+        self.emit(None, || if is_probe { EventKind::Probing } else { EventKind::Sent(attempt) });
     }
 
     /// Records a decision about `url`, or else about the job's own.

@@ -12,8 +12,9 @@ use super::answer::{head, pause_in};
 use super::host::Host;
 use super::job::{Job, Phase};
 use super::policy::Policy;
-use super::step::Step;
-use crate::{Error, Response};
+use super::step::{Finding, Step};
+use crate::address::host_name;
+use crate::{Error, Outcome, Response, WaitReason};
 
 /// What came of [`Policy::settle_between`].
 #[derive(Debug)]
@@ -25,9 +26,51 @@ pub struct Settled {
     pub ended: Timestamp,
     /// For how long from then the answer pauses the host that gave it.
     pub pause: Option<Duration>,
+    /// Another host to pause, and until when: the answer redirects there, with a `Retry-After`.
+    pub also_paused: Option<(String, Timestamp)>,
+    /// What the result says about the host.
+    pub finding: Finding,
+    /// Why the host must now wait, if that is longer than its usual delay.
+    pub wait: Option<WaitReason>,
 }
 
 impl Policy {
+    /// Prepares a host that was just leased, in a run that `began` at one time and was last seen to
+    /// fetch a page at another.
+    ///
+    /// A new run tries a failing host afresh. Within a run, a host that was given up is tried again
+    /// only if a page has been fetched since, or enough dead hosts would keep it going for ever.
+    pub fn resume(
+        &self,
+        home: &mut Host,
+        began: Timestamp,
+        last_page: Timestamp,
+        now: RangeInclusive<Timestamp>,
+    ) {
+        home.rewind(*now.end());
+        home.forget_unreachable(began);
+        home.keep_unreachable(last_page, *now.start());
+        let health = &mut home.health;
+        if health.streak.failures() == 0 {
+            return;
+        }
+        if home.updated < began && health.is_refusing {
+            // A robots.txt that was refused with all the rest may have rules after all.
+            for origin in &mut home.origins {
+                origin.file.take_if(|file| matches!(file.status, 401..=403));
+            }
+        }
+        if home.updated < began && health.good_pages.is_empty() {
+            health.end_streak();
+        }
+        health.streak = health.streak.restart(began);
+        let was_given_up = home.health.is_down && self.has_given_up(home, home.updated);
+        if was_given_up && began.max(last_page) <= home.updated && self.ready_at(home) <= *now.end()
+        {
+            home.health.streak = home.health.streak.renew(*now.end());
+        }
+    }
+
     /// Like [`next`](Self::next), where the time is known only within a range. It decides by the
     /// early end, and counts the next interval from the late one.
     pub fn next_between(
@@ -37,7 +80,10 @@ impl Policy {
         now: RangeInclusive<Timestamp>,
     ) -> Step {
         let step = self.next(job, home, *now.start());
-        if matches!(job.phase, Phase::Page) && !home.pacing.interval(&self.0.pacing).is_zero() {
+        if matches!(step, Step::Send(_))
+            && !job.is_exempt
+            && !home.pacing.interval(&self.0.pacing).is_zero()
+        {
             home.pacing = home.pacing.count_from(*now.end());
         }
         step
@@ -102,6 +148,21 @@ impl Policy {
         } else {
             self.settle(job, home, ended, result)
         };
-        Settled { step, ended, pause }
+        let also_paused = pause
+            .filter(|_| job.not_before > ended)
+            .and_then(|_| redirect_host(&step, job))
+            .filter(|to| to != job.host())
+            .map(|to| (to, job.not_before));
+        let wait = (self.ready_at(home) > ended).then(|| self.wait_reason(home));
+        let wait =
+            wait.filter(|reason| !matches!(reason, WaitReason::Delay | WaitReason::CrawlDelay));
+        Settled { step, ended, pause, also_paused, finding: job.finding, wait }
     }
+}
+
+/// The host to which the job's final answer redirects.
+fn redirect_host(step: &Step, job: &Job) -> Option<String> {
+    let Step::Done(fetched) = step else { return None };
+    let Outcome::Answered(response) = fetched.outcome() else { return None };
+    Some(host_name(&response.redirect(job.url())?.ok()?).into())
 }

@@ -7,11 +7,13 @@
 //! the request, and then what the answer means for the host and for the job.
 
 mod answer;
+mod health;
 mod host;
 pub(crate) mod job;
 mod leased;
 mod order;
 mod origin;
+mod outage;
 mod policy;
 mod redirect;
 mod robots;
@@ -27,4 +29,4 @@ pub use leased::Settled;
 pub use policy::Policy;
 pub(crate) use policy::{MAX_BACKOFF, Observer, Settings};
 pub use redirect::MAX_REDIRECTS;
-pub use step::Step;
+pub use step::{Finding, Step};

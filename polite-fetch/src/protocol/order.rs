@@ -3,17 +3,16 @@
 //! A job takes turns between [`Policy::next`], which decides whether a request may go, and
 //! [`Policy::settle`], which takes its result. A redirect hop or a retry starts again from the top.
 
-use host_throttle::{NotYet, Signal, Timestamp};
-use retry_policy::{Decision, Reason};
+use host_throttle::{Signal, Timestamp};
+use retry_policy::{Decision, Failure, Reason};
 
-use super::answer::cause;
+use super::answer::{Class, cause, screen};
 use super::host::Host;
-use super::job::{Job, Phase};
-use super::origin::Standing;
+use super::job::{Job, Phase, Role};
+use super::origin::{Standing, UNREACHABLE_FOR};
 use super::policy::{MAX_BACKOFF, Policy};
-use super::redirect;
-use super::step::Step;
-use crate::{Error, EventKind, Outcome, Response, WaitReason};
+use super::step::{Finding, Step};
+use crate::{Error, EventKind, Outcome, Response, Unreachable, WaitReason};
 
 impl Policy {
     /// The next step for a job that has no request in flight.
@@ -42,7 +41,7 @@ impl Policy {
             Phase::Ready => {}
             Phase::Page => self.release(job, host, now, Signal::Neutral),
             Phase::Robots(_) => {
-                self.release_exempt(job, host, Signal::Neutral);
+                self.release(job, host, now, Signal::Neutral);
                 self.unclaim(job, host);
             }
             Phase::Away(_) | Phase::Back(_) => self.unclaim(job, host),
@@ -67,12 +66,14 @@ impl Policy {
         job: &mut Job,
         host: &mut Host,
         now: Timestamp,
-        mut result: Result<Response, Error>,
+        result: Result<Response, Error>,
     ) -> Step {
         self.listen(job);
-        if let Ok(response) = &mut result {
+        job.finding = Finding::Nothing;
+        let result = result.and_then(|mut response| {
             response.guarded = !job.may_reach_private();
-        }
+            screen(response, !matches!(job.phase, Phase::Page), job.role != Role::Plain)
+        });
         match job.take_phase() {
             Phase::Page => self.after_request(job, host, now, result),
             Phase::Robots(hop) => self.settle_robots(job, *hop, host, now, &result),
@@ -114,16 +115,15 @@ impl Policy {
             return Step::Retry(job.not_before);
         }
 
-        // 5. The host must be free, and its interval and any pause must have passed.
-        match host.pacing.acquire(&self.0.pacing, now) {
-            Ok(pacing) => self.hold(job, host, pacing, now),
-            Err(NotYet::Busy) => return Step::Busy,
-            Err(NotYet::Wait(time)) => {
-                return self.wait(job, host, now, now + time, self.wait_reason(host));
-            }
+        // 5. The host must be free, and its interval and any pause, back-off or rest must be over.
+        if let Some(wait) = self.acquire(job, host, now, false) {
+            return wait;
         }
 
-        // 6. The request goes out.
+        // 6. The request goes out. Attempts that were lost to an outage do not count.
+        if host.health.forgives(job.url.as_str()) {
+            job.attempts = 0;
+        }
         job.start_attempt();
         Step::Send(self.page_request(job))
     }
@@ -135,15 +135,29 @@ impl Policy {
         now: Timestamp,
         result: Result<Response, Error>,
     ) -> Step {
-        // 7. The answer counts for the host first: it may pause it or back it off.
+        // 7. The answer counts for the host first: it may pause it, back it off or give it a rest.
         let reading = self.read(job, None, host, now, &result);
         self.release(job, host, now, reading.signal);
         if reading.signal == Signal::Overloaded {
             job.emit(None, || EventKind::BackedOff(host.pacing.backoff()));
         }
 
-        match (self.decide(job.attempts, reading.failure), result) {
-            // 8. A transient failure is retried, unless the site asks for too long a wait.
+        job.finding = self.assess(job, host, now, &reading, &result);
+
+        // 8. A probe has done its work. A URL whose whole host is down waits for it, at no cost.
+        if job.finding == Finding::Down {
+            job.attempts = 0;
+            job.not_before = now + reading.wait.unwrap_or_default();
+            if self.has_given_up(host, now) {
+                return self.defer(job, host, now, self.ready_at(host), host.health.reason(), None);
+            } else if !job.is_probe() {
+                return Step::Retry(job.not_before);
+            }
+        }
+        let failure = if job.is_probe() { Failure::permanent() } else { reading.failure };
+
+        match (self.decide(job.attempts, failure), result) {
+            // 9. A transient failure is retried, unless the site asks for too long a wait.
             (Decision::Retry { after }, result) => {
                 job.not_before = now + after;
                 job.emit(None, || EventKind::Retrying(after, cause(&result)));
@@ -153,8 +167,15 @@ impl Policy {
                 let status = result.ok().map(|response| response.status);
                 self.defer(job, host, now, now + wait, WaitReason::RetryAfter, status)
             }
-            // 9. A redirect is followed. Anything else ends the job.
-            (_, Ok(response)) => redirect::follow(job, response),
+            // 10. Trouble on our own side does not use the URL up.
+            (_, Err(error)) if reading.class == Class::OwnTrouble => {
+                job.attempts = 0;
+                let cause = error.to_string();
+                let until = now + UNREACHABLE_FOR;
+                job.done(Outcome::Unreachable(Unreachable { cause, until, for_host: true }))
+            }
+            // 11. A redirect is followed. Anything else ends the job.
+            (_, Ok(response)) => self.follow(job, host, now, response, reading.wait),
             (_, Err(error)) => job.done(Outcome::Failed(error)),
         }
     }

@@ -44,16 +44,28 @@ impl Origin {
                 if !self.claimed && now < *since + UNREACHABLE_FOR =>
             {
                 let until = *since + UNREACHABLE_FOR;
-                let unreachable =
-                    || Standing::Unreachable(Unreachable { cause: cause.clone(), until });
-                expired.map_or_else(unreachable, Standing::Rules)
+                let why = || Unreachable { cause: cause.clone(), until, for_host: false };
+                expired.map_or_else(|| Standing::Unreachable(why()), Standing::Rules)
             }
             _ => Standing::Unknown,
         }
     }
+
+    pub(super) fn rewind(&mut self, by: Duration) {
+        if let Some(file) = self.file.as_mut().map(Arc::make_mut) {
+            file.fetched_at = file.fetched_at - by;
+        }
+        if let Some(
+            Progress::Next(Hop { not_before: time, .. })
+            | Progress::Unreachable { since: time, .. },
+        ) = self.progress.as_deref_mut()
+        {
+            *time = *time - by;
+        }
+    }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct RobotsFile {
     pub(super) fetched_at: Timestamp,
     pub(super) status: u16,

@@ -43,9 +43,10 @@ pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
 pub struct Policy(pub(crate) Arc<Settings>);
 
 impl Policy {
-    /// When a host's interval and any pause will have passed.
+    /// When all of a host's waits will have passed.
     pub fn ready_at(&self, host: &Host) -> Timestamp {
-        host.pacing.ready_at(&self.0.pacing)
+        let health = &host.health;
+        host.pacing.ready_at(&self.0.pacing).max(health.streak.ready_at()).max(health.rests_until)
     }
 
     /// The delay that a host is owed: the configured one or its own, whichever is longer.
@@ -78,9 +79,10 @@ impl Policy {
         self.0.retry.max_wait()
     }
 
-    /// The longest that any step can make a job wait, be it for the site, the delay or a back-off.
+    /// The longest that any step can make a job wait, be it for the site, the delay, a back-off
+    /// or a rest.
     pub fn longest_wait(&self) -> Duration {
-        self.max_wait().max(self.delay()).max(MAX_BACKOFF)
+        self.max_wait().max(self.delay()).max(MAX_BACKOFF).max(self.timeout())
     }
 
     pub(super) fn listen(&self, job: &mut Job) {

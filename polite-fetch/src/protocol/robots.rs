@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use host_throttle::{NotYet, Timestamp};
+use host_throttle::Timestamp;
 use http::{HeaderName, Method, header};
 use retry_policy::{Decision, Reason};
 use robots_rfc9309::{Access, MAX_REDIRECTS, Robots};
 
-use super::answer::{Reading, cause};
+use super::answer::{Class, Reading, cause};
 use super::host::Host;
 use super::job::{Job, Phase};
 use super::origin::{Hop, Progress, ROBOTS_LIMIT, RobotsFile};
@@ -28,8 +28,8 @@ const PARTIAL_OR_CONDITIONAL: [HeaderName; 6] = [
 ];
 
 impl Policy {
-    /// The step that brings the job's robots.txt nearer. The request waits for a pause and for the
-    /// host to be free, but not for the interval.
+    /// The step that brings the job's robots.txt nearer. Only that of the host's first origin is
+    /// exempt from the interval.
     pub(super) fn ask_for_robots(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
         let origin = host.origin(&job.url);
         let hop = match origin.progress.as_deref() {
@@ -42,12 +42,8 @@ impl Policy {
             return self.wait(job, host, now, hop.not_before, reason);
         }
         let step = if address::host_name(&hop.url) == job.host() {
-            match host.pacing.acquire_exempt(&self.0.pacing, now) {
-                Ok(pacing) => self.hold(job, host, pacing, now),
-                Err(NotYet::Busy) => return Step::Busy,
-                Err(NotYet::Wait(time)) => {
-                    return self.wait(job, host, now, now + time, WaitReason::RetryAfter);
-                }
+            if let Some(wait) = self.acquire(job, host, now, host.is_first_origin(&job.url)) {
+                return wait;
             }
             let request = self.robots_request(job, &hop);
             job.phase = Phase::Robots(Box::new(hop));
@@ -110,8 +106,13 @@ impl Policy {
         result: &Result<Response, Error>,
     ) -> Step {
         let reading = self.read(job, Some(&hop.url), host, now, result);
-        self.release_exempt(job, host, reading.signal);
-        let progress = self.progress_after(job, hop, reading, now, result);
+        self.release(job, host, now, reading.signal);
+        // A host that refuses us everything has not dropped its rules.
+        let had_rules = host.origin(&job.url).file.as_ref().is_some_and(|file| file.status < 300);
+        let progress = match reading.class == Class::Refusal && host.health.is_down && had_rules {
+            true => Progress::Unreachable { since: now, cause: cause(result) },
+            false => self.progress_after(job, hop, reading, now, result),
+        };
         self.record(job, host, progress)
     }
 
@@ -133,7 +134,7 @@ impl Policy {
         &self,
         job: &mut Job,
         hop: Hop,
-        Reading { failure, asked_for, .. }: Reading,
+        Reading { failure, wait, .. }: Reading,
         now: Timestamp,
         result: &Result<Response, Error>,
     ) -> Progress {
@@ -145,7 +146,7 @@ impl Policy {
                 return Progress::Next(Hop {
                     attempts: hop.attempts + 1,
                     not_before: now + after,
-                    asked_for,
+                    asked_for: wait.is_some(),
                     ..hop
                 });
             }
@@ -160,6 +161,8 @@ impl Policy {
                             return Progress::Next(Hop {
                                 url,
                                 hops: hop.hops + 1,
+                                not_before: wait.map_or(hop.not_before, |wait| now + wait),
+                                asked_for: wait.is_some(),
                                 allow_private,
                                 ..hop
                             });

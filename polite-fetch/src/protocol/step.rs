@@ -23,3 +23,18 @@ pub enum Step {
     /// The job has ended.
     Done(Fetched),
 }
+
+/// What the result of a job [with probes](crate::Job::with_probes) says about its host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Finding {
+    /// Nothing either way.
+    #[default]
+    Nothing,
+    /// The host is well. Keep the results that were held when this request was sent.
+    Well,
+    /// The failure may be the page's or the host's. If it has ended the job, hold the result.
+    Doubtful,
+    /// The host is down, or refuses us. Queue the URLs of all held results again.
+    Down,
+}

@@ -1,14 +1,15 @@
 //! A host at rest: a version byte, then the fields below in the postcard format.
 //!
-//! What was added after the first release follows those fields, and is left out while it is all
-//! default. So old bytes read as new, and an old reader passes over the rest.
+//! Each later release adds a part of its own behind those, since postcard cannot grow a struct. So
+//! old bytes read as new, and an old reader passes over the rest.
 
 use std::sync::Arc;
 
-use host_throttle::{HostState, Timestamp};
+use host_throttle::{HostState, Latency, Streak, Timestamp};
 use robots_rfc9309::Robots;
 use serde::{Deserialize, Serialize};
 
+use super::health::Health;
 use super::host::Host;
 use super::origin::{Hop, Origin, Progress, RobotsFile};
 use super::policy::Policy;
@@ -57,6 +58,69 @@ enum StoredProgress<'a> {
     },
 }
 
+/// The second part.
+#[derive(Default, Serialize, Deserialize)]
+struct StoredHealth {
+    recoveries: u64,
+    updated: u64,
+    streak: [u8; Streak::BYTES],
+    cause: String,
+    is_refusing: bool,
+    probed_last: bool,
+    is_down: bool,
+    good_pages: Vec<(String, bool)>,
+    suspects: Vec<String>,
+    forgiven: Vec<String>,
+    latency: [u8; Latency::BYTES],
+    rests_until: u64,
+    quota: Option<(u64, u64)>,
+    is_rationed: bool,
+}
+
+impl StoredHealth {
+    fn of(host: &Host) -> Self {
+        let health = host.health.clone();
+        Self {
+            recoveries: host.recoveries,
+            updated: host.updated.as_micros(),
+            streak: health.streak.to_bytes(),
+            cause: health.cause,
+            is_refusing: health.is_refusing,
+            probed_last: health.probed_last,
+            is_down: health.is_down,
+            good_pages: health.good_pages,
+            suspects: health.suspects,
+            forgiven: health.forgiven,
+            latency: health.latency.to_bytes(),
+            rests_until: health.rests_until.as_micros(),
+            quota: health.quota.map(|(remaining, stated)| (remaining, stated.as_micros())),
+            is_rationed: health.is_rationed,
+        }
+    }
+
+    /// A host that has only this part.
+    fn restore(self) -> Host {
+        let health = Health {
+            streak: Streak::from_bytes(&self.streak),
+            cause: self.cause,
+            is_refusing: self.is_refusing,
+            probed_last: self.probed_last,
+            is_down: self.is_down,
+            good_pages: self.good_pages,
+            suspects: self.suspects,
+            forgiven: self.forgiven,
+            latency: Latency::from_bytes(&self.latency),
+            rests_until: Timestamp::from_micros(self.rests_until),
+            quota: self
+                .quota
+                .map(|(remaining, stated)| (remaining, Timestamp::from_micros(stated))),
+            is_rationed: self.is_rationed,
+        };
+        let updated = Timestamp::from_micros(self.updated);
+        Host { recoveries: self.recoveries, health, updated, ..Host::default() }
+    }
+}
+
 impl Host {
     /// A form for storage, which [`Policy::restore`] of every later version will read.
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -65,11 +129,7 @@ impl Host {
         let stored =
             StoredHost { pacing: &pacing, held_until: self.held_until.as_micros(), origins };
         // Writing to memory cannot fail.
-        let bytes = postcard::to_extend(&stored, vec![VERSION]).unwrap_or_default();
-        match self.recoveries {
-            0 => bytes,
-            recoveries => postcard::to_extend(&recoveries, bytes).unwrap_or_default(),
-        }
+        postcard::to_extend(&(stored, StoredHealth::of(self)), vec![VERSION]).unwrap_or_default()
     }
 }
 
@@ -122,14 +182,20 @@ impl Policy {
 
     fn host(&self, bytes: &[u8], known: &Host) -> Option<Host> {
         let (stored, added) = postcard::take_from_bytes::<StoredHost<'_>>(bytes).ok()?;
+        let second = if added.is_empty() {
+            StoredHealth::default()
+        } else {
+            postcard::from_bytes(added).ok()?
+        };
         let mut host = Host {
             pacing: HostState::from_bytes(stored.pacing.try_into().ok()?),
             held_until: Timestamp::from_micros(stored.held_until),
-            recoveries: if added.is_empty() { 0 } else { postcard::from_bytes(added).ok()? },
             origins: Vec::with_capacity(stored.origins.len()),
+            ..second.restore()
         };
         for StoredOrigin { https_and_port, file, progress, claimed } in stored.origins {
-            let file = match file {
+            // The first release took a proxy's 407 for the site's answer.
+            let file = match file.filter(|file| file.status != 407) {
                 Some(file) => Some(self.file(&file, known)?),
                 None => None,
             };

@@ -52,6 +52,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     table::print(&mut out, &columns, &audit.hosts.iter().map(record).collect::<Vec<Value>>())?;
     if out.is_terminal() {
         for host in &audit.hosts {
+            if let Some(extras) = report::extras(host) {
+                out.line(format_args!("{}: {extras}", host.host))?;
+            }
             host.blocked.iter().try_for_each(|(rule, urls)| {
                 out.line(format_args!("{}: {urls} blocked by {rule}", host.host))
             })?;
@@ -77,6 +80,8 @@ fn record(host: &HostAudit) -> Value {
         "pauses_kept": host.pauses_kept,
         "blocked": host.blocked.values().sum::<u64>(),
         "blocked_by": host.blocked.iter().map(|(rule, urls)| json!({"rule": rule, "urls": urls})).collect::<Value>(),
+        "probes": host.probes,
+        "waits": host.waits,
         "violations": host.violations,
         "violation_examples": host.examples,
     })

@@ -214,6 +214,9 @@ async fn watch(
         ));
         progress.detail(match now.waiting_for.filter(|_| now.hosts == 0) {
             Some((_, wait)) if wait.as_secs() < 2 => String::new(),
+            Some((host, wait)) if let Some(reason) = now.wait_reason => {
+                format!("waiting for {host} ({reason}): {} s to go", wait.as_secs())
+            }
             Some((host, wait)) if wait > delay => {
                 format!("{host} asked for a wait: {} s to go", wait.as_secs())
             }
@@ -249,10 +252,15 @@ fn summarise(args: &Args, summary: &Summary) {
             say("The page limit is reached. To go on, run it again with a higher --max-pages.")
         }
         End::Finished => say(
-            "The rest waits for hosts that are down, ask for a long wait or have reached --max-pages-per-host. \
+            "The rest waits for hosts that are down, refuse us, ask for a long wait or have reached --max-pages-per-host. \
              Run it again later, or raise that limit.",
         ),
         _ => say("To go on, run the same command again."),
+    }
+    let waiting = if queued == 0 { &[][..] } else { &summary.waiting_hosts };
+    waiting.iter().take(5).for_each(|(host, why)| say(format_args!("  {host}: {why}")));
+    if let more @ 1.. = waiting.len().saturating_sub(5) {
+        say(format_args!("  and {more} more"));
     }
     if fetched == 0
         && let Ok(reader) = Reader::open([&args.dir])

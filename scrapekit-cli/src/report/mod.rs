@@ -115,6 +115,7 @@ fn host(host: &HostAudit) -> String {
         );
         html += &format!("<p>Smallest gap {}, median {}</p>", seconds(least), seconds(median));
     }
+    html.extend(extras(host).map(|extras| format!("<p>{extras}</p>")));
     if host.pauses_asked > 0 {
         html += &format!("<p>Pauses kept: {} of {}</p>", host.pauses_kept, host.pauses_asked);
     }
@@ -132,6 +133,13 @@ fn host(host: &HostAudit) -> String {
             .map(|example| format!(r#"<p class="bad">{}</p>"#, Text(example))),
     );
     html + &rest(host.violations as usize, MAX_DETAILS, "audit") + "</section>"
+}
+
+/// A host's probes and its waits beyond the usual delay, if it had any.
+pub(crate) fn extras(host: &HostAudit) -> Option<String> {
+    let probes = (host.probes > 0).then(|| format!("probes: {}", host.probes));
+    let waits = host.waits.iter().map(|(reason, times)| format!("waits ({reason}): {times}"));
+    Some(waits.chain(probes).collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
 }
 
 fn broken(reader: &Reader) -> Result<String> {

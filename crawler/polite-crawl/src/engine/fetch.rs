@@ -19,25 +19,17 @@ pub(super) struct Fetch {
 
 impl Fetch {
     /// `seeds` are those on its host, with their credentials.
-    pub(super) fn new(queued: Queued, mut url: Url, seeds: &[Url], plan: &Plan) -> Self {
+    pub(super) fn new(queued: Queued, url: Url, seeds: &[Url], plan: &Plan) -> Self {
         let tag = Tag::from(queued.tag);
-        let seed = seeds
-            .iter()
-            .filter(|seed| keeps_credentials(seed, &url))
-            .min_by_key(|seed| seed.scheme() != url.scheme());
-        if let Some(seed) = seed.filter(|seed| seed.authority().contains('@')) {
-            // These fail only for a URL without a host.
-            let _ = (url.set_username(seed.username()), url.set_password(seed.password()));
-        }
         let is_for_sitemaps =
             plan.reads_sitemaps() && url.path() == "/robots.txt" && url.query().is_none();
-        let mut job = if is_for_sitemaps { Job::robots(url) } else { Job::get(url) }
+        let job = if is_for_sitemaps { Job::robots(url) } else { Job::get(url) };
+        let mut job = with_credentials(job, seeds)
+            .with_probes()
             .follow_redirects(false)
             .allow_private(tag.private)
             .resume_postponed(queued.attempts, queued.not_before.into());
-        if seed.is_none() {
-            job = job.without_credentials();
-        }
+
         if plan.archives() {
             job = job.keep_raw_body();
         }
@@ -45,6 +37,11 @@ impl Fetch {
             job = job.max_body(Sitemap::MAX_SIZE);
         }
         Self { job: conditional(job, &queued, plan), queued }
+    }
+
+    /// A probe is in no queue, so its `queued` is never reported.
+    pub(super) fn probe(job: Job, seeds: &[Url]) -> Self {
+        Self { queued: Queued::new(job.url().as_str(), 0), job: with_credentials(job, seeds) }
     }
 
     /// The URL as it goes back to the store, with the attempts that it has cost.
@@ -57,6 +54,15 @@ impl Fetch {
         let mut queued = self.into_queued();
         queued.not_before = until.into();
         Postponed::new(queued, reason, awaited)
+    }
+}
+
+/// The user's credentials go only to the origin of a seed.
+fn with_credentials(job: Job, seeds: &[Url]) -> Job {
+    let fitting = seeds.iter().filter(|seed| keeps_credentials(seed, job.url()));
+    match fitting.min_by_key(|seed| seed.scheme() != job.url().scheme()) {
+        Some(seed) => job.with_credentials_of(seed),
+        None => job.without_credentials(),
     }
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Held {
     pub(super) renewed: Timestamp,
     /// What the session has said since the last report.
     pub(super) draft: Option<Draft>,
+    /// The session only waits, and does not count against the concurrency.
+    pub(super) is_idle: bool,
     /// How many URLs the session holds.
     lent: u64,
 }
@@ -25,7 +27,14 @@ impl Held {
         let mut own = Lease::new(&lease.host, lease.token);
         own.pages = lease.pages;
         own.paused_until = lease.paused_until;
-        Self { lease: own, turn_ends: Some(turn_ends), renewed: asked, draft: None, lent: 0 }
+        Self {
+            lease: own,
+            turn_ends: Some(turn_ends),
+            renewed: asked,
+            draft: None,
+            is_idle: false,
+            lent: 0,
+        }
     }
 
     /// The next report. Asking for it makes one, which at least renews the lease.

@@ -1,7 +1,7 @@
 //! What the scheduler and its sessions say to each other.
 
 use crawl_frontier::{Lease, LoggedRequest, Postponed, Queued, Release};
-use polite_fetch::{Timestamp, Url};
+use polite_fetch::{Timestamp, Url, WaitReason};
 
 use crate::page::Output;
 
@@ -29,6 +29,8 @@ pub(crate) struct Assignment {
 pub(crate) enum Order {
     /// The answer to [`Message::Want`].
     Urls { urls: Vec<Queued>, is_last: bool },
+    /// The answer to [`Message::WantSample`].
+    Sample(Option<Queued>),
     /// The lease holds until this local time.
     Renew(Timestamp),
     /// Another session or worker was asked to leave this host alone until then.
@@ -39,6 +41,13 @@ pub(crate) enum Order {
     MakeWay,
     /// Send nothing more: the run is stopping, or the lease cannot be relied on.
     Leave,
+}
+
+/// Why a host's URLs wait.
+#[derive(Debug)]
+pub(crate) struct Explanation {
+    pub(super) wait: Option<WaitReason>,
+    pub(super) text: String,
 }
 
 /// From a session to the scheduler.
@@ -58,8 +67,12 @@ pub(crate) enum Message {
     AskPause(String),
     /// Asks for so many further URLs.
     Want(usize),
-    /// Why the host's other URLs will stay queued.
-    Explain(String),
+    /// Asks for one URL from this far into the queue, where 1 is its end.
+    WantSample(f64),
+    /// Why the host's URLs wait, or that they no longer do.
+    Explain(Option<Explanation>),
+    /// Whether the session only waits, for stalled requests or for its host.
+    Idle(bool),
     /// The session has ended.
     Release(Release),
 }
@@ -67,6 +80,6 @@ pub(crate) enum Message {
 impl Message {
     /// Whether the scheduler must be woken for it. The others wait for its next round.
     pub(crate) fn is_urgent(&self) -> bool {
-        !matches!(self, Self::Output(_) | Self::Postponed(_) | Self::Sent(..))
+        !matches!(self, Self::Output(_) | Self::Postponed(_) | Self::Sent(..) | Self::Explain(_))
     }
 }

@@ -7,13 +7,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crawl_frontier::{Lease, Outlook, Queued, Release, Renewal};
+use crawl_frontier::{Lease, Outlook, Queued, Release, Renewal, Report};
 use polite_fetch::Timestamp;
 
 use super::budget::Budget;
 use super::call::{Call, Reply};
 use super::leases::Held;
-use super::message::{Assignment, Message, Order, SessionId};
+use super::message::{Assignment, Explanation, Message, Order, SessionId};
 use super::settings::Settings;
 use super::time::Now;
 use crate::{End, Progress};
@@ -22,6 +22,9 @@ use crate::{End, Progress};
 const TURN: Duration = Duration::from_secs(1);
 /// With a tick, this bounds the work that a kill can undo.
 const COMMIT_EVERY: Duration = Duration::from_millis(100);
+
+/// The folder has the explanations of any further hosts.
+const MAX_EXPLANATIONS: usize = 10_000;
 
 #[derive(Debug)]
 pub(crate) enum Event {
@@ -46,8 +49,8 @@ pub(crate) enum Action {
 enum Phase {
     /// None: it is between rounds.
     Idle,
-    /// The renewals for the reports of these sessions, each with whether it wants URLs.
-    Reporting(Vec<(SessionId, bool)>),
+    /// The renewals for the reports of these sessions.
+    Reporting(Vec<Reporter>),
     /// What is left to do.
     Surveying,
     /// Whether the page limit leaves room for one more page.
@@ -58,6 +61,14 @@ enum Phase {
     Reserving,
 }
 
+/// A session that has reported, and what it has asked for.
+#[derive(Debug)]
+struct Reporter {
+    id: SessionId,
+    wants_urls: bool,
+    wants_sample: bool,
+}
+
 /// What a round gathers on its way.
 #[derive(Debug, Default)]
 struct Round {
@@ -66,6 +77,8 @@ struct Round {
     /// A wish of a site has come in, and must be durable at once.
     has_wish: bool,
     refills: Vec<(SessionId, Vec<Queued>)>,
+    /// Each has one URL, or none.
+    samples: Vec<(SessionId, Vec<Queued>)>,
     new_leases: Vec<Lease>,
 }
 
@@ -77,6 +90,8 @@ pub(crate) struct Scheduler {
     actions: VecDeque<Action>,
     held: BTreeMap<SessionId, Held>,
     sessions_started: u64,
+    /// Why hosts wait, for the user to see.
+    explanations: BTreeMap<String, Explanation>,
     budget: Budget,
     has_room: bool,
     outlook: Outlook,
@@ -103,6 +118,7 @@ impl Scheduler {
             actions: VecDeque::new(),
             held: BTreeMap::new(),
             sessions_started: 0,
+            explanations: BTreeMap::new(),
             has_room: true,
             outlook: Outlook::default(),
             stopping: None,
@@ -135,13 +151,20 @@ impl Scheduler {
 
     pub(crate) fn progress(&self, now: Now) -> Progress {
         let awaited = self.outlook.awaited.clone();
+        let explanation = awaited.as_ref().and_then(|(host, _)| self.explanations.get(host));
         Progress {
+            wait_reason: explanation.and_then(|explanation| explanation.wait),
             counts: self.outlook.counts,
             pages: self.budget.spent(),
             hosts: self.held.len(),
             waiting_for: awaited.map(|(host, due)| (host, Timestamp::from(due).since(now.latest))),
             outage: None,
         }
+    }
+
+    /// The hosts whose URLs wait, each with the reason.
+    pub(crate) fn waiting_hosts(&self) -> Vec<(String, String)> {
+        self.explanations.iter().map(|(host, why)| (host.clone(), why.text.clone())).collect()
     }
 
     fn take_message(&mut self, id: SessionId, message: Message) {
@@ -174,10 +197,17 @@ impl Scheduler {
             Message::Want(urls) => {
                 held.draft().report.want = self.budget.fair_share(urls, self.settings.concurrency);
             }
-            Message::Explain(reason) => {
+            Message::WantSample(place) => held.draft().report.sample = Some(place),
+            Message::Explain(explanation) => {
                 let host = held.lease.host.clone();
-                self.call(Call::Explain(host, reason));
+                let text = explanation.as_ref().map(|why| why.text.clone()).unwrap_or_default();
+                self.explanations.remove(&host);
+                if self.explanations.len() < MAX_EXPLANATIONS {
+                    self.explanations.extend(explanation.map(|why| (host.clone(), why)));
+                }
+                self.call(Call::Explain(host, text));
             }
+            Message::Idle(is_idle) => held.is_idle = is_idle,
             Message::Release(release) => {
                 let limit = self.settings.plan.max_pages_per_host;
                 let is_full = limit.is_some_and(|limit| held.lease.pages >= limit);
@@ -194,8 +224,8 @@ impl Scheduler {
         }
         match (std::mem::replace(&mut self.phase, Phase::Idle), reply) {
             (Phase::Reporting(sessions), Reply::Renewals(renewals)) => {
-                for ((id, wants_urls), renewal) in sessions.into_iter().zip(renewals) {
-                    self.take_renewal(id, wants_urls, renewal);
+                for (reporter, renewal) in sessions.into_iter().zip(renewals) {
+                    self.take_renewal(reporter, renewal);
                 }
                 self.enter(Phase::Surveying, Call::Survey);
             }
@@ -229,11 +259,16 @@ impl Scheduler {
                 held.draft();
             }
             if let Some(draft) = held.draft.take() {
-                sessions.push((*id, draft.report.want > 0));
+                let Report { want, sample, .. } = draft.report;
+                sessions.push(Reporter {
+                    id: *id,
+                    wants_urls: want > 0,
+                    wants_sample: sample.is_some(),
+                });
                 drafts.push(draft);
             }
         }
-        for ((id, _), draft) in sessions.iter().zip(&drafts) {
+        for (Reporter { id, .. }, draft) in sessions.iter().zip(&drafts) {
             if draft.report.release.is_some() {
                 self.held.remove(id);
             }
@@ -246,7 +281,8 @@ impl Scheduler {
         self.enter(Phase::Reporting(sessions), Call::Report(drafts));
     }
 
-    fn take_renewal(&mut self, id: SessionId, wants_urls: bool, renewal: Option<Renewal>) {
+    fn take_renewal(&mut self, reporter: Reporter, renewal: Option<Renewal>) {
+        let Reporter { id, wants_urls, wants_sample } = reporter;
         let Some(held) = self.held.get_mut(&id) else { return };
         held.renewed = self.round.asked;
         let Some(renewal) = renewal else { return self.order(id, Order::Leave) };
@@ -259,6 +295,9 @@ impl Scheduler {
         }
         if wants_urls {
             self.round.refills.push((id, renewal.urls));
+        }
+        if wants_sample {
+            self.round.samples.push((id, Vec::from_iter(renewal.sample)));
         }
     }
 
@@ -295,7 +334,7 @@ impl Scheduler {
     }
 
     fn reserve(&mut self, now: Now) {
-        let refills = self.round.refills.iter().map(|(_, urls)| urls);
+        let refills = self.round.refills.iter().chain(&self.round.samples).map(|(_, urls)| urls);
         let firsts = self.round.new_leases.iter().map(|lease| &lease.urls);
         match self.budget.reserve(refills.chain(firsts).map(|urls| urls.len() as u64).sum()) {
             Some(call) => self.enter(Phase::Reserving, call),
@@ -305,12 +344,18 @@ impl Scheduler {
 
     /// Ends the round: gives out the URLs, commits, and starts the new sessions.
     fn hand_out(&mut self, now: Now) {
-        let Round { asked, has_wish, refills, new_leases } = std::mem::take(&mut self.round);
+        let Round { asked, has_wish, refills, samples, new_leases } =
+            std::mem::take(&mut self.round);
         let host_limit = self.settings.plan.max_pages_per_host;
         for (id, mut urls) in refills {
             let Some(held) = self.held.get_mut(&id) else { continue };
             let is_last = held.lend(&mut urls, &mut self.budget, host_limit);
             self.order(id, Order::Urls { urls, is_last });
+        }
+        for (id, mut urls) in samples {
+            let Some(held) = self.held.get_mut(&id) else { continue };
+            held.lend(&mut urls, &mut self.budget, host_limit);
+            self.order(id, Order::Sample(urls.pop()));
         }
         // A lease is durable before its first request, so that a restart knows whom to wait for.
         if self.committed + COMMIT_EVERY <= now.local {
@@ -320,6 +365,7 @@ impl Scheduler {
             self.call(Call::CommitFrontier);
         }
         for mut lease in new_leases {
+            self.explanations.remove(&lease.host);
             let mut held = Held::new(&lease, asked, now.local + TURN);
             let assignment = Assignment {
                 is_last: held.lend(&mut lease.urls, &mut self.budget, host_limit),
@@ -381,7 +427,9 @@ impl Scheduler {
     }
 
     fn free_places(&self) -> usize {
-        self.settings.concurrency.saturating_sub(self.held.len())
+        let at_work = self.held.values().filter(|held| !held.is_idle).count();
+        let places = self.settings.max_sessions().saturating_sub(self.held.len());
+        places.min(self.settings.concurrency.saturating_sub(at_work))
     }
 
     /// A request must end within the lease, so only the rest of the term is there to renew it in.

@@ -40,6 +40,22 @@ impl Supply {
         self.urls.pop_front()
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.urls.is_empty()
+    }
+
+    pub(super) fn push_front(&mut self, queued: Queued) {
+        self.urls.push_front(queued);
+    }
+
+    /// Makes the URL at `place` the next, where 1 is the last.
+    pub(super) fn bring_forward(&mut self, place: f64) {
+        let index = (place * self.urls.len().saturating_sub(1) as f64) as usize;
+        if let Some(queued) = self.urls.remove(index) {
+            self.urls.push_front(queued);
+        }
+    }
+
     /// Whether half of the last batch is left.
     pub(super) fn is_half_used(&self) -> bool {
         self.urls.len() == self.batch / 2

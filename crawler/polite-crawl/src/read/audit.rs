@@ -9,6 +9,7 @@ use polite_fetch::Timestamp;
 
 use super::reader::Reader;
 use crate::Result;
+use crate::tag::RequestTag;
 
 /// Workers know their store's clock only this well.
 const TOLERANCE: Duration = Duration::from_millis(1);
@@ -44,6 +45,11 @@ pub struct HostAudit {
     pub pauses_asked: u64,
     /// How many of those saw no request.
     pub pauses_kept: u64,
+    /// How many of its requests were probes, which ask whether a failing host still answers.
+    pub probes: u64,
+    /// How often it was given more than its usual delay, by the name of the
+    /// [reason](polite_fetch::WaitReason).
+    pub waits: BTreeMap<String, u64>,
     /// How many of its URLs each line of robots.txt blocked.
     pub blocked: BTreeMap<String, u64>,
     /// How many requests came too early, during a pause, or beside too many others.
@@ -106,6 +112,12 @@ impl HostAudit {
             }
             pauses.extend(request.pause.map(|pause| (end, end + pause, true)));
             audit.pauses_asked += u64::from(request.pause.is_some());
+
+            let RequestTag { is_probe, wait } = request.tag.into();
+            audit.probes += u64::from(is_probe);
+            if let Some(wait) = wait {
+                *audit.waits.entry(wait.to_string()).or_default() += 1;
+            }
 
             audit.violations += u64::from(fault.is_some());
             if let Some(fault) = fault.filter(|_| audit.examples.len() < EXAMPLES) {

@@ -131,8 +131,8 @@ impl Reader {
     pub fn pages(&self) -> impl Iterator<Item = Result<PageRecord>> {
         self.entries().map(|entry| {
             let mut page = PageRecord::new(entry?.1)?;
-            if page.outcome == Outcome::Queued && page.reason.is_none() {
-                page.reason = self.hosts_reason(&page.url)?;
+            if page.outcome == Outcome::Queued {
+                page.reason = self.hosts_reason(&page.url)?.or(page.reason);
             }
             Ok(page)
         })

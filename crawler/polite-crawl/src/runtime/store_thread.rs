@@ -86,6 +86,7 @@ impl Worker {
                     counts: progress.counts,
                     pages: progress.pages,
                     elapsed,
+                    waiting_hosts: self.scheduler.waiting_hosts(),
                 });
             }
         }

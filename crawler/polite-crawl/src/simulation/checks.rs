@@ -6,8 +6,9 @@ use std::time::Duration;
 use polite_fetch::Timestamp;
 use polite_fetch::protocol::Policy;
 
-use super::clock::DAY;
-use super::site::{Hit, Page, Robots, Web, html, url};
+use super::clock::{DAY, START};
+use super::site::{Page, Robots, html, url};
+use super::web::{Hit, Web};
 use super::worker::TICK;
 use crate::{Outcome, PageRecord, Reader};
 
@@ -40,8 +41,13 @@ impl Evidence<'_> {
                 let delay = obeys_robots(hit, earlier)?;
                 self.keeps_pace(hit, &on_site, delay.max(self.policy.delay()))?;
                 self.is_no_repeat(hit, &on_site)?;
+                self.grants_rests(hit, &on_site)?;
+                require(!hit.is_over_quota || !self.crashes.is_empty(), || {
+                    format!("[{hit}] is over the quota")
+                })?;
             }
         }
+        self.spares_hosts_that_are_down()?;
         self.accounts_for_every_url()
     }
 
@@ -73,13 +79,57 @@ impl Evidence<'_> {
     }
 
     /// Only a crash may undo a good answer, and only one that follows soon.
+    fn is_kept(&self, hit: &Hit) -> bool {
+        hit.is_page() && hit.status == Some(200) && !self.crashed_before(hit, hit.end + 2 * TICK)
+    }
+
+    /// A good page is asked for again only as a probe, and each probe needs a failure.
     fn is_no_repeat(&self, hit: &Hit, earlier: &[&Hit]) -> Verdict {
-        let first = earlier.iter().find(|other| {
-            other.path == hit.path
-                && other.status.is_some_and(|status| status < 400)
-                && !self.crashed_before(other, other.end + 2 * TICK)
+        let repeats = earlier.iter().filter(|other| other.path == hit.path && self.is_kept(other));
+        let failures = earlier.iter().filter(|other| other.is_page() && other.has_failed());
+        require(repeats.count() <= failures.count(), || format!("[{hit}] is a repeat"))
+    }
+
+    /// It takes only the answers that are slow by any median.
+    fn grants_rests(&self, hit: &Hit, earlier: &[&Hit]) -> Verdict {
+        let took = |hit: &Hit| hit.head.since(hit.start);
+        let answers = || earlier.iter().filter(|other| other.is_page() && other.status.is_some());
+        let slow = answers().find(|slow| {
+            let before = || answers().filter(|other| other.end < slow.end);
+            self.crashes.is_empty()
+                && (slow.end + Duration::from_micros(1)..slow.end + took(slow)).contains(&hit.start)
+                && took(slow) > Duration::from_secs(1)
+                && before().count() >= 5
+                && before().all(|other| 4 * took(other) + Duration::from_millis(4) < took(slow))
         });
-        first.map_or(Ok(()), |first| Err(format!("[{hit}] repeats [{first}]")))
+        slow.map_or(Ok(()), |slow| Err(format!("[{hit}] came during the rest after [{slow}]")))
+    }
+
+    fn spares_hosts_that_are_down(&self) -> Verdict {
+        for (number, site) in self.web.sites.iter().enumerate() {
+            for (outage, _) in &site.outages {
+                let start = outage.start..outage.end.min(outage.start + Duration::from_secs(60));
+                let hits = self.web.log.iter().filter(|hit| hit.site == number && hit.is_page());
+                let requests = hits.filter(|hit| start.contains(&hit.start)).count();
+                require(requests <= 25 + 5 * self.crashes.len(), || {
+                    format!(
+                        "site {number} got {requests} requests in the first minute of an outage"
+                    )
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A failure may stand only if the host has answered well after it, or never before.
+    fn is_its_own_failure(&self, site: usize, path: &str) -> Verdict {
+        let hits = || self.web.log.iter().filter(|hit| hit.site == site && hit.is_page());
+        let Some(last) = hits().rfind(|hit| hit.path == path) else { return Ok(()) };
+        let was_well = hits().any(|hit| hit.end < last.start && self.is_kept(hit));
+        let is_well = hits().any(|hit| hit.start >= last.end && hit.status == Some(200));
+        // A crash, or a robots.txt that has changed, may take away every page to probe.
+        let may_lack_probes = !self.crashes.is_empty() || last.start > START + DAY / 2;
+        require(is_well || !was_well || may_lack_probes, || format!("[{last}] used its URL up"))
     }
 
     fn accounts_for_every_url(&self) -> Verdict {
@@ -100,15 +150,16 @@ impl Evidence<'_> {
                         self.has_body(page, &html(links))?;
                     }
                     (Some(PageRecord { status: Some(302), .. }), Page::Redirect(to)) => knows(to)?,
+                    (Some(page), Page::Links(_)) if page.outcome.is_page() => {
+                        self.is_its_own_failure(number, &format!("/{path}"))?;
+                    }
                     _ => {}
                 }
             }
         }
-        let answered = |hit: &&Hit| hit.is_page() && hit.status == Some(200);
-        for hit in self.web.log.iter().filter(answered) {
+        for hit in self.web.log.iter().filter(|hit| self.is_kept(hit)) {
             let outcome = pages.get(&url(hit.site, &hit.path)).map(|page| page.outcome);
-            let is_undone = self.crashed_before(hit, hit.end + 2 * TICK);
-            require(outcome == Some(Outcome::Fetched) || is_undone, || format!("[{hit}] is lost"))?;
+            require(outcome == Some(Outcome::Fetched), || format!("[{hit}] is lost"))?;
         }
         Ok(())
     }

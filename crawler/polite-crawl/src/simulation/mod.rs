@@ -9,11 +9,15 @@ mod clock;
 mod fleet;
 mod scenario;
 mod site;
+mod web;
 mod worker;
 
 use std::ops::Range;
+use std::time::Duration;
 
+use clock::START;
 use scenario::Scenario;
+use site::{Failure, Page, Site, url};
 
 #[test]
 fn random_crawls_keep_the_promise() {
@@ -29,7 +33,7 @@ fn random_crawls_keep_the_promise() {
 #[test]
 fn many_silent_hosts_keep_no_run_going() {
     let mut scenario = Scenario::calm(81);
-    scenario.web.sites[..80].iter_mut().for_each(site::Site::fall_silent);
+    scenario.web.sites[..80].iter_mut().for_each(Site::fall_silent);
     scenario.fetcher = scenario.fetcher.attempts(1);
     scenario.concurrency = 1;
     let web = scenario.run();
@@ -45,4 +49,75 @@ fn a_chain_of_sitemaps_ends() {
     scenario.plan.max_depth = Some(0);
     let sitemaps = scenario.run().log.iter().filter(|hit| hit.path.starts_with("/map")).count();
     assert!((2..=11).contains(&sitemaps), "{sitemaps}");
+}
+
+/// A site whose first page links to all the others.
+fn index(pages: usize) -> Site {
+    let mut site = Site::calm(0, pages);
+    site.pages[0] = Page::Links((1..pages).map(|n| url(0, &format!("/{n}"))).collect());
+    site
+}
+
+fn good_pages(web: &web::Web) -> usize {
+    let good = web.log.iter().filter(|hit| hit.is_page() && hit.status == Some(200));
+    good.map(|hit| &hit.path).collect::<std::collections::BTreeSet<_>>().len()
+}
+
+#[test]
+fn an_outage_or_a_refusal_costs_no_page() {
+    use Failure::{HangUp, Silence, Status};
+    for failure in [Status(403), Status(429), Status(500), Status(503), HangUp, Silence] {
+        for (site, workers) in [(Site::calm(0, 30), 1), (index(30), 1), (Site::calm(0, 30), 3)] {
+            let mut scenario = Scenario::calm(0);
+            scenario.web.sites.push(site);
+            let from = START + Duration::from_secs(5);
+            scenario.web.sites[0].outages.push((from..from + Duration::from_secs(100), failure));
+            scenario.workers = workers;
+            assert_eq!(good_pages(&scenario.run()), 30, "{failure:?}");
+        }
+    }
+}
+
+#[test]
+fn a_broken_section_is_no_outage() {
+    for (status, requests) in [(500, 400), (403, 100)] {
+        let mut scenario = Scenario::calm(0);
+        scenario.web.sites.push(index(121));
+        scenario.web.sites[0].pages[1..=100].fill(Page::Status(status));
+        let web = scenario.run();
+        assert_eq!(web.log.iter().filter(|hit| hit.status == Some(status)).count(), requests);
+        assert_eq!(good_pages(&web), 21);
+        let took = web.log.last().unwrap().end.since(START);
+        assert!(took.as_secs() < (requests as u64 + 21) * 3 / 2, "{took:?}");
+    }
+}
+
+#[test]
+fn nobody_waits_long_for_a_host_that_never_answered_well() {
+    for (status, good) in [(500, 0), (403, 0), (500, 20), (403, 20)] {
+        let mut scenario = Scenario::calm(2);
+        let pages = (0..100 + good).map(|n| url(1, &format!("/{n}")));
+        scenario.web.sites[0].pages[0] = Page::Links(pages.collect());
+        scenario.web.sites[1].pages = vec![Page::Status(status); 100];
+        scenario.web.sites[1].pages.resize(100 + good, Page::Links(Vec::new()));
+        let web = scenario.run();
+        let hits = || web.log.iter().filter(|hit| hit.site == 1 && hit.is_page());
+        match good {
+            0 => assert!(
+                hits().count() <= 8 && hits().all(|hit| hit.end.since(START).as_secs() < 30)
+            ),
+            _ => assert!(hits().filter(|hit| hit.status == Some(200)).count() >= good),
+        }
+    }
+}
+
+#[test]
+fn many_hosts_that_are_down_keep_no_run_going() {
+    let mut scenario = Scenario::calm(40);
+    for site in &mut scenario.web.sites {
+        site.outages
+            .push((START + Duration::from_secs(1)..START + 9 * clock::DAY, Failure::Silence));
+    }
+    scenario.concurrency = 2;
+    assert!(scenario.run().log.iter().all(|hit| hit.end.since(START).as_secs() < 1200));
 }

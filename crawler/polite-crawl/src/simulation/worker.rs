@@ -9,7 +9,7 @@ use polite_fetch::{Error, Request, Response, Timestamp};
 use rand::rngs::SmallRng;
 
 use super::clock::{Clock, millis};
-use super::site::Web;
+use super::web::Web;
 use crate::End;
 use crate::engine::scheduler::{self, Scheduler};
 use crate::engine::session::{Action, Event, RequestId, Session};
@@ -20,6 +20,9 @@ use crate::setup::Setup;
 
 /// Longer than the real one, so that a fleet can wait for minutes in few steps.
 pub(super) const TICK: Duration = Duration::from_millis(500);
+
+/// A request that takes longer gives its slot back.
+const STALL: Duration = Duration::from_secs(2);
 
 /// Who takes the next step.
 #[derive(Clone, Copy)]
@@ -33,7 +36,9 @@ pub(super) enum Actor {
 /// What will come back to a session.
 enum Pending {
     Head(RequestId, Duration),
-    End(RequestId, Box<(Request, Result<Response, Error>)>),
+    Stall(RequestId),
+    /// With the time at which it stalls, if it takes so long.
+    End(RequestId, Box<(Request, Result<Response, Error>)>, Timestamp),
     Processing(Box<Answer>),
 }
 
@@ -103,7 +108,7 @@ impl Worker {
 
     /// Everyone who has a step to take, with the true time from which they can.
     pub(super) fn actors(&self) -> impl Iterator<Item = (Timestamp, Actor)> {
-        let true_time = |local: Timestamp| before(local, self.skew);
+        let true_time = |local: Timestamp| local - self.skew;
         let round = match self.has_urgent_mail {
             true => Some(Timestamp::ZERO),
             false => self.scheduler.poll_timeout().map(true_time),
@@ -136,7 +141,9 @@ impl Worker {
     }
 
     fn has_free_slot(&self) -> bool {
-        let in_flight = self.pending.iter().filter(|(.., it)| matches!(it, Pending::End(..)));
+        let in_flight = self.pending.iter().filter(
+            |(.., it)| matches!(it, Pending::End(_, _, until) if self.clock.now() < *until),
+        );
         let kept = self.tasks.values().filter(|task| task.session.keeps_slot());
         in_flight.count() + kept.count() < self.settings.concurrency
     }
@@ -193,10 +200,16 @@ impl Worker {
                 let hit = web.log.last().unwrap();
                 let head = hit.pause.map(|pause| (hit.head, id, Pending::Head(request_id, pause)));
                 self.pending.extend(head);
+                let stalls = hit.start + STALL;
+                self.pending.extend((stalls < hit.end).then_some((
+                    stalls,
+                    id,
+                    Pending::Stall(request_id),
+                )));
                 self.pending.push((
                     hit.end,
                     id,
-                    Pending::End(request_id, (request, result).into()),
+                    Pending::End(request_id, (request, result).into(), stalls),
                 ));
             }
             Action::Process(answer) => {
@@ -211,7 +224,8 @@ impl Worker {
         let (_, id, pending) = self.pending.remove(place);
         let event = match pending {
             Pending::Head(request, pause) => Event::Paused(request, pause),
-            Pending::End(request, ended) => Event::Ended(request, ended),
+            Pending::Stall(request) => Event::Stalled(request),
+            Pending::End(request, ended, _) => Event::Ended(request, ended),
             Pending::Processing(answer) => {
                 self.post(id, Message::Output(Box::new(self.processor.process(*answer))));
                 Event::Processed
@@ -230,9 +244,5 @@ impl Worker {
 
 fn now(clock: &Clock, skew: Duration, uncertainty: Duration) -> Now {
     let now = clock.now();
-    Now { local: now + skew, earliest: before(now, uncertainty), latest: now + uncertainty }
-}
-
-fn before(time: Timestamp, by: Duration) -> Timestamp {
-    Timestamp::from_micros(time.as_micros().saturating_sub(by.as_micros() as u64))
+    Now { local: now + skew, earliest: now - uncertainty, latest: now + uncertainty }
 }

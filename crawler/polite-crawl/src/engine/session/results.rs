@@ -1,0 +1,179 @@
+//! What a session does with the result of a request, and with a job that has ended.
+
+use std::time::Duration;
+
+use crawl_frontier::{Queued, Release};
+use polite_fetch::protocol::{Finding, Settled, Step, host_name};
+use polite_fetch::{Error, Fetched, Request, Response, Timestamp, WaitReason};
+
+use super::doubts::{self, Doubt};
+use super::events::{Action, RequestId};
+use super::state::{InFlight, Session};
+use crate::Outcome;
+use crate::engine::fetch::Fetch;
+use crate::engine::message::{Explanation, Message};
+use crate::engine::time::Now;
+use crate::page::{Answer, Output};
+use crate::tag::RequestTag;
+
+impl Session {
+    pub(super) fn pause(&mut self, id: RequestId, pause: Duration, now: Now) {
+        let Some(request) = self.in_flight.get(&id) else { return };
+        let job = &request.fetch.job;
+        let until = self.settings.policy.pause_at_head(job, &mut self.host, now.range(), pause);
+        self.tell(Message::Pause(job.host().into(), until));
+    }
+
+    pub(super) fn settle(
+        &mut self,
+        id: RequestId,
+        request: Request,
+        result: Result<Response, Error>,
+        now: Now,
+    ) {
+        let Some(InFlight { mut fetch, mut log, .. }) = self.in_flight.remove(&id) else { return };
+        let other_host = fetch.job.other_host().map(String::from);
+        log.status = result.as_ref().ok().map(|response| response.status().as_u16());
+        let policy = &self.settings.policy;
+        let Settled { step, ended, pause, also_paused, finding, wait, .. } =
+            policy.settle_between(&mut fetch.job, &mut self.host, now.range(), result);
+        log.took = ended.since(log.started.into());
+        log.pause = pause;
+        log.tag = RequestTag { is_probe: fetch.job.is_probe() && !log.for_robots, wait }.into();
+        self.tell(Message::Sent(other_host, log));
+        let paused = pause.map(|pause| (host_name(request.url()).into(), ended + pause));
+        for (host, until) in paused.into_iter().chain(also_paused) {
+            self.tell(Message::Pause(host, until));
+        }
+        if request.is_for_robots() || pause.is_some() || wait.is_some() {
+            self.tell(Message::State(self.host.to_bytes()));
+        }
+
+        match finding {
+            Finding::Well => {
+                let cleared = self.doubts.take_before(id);
+                self.keep(cleared, now);
+            }
+            Finding::Down => self.queue_doubts_again(now),
+            _ => {}
+        }
+        match step {
+            Step::Done(fetched) if finding == Finding::Doubtful && can_be_held(&fetched) => {
+                let after = RequestId(self.requests_sent);
+                self.doubts.push(Doubt { fetch: *fetch, fetched, request, after });
+            }
+            Step::Done(fetched) => self.conclude(*fetch, fetched, Some(request), now),
+            step => self.carry_out(fetch, step, now),
+        }
+    }
+
+    pub(super) fn keep(&mut self, doubts: Vec<Doubt>, now: Now) {
+        for Doubt { fetch, fetched, request, .. } in doubts {
+            self.conclude(fetch, fetched, Some(request), now);
+        }
+    }
+
+    fn queue_doubts_again(&mut self, now: Now) {
+        for Doubt { mut fetch, .. } in self.doubts.take_all() {
+            fetch.job = fetch.job.resume(0, Timestamp::ZERO);
+            self.postpone(fetch, now.earliest, self.trouble().unwrap_or_default(), true);
+        }
+    }
+
+    /// Passes on a URL whose job has ended, with the request that ended it, if one did.
+    pub(super) fn conclude(
+        &mut self,
+        fetch: Fetch,
+        fetched: Fetched,
+        request: Option<Request>,
+        now: Now,
+    ) {
+        use polite_fetch::Outcome::{Answered, Blocked, Deferred, Failed, Unreachable};
+        match (fetched.into_outcome(), request) {
+            (Unreachable(why), _) => {
+                self.postpone(fetch, why.until(), why.to_string(), false);
+                if why.is_for_host() {
+                    self.explain(None, why.to_string());
+                    self.leave(Release::ParkedUntil(why.until().into()));
+                }
+            }
+            (Deferred(why), _) => {
+                self.postpone(fetch, why.until(), why.to_string(), false);
+                // With so long a delay, every run would stop at the same doubt.
+                if why.reason() == WaitReason::CrawlDelay {
+                    let doubts = self.doubts.take_all();
+                    self.keep(doubts, now);
+                }
+                if why.is_for_host() {
+                    self.explain_wait(why.until(), why.reason());
+                    self.leave(Release::ParkedUntil(why.until().into()));
+                }
+            }
+            _ if fetch.job.is_probe() => {}
+            (Answered(response), Some(request)) => {
+                let queued = fetch.into_queued();
+                let answer = Answer { queued, request, response, at: now.latest };
+                self.processing += 1;
+                self.actions.push_back(Action::Process(Box::new(answer)));
+            }
+            (Answered(_), None) => {
+                let Fetch { queued, job } = fetch;
+                let named = self.host.sitemaps(job.url()).unwrap_or_default();
+                self.finish(Output::sitemaps(queued, job.url(), named, now.latest));
+            }
+            (Blocked(rule), _) => {
+                let queued = fetch.into_queued();
+                let reason = rule.to_string();
+                self.finish(Output::unanswered(queued, Outcome::Blocked, reason, now.latest));
+            }
+            (Failed(error), _) => self.fail(fetch.into_queued(), error.to_string(), now),
+        }
+    }
+
+    /// How the host fails, if it does.
+    pub(super) fn trouble(&self) -> Option<String> {
+        let cause = self.host.failure()?;
+        Some(match self.settings.policy.wait_reason(&self.host) {
+            WaitReason::Refusal => format!("its host refuses us ({cause})"),
+            _ => format!("its host is down ({cause})"),
+        })
+    }
+
+    pub(super) fn explain_wait(&mut self, until: Timestamp, reason: WaitReason) {
+        let until = humantime::format_rfc3339_seconds(until.into());
+        let text = match (reason, self.trouble()) {
+            (WaitReason::Outage | WaitReason::Refusal, Some(trouble)) => trouble,
+            (WaitReason::Rest, _) => format!("its host answered slowly, and rests until {until}"),
+            (WaitReason::Backoff, _) => format!("its host gets a back-off until {until}"),
+            _ => format!("its host's {reason} asks to wait until {until}"),
+        };
+        self.explain(Some(reason), text);
+    }
+
+    fn explain(&mut self, wait: Option<WaitReason>, text: String) {
+        self.has_explained = true;
+        self.tell(Message::Explain(Some(Explanation { wait, text })));
+    }
+
+    pub(super) fn fail(&mut self, queued: Queued, cause: String, now: Now) {
+        self.finish(Output::unanswered(queued, Outcome::Failed, cause, now.latest));
+    }
+
+    pub(super) fn finish(&mut self, output: Output) {
+        self.supply.may_have_grown();
+        self.tell(Message::Output(Box::new(output)));
+    }
+
+    pub(super) fn postpone(&mut self, fetch: Fetch, until: Timestamp, why: String, awaited: bool) {
+        if !fetch.job.is_probe() {
+            self.tell(Message::Postponed(Box::new(fetch.postpone(until, why, awaited))));
+        }
+    }
+}
+
+fn can_be_held(fetched: &Fetched) -> bool {
+    match fetched.outcome() {
+        polite_fetch::Outcome::Answered(response) => response.size() <= doubts::MAX_BYTES,
+        other => matches!(other, polite_fetch::Outcome::Failed(_)),
+    }
+}

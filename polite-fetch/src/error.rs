@@ -98,11 +98,22 @@ impl From<io::Error> for Error {
             return Self::new(ErrorKind::Tls, format!("TLS failed: {error}"));
         }
         let kind = match error.kind() {
+            _ if is_shortage(&error) => ErrorKind::Resources,
             io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => ErrorKind::Timeout,
             io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => ErrorKind::Protocol,
-            // What else a socket reports, such as a lack of ports or of files, can pass too.
             _ => ErrorKind::Connection,
         };
         Self::new(kind, error.to_string())
     }
+}
+
+/// Whether the process or the system has run out of descriptors, buffers or memory.
+pub(crate) fn is_shortage(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    const NUMBERS: &[i32] = &[libc::EMFILE, libc::ENFILE, libc::ENOBUFS];
+    // Windows: ERROR_TOO_MANY_OPEN_FILES, WSAEMFILE and WSAENOBUFS.
+    #[cfg(not(unix))]
+    const NUMBERS: &[i32] = &[4, 10024, 10055];
+    error.kind() == io::ErrorKind::OutOfMemory
+        || error.raw_os_error().is_some_and(|number| NUMBERS.contains(&number))
 }

@@ -5,7 +5,7 @@ use tokio::runtime::Builder;
 use crate::failure::Failure;
 
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-    // The default concurrency fits the usual limit; a higher one may need more.
+    // The fetcher fits its connections to the limit, so a higher one lets it keep more.
     let _ = rlimit::increase_nofile_limit(1 << 20);
     let runtime = Builder::new_multi_thread().enable_all().build().map_err(Failure::fatal)?;
     let result = runtime.block_on(work);

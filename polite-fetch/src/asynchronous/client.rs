@@ -13,18 +13,18 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::Stream;
-use http::{HeaderValue, header};
+use http::{HeaderValue, StatusCode, header};
 use hyper::body::{Body, Incoming};
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::time::Instant;
 use url::Position;
 
 use super::connect::{Connector, Duplex, Opened, Route};
-use super::pool::Pool;
-use crate::net::{self, Network};
+use crate::net::{self, Descriptor, Network, Pool};
 use crate::{AsyncBody, AsyncTransport, BuildError, Error, ErrorKind, Peer, Request, Sending};
 
-/// The least that the pool keeps. With the default concurrency it stays well within 1,024 files.
+/// The least that the pool keeps, if the limit on open files allows.
 const IDLE_CONNECTIONS: usize = 512;
 
 /// No server closes a connection for being idle this long.
@@ -44,6 +44,8 @@ struct Connection {
     origin: Arc<str>,
     route: Route,
     sender: Sender,
+    /// With HTTP/2, the connection's task has it instead.
+    _descriptor: Option<Descriptor>,
 }
 
 pub(super) struct Client {
@@ -53,11 +55,12 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(network: &Network, concurrency: usize) -> Result<Self, BuildError> {
-        let pool = Arc::new(Pool::new(IDLE_CONNECTIONS.max(concurrency + concurrency / 2)));
+        let pool = Pool::new(IDLE_CONNECTIONS.max(concurrency + concurrency / 2));
         Ok(Self { connector: Connector::new(network)?, pool })
     }
 
     async fn exchange(&self, request: &Request) -> Result<http::Response<AsyncBody>, Error> {
+        let start = Instant::now();
         let origin = &request.url[..Position::BeforePath];
         let suits = |connection: &Connection| {
             let refused =
@@ -78,6 +81,10 @@ impl Client {
                 }
                 None => Box::pin(self.connect(request, origin)).await?,
             };
+            // A freeze buys no time for sending: by then, the host may be somebody else's to ask.
+            if start.elapsed() > request.timeout {
+                return Err(Error::timeout(request.timeout));
+            }
             let outgoing = connection.outgoing(request)?;
             let mut response = match connection.send(outgoing, &self.pool).await {
                 Ok(response) => response,
@@ -85,6 +92,11 @@ impl Client {
                 Err(error) if reused && error.message().is_some() => continue,
                 Err(error) => return Err(translate(&error.into_error())),
             };
+            if let Route::Forward(proxy, _) = &connection.route
+                && response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED
+            {
+                return Err(proxy.wants_credentials());
+            }
             if let Route::Direct(address) = connection.route {
                 response.extensions_mut().insert(Peer(address));
             }
@@ -97,6 +109,7 @@ impl Client {
     }
 
     async fn connect(&self, request: &Request, origin: &str) -> Result<Connection, Error> {
+        let mut descriptor = Some(Descriptor::new());
         let Opened { stream, route, http2 } = self.connector.open(request).await?;
         let stream = TokioIo::new(stream);
         let sender = if http2 {
@@ -104,7 +117,11 @@ impl Client {
                 .max_header_list_size(net::MAX_HEAD as u32)
                 .handshake(stream);
             let (sender, driver) = handshake.await.map_err(|error| translate(&error))?;
-            tokio::spawn(driver);
+            let descriptor = descriptor.take();
+            tokio::spawn(async move {
+                let _ = driver.await;
+                drop(descriptor);
+            });
             Sender::Http2(sender)
         } else {
             // As lenient as a browser.
@@ -119,7 +136,7 @@ impl Client {
             let (sender, driver) = handshake.await.map_err(|error| translate(&error))?;
             Sender::Http1(sender, Some(Box::pin(driver)))
         };
-        Ok(Connection { origin: origin.into(), route, sender })
+        Ok(Connection { origin: origin.into(), route, sender, _descriptor: descriptor })
     }
 }
 
@@ -134,7 +151,7 @@ impl Connection {
         let mut outgoing = Outgoing::default();
         *outgoing.method_mut() = request.method.clone();
         let http1 = matches!(self.sender, Sender::Http1(..));
-        let whole_url = !http1 || matches!(self.route, Route::Forward(_));
+        let whole_url = !http1 || matches!(self.route, Route::Forward(..));
         *outgoing.uri_mut() = net::uri(if whole_url {
             request.url.as_str()
         } else {
@@ -154,7 +171,7 @@ impl Connection {
         for (name, value) in request.headers() {
             headers.append(name, value.clone());
         }
-        if let Route::Forward(Some(credentials)) = &self.route {
+        if let Route::Forward(_, Some(credentials)) = &self.route {
             headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
         }
         Ok(outgoing)
@@ -186,7 +203,12 @@ impl Connection {
                 let route = self.route.clone();
                 pool.put(
                     &self.origin,
-                    Self { origin, route, sender: Sender::Http2(sender.clone()) },
+                    Self {
+                        origin,
+                        route,
+                        sender: Sender::Http2(sender.clone()),
+                        _descriptor: None,
+                    },
                 );
                 Ok(response)
             }

@@ -2,10 +2,11 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use futures_util::future::select_ok;
-use http::{HeaderValue, Uri};
+use futures_util::future::{FutureExt, select_ok};
+use http::{HeaderValue, StatusCode, Uri};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
@@ -13,8 +14,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
+use super::deadline::Deadline;
 use super::offload::offload;
-use crate::net::{self, Dns, Network, ProxyChoice};
+use crate::net::{self, Descriptor, Dns, Network, ProxyChoice, ProxyName};
 use crate::{BuildError, Error, ErrorKind, Request};
 
 /// How long an address gets before the next is tried as well (RFC 8305).
@@ -31,7 +33,7 @@ pub(super) enum Route {
     /// Through a proxy that only passes bytes on.
     Tunnel,
     /// To a proxy that reads each request, and wants these credentials.
-    Forward(Option<HeaderValue>),
+    Forward(Arc<ProxyName>, Option<HeaderValue>),
 }
 
 pub(super) struct Opened {
@@ -75,7 +77,7 @@ impl Connector {
         let target = net::uri(&request.url.origin().ascii_serialization())?;
         let secure = target.scheme_str() == Some("https");
         let (stream, route): (Box<dyn Duplex>, Route) = match self.proxies.intercept(&target) {
-            Some(proxy) => self.through(&proxy, &target, secure).await?,
+            Some(proxy) => self.through(&proxy, &target, request.timeout).await?,
             None => {
                 let stream = self.tcp(&target, request.allow_private).await?;
                 let route = Route::Direct(stream.peer_addr()?.ip());
@@ -102,19 +104,26 @@ impl Connector {
                 offload(move || dns.look_up(&host)).await?
             }
         };
+        let failed = &AtomicU32::new(0);
         let attempts = alternate(net::permitted(addresses, allow_private)?).zip(0..4).map(
             |(address, turn)| {
                 Box::pin(async move {
-                    if turn > 0 {
-                        tokio::time::sleep(HEAD_START * turn).await;
-                    }
-                    TcpStream::connect((address, port)).await
+                    let _spare = wait_for_turn(turn, failed).await;
+                    TcpStream::connect((address, port)).await.map_err(|cause| {
+                        failed.fetch_add(1, Relaxed);
+                        net::not_connected(uri, address, &cause)
+                    })
                 })
             },
         );
-        let (stream, _) = select_ok(attempts).await.map_err(|cause| {
-            Error::new(ErrorKind::Connection, format!("cannot connect to {host}:{port}: {cause}"))
-        })?;
+        // A shortage ends the race at once, or a later address's failure would hide it.
+        let attempts = attempts.map(|attempt| {
+            attempt.map(|result| match result {
+                Err(error) if error.kind() != ErrorKind::Resources => Err(error),
+                decided => Ok(decided),
+            })
+        });
+        let stream = select_ok(attempts).await?.0?;
         stream.set_nodelay(true)?;
         Ok(stream)
     }
@@ -123,26 +132,49 @@ impl Connector {
         &self,
         proxy: &Intercept,
         target: &Uri,
-        secure: bool,
+        timeout: Duration,
     ) -> Result<(Box<dyn Duplex>, Route), Error> {
         let scheme = proxy.uri().scheme_str().unwrap_or("http");
         if !matches!(scheme, "http" | "https") {
             return Err(Error::new(
-                ErrorKind::Other,
+                ErrorKind::Proxy,
                 format!("the proxy must be http or https, not {scheme}"),
             ));
         }
-        // The user chose the proxy, so it may be anywhere.
-        let mut stream: Box<dyn Duplex> = Box::new(self.tcp(proxy.uri(), true).await?);
-        if scheme == "https" {
-            stream = Box::new(self.http1_only.connect(server_name(proxy.uri())?, stream).await?);
+        let name = ProxyName::new(proxy.uri().host().unwrap_or_default(), net::port(proxy.uri()));
+        // This ends before the request's time-out, which would blame the site for a silent proxy.
+        let reached = Deadline::after(timeout - timeout / 4).keep(self.reach(proxy.uri())).await;
+        let mut stream = reached.flatten().map_err(|cause| name.unreachable(cause))?;
+        if target.scheme_str() != Some("https") {
+            return Ok((stream, Route::Forward(Arc::new(name), proxy.basic_auth().cloned())));
         }
-        if !secure {
-            return Ok((stream, Route::Forward(proxy.basic_auth().cloned())));
-        }
-        tunnel(&mut stream, target, proxy.basic_auth()).await?;
+        tunnel(&mut stream, &name, target, proxy.basic_auth()).await?;
         Ok((stream, Route::Tunnel))
     }
+
+    async fn reach(&self, proxy: &Uri) -> Result<Box<dyn Duplex>, Error> {
+        // The user chose the proxy, so it may be anywhere.
+        let stream = self.tcp(proxy, true).await?;
+        if proxy.scheme_str() != Some("https") {
+            return Ok(Box::new(stream));
+        }
+        Ok(Box::new(self.http1_only.connect(server_name(proxy)?, stream).await?))
+    }
+}
+
+/// Waits until the address at place `turn` may be tried. While an earlier one is still being
+/// tried, that takes a further descriptor.
+async fn wait_for_turn(turn: u32, failed: &AtomicU32) -> Option<Descriptor> {
+    if turn > 0 {
+        tokio::time::sleep(HEAD_START * turn).await;
+    }
+    while failed.load(Relaxed) < turn {
+        if let Some(spare) = Descriptor::spare() {
+            return Some(spare);
+        }
+        tokio::time::sleep(HEAD_START).await;
+    }
+    None
 }
 
 /// Takes the two families in turn, so that a broken one costs one head start.
@@ -164,6 +196,7 @@ fn server_name(uri: &Uri) -> Result<ServerName<'static>, Error> {
 
 async fn tunnel(
     stream: &mut Box<dyn Duplex>,
+    proxy: &ProxyName,
     target: &Uri,
     credentials: Option<&HeaderValue>,
 ) -> Result<(), Error> {
@@ -183,15 +216,13 @@ async fn tunnel(
             break;
         }
     }
-    let status = answer.split(|&byte| byte == b' ').nth(1).unwrap_or_default();
-    let kind = match status {
-        [b'2', _, _] => return Ok(()),
-        [b'4', _, _] => ErrorKind::Other,
-        _ => ErrorKind::Connection,
-    };
-    let status = &status[..status.len().min(3)];
-    Err(Error::new(
-        kind,
-        format!("the proxy refused a tunnel to {to}: status {}", status.escape_ascii()),
-    ))
+    if answer.is_empty() {
+        return Err(proxy.hung_up());
+    }
+    let status =
+        answer.split(u8::is_ascii_whitespace).nth(1).filter(|_| answer.starts_with(b"HTTP/"));
+    match status.and_then(|status| StatusCode::from_bytes(status).ok()) {
+        Some(status) if status.is_success() => Ok(()),
+        status => Err(proxy.no_tunnel(target, status)),
+    }
 }

@@ -1,62 +1,73 @@
 //! The time-out, which covers a whole exchange: the head, the body, and the user's writer.
 
 use std::io;
+use std::pin::pin;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::poll_immediate;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use crate::driver::{Wire, Writer};
+use crate::net::Allowance;
 use crate::{AsyncBody, Error};
 
-#[derive(Clone, Copy)]
+/// It moves on by the time for which the process was frozen.
 pub(super) struct Deadline {
-    at: Instant,
-    timeout: Duration,
+    start: Instant,
+    allowance: Mutex<Allowance>,
 }
 
 impl Deadline {
     pub(super) fn after(timeout: Duration) -> Self {
-        Self { at: Instant::now() + timeout, timeout }
+        Self { start: Instant::now(), allowance: Mutex::new(Allowance::new(timeout)) }
     }
 
     /// Gives up on `work` if it still has to wait at the deadline.
-    pub(super) async fn keep<T>(self, work: impl Future<Output = T>) -> Result<T, Error> {
-        timeout_at(self.at, work).await.map_err(|_| Error::timeout(self.timeout))
+    pub(super) async fn keep<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        let mut work = pin!(work);
+        // Most work is done at once, and needs no timer.
+        if let Some(done) = poll_immediate(&mut work).await {
+            return Ok(done);
+        }
+        loop {
+            if let Ok(done) = timeout(self.next_step()?, &mut work).await {
+                return Ok(done);
+            }
+        }
+    }
+
+    fn next_step(&self) -> Result<Duration, Error> {
+        let mut allowance = self.allowance.lock().unwrap_or_else(PoisonError::into_inner);
+        allowance.next_step(self.start.elapsed())
     }
 }
 
 /// A body or a writer under a deadline.
-pub(super) struct Timed<T> {
+pub(super) struct Timed<'a, T> {
     pub(super) inner: T,
-    pub(super) deadline: Deadline,
+    pub(super) deadline: &'a Deadline,
 }
 
-impl Wire for Timed<AsyncBody> {
+impl Wire for Timed<'_, AsyncBody> {
     async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
-        // Most chunks are there already, and need no timer. Asking again loses nothing.
-        let chunk = match poll_immediate(self.inner.chunk()).await {
-            Some(chunk) => chunk?,
-            None => self.deadline.keep(self.inner.chunk()).await??,
-        };
-        match chunk {
-            // The timer fires only for a body that makes it wait.
-            Some(_) if Instant::now() > self.deadline.at => {
-                Err(Error::timeout(self.deadline.timeout))
-            }
-            chunk => Ok(chunk),
+        let chunk = self.deadline.keep(self.inner.chunk()).await??;
+        // The timer fires only for a body that makes it wait.
+        if chunk.is_some() {
+            self.deadline.next_step()?;
         }
+        Ok(chunk)
     }
 }
 
 /// A writer that is stuck is the user's fault, so its error is not the site's time-out.
-impl<W: Writer> Writer for Timed<&mut W> {
+impl<W: Writer> Writer for Timed<'_, &mut W> {
     async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        timeout_at(self.deadline.at, self.inner.write(bytes)).await?
+        self.deadline.keep(self.inner.write(bytes)).await.map_err(io::Error::other)?
     }
 
     async fn flush(&mut self) -> io::Result<()> {
-        timeout_at(self.deadline.at, self.inner.flush()).await?
+        self.deadline.keep(self.inner.flush()).await.map_err(io::Error::other)?
     }
 }

@@ -16,6 +16,7 @@ use super::member::Member;
 use super::offload::offload;
 use super::transport::AsyncTransport;
 use crate::driver::{Engine, Heard, Io, NoWriter, Writer, receive};
+use crate::net::{Turn, descriptors};
 use crate::protocol::{Policy, pause_in};
 use crate::request::Output;
 use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
@@ -35,11 +36,13 @@ pub struct AsyncFetcher {
     slots: Arc<Semaphore>,
     concurrency: usize,
     own_clock: bool,
+    own_transport: bool,
 }
 
 /// These need the `async` feature.
 impl Builder {
     /// How many requests the async fetcher has in flight in all: 64 by default, at most 100,000.
+    /// With the ready transport it is lowered to what the limit on open files allows.
     pub fn concurrency(mut self, requests: usize) -> Self {
         self.concurrency = requests;
         self
@@ -64,6 +67,9 @@ impl Builder {
         }
         self.clock.get_or_insert_with(|| Arc::new(TokioClock(SystemClock.now(), Instant::now())));
         let engine = self.engine()?;
+        let own_transport = self.async_transport.is_some();
+        let concurrency =
+            if own_transport { concurrency } else { concurrency.min(descriptors::capacity()) };
         let transport = match (self.async_transport, self.transport) {
             (Some(transport), _) => transport,
             (None, None) => Arc::new(Client::new(&self.network, concurrency)?),
@@ -78,6 +84,7 @@ impl Builder {
             slots: Arc::new(Semaphore::new(concurrency)),
             concurrency,
             own_clock,
+            own_transport,
         })
     }
 }
@@ -165,8 +172,27 @@ impl AsyncFetcher {
         heard: Heard<'_>,
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
+        if self.own_transport {
+            return self.exchange_now(request, heard, writer).await;
+        }
+        // The wait for a descriptor is not the site's doing, so it comes before the time-out.
+        loop {
+            let turn = Turn::wait(request).await;
+            let result = self.exchange_now(request, heard, writer).await;
+            if !turn.repeats(&result) {
+                return result;
+            }
+        }
+    }
+
+    async fn exchange_now(
+        &self,
+        request: &Request,
+        heard: Heard<'_>,
+        writer: &mut impl Writer,
+    ) -> Result<Response, Error> {
         let sent = self.engine.clock.now();
-        let deadline = Deadline::after(request.timeout);
+        let deadline = &Deadline::after(request.timeout);
         let (head, body) = deadline.keep(self.transport.send(request)).await??.into_parts();
         let time_to_head = self.engine.clock.now().since(sent);
         heard(&head);

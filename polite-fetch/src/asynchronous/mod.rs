@@ -7,7 +7,6 @@ mod deadline;
 mod fetcher;
 mod member;
 mod offload;
-mod pool;
 mod transport;
 
 pub use batch::Batch;

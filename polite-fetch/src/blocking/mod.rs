@@ -1,15 +1,15 @@
 //! The blocking fetcher.
 
+mod block_on;
+#[cfg(feature = "ureq")]
+mod connect;
 mod transport;
 #[cfg(feature = "ureq")]
 mod ureq;
 
 use std::fmt;
 use std::io::{self, Write};
-use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -19,6 +19,7 @@ use crate::driver::{Engine, Heard, Io, NoWriter, Wire, Writer, receive};
 use crate::protocol::Policy;
 use crate::request::Output;
 use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
+use block_on::block_on;
 pub use transport::{Body, Transport};
 
 /// Fetches politely, and blocks while it waits. It needs no async runtime.
@@ -28,6 +29,8 @@ pub use transport::{Body, Transport};
 pub struct Fetcher {
     engine: Arc<Engine>,
     transport: Arc<dyn Transport>,
+    /// The user gave the transport. The ready one counts descriptors, and allows for a freeze.
+    own_transport: bool,
 }
 
 impl Builder {
@@ -37,6 +40,7 @@ impl Builder {
     /// If a setting is wrong, or there is neither a transport nor the `ureq` feature.
     pub fn build(self) -> Result<Fetcher, BuildError> {
         let engine = self.engine()?;
+        let own_transport = self.transport.is_some();
         let transport = match self.transport {
             Some(transport) => transport,
             #[cfg(feature = "ureq")]
@@ -44,7 +48,7 @@ impl Builder {
             #[cfg(not(feature = "ureq"))]
             None => return Err(BuildError::new("give a transport, or enable the `ureq` feature")),
         };
-        Ok(Fetcher { engine, transport })
+        Ok(Fetcher { engine, transport, own_transport })
     }
 }
 
@@ -106,9 +110,34 @@ impl Io for Blocking<&Fetcher> {
         heard: Heard<'_>,
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
+        #[cfg(feature = "ureq")]
+        if !self.0.own_transport {
+            loop {
+                let turn = crate::net::Turn::wait(request).await;
+                let result = self.exchange_now(request, heard, writer).await;
+                if !turn.repeats(&result) {
+                    return result;
+                }
+            }
+        }
+        self.exchange_now(request, heard, writer).await
+    }
+
+    async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+        work()
+    }
+}
+
+impl Blocking<&Fetcher> {
+    async fn exchange_now(
+        &self,
+        request: &Request,
+        heard: Heard<'_>,
+        writer: &mut impl Writer,
+    ) -> Result<Response, Error> {
         let clock = &*self.0.engine.clock;
         let sent = clock.now();
-        let deadline = sent + request.timeout;
+        let deadline = self.0.own_transport.then(|| sent + request.timeout);
         let (head, body) = self.0.transport.send(request)?.into_parts();
         let time_to_head = clock.now().since(sent);
         heard(&head);
@@ -120,10 +149,6 @@ impl Io for Blocking<&Fetcher> {
         )
         .await
         .map(|response| response.with_time_to_head(time_to_head))
-    }
-
-    async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-        work()
     }
 }
 
@@ -137,42 +162,21 @@ impl<W: Write> Writer for Blocking<W> {
     }
 }
 
-/// Ends a dripping body on time, even if the transport would not.
+/// Ends a dripping body on time, even if the user's transport would not.
 struct Timed<'a> {
     body: Body,
     clock: &'a dyn Clock,
-    deadline: Timestamp,
+    deadline: Option<Timestamp>,
     timeout: Duration,
 }
 
 impl Wire for Timed<'_> {
     async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
         match self.body.chunk()? {
-            Some(_) if self.clock.now() > self.deadline => Err(Error::timeout(self.timeout)),
+            Some(_) if self.deadline.is_some_and(|at| self.clock.now() > at) => {
+                Err(Error::timeout(self.timeout))
+            }
             chunk => Ok(chunk),
-        }
-    }
-}
-
-/// The future is pending only while its job waits for another thread's.
-fn block_on<T>(future: impl Future<Output = T>) -> T {
-    struct Unpark(Thread);
-
-    impl Wake for Unpark {
-        fn wake(self: Arc<Self>) {
-            self.0.unpark();
-        }
-    }
-
-    let mut future = pin!(future);
-    if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-        return value;
-    }
-    let waker = Arc::new(Unpark(thread::current())).into();
-    loop {
-        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
-            Poll::Ready(value) => return value,
-            Poll::Pending => thread::park(),
         }
     }
 }

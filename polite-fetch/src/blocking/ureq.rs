@@ -1,31 +1,35 @@
 //! The ready transport of the blocking fetcher.
+//!
+//! ureq cannot be told to close idle connections. So each agent keeps one connection, and the
+//! agents are in a pool of our own.
 
-use std::cell::Cell;
 use std::io::{self, Read};
-use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
-use http::Uri;
 use ureq::config::Config;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
-use ureq::unversioned::resolver::{ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
-use ureq::{Agent, Proxy};
+use ureq::unversioned::transport::RustlsConnector;
+use ureq::{Agent, BodyReader, Proxy};
+use url::Position;
 
-use crate::net::{self, Dns, Network, ProxyChoice};
-use crate::{Body, BuildError, Error, ErrorKind, Peer, Request, Transport, is_private};
+use super::connect::{Exchange, Opener};
+use crate::net::{self, Descriptor, Dns, Network, Pool, ProxyChoice, ProxyName};
+use crate::{Body, BuildError, Error, ErrorKind, Peer, Request, Transport};
 
-thread_local! {
-    /// ureq does not say where it connected, so its resolver, which runs on the caller's thread,
-    /// leaves the least private of the candidates here.
-    static PEER: Cell<Option<IpAddr>> = const { Cell::new(None) };
+const IDLE_CONNECTIONS: usize = 128;
+
+pub(super) struct Ureq {
+    config: Config,
+    dns: Arc<Dns>,
+    /// Shared, since it keeps the parsed roots and the TLS sessions.
+    tls: Arc<RustlsConnector>,
+    pool: Arc<Pool<Connection>>,
 }
 
-/// Two agents, so that a guarded request never gets a pooled connection to a private address.
-pub(super) struct Ureq {
-    open: Agent,
-    guarded: Agent,
+struct Connection {
+    agent: Agent,
+    opener: Opener,
+    _descriptor: Descriptor,
 }
 
 impl Ureq {
@@ -44,104 +48,89 @@ impl Ureq {
         let config = Config::builder()
             .http_status_as_error(false)
             .max_redirects(0)
-            .max_idle_connections(64)
+            .max_idle_connections(1)
             .max_response_header_size(net::MAX_HEAD - 1)
             .input_buffer_size(net::MAX_HEAD)
             .tls_config(tls)
             .proxy(proxy)
             .build();
-        let dns = network.dns();
-        let agent = |allow_private| {
-            let proxy = config.proxy().map(|proxy| proxy.uri().clone());
-            let resolver = Guard { dns: Arc::clone(&dns), allow_private, proxy };
-            Agent::with_parts(config.clone(), DefaultConnector::default(), resolver)
+        let pool = Pool::new(IDLE_CONNECTIONS);
+        Ok(Self { config, dns: network.dns(), tls: Arc::default(), pool })
+    }
+
+    fn connection(&self, request: &Request, origin: &str) -> Connection {
+        let exchange = Exchange::new(request.timeout());
+        let allow_private = request.allows_private();
+        // A guarded request must never get a pooled connection to a private address.
+        let suits = |idle: &Connection| idle.opener.allow_private == allow_private;
+        if let Some((connection, _)) = self.pool.take(origin, suits) {
+            *connection.opener.exchange() = exchange;
+            return connection;
+        }
+        let named =
+            |proxy: &Proxy| (proxy.uri().clone(), ProxyName::new(proxy.host(), proxy.port()));
+        let opener = Opener {
+            dns: Arc::clone(&self.dns),
+            tls: Arc::clone(&self.tls),
+            proxy: self.config.proxy().map(named),
+            allow_private,
+            exchange: Arc::new(Mutex::new(exchange)),
         };
-        Ok(Self { open: agent(true), guarded: agent(false) })
+        let agent = Agent::with_parts(self.config.clone(), opener.clone(), opener.clone());
+        Connection { agent, opener, _descriptor: Descriptor::new() }
     }
 }
 
 impl Transport for Ureq {
     fn send(&self, request: &Request) -> Result<http::Response<Body>, Error> {
-        let agent = if request.allows_private() { &self.open } else { &self.guarded };
-        let timeout = request.timeout();
+        let origin = &request.url()[..Position::BeforePath];
         let mut outgoing = http::Request::new(());
         *outgoing.method_mut() = request.method().clone();
         *outgoing.uri_mut() = net::uri(request.url().as_str())?;
         *outgoing.headers_mut() = request.headers().clone();
-        let outgoing = agent.configure_request(outgoing).timeout_global(Some(timeout)).build();
 
-        PEER.set(None);
-        let mut response = agent.run(outgoing).map_err(|error| translate(error, timeout))?;
-        if let Some(address) = PEER.take() {
+        let connection = self.connection(request, origin);
+        let mut response = connection.agent.run(outgoing).map_err(|error| {
+            let exchange = connection.opener.exchange();
+            match exchange.translate(error) {
+                // The site may have seen the request, so it counts as an attempt.
+                error if error.kind() == ErrorKind::Resources && exchange.written => {
+                    Error::new(ErrorKind::Connection, error.to_string())
+                }
+                error => error,
+            }
+        })?;
+        if let Some(address) = connection.opener.exchange().peer {
             response.extensions_mut().insert(Peer(address));
         }
-        Ok(response.map(|body| Body::from_reader(Translated(body.into_reader(), timeout))))
+        Ok(response.map(|body| {
+            Body::from_reader(Receiving {
+                body: body.into_reader(),
+                connection: Some(connection),
+                origin: origin.into(),
+                pool: Arc::clone(&self.pool),
+            })
+        }))
     }
 }
 
-struct Translated<R>(R, Duration);
+/// A body on its way. At its end, its connection goes back to the pool.
+struct Receiving {
+    body: BodyReader<'static>,
+    connection: Option<Connection>,
+    origin: Box<str>,
+    pool: Arc<Pool<Connection>>,
+}
 
-impl<R: Read> Read for Translated<R> {
+impl Read for Receiving {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| io::Error::other(translate(error.into(), self.1)))
-    }
-}
-
-fn translate(error: ureq::Error, timeout: Duration) -> Error {
-    let kind = match error {
-        ureq::Error::Io(error) => return error.into(),
-        ureq::Error::Timeout(_) => return Error::timeout(timeout),
-        // A proxy that refuses, for instance over a password, will refuse again.
-        ureq::Error::ConnectProxyFailed(ref why) if why.contains("responded 4") => ErrorKind::Other,
-        ureq::Error::ConnectionFailed | ureq::Error::ConnectProxyFailed(_) => ErrorKind::Connection,
-        ureq::Error::Tls(_) | ureq::Error::Rustls(_) => ErrorKind::Tls,
-        ureq::Error::BadUri(_) => ErrorKind::InvalidUrl,
-        _ => ErrorKind::Protocol,
-    };
-    Error::new(kind, error.to_string())
-}
-
-#[derive(Debug)]
-struct Guard {
-    dns: Arc<Dns>,
-    allow_private: bool,
-    proxy: Option<Uri>,
-}
-
-impl Guard {
-    /// The system's resolver takes no time-out, so it gets a thread that can be left behind.
-    fn look_up(&self, host: &str, timeout: NextTimeout) -> Result<Vec<IpAddr>, ureq::Error> {
-        if let Some(addresses) = self.dns.known(host) {
-            return Ok(addresses);
+        let Some(connection) = &self.connection else { return Ok(0) };
+        let length = self.body.read(buffer).map_err(|error| {
+            io::Error::other(connection.opener.exchange().translate(error.into()))
+        })?;
+        if let Some(connection) = self.connection.take_if(|_| length == 0) {
+            self.pool.put(&self.origin, connection);
         }
-        let (sender, receiver) = mpsc::channel::<Result<Vec<IpAddr>, Error>>();
-        let dns = Arc::clone(&self.dns);
-        let host: String = host.into();
-        std::thread::Builder::new().spawn(move || sender.send(dns.look_up(&host)))?;
-        let answer = receiver
-            .recv_timeout(*timeout.after)
-            .map_err(|_| ureq::Error::Timeout(timeout.reason))?;
-        Ok(answer.map_err(io::Error::other)?)
-    }
-}
-
-impl Resolver for Guard {
-    fn resolve(
-        &self,
-        uri: &Uri,
-        _: &Config,
-        timeout: NextTimeout,
-    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        let mut addresses = self.look_up(uri.host().unwrap_or_default(), timeout)?;
-        // The user chose the proxy, so it may be anywhere.
-        if self.proxy.as_ref() != Some(uri) {
-            addresses = net::permitted(addresses, self.allow_private).map_err(io::Error::other)?;
-            PEER.set(addresses.iter().copied().min_by_key(|address| is_private(*address)));
-        }
-        let mut resolved = self.empty();
-        for address in addresses.into_iter().take(16) {
-            resolved.push(SocketAddr::new(address, net::port(uri)));
-        }
-        Ok(resolved)
+        Ok(length)
     }
 }

@@ -7,6 +7,7 @@ use std::{fmt, io};
 
 use foldhash::HashMap;
 
+use crate::error::is_shortage;
 use crate::{Error, ErrorKind};
 
 /// The system's resolver does not tell a record's lifetime, and few are shorter than this.
@@ -43,6 +44,12 @@ impl Dns {
             }
         };
         let addresses = found.map_err(|cause| {
+            if let Some(shortage) = shortage_behind(&cause) {
+                return Error::new(
+                    ErrorKind::Resources,
+                    format!("cannot resolve {host}: {shortage}"),
+                );
+            }
             // The standard library gives `EAI_AGAIN` no kind, only its text.
             let message = format!("cannot resolve {host}: {cause}");
             let passing =
@@ -56,6 +63,15 @@ impl Dns {
         cache.insert(host.into(), (Instant::now(), addresses.clone()));
         Ok(addresses)
     }
+}
+
+/// A resolver that cannot open its files or its socket may just say that the name is unknown. So
+/// this also tries whether a descriptor can be had.
+fn shortage_behind(cause: &io::Error) -> Option<String> {
+    if is_shortage(cause) {
+        return Some(cause.to_string());
+    }
+    std::fs::File::open("/dev/null").err().filter(is_shortage).map(|error| error.to_string())
 }
 
 impl fmt::Debug for Dns {

@@ -1,8 +1,13 @@
-//! What the two ready transports share: their settings, names and trust.
+//! What the two ready transports share: their settings, names, trust, pool and limits.
 
+mod allowance;
+pub(crate) mod descriptors;
 mod dns;
+mod pool;
+mod proxy;
 mod settings;
 
+use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -13,9 +18,14 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use url::Url;
 
+use crate::error::is_shortage;
 use crate::request::check_address;
 use crate::{BuildError, Error, ErrorKind, address};
+pub(crate) use allowance::Allowance;
+pub(crate) use descriptors::{Descriptor, Turn};
 pub(crate) use dns::Dns;
+pub(crate) use pool::Pool;
+pub(crate) use proxy::ProxyName;
 
 /// The limit on the head of an answer.
 pub(crate) const MAX_HEAD: usize = 256 << 10;
@@ -87,6 +97,20 @@ pub(crate) fn permitted(
     addresses
         .retain(|address| check_address(*address, allow_private).map_err(|e| refusal = e).is_ok());
     if addresses.is_empty() { Err(refusal) } else { Ok(addresses) }
+}
+
+/// Why no connection to `uri` could be made at `address`.
+pub(crate) fn not_connected(uri: &Uri, address: IpAddr, cause: &io::Error) -> Error {
+    let no_port = match cause.kind() {
+        io::ErrorKind::AddrInUse => true,
+        // A machine without IPv6 says the same of every IPv6 address, and some of 0.0.0.0.
+        io::ErrorKind::AddrNotAvailable => address.is_ipv4() && !address.is_unspecified(),
+        _ => false,
+    };
+    let ours = no_port || is_shortage(cause);
+    let kind = if ours { ErrorKind::Resources } else { ErrorKind::Connection };
+    let host = uri.host().unwrap_or_default();
+    Error::new(kind, format!("cannot connect to {host}:{}: {cause}", port(uri)))
 }
 
 /// Browsers leave a few characters bare that `Uri` refuses.

@@ -1,6 +1,7 @@
 //! What each ready transport must do.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
 use std::time::Duration;
@@ -217,4 +218,37 @@ pub(crate) fn the_guard_judges_resolved_addresses(build: Build) {
     // By now robots.txt is known, and a connection is in the pool.
     assert_eq!(text(&fetch(job(&url).allow_private(false))), "PrivateAddress");
     assert_eq!(server.heads().len(), 2);
+}
+
+pub(crate) fn a_proxys_failure_is_told_from_the_sites(build: Build) {
+    let check = |port: u16, url: &str, cause: &str| {
+        let fetch = build(settings().attempts(1).proxy(format!("u:secret@127.0.0.1:{port}")));
+        let outcome = format!("{:?}", fetch(job(url)).outcome());
+        let named = outcome.contains(&format!("the proxy 127.0.0.1:{port} {cause}"));
+        assert!(named && !outcome.contains("secret"), "{url}: {outcome}");
+    };
+    for (answer, cause) in [
+        ("HTTP/1.1 407 Who?\r\n\r\n", "wants a valid user name"),
+        ("HTTP/1.1 403 No\r\n\r\n", "refused a tunnel"),
+        ("SSH-2.0 200\r\n\r\n", "does not answer in HTTP"),
+        ("HTTP/1.1 502 Down\r\n\r\n", "cannot reach site.test"),
+        ("", "hung up"),
+    ] {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                lines.take_while(|line| !line.is_empty()).for_each(drop);
+                let _ = stream.write_all(answer.as_bytes());
+            }
+        });
+        check(port, "https://site.test/", cause);
+        if answer.contains("407") {
+            check(port, "http://site.test/", cause);
+        }
+    }
+    let nameless = settings().resolver(|_| Err(io::Error::other("unknown"))).proxy("proxy.test:81");
+    let outcome = format!("{:?}", build(nameless)(job("http://site.test/")).outcome());
+    assert!(outcome.contains("the proxy proxy.test:81 cannot be reached"), "{outcome}");
 }

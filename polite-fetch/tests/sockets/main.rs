@@ -4,6 +4,8 @@
 mod cases;
 #[cfg(feature = "async")]
 mod http2;
+#[cfg(unix)]
+mod process;
 mod server;
 
 use std::net::Ipv4Addr;
@@ -12,7 +14,7 @@ use std::time::Duration;
 use polite_fetch::testing::FakeClock;
 use polite_fetch::{Builder, Fetched, Fetcher, Job, Outcome};
 
-type Fetch = Box<dyn Fn(Job) -> Fetched>;
+type Fetch = Box<dyn Fn(Job) -> Fetched + Sync>;
 type Build = fn(Builder) -> Fetch;
 
 /// The fake clock only skips the waits between attempts.
@@ -52,17 +54,26 @@ fn on_tokio(builder: Builder) -> Fetch {
 }
 
 macro_rules! table {
-    ($($name:ident)*) => {
+    ($($(#[$only:meta])? $file:ident::$name:ident)*) => {
         #[cfg(feature = "ureq")]
-        mod blocking { $(#[test] fn $name() { crate::cases::$name(crate::blocking) })* }
+        mod blocking { $($(#[$only])? #[test] fn $name() { crate::$file::$name(crate::blocking) })* }
         #[cfg(feature = "async")]
-        mod on_tokio { $(#[test] fn $name() { crate::cases::$name(crate::on_tokio) })* }
+        mod on_tokio { $($(#[$only])? #[test] fn $name() { crate::$file::$name(crate::on_tokio) })* }
     };
 }
 
 table! {
-    one_connection_serves_all a_bad_certificate_is_not_retried an_idle_close_costs_no_attempt
-    a_broken_connection_is_repeated_only_by_the_policy answers_of_every_shape
-    an_encoded_body_comes_in_pieces the_timeout_covers_the_whole_exchange
-    odd_characters_are_sent proxies_are_used the_guard_judges_resolved_addresses
+    cases::one_connection_serves_all
+    cases::a_bad_certificate_is_not_retried
+    cases::an_idle_close_costs_no_attempt
+    cases::a_broken_connection_is_repeated_only_by_the_policy
+    cases::answers_of_every_shape
+    cases::an_encoded_body_comes_in_pieces
+    cases::the_timeout_covers_the_whole_exchange
+    cases::odd_characters_are_sent
+    cases::proxies_are_used
+    cases::the_guard_judges_resolved_addresses
+    cases::a_proxys_failure_is_told_from_the_sites
+    #[cfg(unix)] process::an_answer_that_came_during_a_freeze_is_read
+    #[cfg(unix)] process::few_descriptors_are_enough
 }

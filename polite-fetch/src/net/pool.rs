@@ -1,9 +1,11 @@
 //! Idle connections, bounded over all hosts, so that many hosts need few files.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+
+use super::descriptors::{self, IdleConnections};
 
 /// Routers drop quiet connections without a word, so an old one is not worth the risk.
 const MAX_IDLE: Duration = Duration::from_secs(30);
@@ -13,18 +15,22 @@ struct Idle<T> {
     count: usize,
 }
 
-pub(super) struct Pool<T> {
+pub(crate) struct Pool<T> {
     idle: Mutex<Idle<T>>,
     limit: usize,
 }
 
-impl<T> Pool<T> {
-    pub(super) fn new(limit: usize) -> Self {
-        Self { idle: Mutex::new(Idle { by_origin: HashMap::default(), count: 0 }), limit }
+impl<T: Send + 'static> Pool<T> {
+    /// It keeps fewer than `limit` connections when descriptors are short.
+    pub(crate) fn new(limit: usize) -> Arc<Self> {
+        let idle = Mutex::new(Idle { by_origin: HashMap::default(), count: 0 });
+        let pool = Arc::new(Self { idle, limit });
+        descriptors::register(Arc::<Self>::downgrade(&pool));
+        pool
     }
 
     /// The connection to `origin` that was used last, of those that `suit`, and its time idle.
-    pub(super) fn take(&self, origin: &str, suit: impl Fn(&T) -> bool) -> Option<(T, Duration)> {
+    pub(crate) fn take(&self, origin: &str, suit: impl Fn(&T) -> bool) -> Option<(T, Duration)> {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let all = idle.by_origin.get_mut(origin)?;
         let (since, connection) =
@@ -33,7 +39,7 @@ impl<T> Pool<T> {
         Some((connection, since.elapsed())).filter(|(_, idle)| *idle < MAX_IDLE)
     }
 
-    pub(super) fn put(&self, origin: &str, connection: T) {
+    pub(crate) fn put(&self, origin: &str, connection: T) {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         if idle.count >= self.limit || idle.by_origin.len() >= 4 * self.limit {
             idle.shrink_to(self.limit - self.limit / 4);
@@ -43,6 +49,17 @@ impl<T> Pool<T> {
             Some(all) => all.push((Instant::now(), connection)),
             None => drop(idle.by_origin.insert(origin.into(), vec![(Instant::now(), connection)])),
         }
+    }
+}
+
+impl<T: Send> IdleConnections for Pool<T> {
+    fn close(&self, count: usize) -> usize {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let before = idle.count;
+        if count > 0 {
+            idle.shrink_to(before.saturating_sub(count));
+        }
+        before - idle.count
     }
 }
 

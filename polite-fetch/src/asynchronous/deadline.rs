@@ -27,14 +27,13 @@ impl Deadline {
     /// Gives up on `work` if it still has to wait at the deadline.
     pub(super) async fn keep<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
         let mut work = pin!(work);
-        // Most work is done at once, and needs no timer.
-        if let Some(done) = poll_immediate(&mut work).await {
-            return Ok(done);
-        }
         loop {
-            if let Ok(done) = timeout(self.next_step()?, &mut work).await {
+            // Work that is ready is taken even if no time is left.
+            let step = self.next_step();
+            if let Ok(done) = timeout(*step.as_ref().unwrap_or(&Duration::ZERO), &mut work).await {
                 return Ok(done);
             }
+            step?;
         }
     }
 
@@ -52,7 +51,11 @@ pub(super) struct Timed<'a, T> {
 
 impl Wire for Timed<'_, AsyncBody> {
     async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
-        let chunk = self.deadline.keep(self.inner.chunk()).await??;
+        // Most chunks are there already, and need no timer. Asking again loses nothing.
+        let chunk = match poll_immediate(self.inner.chunk()).await {
+            Some(chunk) => chunk?,
+            None => self.deadline.keep(self.inner.chunk()).await??,
+        };
         // The timer fires only for a body that makes it wait.
         if chunk.is_some() {
             self.deadline.next_step()?;

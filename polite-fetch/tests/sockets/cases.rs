@@ -182,7 +182,12 @@ pub(crate) fn proxies_are_used(build: Build) {
     let through = |proxy: &Server| {
         let builder =
             trusting().resolver(|_| Err(io::Error::other("only the proxy resolves names")));
-        build(builder.proxy(format!("u:p%40@127.0.0.1:{}", proxy.port)).forbid_private_addresses())
+        build(
+            builder
+                .attempts(1)
+                .proxy(format!("u:p%40@127.0.0.1:{}", proxy.port))
+                .forbid_private_addresses(),
+        )
     };
     for (url, starts) in [
         ("http://site.test/", &["GET http://site.test/robots.txt ", "CONNECT site.test:80 "][..]),

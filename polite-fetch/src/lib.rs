@@ -21,7 +21,7 @@ mod wait;
 
 pub use address::{Peer, is_private};
 #[cfg(feature = "async")]
-pub use asynchronous::{AsyncBody, AsyncFetcher, AsyncTransport, Batch, Sending};
+pub use asynchronous::{AsyncBody, AsyncFetcher, AsyncTransport, Batch, Incoming, Sending};
 pub use blocking::{Body, Fetcher, Transport};
 pub use builder::Builder;
 pub use driver::HostStore;

@@ -5,7 +5,7 @@ use url::Url;
 
 use crate::encoding::{Lazy, charset, xml_declaration};
 use crate::foreign::Foreign;
-use crate::found::{Form, Found};
+use crate::found::{Form, Found, Limits};
 use crate::scan::{Scanner, Tag};
 use crate::{Directives, LinkKind, Page};
 
@@ -14,6 +14,7 @@ use crate::{Directives, LinkKind, Page};
 pub struct Extractor {
     product_token: String,
     assets: bool,
+    limits: Limits,
 }
 
 #[derive(Clone, Copy)]
@@ -27,13 +28,26 @@ enum Format {
 impl Extractor {
     /// Meta tags address the crawler by its `product_token`, such as `mybot`.
     pub fn new(product_token: impl Into<String>) -> Self {
-        Self { product_token: product_token.into(), assets: false }
+        let limits = Limits { bytes: 256 << 20, links: usize::MAX };
+        Self { product_token: product_token.into(), assets: false, limits }
     }
 
     /// Whether to find images, scripts and style sheets too, and what style sheets refer to.
     #[must_use]
     pub fn assets(self, assets: bool) -> Self {
         Self { assets, ..self }
+    }
+
+    /// [Cuts](Page::is_cut) a page once its URLs come to this many bytes: 256 MiB by default.
+    #[must_use]
+    pub fn max_link_bytes(self, bytes: usize) -> Self {
+        Self { limits: Limits { bytes, ..self.limits }, ..self }
+    }
+
+    /// [Cuts](Page::is_cut) a page once it has this many links. By default there is no such limit.
+    #[must_use]
+    pub fn max_links(self, links: usize) -> Self {
+        Self { limits: Limits { links, ..self.limits }, ..self }
     }
 
     /// Reads the decoded `body` that came from `url`. What is not HTML has no links. Without a
@@ -64,12 +78,12 @@ impl Extractor {
                 let found = self.find(body, format);
                 match declared.or(found.charset).or_else(|| xml_declaration(body)) {
                     Some(encoding) if encoding == ISO_2022_JP => encoding,
-                    encoding => return found.resolve(url, &Lazy::new(body, encoding)),
+                    encoding => return found.resolve(url, &Lazy::new(body, encoding), self.limits),
                 }
             }
         };
         let text = encoding.decode_without_bom_handling(body).0;
-        self.find(text.as_bytes(), format).resolve(url, &Lazy::transcoded(encoding))
+        self.find(text.as_bytes(), format).resolve(url, &Lazy::transcoded(encoding), self.limits)
     }
 
     fn find<'a>(&self, body: &'a [u8], format: Format) -> Found<'a> {

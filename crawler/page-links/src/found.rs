@@ -12,9 +12,14 @@ use crate::{Directives, Link, LinkKind, Page, css};
 
 /// Each link repeats the base, so a longer one would make a small page a lot of work.
 const MAX_BASE: usize = 4096;
-/// Of all links together. Under a long base, 10 MiB of short links would come to gigabytes.
-const MAX_LINK_BYTES: usize = 256 << 20;
 const MAX_TITLE: usize = 2000;
+
+/// Of all links together. Under a long base, 10 MiB of short links would come to gigabytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    pub(crate) bytes: usize,
+    pub(crate) links: usize,
+}
 
 /// How a text holds its references.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,9 +55,12 @@ impl<'a> Found<'a> {
         }
     }
 
-    pub(crate) fn resolve(&self, url: &Url, encoding: &Lazy<'_>) -> Page {
-        let own_base =
-            self.base.and_then(|base| join(url, &text(base, encoding), || encoding.get()));
+    pub(crate) fn resolve(&self, url: &Url, encoding: &Lazy<'_>, limits: Limits) -> Page {
+        // Escaping can make it many times as long, so one that is far too long is not even parsed.
+        let own_base = self
+            .base
+            .filter(|base| base.len() <= 16 * MAX_BASE)
+            .and_then(|base| join(url, &text(base, encoding), || encoding.get()));
         let usable = |base: &&Url| base.as_str().len() <= MAX_BASE && !base.cannot_be_a_base();
         let base = Base::new(own_base.as_ref().filter(usable).unwrap_or(url));
 
@@ -61,7 +69,9 @@ impl<'a> Found<'a> {
         let mut bytes = 0;
         let mut is_cut = false;
         let mut add = |reference: &str, kind| {
-            is_cut = bytes >= MAX_LINK_BYTES;
+            is_cut |= bytes >= limits.bytes
+                || seen.len() >= limits.links
+                || reference.len() > limits.bytes;
             // An empty `href` is the page itself, but an empty `src` or `url()` loads nothing.
             if !is_cut
                 && (kind == LinkKind::Anchor || !reference.trim_ascii().is_empty())

@@ -60,8 +60,9 @@ impl Page {
         self.links
     }
 
-    /// Whether links were left out, because those before them came to 256 MiB. Only a page made
-    /// to exhaust memory, with short links under a long base, gets there.
+    /// Whether links were left out, because those before them reached a
+    /// [limit](crate::Extractor::max_link_bytes). By default, only a page made to exhaust memory,
+    /// with short links under a long base, gets there.
     pub fn is_cut(&self) -> bool {
         self.is_cut
     }

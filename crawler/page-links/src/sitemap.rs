@@ -14,6 +14,8 @@ use crate::resolve::Base;
 
 /// The sitemaps protocol allows 50,000 URLs. Sites overstep that, so the limit is wider.
 const MAX_URLS: usize = 500_000;
+/// The protocol allows 2,048 characters. Escaping one that is far longer could fill the memory.
+const MAX_REFERENCE: usize = 1 << 20;
 
 /// Why a sitemap cannot be read, or not to its end.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +30,9 @@ pub enum SitemapError {
     /// Its gzip or its XML is broken, or it is something else.
     #[error("the sitemap cannot be read: {0}")]
     Malformed(String),
+    /// Its URLs come to more than [`Sitemap::MAX_SIZE`], once they are resolved and escaped.
+    #[error("the sitemap's URLs come to over 50 MiB")]
+    UrlsTooLong,
 }
 
 /// The URLs in a sitemap, a sitemap index, an RSS or Atom feed, or a plain list.
@@ -43,6 +48,8 @@ pub struct Sitemap {
     pages: Vec<String>,
     sitemaps: Vec<String>,
     error: Option<SitemapError>,
+    /// The length of all its URLs.
+    bytes: usize,
 }
 
 impl Sitemap {
@@ -111,7 +118,15 @@ impl Sitemap {
             return Err(SitemapError::TooManyUrls);
         }
         let list = if is_sitemap { &mut self.sitemaps } else { &mut self.pages };
-        list.extend(base.resolve(reference, || UTF_8).filter(|_| !reference.trim().is_empty()));
+        if (1..=MAX_REFERENCE).contains(&reference.trim().len())
+            && let Some(url) = base.resolve(reference, || UTF_8)
+        {
+            if (self.bytes + url.len()) as u64 > Self::MAX_SIZE {
+                return Err(SitemapError::UrlsTooLong);
+            }
+            self.bytes += url.len();
+            list.push(url);
+        }
         Ok(())
     }
 

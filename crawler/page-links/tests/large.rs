@@ -40,6 +40,26 @@ fn links_under_a_long_base_do_not_fill_the_memory() {
 }
 
 #[test]
+fn the_limits_on_links_can_be_set() {
+    let url = "http://h/".parse().unwrap();
+    let read = |extractor: Extractor| {
+        let page = extractor.page(&url, None, b"<a href=a><a href=b><a href=c>");
+        (page.links().len(), page.is_cut())
+    };
+    assert_eq!(read(Extractor::new("bot").max_links(3)), (3, false));
+    assert_eq!(read(Extractor::new("bot").max_links(2)), (2, true));
+    assert_eq!(read(Extractor::new("bot").max_link_bytes(10)), (1, true));
+}
+
+#[test]
+fn a_sitemap_under_a_long_url_does_not_fill_the_memory() {
+    let url = format!("http://h/{}/", "x".repeat(2037)).parse().unwrap();
+    let sitemap = Sitemap::parse(&url, "<url><loc>a</loc></url>".repeat(30_000).as_bytes());
+    assert_eq!(sitemap.pages().len(), (50 << 20) / 2048);
+    assert_eq!(sitemap.error(), Some(&page_links::SitemapError::UrlsTooLong));
+}
+
+#[test]
 fn tags() {
     check(&[("", "<div>", ""), ("", "<svg></x>", ""), ("<svg>", "<desc></x>", ""), ("", "<", "")]);
 }

@@ -49,7 +49,7 @@ pub(super) struct Timed<'a, T> {
     pub(super) deadline: &'a Deadline,
 }
 
-impl Wire for Timed<'_, AsyncBody> {
+impl Wire for Timed<'_, &mut AsyncBody> {
     async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
         // Most chunks are there already, and need no timer. Asking again loses nothing.
         let chunk = match poll_immediate(self.inner.chunk()).await {

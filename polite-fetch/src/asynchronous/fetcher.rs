@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
+use bytes::Bytes;
 use host_throttle::{Clock, SystemClock, Timestamp};
 use http::response::Parts;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
@@ -11,15 +12,16 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
 use super::client::Client;
-use super::deadline::{Deadline, Timed};
+use super::deadline::Deadline;
+use super::incoming::Incoming;
 use super::member::Member;
 use super::offload::offload;
 use super::transport::AsyncTransport;
-use crate::driver::{Engine, Heard, Io, NoWriter, Writer, receive};
+use crate::driver::{Engine, Heard, Io, NoWriter, Writer};
 use crate::net::{Turn, descriptors};
 use crate::protocol::{Policy, pause_in};
 use crate::request::Output;
-use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
+use crate::{BuildError, Builder, Error, ErrorKind, Fetched, Job, Request, Response};
 
 /// Fetches politely on tokio. Needs the `async` feature.
 ///
@@ -158,12 +160,24 @@ impl AsyncFetcher {
         request: &Request,
         on_pause: impl Fn(Duration) + Sync,
     ) -> Result<Response, Error> {
+        self.begin(request, on_pause).await?.receive::<Tokio<'_>>(&mut NoWriter).await
+    }
+
+    /// Like [`send`](Self::send), but it returns at the head and leaves the body to the caller.
+    ///
+    /// # Errors
+    /// If no head arrives.
+    pub async fn begin<'a>(
+        &self,
+        request: &'a Request,
+        on_pause: impl Fn(Duration) + Sync,
+    ) -> Result<Incoming<'a>, Error> {
         let heard = |head: &Parts| {
             if let Some(pause) = pause_in(head.status, &head.headers, || self.engine.clock.now()) {
                 on_pause(pause);
             }
         };
-        self.exchange(request, &heard, &mut NoWriter).await
+        self.ask(request, &heard).await
     }
 
     async fn exchange(
@@ -172,34 +186,66 @@ impl AsyncFetcher {
         heard: Heard<'_>,
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
+        self.ask(request, heard).await?.receive::<Tokio<'_>>(writer).await
+    }
+
+    async fn ask<'a>(&self, request: &'a Request, heard: Heard<'_>) -> Result<Incoming<'a>, Error> {
         if self.own_transport {
-            return self.exchange_now(request, heard, writer).await;
+            return self.ask_now(request, heard).await;
         }
         // The wait for a descriptor is not the site's doing, so it comes before the time-out.
         loop {
             let turn = Turn::wait(request).await;
-            let result = self.exchange_now(request, heard, writer).await;
-            if !turn.repeats(&result) {
-                return result;
+            match self.ask_now(request, heard).await {
+                Ok(incoming) => return Ok(incoming.holding(turn)),
+                failed => {
+                    if !turn.repeats(&failed) {
+                        return failed;
+                    }
+                }
             }
         }
     }
 
-    async fn exchange_now(
+    async fn ask_now<'a>(
         &self,
-        request: &Request,
+        request: &'a Request,
         heard: Heard<'_>,
-        writer: &mut impl Writer,
-    ) -> Result<Response, Error> {
+    ) -> Result<Incoming<'a>, Error> {
         let sent = self.engine.clock.now();
-        let deadline = &Deadline::after(request.timeout);
+        let deadline = Deadline::after(request.timeout);
         let (head, body) = deadline.keep(self.transport.send(request)).await??.into_parts();
         let time_to_head = self.engine.clock.now().since(sent);
         heard(&head);
-        let body = Timed { inner: body, deadline };
-        receive::<Tokio<'_>>(request, head, body, &mut Timed { inner: writer, deadline })
-            .await
-            .map(|response| response.with_time_to_head(time_to_head))
+        Ok(Incoming::new(request, head, time_to_head, body, deadline))
+    }
+}
+
+impl Incoming<'_> {
+    /// Makes the answer from `raw`, which is all the [chunks](Self::chunk) in a row.
+    ///
+    /// # Errors
+    /// Those of [`AsyncFetcher::send`].
+    pub async fn decode(&mut self, raw: Bytes) -> Result<Response, Error> {
+        let request = self.request;
+        self.replay::<Tokio<'_>>(request, raw).await
+    }
+
+    /// Like [`decode`](Self::decode), but `None` if that may need more than `room` bytes.
+    pub async fn decode_within(
+        &mut self,
+        raw: Bytes,
+        room: u64,
+    ) -> Option<Result<Response, Error>> {
+        if self.max_decoded() <= room {
+            return Some(self.decode(raw).await);
+        }
+        let request = Request { max_body: room, ..self.request.clone() };
+        Some(self.replay::<Tokio<'_>>(&request, raw).await).filter(|result| match result {
+            // A robots.txt is cut at its limit, without an error.
+            Ok(response) => response.size < room,
+            Err(error) => error.kind() != ErrorKind::TooLarge,
+        })
     }
 }
 

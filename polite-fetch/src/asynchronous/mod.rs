@@ -5,10 +5,12 @@ mod client;
 mod connect;
 mod deadline;
 mod fetcher;
+mod incoming;
 mod member;
 mod offload;
 mod transport;
 
 pub use batch::Batch;
 pub use fetcher::AsyncFetcher;
+pub use incoming::Incoming;
 pub use transport::{AsyncBody, AsyncTransport, Sending};

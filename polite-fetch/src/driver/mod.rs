@@ -15,5 +15,7 @@ mod store;
 pub(crate) use engine::Engine;
 pub(crate) use hosts::Hosts;
 pub(crate) use io::{Heard, Io, NoWriter, Wire, Writer};
+#[cfg(feature = "async")]
+pub(crate) use receive::bytes_needed;
 pub(crate) use receive::receive;
 pub use store::HostStore;

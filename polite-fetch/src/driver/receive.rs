@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use http::response::Parts;
-use http::{Method, header};
+use http::{HeaderMap, Method, StatusCode, header};
 
 use super::io::{Io, Wire, Writer};
 use super::sink::{Pieces, Sink};
@@ -25,9 +25,7 @@ pub(crate) async fn receive<I: Io>(
     response.peer = response.peer.or_else(|| address::literal(&request.url));
     let status = response.status;
 
-    let passed_over = request.robots && !status.is_success()
-        || request.follows && response::location(status, &response.headers).is_some();
-    if passed_over || request.method == Method::HEAD {
+    if is_passed_over(request, status, &response.headers) {
         let mut read = 0;
         while read <= DRAIN
             && let Ok(Some(chunk)) = wire.chunk().await
@@ -47,6 +45,36 @@ pub(crate) async fn receive<I: Io>(
     }
 }
 
+/// [`receive`] reads no further once it has more than this many bytes of the body as sent.
+#[cfg(feature = "async")]
+pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
+    if is_passed_over(request, head.status, &head.headers) {
+        return DRAIN;
+    }
+    match Decoder::new(&head.headers) {
+        Ok(Some(_)) => max_encoded(request.max_body),
+        Ok(None) if request.robots || stated_length(&head.headers) <= Some(request.max_body) => {
+            request.max_body
+        }
+        _ => 0,
+    }
+}
+
+fn is_passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> bool {
+    request.method == Method::HEAD
+        || request.robots && !status.is_success()
+        || request.follows && response::location(status, headers).is_some()
+}
+
+fn stated_length(headers: &HeaderMap) -> Option<u64> {
+    headers.get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+}
+
+/// An encoding can go on without end and yield nothing.
+fn max_encoded(limit: u64) -> u64 {
+    limit.saturating_add(limit / 8).saturating_add(1 << 20)
+}
+
 async fn read_body<I: Io>(
     request: &Request,
     response: &mut Response,
@@ -56,10 +84,7 @@ async fn read_body<I: Io>(
     let limit = request.max_body;
     let too_large =
         || Error::new(ErrorKind::TooLarge, format!("the body is over the limit of {limit} bytes"));
-    let stated = response
-        .headers
-        .get(header::CONTENT_LENGTH)
-        .and_then(|length| length.to_str().ok()?.parse().ok());
+    let stated = stated_length(&response.headers);
     let expected = stated.unwrap_or(0).min(limit).min(1 << 20) as usize;
     let output = if response.status.is_success() { &request.output } else { &Output::Memory };
     let mut sink = Sink::open(output, writer)?;
@@ -79,8 +104,7 @@ async fn read_body<I: Io>(
             }
         }
         raw_size += chunk.len() as u64;
-        // An encoding can go on without end and yield nothing.
-        if raw_size > limit.saturating_add(limit / 8).saturating_add(1 << 20) && !request.robots {
+        if raw_size > max_encoded(limit) && !request.robots {
             return Err(too_large());
         }
         if request.keep_raw && !request.robots && (decoder.is_some() || *output != Output::Memory) {

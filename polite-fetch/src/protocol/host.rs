@@ -165,7 +165,7 @@ impl Host {
     }
 
     /// About how much memory it takes.
-    pub(crate) fn weight(&self) -> usize {
+    pub fn weight(&self) -> usize {
         let rules =
             |rules: &Rules| rules.iter().map(|rule| 40 + rule.pattern().len()).sum::<usize>();
         500 + self.files().map(|file| 300 + file.packed.len() + rules(&file.rules)).sum::<usize>()

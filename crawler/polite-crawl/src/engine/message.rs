@@ -9,7 +9,7 @@ use crate::page::Output;
 pub(crate) struct SessionId(pub(super) u64);
 
 /// What a session starts with.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Assignment {
     pub(crate) lease: Lease,
     /// The seeds on this host, with their credentials.

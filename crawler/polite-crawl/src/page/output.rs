@@ -6,9 +6,12 @@ use polite_fetch::{Timestamp, Url};
 
 use super::details::Details;
 use super::hooks::{Page, normalised};
-use super::packed::PackedLinks;
+use super::packed::{LINK_WEIGHT, PackedLinks};
 use crate::archive::Records;
 use crate::tag::{Kind, Tag};
+
+/// The memory that the sitemaps of one robots.txt may take. That is about 10,000 of them.
+const MAX_SITEMAPS_WEIGHT: usize = 2 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Output {
@@ -48,11 +51,20 @@ impl Output {
         if sitemaps.is_empty() {
             sitemaps.extend(url.join("/sitemap.xml"));
         }
+        let named = sitemaps.len();
+        let mut weight = 0;
+        sitemaps.retain(|url| {
+            weight += url.as_str().len() + LINK_WEIGHT;
+            weight <= MAX_SITEMAPS_WEIGHT
+        });
+        let mut reason = String::from("no page: it was read for its sitemaps");
+        if sitemaps.len() < named {
+            reason += &format!(", and all but the first {} were dropped", sitemaps.len());
+        }
         let tag = Tag::from(queued.tag).hop(Kind::Sitemap, private);
         let link = |url| tag.link(url, queued.depth);
         let mut links = sitemaps.into_iter().filter_map(normalised).map(link).collect();
         distinct(&mut links);
-        let reason = "no page: it was read for its sitemaps".into();
         let mut output = Self::unanswered(queued, Outcome::Skipped, reason, now);
         output.links = PackedLinks::pack(&links);
         output.visit.keeps_links = false;
@@ -65,8 +77,14 @@ impl Output {
 
     /// About how much memory it holds.
     pub(crate) fn weight(&self) -> usize {
+        // The sink's page has the links once more.
+        let page_weight = |Page { response, .. }: &Page| {
+            response.body().len()
+                + response.raw_body().map_or(0, |raw| raw.len())
+                + self.links.weight()
+        };
         self.records.as_deref().map_or(0, |(records, _)| records.len())
-            + self.page.as_deref().map_or(0, |page| page.response.body().len())
+            + self.page.as_deref().map_or(0, page_weight)
             + self.links.weight()
     }
 }
@@ -74,5 +92,7 @@ impl Output {
 /// Keeps the first link to each URL.
 pub(super) fn distinct(links: &mut Vec<Link>) {
     let mut seen = HashSet::default();
-    links.retain(|link| seen.insert(link.url.clone()));
+    let is_first: Vec<bool> = links.iter().map(|link| seen.insert(link.url.as_str())).collect();
+    let mut is_first = is_first.into_iter();
+    links.retain(|_| is_first.next().unwrap_or(true));
 }

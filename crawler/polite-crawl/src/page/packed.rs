@@ -7,6 +7,9 @@ use std::borrow::Cow;
 
 use crawl_frontier::Link;
 
+/// About how much memory a link takes beside its URL.
+pub(super) const LINK_WEIGHT: usize = 100;
+
 #[derive(Debug, Default)]
 pub(crate) struct PackedLinks {
     urls: String,
@@ -52,6 +55,6 @@ impl PackedLinks {
 
     /// About how much memory it takes, once it is unpacked.
     pub(crate) fn weight(&self) -> usize {
-        self.urls.len() + self.links.len() * 100
+        self.urls.len() + self.links.len() * LINK_WEIGHT
     }
 }

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::details::{Change, Details};
 use super::hooks::{Hook, Page};
 use super::output::{Output, distinct};
-use super::packed::PackedLinks;
+use super::packed::{LINK_WEIGHT, PackedLinks};
 use crate::archive::{self, Records};
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
@@ -20,6 +20,11 @@ use crate::tag::{Kind, Tag};
 const MAX_HEADER: usize = 1000;
 /// A larger body takes long enough to hold up other hosts.
 const LARGE: usize = 1 << 20;
+/// A page is cut at so many bytes of URLs, or so many links.
+const MAX_LINK_BYTES: usize = 32 << 20;
+const MAX_LINKS: usize = 1_000_000;
+/// A page's links are few if they take no more memory than this, or than its body.
+const FEW_LINKS: usize = 512 << 10;
 
 /// A URL with its final answer.
 #[derive(Debug)]
@@ -43,7 +48,10 @@ impl Processor {
     pub(crate) fn new(product_token: &str, plan: &Plan, hooks: Vec<Hook>, has_sink: bool) -> Self {
         Self {
             product_token: product_token.into(),
-            extractor: Extractor::new(product_token).assets(plan.assets == Some(true)),
+            extractor: Extractor::new(product_token)
+                .assets(plan.assets == Some(true))
+                .max_link_bytes(MAX_LINK_BYTES)
+                .max_links(MAX_LINKS),
             hooks,
             archive: plan.archives(),
             sitemaps: plan.reads_sitemaps(),
@@ -56,10 +64,37 @@ impl Processor {
         answer.response.body().len() > LARGE || !self.hooks.is_empty()
     }
 
-    /// A panic over a page fails only that URL.
-    pub(crate) fn process(&self, Answer { queued, request, response, at }: Answer) -> Output {
+    /// Processes an answer in memory that is in proportion to its body. It gives back, untouched,
+    /// one that may need far more: a sitemap, or a page with many links.
+    pub(crate) fn process_if_modest(&self, answer: Box<Answer>) -> Result<Output, Box<Answer>> {
+        let Answer { queued, request, response, .. } = &*answer;
+        if !response.status().is_success() {
+            return Ok(self.process(*answer));
+        }
+        if self.is_sitemap(queued.tag.into(), response) {
+            return Err(answer);
+        }
+        let room = response.body().len().clamp(FEW_LINKS, MAX_LINK_BYTES);
+        let extractor = self.extractor.clone().max_link_bytes(room).max_links(room / LINK_WEIGHT);
+        let content_type = text(response, header::CONTENT_TYPE);
+        let find = || extractor.page(request.url(), content_type.as_deref(), response.body());
+        match catch_unwind(AssertUnwindSafe(find)) {
+            Ok(found) if !found.is_cut() => Ok(self.process_with(*answer, Some(found))),
+            _ => Err(answer),
+        }
+    }
+
+    pub(crate) fn process(&self, answer: Answer) -> Output {
+        self.process_with(answer, None)
+    }
+
+    /// `found` is the page's links, if they are known. A panic over a page fails only that URL.
+    fn process_with(&self, answer: Answer, found: Option<page_links::Page>) -> Output {
+        let Answer { queued, request, response, at } = answer;
         let mut visit = Visit::new(queued, Outcome::Fetched, at.into());
-        match catch_unwind(AssertUnwindSafe(|| self.read(&mut visit, &request, response, at))) {
+        match catch_unwind(AssertUnwindSafe(|| {
+            self.read(&mut visit, &request, response, found, at)
+        })) {
             Ok((details, records, page)) => {
                 if records.is_none() {
                     visit.details = details.to_bytes();
@@ -85,6 +120,7 @@ impl Processor {
         visit: &mut Visit,
         request: &Request,
         response: Response,
+        found: Option<page_links::Page>,
         now: Timestamp,
     ) -> (Details, Option<Records>, Option<Page>) {
         let previous = Details::from_bytes(&visit.queued.previous).ok().flatten();
@@ -95,7 +131,7 @@ impl Processor {
         let not_modified = page.response.status() == StatusCode::NOT_MODIFIED && previous.is_some();
         let mut details = match previous.clone().filter(|_| not_modified) {
             Some(previous) => previous,
-            None => self.describe(&mut page, visit),
+            None => self.describe(&mut page, visit, found),
         };
         if let Some(previous) = &previous {
             details.change = compare(previous, &details);
@@ -129,20 +165,21 @@ impl Processor {
     }
 
     /// Finds the page's links, and gives the visit a reason if something is wrong with it.
-    fn describe(&self, page: &mut Page, visit: &mut Visit) -> Details {
+    fn describe(
+        &self,
+        page: &mut Page,
+        visit: &mut Visit,
+        found: Option<page_links::Page>,
+    ) -> Details {
         let from: Tag = visit.queued.tag.into();
         let response = &page.response;
-        let text = |name| -> Option<String> {
-            let value = response.headers().get(name)?.as_bytes();
-            (value.len() <= MAX_HEADER).then(|| String::from_utf8_lossy(value).into_owned())
-        };
         let mut details = Details {
             status: response.status().as_u16(),
-            content_type: text(header::CONTENT_TYPE),
+            content_type: text(response, header::CONTENT_TYPE),
             size: response.size(),
             digest: xxh3_128(response.body()).to_be_bytes(),
-            etag: text(header::ETAG),
-            last_modified: text(header::LAST_MODIFIED),
+            etag: text(response, header::ETAG),
+            last_modified: text(response, header::LAST_MODIFIED),
             ..Details::default()
         };
         let headers = response.headers().get_all("x-robots-tag").iter();
@@ -163,7 +200,7 @@ impl Processor {
             Some(Err(error)) => visit.reason = Some(error.to_string()),
             // An error page's links are the site's navigation, resolved against the wrong place.
             None if !response.status().is_success() => {}
-            None if from.kind == Kind::Sitemap || self.sitemaps && is_sitemap(response.body()) => {
+            None if self.is_sitemap(from, response) => {
                 let sitemap = Sitemap::parse(&page.url, response.body());
                 visit.reason = sitemap.error().map(ToString::to_string);
                 sitemap
@@ -177,15 +214,16 @@ impl Processor {
                 distinct(&mut page.links);
             }
             None => {
-                let found = self.extractor.page(
-                    &page.url,
-                    details.content_type.as_deref(),
-                    response.body(),
-                );
+                let found = found.unwrap_or_else(|| {
+                    self.extractor.page(&page.url, details.content_type.as_deref(), response.body())
+                });
                 directives = directives | found.directives();
-                visit.reason = found
-                    .is_cut()
-                    .then(|| "its links come to over 256 MiB, and the rest were dropped".into());
+                visit.reason = found.is_cut().then(|| match found.links().len() {
+                    MAX_LINKS => {
+                        format!("it has over {MAX_LINKS} links, and the rest were dropped")
+                    }
+                    _ => "its links come to over 32 MiB, and the rest were dropped".into(),
+                });
                 page.title = found.title().map(String::from);
                 page.nofollow = directives.nofollow();
                 page.links.reserve(found.links().len());
@@ -205,10 +243,19 @@ impl Processor {
         details.noarchive = directives.noarchive();
         details
     }
+
+    fn is_sitemap(&self, tag: Tag, response: &Response) -> bool {
+        tag.kind == Kind::Sitemap || self.sitemaps && looks_like_sitemap(response.body())
+    }
+}
+
+fn text(response: &Response, name: header::HeaderName) -> Option<String> {
+    let value = response.headers().get(name)?.as_bytes();
+    (value.len() <= MAX_HEADER).then(|| String::from_utf8_lossy(value).into_owned())
 }
 
 /// For a sitemap that was a seed, or that a page linked to.
-fn is_sitemap(body: &[u8]) -> bool {
+fn looks_like_sitemap(body: &[u8]) -> bool {
     let start = String::from_utf8_lossy(&body[..body.len().min(512)]);
     start.contains("<urlset") || start.contains("<sitemapindex")
 }

@@ -7,6 +7,8 @@ use tokio::sync::Semaphore;
 
 use super::clock::StoreClock;
 use super::inbox::Inbox;
+use super::memory::Memory;
+use super::spool::Spool;
 use crate::engine::Settings;
 use crate::page::Processor;
 
@@ -18,4 +20,8 @@ pub(super) struct Context {
     pub(super) clock: StoreClock,
     /// One for each request that may be in flight.
     pub(super) slots: Arc<Semaphore>,
+    /// One for each request that may be stalled, and so be in flight without a slot.
+    pub(super) stalled: Arc<Semaphore>,
+    pub(super) memory: Memory,
+    pub(super) spool: Spool,
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::memory::SMALL;
 use crate::engine::{Message, SessionId};
 use crate::page::Output;
 use crate::{Error, Progress};
@@ -49,7 +50,13 @@ impl Inbox {
 
     pub(super) fn post(&self, from: SessionId, message: Message) {
         let is_urgent = message.is_urgent();
-        self.mail().messages.push((from, message));
+        let mut mail = self.mail();
+        // A host's bytes replace its earlier ones, so large ones need not pile up for a busy store.
+        if matches!(&message, Message::State(state) if state.len() > SMALL) {
+            mail.messages.retain(|(id, old)| *id != from || !matches!(old, Message::State(_)));
+        }
+        mail.messages.push((from, message));
+        drop(mail);
         if is_urgent {
             self.wake();
         }

@@ -4,11 +4,15 @@
 
 mod clock;
 mod context;
+mod exchange;
 mod executor;
+mod flights;
 mod handle;
 mod inbox;
+mod memory;
 mod retrying;
 mod session_task;
+mod spool;
 mod store_thread;
 
 #[cfg(test)]

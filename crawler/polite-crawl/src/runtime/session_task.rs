@@ -11,10 +11,16 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender, WeakUnboundedS
 use tokio::task::unconstrained;
 
 use super::context::Context;
+use super::exchange::exchange;
+use super::flights::Flights;
+use super::memory::{Room, SMALL};
 use crate::engine::session::{Action, Event, RequestId, Session};
 use crate::engine::{Assignment, Order, SessionId};
-use crate::page::Answer;
+use crate::page::{Answer, Processor};
 use crate::{Error, Result};
+
+/// Stored bytes up to this length hold rules that are too small to wait for.
+const SHORT_STATE: usize = 512;
 
 /// Starts the task, and returns the way to give it events. It ends if that is dropped.
 pub(super) fn spawn(
@@ -29,7 +35,9 @@ pub(super) fn spawn(
         events,
         to_self: sender.downgrade(),
         work: FuturesUnordered::new(),
+        flights: Flights::new(Arc::clone(&context.stalled)),
         slot: None,
+        rules: Room::default(),
         result: Err(Error::CutOff),
     };
     tokio::spawn(async move {
@@ -44,9 +52,13 @@ struct Task {
     id: SessionId,
     events: UnboundedReceiver<Event>,
     to_self: WeakUnboundedSender<Event>,
-    /// The requests in flight and the pages being processed. Each ends in an event.
-    work: FuturesUnordered<BoxFuture<'static, Result<Event>>>,
+    /// The requests in flight and the pages being processed. Each ends in an event, which comes
+    /// with the room for the answer that it holds.
+    work: FuturesUnordered<BoxFuture<'static, Result<(Event, Room)>>>,
+    flights: Flights<RequestId>,
     slot: Option<OwnedSemaphorePermit>,
+    /// The room for the host's robots.txt files and rules.
+    rules: Room,
     /// An error until the session has ended well, so that a panic or a shutdown is reported too.
     result: Result<()>,
 }
@@ -54,18 +66,16 @@ struct Task {
 impl Task {
     async fn run(&mut self, assignment: Assignment) -> Result<()> {
         let context = Arc::clone(&self.context);
-        let mut session =
-            Session::new(Arc::clone(&context.settings), assignment, context.clock.now())?;
+        let mut session = self.start(assignment).await?;
         while !session.has_ended() {
-            let event = self.next_event(&session).await?;
+            let (event, room) = self.next_event(&session).await?;
+            let is_for_robots = matches!(&event, Event::Ended(_, ended) if ended.0.is_for_robots());
             session.handle(event, context.clock.now());
-            while let Some(action) = session.poll_action() {
-                match action {
-                    Action::Send(id, request) => self.send(id, request),
-                    Action::Process(answer) => self.process(*answer),
-                    Action::Message(message) => context.inbox.post(self.id, message),
-                }
+            if is_for_robots && !self.make_room_for_rules(&session) {
+                // The rules are stored, and the host's next session waits for room without them.
+                session.handle(Event::Order(Order::Leave), context.clock.now());
             }
+            self.act(&mut session, room);
             if !session.keeps_slot() {
                 self.slot = None;
             }
@@ -73,7 +83,54 @@ impl Task {
         Ok(())
     }
 
-    async fn next_event(&mut self, session: &Session) -> Result<Event> {
+    /// Makes the session once there is room for its host's rules. Only compiling them shows their
+    /// size, so they are compiled again after a wait.
+    async fn start(&mut self, assignment: Assignment) -> Result<Session> {
+        let context = Arc::clone(&self.context);
+        let new = |assignment| {
+            Session::new(Arc::clone(&context.settings), assignment, context.clock.now())
+        };
+        let spare = (assignment.lease.state.len() > SHORT_STATE).then(|| assignment.clone());
+        let session = new(assignment)?;
+        let Some(spare) = spare.filter(|_| !self.make_room_for_rules(&session)) else {
+            return Ok(session);
+        };
+        let mut room = std::pin::pin!(context.memory.rules.take(session.weight()));
+        drop(session);
+        let mut early = Vec::new();
+        // It may be told to leave meanwhile, and needs no room for that.
+        while !matches!(early.last(), Some(Event::Order(Order::Leave))) {
+            tokio::select! {
+                event = self.events.recv() => early.push(event.ok_or(Error::CutOff)?),
+                room = &mut room => {
+                    self.rules = room;
+                    break;
+                }
+            }
+        }
+        let mut session = new(spare)?;
+        early.into_iter().for_each(|event| session.handle(event, context.clock.now()));
+        self.act(&mut session, Room::default());
+        Ok(session)
+    }
+
+    fn make_room_for_rules(&mut self, session: &Session) -> bool {
+        let weight = session.weight();
+        self.context.memory.rules.resize(&mut self.rules, if weight > SMALL { weight } else { 0 })
+    }
+
+    /// Carries out the session's actions. `room` is for the answer that it has just been given.
+    fn act(&mut self, session: &mut Session, mut room: Room) {
+        while let Some(action) = session.poll_action() {
+            match action {
+                Action::Send(id, request) => self.send(id, request),
+                Action::Process(answer) => self.process(answer, std::mem::take(&mut room)),
+                Action::Message(message) => self.context.inbox.post(self.id, message),
+            }
+        }
+    }
+
+    async fn next_event(&mut self, session: &Session) -> Result<(Event, Room)> {
         if session.wants_slot() {
             // Other sessions read their answers first, so that requests leave in bursts and cost
             // fewer switches between threads.
@@ -85,20 +142,22 @@ impl Task {
         // Whatever has happened may be a pause, so a slot is looked at last. Unconstrained, so that
         // tokio cannot hold back an event that is there.
         unconstrained(async {
-            tokio::select! {
+            let event = tokio::select! {
                 biased;
                 // Without a sender the store has failed, and nothing that follows could be kept.
-                event = self.events.recv() => event.ok_or(Error::CutOff),
-                Some(event) = self.work.next() => event,
-                Some(()) = sleep => Ok(Event::Timeout),
+                event = self.events.recv() => event.ok_or(Error::CutOff)?,
+                Some(done) = self.work.next() => return done,
+                id = self.flights.next_stalled() => Event::Stalled(id),
+                Some(()) = sleep => Event::Timeout,
                 slot = slots.acquire_owned(), if session.wants_slot() => {
                     self.slot = slot.ok();
-                    Ok(match self.context.inbox.forbids_requests() {
+                    match self.context.inbox.forbids_requests() {
                         true => Event::Order(Order::Leave),
                         false => Event::Slot,
-                    })
+                    }
                 }
-            }
+            };
+            Ok((event, Room::default()))
         })
         .await
     }
@@ -106,36 +165,50 @@ impl Task {
     fn send(&mut self, id: RequestId, request: Request) {
         let context = Arc::clone(&self.context);
         let to_self = self.to_self.clone();
-        let slot = self.slot.take();
+        let flight = self.flights.begin(id, self.slot.take());
         let exchange = async move {
             let on_pause =
                 |pause| drop(to_self.upgrade().map(|to| to.send(Event::Paused(id, pause))));
-            let result = context.fetcher.send(&request, on_pause).await;
-            drop(slot);
-            Event::Ended(id, Box::new((request, result)))
+            let (result, room) = exchange(&context, &request, &flight, on_pause).await?;
+            Ok((Event::Ended(id, Box::new((request, result))), room))
         };
         self.work.push(match self.context.settings.policy.per_host() {
-            1 => exchange.map(Ok).boxed(),
+            1 => exchange.boxed(),
             // A request must not stall, and time out, while another's page is processed.
-            _ => tokio::spawn(exchange).map(|ended| ended.map_err(|_| Error::CutOff)).boxed(),
+            _ => tokio::spawn(exchange).map(|ended| ended.map_err(|_| Error::CutOff)?).boxed(),
         });
     }
 
-    fn process(&mut self, answer: Answer) {
+    fn process(&mut self, answer: Box<Answer>, room: Room) {
         let context = Arc::clone(&self.context);
         let id = self.id;
         self.work.push(Box::pin(async move {
-            let output = if context.processor.may_block(&answer) {
-                let context = Arc::clone(&context);
-                let process = move || context.processor.process(answer);
-                tokio::task::spawn_blocking(process).await.map_err(|_| Error::CutOff)?
+            let modest = if context.processor.may_block(&answer) {
+                offload(&context, |processor| processor.process_if_modest(answer)).await?
             } else {
-                context.processor.process(answer)
+                context.processor.process_if_modest(answer)
             };
-            context.inbox.post_output(id, output).await;
-            Ok(Event::Processed)
+            match modest {
+                Ok(output) => context.inbox.post_output(id, output).await,
+                Err(answer) => {
+                    let _turn = context.memory.many_links.acquire().await;
+                    let output = offload(&context, |processor| processor.process(*answer)).await?;
+                    context.inbox.post_output(id, output).await;
+                }
+            }
+            drop(room);
+            Ok((Event::Processed, Room::default()))
         }));
     }
+}
+
+/// Processes a page on a thread that may block.
+async fn offload<T: Send + 'static>(
+    context: &Arc<Context>,
+    work: impl FnOnce(&Processor) -> T + Send + 'static,
+) -> Result<T> {
+    let context = Arc::clone(context);
+    tokio::task::spawn_blocking(move || work(&context.processor)).await.map_err(|_| Error::CutOff)
 }
 
 impl Drop for Task {

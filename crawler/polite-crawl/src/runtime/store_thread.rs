@@ -12,8 +12,10 @@ use super::clock::StoreClock;
 use super::context::Context;
 use super::executor::Executor;
 use super::inbox::Inbox;
+use super::memory::Memory;
 use super::retrying::Retrying;
 use super::session_task;
+use super::spool::{self, Spool};
 use crate::engine::scheduler::{Action, Event, Scheduler};
 use crate::engine::{Message, SessionId, session};
 use crate::page::Processor;
@@ -54,6 +56,7 @@ impl Worker {
         let has_sink = setup.sink.is_some();
         let retrying = |frontier| Box::new(Retrying { frontier, inbox: Arc::clone(&inbox) }) as _;
         let opened = store::open(&mut setup, &policy, || SystemClock.now().into(), retrying)?;
+        let spool = Spool::new(setup.dir.clone(), spool::IN_MEMORY);
         let hooks = std::mem::take(&mut setup.hooks);
         let processor = Processor::new(policy.product_token(), &opened.plan, hooks, has_sink);
         let (mut executor, settings) =
@@ -63,9 +66,21 @@ impl Worker {
         clock.synchronise(executor.store())?;
         let settings = Arc::new(settings);
         let slots = Arc::new(Semaphore::new(settings.concurrency));
+        let stalled = Arc::new(Semaphore::new(settings.max_sessions() - settings.concurrency));
+        let memory = Memory::new();
         Ok(Self {
             scheduler: Scheduler::new(Arc::clone(&settings), clock.now()),
-            context: Arc::new(Context { settings, fetcher, processor, inbox, clock, slots }),
+            context: Arc::new(Context {
+                settings,
+                fetcher,
+                processor,
+                inbox,
+                clock,
+                slots,
+                stalled,
+                memory,
+                spool,
+            }),
             executor,
             sessions: BTreeMap::new(),
             started,

@@ -149,6 +149,11 @@ impl Session {
         matches!(self.state, State::AskingPause(_))
     }
 
+    /// About how much memory its host's robots.txt files and rules take.
+    pub(crate) fn weight(&self) -> usize {
+        self.host.weight()
+    }
+
     pub(crate) fn has_ended(&self) -> bool {
         matches!(self.state, State::Ended)
     }

@@ -1,0 +1,65 @@
+//! One request, within the bounds on memory.
+
+use std::time::Duration;
+
+use polite_fetch::{Incoming, Request, Response};
+
+use super::context::Context;
+use super::flights::Flight;
+use super::memory::{Pool, Room, SMALL};
+use super::spool::Spooled;
+use crate::Result;
+use crate::error::store;
+
+/// Processing a body takes up to this many times its size: its references, links and records.
+const WORK: usize = 5;
+
+type Answered = std::result::Result<Response, polite_fetch::Error>;
+
+/// Sends the request, and frees its slot once the site is done. The answer comes with the room for
+/// processing it. The outer error is ours: the disk has failed.
+pub(super) async fn exchange(
+    context: &Context,
+    request: &Request,
+    flight: &Flight,
+    on_pause: impl Fn(Duration) + Sync,
+) -> Result<(Answered, Room)> {
+    let mut incoming = match context.fetcher.begin(request, on_pause).await {
+        Ok(incoming) => incoming,
+        Err(error) => {
+            flight.end();
+            return Ok((Err(error), Room::default()));
+        }
+    };
+    let mut body = context.spool.body();
+    while let Some(chunk) = incoming.chunk().await {
+        flight.count(chunk.len());
+        body.push(chunk).map_err(store)?;
+    }
+    flight.end();
+    decode(&mut incoming, body, &context.memory.bodies).await
+}
+
+async fn decode(
+    incoming: &mut Incoming<'_>,
+    body: Spooled<'_>,
+    pool: &Pool,
+) -> Result<(Answered, Room)> {
+    let length = body.len();
+    let need = |decoded: usize| decoded.saturating_mul(WORK).saturating_add(length);
+    // Only decoding shows how large an encoded body is, so it first takes room for the worst.
+    let worst = need(usize::try_from(incoming.max_decoded()).unwrap_or(usize::MAX).max(length));
+    let (raw, mut room) = if length <= SMALL {
+        let raw = body.into_bytes().map_err(store)?;
+        if let Some(answered) = incoming.decode_within(raw.clone(), SMALL as u64).await {
+            return Ok((answered, Room::default()));
+        }
+        (raw, pool.take(worst).await)
+    } else {
+        let room = pool.take(worst).await;
+        (body.into_bytes().map_err(store)?, room)
+    };
+    let answered = incoming.decode(raw).await;
+    pool.resize(&mut room, answered.as_ref().map_or(0, |response| need(response.body().len())));
+    Ok((answered, room))
+}

@@ -85,3 +85,20 @@ async fn a_dropped_batch_sends_and_holds_nothing() {
     let again = fetcher.fetch_all(stream::iter(sorted(5, 1))).count();
     assert_eq!(timeout(ms(2000), again).await, Ok(5));
 }
+
+#[tokio::test(start_paused = true)]
+async fn broken_urls_do_not_hide_the_good_ones_behind_them() {
+    for (good, max_wait, delay) in [(100..120, 3, 0), (100..120, 30, 1), (50..70, 300, 0)] {
+        let wanted = good.len();
+        let site = move |url: &str| match url.rsplit('/').next().unwrap().parse() {
+            Ok(page) if !good.contains(&page) => status(500, &[]),
+            _ => ok(""),
+        };
+        let settings = settings().delay(ms(delay * 1000)).max_wait(ms(max_wait * 1000));
+        let (fetcher, log) = serve(settings, site);
+        let results: Vec<_> = fetcher.fetch_all(stream::iter(sorted(1, 120))).collect().await;
+        let answers = results.iter().filter_map(|fetched| fetched.response());
+        assert_eq!(answers.filter(|answer| answer.status() == 200).count(), wanted, "{max_wait}");
+        assert!(results.len() == 120 && log.pages().len() < wanted + 80, "{}", log.pages().len());
+    }
+}

@@ -7,6 +7,7 @@ mod retries;
 mod rig;
 mod robots;
 mod store;
+mod trouble;
 
 macro_rules! table {
     ($($topic:ident: $($name:ident)*;)*) => {
@@ -38,7 +39,12 @@ table! {
     bodies: encodings_are_undone the_limit_counts_decoded_bytes head_has_no_body
         a_file_is_whole_or_absent a_writer_gets_the_body_once the_raw_body_is_as_sent;
     store: two_fetchers_are_as_polite_as_one a_failing_store_stops_requests
-        a_lost_swap_is_decided_again a_dead_workers_hold_lapses a_host_survives_as_bytes;
+        a_lost_swap_is_decided_again a_dead_workers_hold_lapses a_host_survives_as_bytes
+        a_clock_that_is_set_back_lengthens_no_wait;
+    trouble: failures_in_a_row_back_the_host_off a_host_that_keeps_failing_is_deferred_unasked
+        a_quota_that_is_used_up_pauses_the_host no_more_are_in_flight_than_the_quota_has_left
+        a_slow_answer_earns_a_rest retry_after_on_a_redirect_delays_the_next_hop
+        a_challenge_is_neither_a_page_nor_robots our_own_trouble_uses_no_url_up;
 }
 
 #[test]

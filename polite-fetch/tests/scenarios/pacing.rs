@@ -29,7 +29,7 @@ pub(crate) fn pacing_is_by_host_name(rig: &Rig) {
     for url in [A, "http://b.a.test/", "https://a.test/", "http://A.TEST.:81/"] {
         assert_eq!(fetcher.ask(url), "404");
     }
-    assert_eq!(rig.sleeps(), [3., 3.]);
+    assert_eq!(rig.sleeps(), [3.; 4], "only the first robots.txt of a host is exempt");
 }
 
 /// A script answers at once, so this takes the policy's steps itself.
@@ -97,7 +97,7 @@ pub(crate) fn a_long_wait_is_deferred(rig: &Rig) {
 
 pub(crate) fn robots_waits_for_a_pause(rig: &Rig) {
     rig.web.on(A, [later(429, "7")]).on("https://a.test/robots.txt", [Reply::status(501)]);
-    let fetcher = rig.with(|b| b.attempts(1).delay(secs(20)));
+    let fetcher = rig.with(|b| b.attempts(1).delay(secs(2)));
     assert_eq!([fetcher.ask(A), fetcher.ask("https://a.test/")], ["429", "unreachable"]);
     assert_eq!(rig.sleeps(), [7.]);
 }

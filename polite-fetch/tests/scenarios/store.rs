@@ -125,8 +125,10 @@ pub(crate) fn a_host_survives_as_bytes(rig: &Rig) {
     let other = rig.build(polite_fetch::Fetcher::builder("other")).unwrap();
     assert_eq!(other.policy().delay_owed(&other.policy().restore(&bytes).unwrap()), secs(9));
 
+    let cuts = (1..bytes.len()).map(|at| policy.restore(&bytes[..at]));
+    let refusals = cuts.filter(|cut| cut.as_ref().is_err_and(|e| e.kind() == ErrorKind::Store));
+    assert_eq!(refusals.count(), bytes.len() - 2, "only the first release's part stands alone");
     for at in 1..bytes.len() {
-        assert_eq!(policy.restore(&bytes[..at]).unwrap_err().kind(), ErrorKind::Store);
         let mut damaged = bytes.clone();
         damaged[at] ^= 0xFF;
         if let Ok(mut host) = policy.restore(&damaged) {
@@ -211,4 +213,21 @@ fn a_late_job_does_not_release_the_hold_of_another() {
     assert!(matches!(policy.next(&mut holder, &mut host, now), Step::Send(_)));
     assert!(matches!(policy.settle(&mut late, &mut host, now, ok()), Step::Done(_)));
     assert!(matches!(policy.next(&mut third, &mut host, now), Step::Busy));
+}
+
+pub(crate) fn a_clock_that_is_set_back_lengthens_no_wait(rig: &Rig) {
+    let fetcher = rig.with(|b| b.attempts(1));
+    let (policy, now) = (fetcher.policy(), rig.clock.now());
+    let ahead = now + secs(365 * 24 * 60 * 60);
+    let (mut host, mut first) = (Host::default(), job(A));
+    let pause = polite_fetch::http::Response::builder().status(429).header("retry-after", "7");
+    for answer in [Response::default(), pause.body("").unwrap().into()] {
+        assert!(matches!(policy.next(&mut first, &mut host, ahead), Step::Send(_)));
+        let _ = policy.settle(&mut first, &mut host, ahead, Ok(answer));
+    }
+    let mut host = policy.restore(&host.to_bytes()).unwrap();
+    policy.resume(&mut host, now, now, now..=now);
+    assert_eq!(policy.ready_at(&host), now + secs(7));
+    let tomorrow = policy.next(&mut job(A), &mut host, now + secs(25 * 60 * 60));
+    assert!(matches!(tomorrow, Step::Send(request) if request.is_for_robots()));
 }

@@ -263,10 +263,10 @@ fn record(fetched: &Fetched, file: Option<String>) -> Record<'_> {
         status: status.map(|status| status.as_u16()),
         attempts: fetched.attempts(),
         bytes: fetched.response().map_or(0, Response::size),
-        blocked_by_robots: matches!(
-            fetched.outcome(),
-            Outcome::Blocked(_) | Outcome::Unreachable(_)
-        ),
+        blocked_by_robots: match fetched.outcome() {
+            Outcome::Unreachable(why) => !why.is_for_host(),
+            other => matches!(other, Outcome::Blocked(_)),
+        },
         error: error(fetched.outcome()),
         outcome,
         deferred_until: until.map(|until| until.as_micros().div_ceil(1_000_000)),

@@ -403,7 +403,8 @@ impl Scheduler {
     }
 
     fn next_round(&self, now: Now) -> Option<Timestamp> {
-        let may_have_news = !self.held.is_empty() || self.settings.term.is_some();
+        let may_have_news =
+            self.held.values().any(|held| !held.is_idle) || self.settings.term.is_some();
         let tick = self.settings.tick.min(self.renew_every().unwrap_or(Duration::MAX));
         let due = self.outlook.next_due.filter(|_| self.can_lease(now));
         let due = due.map(|due| now.to_local(due.into()).max(now.local + Duration::from_millis(1)));

@@ -191,6 +191,7 @@ impl Session {
     /// A session that only waits must not keep another host from its turn.
     fn report_idleness(&mut self) {
         let waits = match self.in_flight.is_empty() {
+            _ if self.processing > 0 => false,
             // Each renewal of its lease wakes it for a moment.
             true if matches!(self.state, State::Ready) => self.is_idle && !self.doubts.is_empty(),
             true => matches!(self.state, State::Sleeping(_)) && !self.doubts.is_empty(),

@@ -1,8 +1,11 @@
-//! Sites that send too much.
+//! Sites that send too much, or too slowly.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use flate2::{Compression, write::GzEncoder};
+use polite_crawl::polite_fetch::{AsyncBody, Request, http};
+use tokio::sync::Barrier;
 
 use crate::*;
 
@@ -47,4 +50,23 @@ async fn the_end_of_a_large_encoded_robots_txt_is_obeyed() {
     world.on("/robots.txt", gzipped(&format!("User-agent: *\n{rules}Disallow: /private\n")));
     run(world.crawl()).await;
     assert_eq!(world.asked(), "/ /open");
+}
+
+#[tokio::test]
+async fn a_silent_host_gives_its_slot_to_another() {
+    let world = World::new(&[]);
+    // The first request is answered only once a second has been sent.
+    let both = Arc::new(Barrier::new(2));
+    let transport = move |request: Request| {
+        let both = Arc::clone(&both);
+        async move {
+            if request.is_for_robots() {
+                both.wait().await;
+            }
+            Ok(http::Response::new(AsyncBody::default()))
+        }
+    };
+    let fetcher = fetcher().concurrency(1).async_transport(transport).build_async().unwrap();
+    let crawl = Crawl::builder(world.dir.path(), fetcher).seed(url("/")).seed(url("//b.test/"));
+    assert_eq!(run(crawl).await.counts.fetched, 2);
 }

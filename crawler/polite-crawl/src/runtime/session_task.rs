@@ -168,7 +168,7 @@ impl Task {
         let flight = self.flights.begin(id, self.slot.take());
         let exchange = async move {
             let on_pause =
-                |pause| drop(to_self.upgrade().map(|to| to.send(Event::Paused(id, pause))));
+                |pause| _ = to_self.upgrade().map(|to| to.send(Event::Paused(id, pause)).is_ok());
             let (result, room) = exchange(&context, &request, &flight, on_pause).await?;
             Ok((Event::Ended(id, Box::new((request, result))), room))
         };

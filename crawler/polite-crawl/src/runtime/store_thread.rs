@@ -142,7 +142,10 @@ impl Worker {
                 }
                 Action::Order(id, order) => {
                     // A session that has just ended needs no order.
-                    let _ = self.sessions.get(&id).map(|to| to.send(session::Event::Order(order)));
+                    let _ = self
+                        .sessions
+                        .get(&id)
+                        .map(|to| to.send(session::Event::Order(order)).is_ok());
                 }
                 Action::End(end) => return Ok(Some(end)),
             }

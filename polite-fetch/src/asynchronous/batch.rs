@@ -39,6 +39,8 @@ impl Queue {
     /// Brings the URL at `place` to the front, with its neighbours behind it: if it answers well,
     /// they probably do too.
     fn turn(&mut self, place: Option<f64>) {
+        // Failed retries may have moved the place on, but the end is always tried first.
+        let place = place.map(|place| if self.turned_to.is_none() { 1.0 } else { place });
         let before = std::mem::replace(&mut self.turned_to, place);
         match place.filter(|_| place != before) {
             Some(1.0) => self.urls.make_contiguous().reverse(),

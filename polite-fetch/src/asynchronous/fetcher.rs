@@ -147,6 +147,12 @@ impl AsyncFetcher {
         self.concurrency
     }
 
+    /// How many requests the limit on open files lets it have in flight. Any more wait for a
+    /// descriptor.
+    pub fn capacity(&self) -> usize {
+        if self.own_transport { usize::MAX } else { descriptors::capacity() }
+    }
+
     /// Carries out one [`Step::Send`](crate::protocol::Step::Send), for a driver of your own. It
     /// takes no slot.
     ///

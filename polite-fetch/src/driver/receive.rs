@@ -63,6 +63,7 @@ pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
 fn is_passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> bool {
     request.method == Method::HEAD
         || request.robots && !status.is_success()
+        || status.is_success() && response::is_challenge(headers)
         || request.follows && response::location(status, headers).is_some()
 }
 

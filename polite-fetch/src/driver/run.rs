@@ -118,12 +118,18 @@ impl Engine {
             } else {
                 (step, now) = running.call(this_call);
             }
+            if ticket.is_none() {
+                io.left_line();
+            }
             match step {
                 Step::Send(request) => {
                     // Whoever fetches robots.txt keeps their place.
                     if !request.robots {
                         ticket = None;
-                        io.left_line();
+                        // On a failing host, this answer decides where the next URL comes from.
+                        if running.home.with_host(|host| host.failure().is_none()) {
+                            io.left_line();
+                        }
                     }
                     let heard = |head: &Parts| self.hear(&request, head);
                     call = Call::Settle(io.exchange(&request, &heard, writer).await);

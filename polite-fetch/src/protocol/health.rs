@@ -25,7 +25,7 @@ pub(super) struct Health {
     pub(super) is_down: bool,
     /// The pages for probes, the next one last. Each has whether it may be at a private address.
     pub(super) good_pages: Vec<(String, bool)>,
-    /// The URLs that have failed since the last good answer.
+    /// The URLs that have failed since the last good answer. A fetcher notes only first attempts.
     pub(super) suspects: Vec<String>,
     /// The URLs whose failures turned out to be the host's. They start their attempts anew.
     pub(super) forgiven: Vec<String>,

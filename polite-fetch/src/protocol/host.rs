@@ -57,7 +57,9 @@ impl Host {
     /// While it fails again and again: how far into its queue to take the next URL from, where 1 is
     /// the end. Each further failure gives another place.
     pub fn elsewhere(&self) -> Option<f64> {
-        self.health.streak.elsewhere()
+        // Retries that fail say nothing about the part of the queue that is now in front.
+        let Health { streak, suspects, is_down, .. } = &self.health;
+        streak.elsewhere().filter(|_| *is_down || !suspects.is_empty())
     }
 
     /// Takes over from a holder that vanished: nothing is in flight, and the host waits one

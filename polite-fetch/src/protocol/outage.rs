@@ -94,6 +94,7 @@ impl Policy {
             // Nothing better can be expected of a host that has no good page.
             (Class::Ordinary | Class::Refusal, _) if health.good_pages.is_empty() => {
                 health.end_streak();
+                health.suspects.clear();
                 Finding::Well
             }
             // A server in front of a dead application still redirects, so that ends no outage.
@@ -116,8 +117,8 @@ impl Policy {
         health.streak = health.streak.fail(now);
         health.probed_last = job.role == Role::Probe;
         match job.role {
-            Role::Plain => {}
-            Role::Crawled => push_bounded(&mut health.suspects, job.url.as_str()),
+            Role::Plain if job.attempts > 1 => {}
+            Role::Plain | Role::Crawled => push_bounded(&mut health.suspects, job.url.as_str()),
             Role::Probe => {
                 let others = health.good_pages.len().min(1);
                 health.good_pages.rotate_right(others);
@@ -128,7 +129,8 @@ impl Policy {
         if health.is_down || health.streak.is_long() && !awaits_probe {
             let overload = host.pacing.backoff();
             health.streak = health.streak.back_off(&self.0.pacing, job.sent_at, now, overload);
-            health.is_down |= health.streak.backoff() >= HOPELESS && health.suspects.len() > 1;
+            let is_hopeless = health.streak.backoff() >= HOPELESS && health.suspects.len() > 1;
+            health.is_down |= is_hopeless && job.role == Role::Crawled;
             job.emit(None, || EventKind::Slowed(health.streak.backoff(), health.reason()));
         }
         if !health.is_down || job.role == Role::Plain {

@@ -429,7 +429,7 @@ impl Scheduler {
 
     fn free_places(&self) -> usize {
         let at_work = self.held.values().filter(|held| !held.is_idle).count();
-        let places = self.settings.max_sessions().saturating_sub(self.held.len());
+        let places = self.settings.max_sessions.saturating_sub(self.held.len());
         places.min(self.settings.concurrency.saturating_sub(at_work))
     }
 

@@ -14,16 +14,11 @@ pub(crate) struct Settings {
     pub(crate) patterns: Patterns,
     /// The most sessions that are at work at a time.
     pub(crate) concurrency: usize,
+    /// The most sessions at a time, with those that only wait.
+    pub(crate) max_sessions: usize,
     pub(crate) max_time: Option<Duration>,
     /// How long a lease lasts without a report, if other workers can take it over.
     pub(crate) term: Option<Duration>,
     /// The longest time between two rounds, while sessions or other workers may have news.
     pub(crate) tick: Duration,
-}
-
-impl Settings {
-    /// The most sessions at a time, with those that only wait.
-    pub(crate) fn max_sessions(&self) -> usize {
-        self.concurrency.saturating_mul(4)
-    }
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use polite_fetch::{Incoming, Request, Response};
 
 use super::context::Context;
-use super::flights::Flight;
 use super::memory::{Pool, Room, SMALL};
 use super::spool::Spooled;
+use super::transfers::Transfer;
 use crate::Result;
 use crate::error::store;
 
@@ -21,22 +21,22 @@ type Answered = std::result::Result<Response, polite_fetch::Error>;
 pub(super) async fn exchange(
     context: &Context,
     request: &Request,
-    flight: &Flight,
+    transfer: &Transfer,
     on_pause: impl Fn(Duration) + Sync,
 ) -> Result<(Answered, Room)> {
     let mut incoming = match context.fetcher.begin(request, on_pause).await {
         Ok(incoming) => incoming,
         Err(error) => {
-            flight.end();
+            transfer.end();
             return Ok((Err(error), Room::default()));
         }
     };
     let mut body = context.spool.body();
     while let Some(chunk) = incoming.chunk().await {
-        flight.count(chunk.len());
+        transfer.count(chunk.len());
         body.push(chunk).map_err(store)?;
     }
-    flight.end();
+    transfer.end();
     decode(&mut incoming, body, &context.memory.bodies).await
 }
 

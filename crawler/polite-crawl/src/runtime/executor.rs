@@ -24,7 +24,7 @@ impl Executor {
         opened: Opened,
         setup: Setup,
         policy: Policy,
-        concurrency: usize,
+        (concurrency, max_sessions): (usize, usize),
         tick: Duration,
     ) -> Result<(Self, Settings)> {
         let Opened { mut store, plan, term, rules_changed } = opened;
@@ -37,7 +37,8 @@ impl Executor {
         }
         store.commit()?;
         let max_time = setup.max_time;
-        let settings = Settings { policy, plan, patterns, concurrency, max_time, term, tick };
+        let settings =
+            Settings { policy, plan, patterns, concurrency, max_sessions, max_time, term, tick };
         Ok((Self { store, admission }, settings))
     }
 

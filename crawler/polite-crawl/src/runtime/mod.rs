@@ -6,7 +6,6 @@ mod clock;
 mod context;
 mod exchange;
 mod executor;
-mod flights;
 mod handle;
 mod inbox;
 mod memory;
@@ -14,6 +13,7 @@ mod retrying;
 mod session_task;
 mod spool;
 mod store_thread;
+mod transfers;
 
 #[cfg(test)]
 pub(crate) use executor::Executor;

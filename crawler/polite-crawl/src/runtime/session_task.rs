@@ -12,8 +12,8 @@ use tokio::task::unconstrained;
 
 use super::context::Context;
 use super::exchange::exchange;
-use super::flights::Flights;
 use super::memory::{Room, SMALL};
+use super::transfers::Transfers;
 use crate::engine::session::{Action, Event, RequestId, Session};
 use crate::engine::{Assignment, Order, SessionId};
 use crate::page::{Answer, Processor};
@@ -35,7 +35,7 @@ pub(super) fn spawn(
         events,
         to_self: sender.downgrade(),
         work: FuturesUnordered::new(),
-        flights: Flights::new(Arc::clone(&context.stalled)),
+        transfers: Transfers::new(Arc::clone(&context.stalled)),
         slot: None,
         rules: Room::default(),
         result: Err(Error::CutOff),
@@ -55,7 +55,7 @@ struct Task {
     /// The requests in flight and the pages being processed. Each ends in an event, which comes
     /// with the room for the answer that it holds.
     work: FuturesUnordered<BoxFuture<'static, Result<(Event, Room)>>>,
-    flights: Flights<RequestId>,
+    transfers: Transfers<RequestId>,
     slot: Option<OwnedSemaphorePermit>,
     /// The room for the host's robots.txt files and rules.
     rules: Room,
@@ -147,7 +147,7 @@ impl Task {
                 // Without a sender the store has failed, and nothing that follows could be kept.
                 event = self.events.recv() => event.ok_or(Error::CutOff)?,
                 Some(done) = self.work.next() => return done,
-                id = self.flights.next_stalled() => Event::Stalled(id),
+                id = self.transfers.next_stalled() => Event::Stalled(id),
                 Some(()) = sleep => Event::Timeout,
                 slot = slots.acquire_owned(), if session.wants_slot() => {
                     self.slot = slot.ok();
@@ -165,11 +165,11 @@ impl Task {
     fn send(&mut self, id: RequestId, request: Request) {
         let context = Arc::clone(&self.context);
         let to_self = self.to_self.clone();
-        let flight = self.flights.begin(id, self.slot.take());
+        let transfer = self.transfers.begin(id, self.slot.take());
         let exchange = async move {
             let on_pause =
                 |pause| _ = to_self.upgrade().map(|to| to.send(Event::Paused(id, pause)).is_ok());
-            let (result, room) = exchange(&context, &request, &flight, on_pause).await?;
+            let (result, room) = exchange(&context, &request, &transfer, on_pause).await?;
             Ok((Event::Ended(id, Box::new((request, result))), room))
         };
         self.work.push(match self.context.settings.policy.per_host() {

@@ -59,14 +59,17 @@ impl Worker {
         let spool = Spool::new(setup.dir.clone(), spool::IN_MEMORY);
         let hooks = std::mem::take(&mut setup.hooks);
         let processor = Processor::new(policy.product_token(), &opened.plan, hooks, has_sink);
+        let concurrency = fetcher.concurrency();
+        // A request that had to wait for a descriptor could outlast its lease, or miss a pause.
+        let max_sessions = (4 * concurrency).min(fetcher.capacity()).max(concurrency);
         let (mut executor, settings) =
-            Executor::start(opened, setup, policy, fetcher.concurrency(), TICK)?;
+            Executor::start(opened, setup, policy, (concurrency, max_sessions), TICK)?;
 
         let clock = StoreClock::default();
         clock.synchronise(executor.store())?;
         let settings = Arc::new(settings);
         let slots = Arc::new(Semaphore::new(settings.concurrency));
-        let stalled = Arc::new(Semaphore::new(settings.max_sessions() - settings.concurrency));
+        let stalled = Arc::new(Semaphore::new(settings.max_sessions - settings.concurrency));
         let memory = Memory::new();
         Ok(Self {
             scheduler: Scheduler::new(Arc::clone(&settings), clock.now()),

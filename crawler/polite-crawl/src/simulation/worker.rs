@@ -82,7 +82,7 @@ impl Worker {
         let opened = crate::store::open(&mut setup, &policy, clock.for_store(), |it| it).unwrap();
         let processor = Processor::new(policy.product_token(), &opened.plan, Vec::new(), false);
         let (executor, settings) =
-            Executor::start(opened, setup, policy, concurrency, TICK).unwrap();
+            Executor::start(opened, setup, policy, (concurrency, 4 * concurrency), TICK).unwrap();
         let settings = Arc::new(settings);
         Self {
             run,

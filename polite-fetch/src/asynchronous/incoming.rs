@@ -8,6 +8,7 @@ use http::response::Parts;
 
 use super::deadline::{Deadline, Timed};
 use super::transport::AsyncBody;
+use crate::decode::codings;
 use crate::driver::{Io, NoWriter, Wire, Writer, bytes_needed, receive};
 use crate::net::Turn;
 use crate::{Error, Request, Response};
@@ -104,7 +105,7 @@ impl<'a> Incoming<'a> {
     /// The most bytes that [`decode`](Self::decode) may need beside the chunks: none for a body
     /// without a content encoding, and otherwise the request's limit.
     pub fn max_decoded(&self) -> u64 {
-        let is_encoded = self.head.headers.contains_key(http::header::CONTENT_ENCODING);
+        let is_encoded = codings(&self.head.headers).is_ok_and(|codings| !codings.is_empty());
         if is_encoded { self.request.max_body } else { 0 }
     }
 }

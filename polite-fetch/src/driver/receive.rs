@@ -2,11 +2,11 @@
 
 use bytes::Bytes;
 use http::response::Parts;
-use http::{HeaderMap, Method, StatusCode, header};
+use http::{HeaderMap, Method, StatusCode, Version};
 
 use super::io::{Io, Wire, Writer};
 use super::sink::{Pieces, Sink};
-use crate::decode::Decoder;
+use crate::decode::{self, Decoder, stated_length};
 use crate::request::Output;
 use crate::{Error, ErrorKind, Request, Response, address, response};
 
@@ -36,6 +36,10 @@ pub(crate) async fn receive<I: Io>(
     }
     match read_body::<I>(request, &mut response, wire, writer).await {
         Ok(()) => Ok(response),
+        // A redirect says all in its head.
+        Err(_) if response::location(status, &response.headers).is_some() => {
+            Ok(Response { size: 0, ..response })
+        }
         Err(mut error) => {
             error.spent =
                 request.output == Output::Writer && status.is_success() && response.size > 0;
@@ -51,9 +55,9 @@ pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
     if is_passed_over(request, head.status, &head.headers) {
         return DRAIN;
     }
-    match Decoder::new(&head.headers) {
-        Ok(Some(_)) => max_encoded(request.max_body),
-        Ok(None) if request.robots || stated_length(&head.headers) <= Some(request.max_body) => {
+    match decode::codings(&head.headers) {
+        Ok(codings) if !codings.is_empty() => max_encoded(request.max_body),
+        Ok(_) if request.robots || stated_length(&head.headers) <= Some(request.max_body) => {
             request.max_body
         }
         _ => 0,
@@ -65,10 +69,6 @@ fn is_passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) ->
         || request.robots && !status.is_success()
         || status.is_success() && response::is_challenge(headers)
         || request.follows && response::location(status, headers).is_some()
-}
-
-fn stated_length(headers: &HeaderMap) -> Option<u64> {
-    headers.get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
 }
 
 /// An encoding can go on without end and yield nothing.
@@ -99,7 +99,7 @@ async fn read_body<I: Io>(
             continue;
         }
         if raw_size == 0 {
-            decoder = Decoder::new(&response.headers)?.map(Box::new);
+            decoder = Decoder::new(&response.headers, max_encoded(limit))?.map(Box::new);
             if decoder.is_none() && !request.robots && stated.is_some_and(|length| length > limit) {
                 return Err(too_large());
             }
@@ -135,7 +135,10 @@ async fn read_body<I: Io>(
             }
         }
     }
-    decoder.as_deref().map_or(Ok(()), Decoder::finish)?;
+    if let Some(decoder) = decoder {
+        let has_frames = response.version >= Version::HTTP_2;
+        decoder.finish(has_frames || decode::is_whole(&response.headers, raw_size))?;
+    }
     response.body = sink.finish::<I>().await?;
     if request.keep_raw && !request.robots {
         response.raw = Some(

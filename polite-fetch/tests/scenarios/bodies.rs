@@ -31,12 +31,16 @@ fn br(bytes: &[u8]) -> Vec<u8> {
     writer.into_inner()
 }
 
+fn zstd(bytes: &[u8]) -> Vec<u8> {
+    zstd::encode_all(bytes, 1).unwrap()
+}
+
 fn encoded(coding: &str, bytes: &[u8]) -> Reply {
     Reply::ok(bytes.to_vec()).header("content-encoding", coding)
 }
 
 pub(crate) fn encodings_are_undone(rig: &Rig) {
-    let (text, fetcher) = (&text()[..], rig.fetcher());
+    let text = &text()[..];
     for (coding, bytes, wanted) in [
         ("gzip", gzip(text), Ok(text)),
         ("X-GZIP", [gzip(&text[..9]), gzip(&text[9..]), vec![0; 3]].concat(), Ok(text)),
@@ -50,15 +54,58 @@ pub(crate) fn encodings_are_undone(rig: &Rig) {
         ("gzip", gzip(text)[..999].to_vec(), Err("Connection")),
         ("br", br(text)[..999].to_vec(), Err("Connection")),
         ("gzip", text.to_vec(), Err("Protocol")),
-        ("gzip, br", br(&gzip(text)), Err("Protocol")),
+        ("gzip, br", br(&gzip(text)), Ok(text)),
+        ("zstd,gzip, GZIP", gzip(&gzip(&zstd(text))), Ok(text)),
+        ("gzip, br", br(&gzip(text)[..999]), Err("Connection")),
+        (&["gzip"; 6].join(","), gzip(text), Err("Protocol")),
+        ("gzip", all(ZlibEncoder::new(text, Compression::fast())), Ok(text)),
+        ("deflate", gzip(text), Ok(text)),
+        ("zstd", [zstd(&text[..9]), zstd(&text[9..])].concat(), Ok(text)),
+        ("zstd", zstd(text)[..999].to_vec(), Err("Connection")),
         ("zstd", text.to_vec(), Err("Protocol")),
     ] {
+        let rig = rig.fresh();
         rig.web.on(A, [encoded(coding, &bytes)]);
-        let (fetched, length) = (fetcher.get(A), bytes.len());
+        let (fetched, length) = (rig.fetcher().get(A), bytes.len());
         let outcome = word(&fetched);
         let got = fetched.response().map(|response| &response.body()[..]).ok_or(&*outcome);
         assert!(got == wanted, "{length} bytes of {coding}: {outcome}");
     }
+}
+
+pub(crate) fn a_whole_body_needs_no_trailer(rig: &Rig) {
+    let packed = gzip(b"page");
+    let unfinished = encoded("gzip", &packed[..packed.len() - 8]);
+    for (reply, outcome) in [
+        (unfinished.clone().header("content-length", &(packed.len() - 8).to_string()), "200"),
+        (unfinished.clone().header("transfer-encoding", "chunked"), "200"),
+        (Reply::ok(packed.clone()).header("transfer-encoding", "gzip, chunked"), "200"),
+        (unfinished.clone().header("content-length", &packed.len().to_string()), "Connection"),
+        (unfinished, "Connection"),
+    ] {
+        let rig = rig.fresh();
+        rig.web.on(A, [reply.clone()]);
+        let fetched = rig.fetcher().get(A);
+        assert_eq!(word(&fetched), outcome, "{reply:?}");
+        assert!(fetched.response().is_none_or(|response| response.body() == "page"));
+    }
+}
+
+pub(crate) fn the_limit_holds_between_codings(rig: &Rig) {
+    rig.web.on(A, [encoded("gzip, gzip", &gzip(&[gzip(b"page"), vec![0; 3 << 20]].concat()))]);
+    assert_eq!(rig.with(|b| b.max_body(1000)).ask(A), "TooLarge");
+}
+
+pub(crate) fn a_redirect_needs_no_body(rig: &Rig) {
+    rig.web.on(A, [Reply::redirect("/b").body("not gzip").header("content-encoding", "gzip")]);
+    assert!(
+        rig.fetcher()
+            .fetch(job(A).follow_redirects(false))
+            .response()
+            .unwrap()
+            .status()
+            .is_redirection()
+    );
 }
 
 pub(crate) fn the_limit_counts_decoded_bytes(rig: &Rig) {

@@ -36,7 +36,8 @@ table! {
         credentials_reach_no_log a_job_cannot_change_the_agent_or_the_framing
         only_private_leads_to_private private_addresses_can_be_forbidden the_observer_hears_why
         bad_settings_are_refused;
-    bodies: encodings_are_undone the_limit_counts_decoded_bytes head_has_no_body
+    bodies: a_whole_body_needs_no_trailer the_limit_holds_between_codings a_redirect_needs_no_body
+        encodings_are_undone the_limit_counts_decoded_bytes head_has_no_body
         a_file_is_whole_or_absent a_writer_gets_the_body_once the_raw_body_is_as_sent;
     store: two_fetchers_are_as_polite_as_one a_failing_store_stops_requests
         a_lost_swap_is_decided_again a_dead_workers_hold_lapses a_host_survives_as_bytes

@@ -49,7 +49,8 @@ impl Database {
         }
         fs::create_dir_all(dir)?;
         if path.exists() { check_header(&path) } else { check_unused(dir) }?;
-        let lock = File::options().create(true).append(true).open(dir.join(LOCK))?;
+        // Windows locks no file that is opened only to append.
+        let lock = File::options().create(true).write(true).truncate(false).open(dir.join(LOCK))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => {
                 Error::new(ErrorKind::Busy, "another crawl is running in this folder")

@@ -102,10 +102,12 @@ pub(crate) fn read_body(dir: &Path, location: Location, output: impl Write) -> R
         file.seek(SeekFrom::Start(location.offset))?;
         let mut record = BufReader::new(GzDecoder::new(BufReader::new(file)));
         read_head(&mut record)?;
-        let headers = read_head(&mut record)?;
+        let mut headers = read_head(&mut record)?;
         let mut body = Vec::new();
         record.read_to_end(&mut body)?;
         body.truncate(body.len().saturating_sub(b"\r\n\r\n".len()));
+        // Only whole bodies are archived, even if their coding was never finished.
+        headers.insert(header::CONTENT_LENGTH, body.len().into());
         Ok((headers, body))
     };
     let (headers, body) = read().map_err(|cause| {

@@ -77,12 +77,21 @@ fn write_headers<'a>(
     head: &mut Vec<u8>,
     headers: impl Iterator<Item = (&'a HeaderName, &'a HeaderValue)>,
 ) {
+    let mut transfer_codings = Vec::new();
     for (name, value) in headers {
+        if name == header::TRANSFER_ENCODING {
+            let codings = value.as_bytes().split(|byte| *byte == b',').map(<[u8]>::trim_ascii);
+            transfer_codings.extend(codings.filter(|name| !name.eq_ignore_ascii_case(b"chunked")));
+        }
         // The chunking is gone, and a reader must not look for it.
         let prefix: &[u8] = if name == header::TRANSFER_ENCODING { b"x-crawler-" } else { b"" };
         for part in [prefix, name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"] {
             head.extend_from_slice(part);
         }
+    }
+    // Any other transfer coding is still on the body, where a reader expects only content codings.
+    for coding in transfer_codings {
+        head.extend([&b"content-encoding: "[..], coding, b"\r\n"].concat());
     }
     head.extend_from_slice(b"\r\n");
 }

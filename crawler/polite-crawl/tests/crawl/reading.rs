@@ -108,3 +108,15 @@ fn the_audit_finds_each_kind_of_violation() {
     }
     assert_eq!((hosts[2].pauses_kept, hosts[3].pauses_kept, hosts[3].violations), (0, 1, 0));
 }
+
+#[tokio::test]
+async fn a_body_with_a_transfer_coding_or_without_a_trailer_is_read_back() {
+    let mut packed = Vec::new();
+    let mut encoder = flate2::read::GzEncoder::new(&b"page"[..], flate2::Compression::fast());
+    std::io::copy(&mut encoder, &mut packed).unwrap();
+    packed.truncate(packed.len() - 8);
+    let world = World::new(&[]);
+    world.on("/", Reply::ok(packed).header("transfer-encoding", "gzip, chunked"));
+    run(world.crawl()).await;
+    assert_eq!(world.body("/").as_deref(), Some("page"));
+}

@@ -29,6 +29,8 @@ pub(super) struct Health {
     pub(super) suspects: Vec<String>,
     /// The URLs whose failures turned out to be the host's. They start their attempts anew.
     pub(super) forgiven: Vec<String>,
+    /// The URLs that were the first to fail in an outage, each with how often.
+    pub(super) began_outages: Vec<(String, u8)>,
     pub(super) latency: Latency,
     pub(super) rests_until: Timestamp,
     /// How many requests its quota had left, and when it said so.
@@ -83,6 +85,27 @@ impl Health {
         if self.good_pages.is_empty() {
             self.end_streak();
         }
+    }
+
+    /// Notes that the whole host fails, and which URL failed first.
+    pub(super) fn confirm_outage(&mut self) {
+        let was_down = std::mem::replace(&mut self.is_down, true);
+        let Some(first) = self.suspects.first().filter(|_| !was_down) else { return };
+        // Those that are to blame have most likely ended.
+        if self.began_outages.len() >= MAX_SUSPECTS {
+            self.began_outages.retain(|(_, outages)| *outages < 2);
+        }
+        let has_room = self.began_outages.len() < MAX_SUSPECTS;
+        match self.began_outages.iter_mut().find(|(url, _)| url == first) {
+            Some((_, outages)) => *outages = outages.saturating_add(1),
+            None if has_room => self.began_outages.push((first.clone(), 1)),
+            None => {}
+        }
+    }
+
+    /// Whether asking for `url` seems to be what brings the host down.
+    pub(super) fn blames(&self, url: &str) -> bool {
+        self.began_outages.iter().any(|(known, outages)| known == url && *outages >= 2)
     }
 
     /// Whether `url` is owed a new start. It gets only one.

@@ -78,6 +78,7 @@ impl Policy {
             (Class::Good, role) => {
                 health.end_streak();
                 health.suspects.clear();
+                health.began_outages.retain(|(url, _)| url != job.url.as_str());
                 if role != Role::Plain {
                     let size = result.as_ref().map_or(0, Response::size);
                     health.remember_page(job.url.as_str(), job.allow_private, size);
@@ -116,13 +117,15 @@ impl Policy {
         }
         health.streak = health.streak.fail(now);
         health.probed_last = job.role == Role::Probe;
+        let is_to_blame = job.role == Role::Crawled && health.blames(job.url.as_str());
         match job.role {
+            _ if is_to_blame => {}
             Role::Plain if job.attempts > 1 => {}
             Role::Plain | Role::Crawled => push_bounded(&mut health.suspects, job.url.as_str()),
             Role::Probe => {
                 let others = health.good_pages.len().min(1);
                 health.good_pages.rotate_right(others);
-                health.is_down = true;
+                health.confirm_outage();
             }
         }
         let awaits_probe = job.role == Role::Crawled && !health.good_pages.is_empty();
@@ -132,6 +135,10 @@ impl Policy {
             let is_hopeless = health.streak.backoff() >= HOPELESS && health.suspects.len() > 1;
             health.is_down |= is_hopeless && job.role == Role::Crawled;
             job.emit(None, || EventKind::Slowed(health.streak.backoff(), health.reason()));
+        }
+        // If its failures were free, the crawl would bring the host down again without end.
+        if is_to_blame {
+            return Finding::Nothing;
         }
         if !health.is_down || job.role == Role::Plain {
             return Finding::Doubtful;

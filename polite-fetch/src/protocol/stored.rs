@@ -71,6 +71,7 @@ struct StoredHealth {
     good_pages: Vec<(String, bool)>,
     suspects: Vec<String>,
     forgiven: Vec<String>,
+    began_outages: Vec<(String, u8)>,
     latency: [u8; Latency::BYTES],
     rests_until: u64,
     quota: Option<(u64, u64)>,
@@ -91,6 +92,7 @@ impl StoredHealth {
             good_pages: health.good_pages,
             suspects: health.suspects,
             forgiven: health.forgiven,
+            began_outages: health.began_outages,
             latency: health.latency.to_bytes(),
             rests_until: health.rests_until.as_micros(),
             quota: health.quota.map(|(remaining, stated)| (remaining, stated.as_micros())),
@@ -109,6 +111,7 @@ impl StoredHealth {
             good_pages: self.good_pages,
             suspects: self.suspects,
             forgiven: self.forgiven,
+            began_outages: self.began_outages,
             latency: Latency::from_bytes(&self.latency),
             rests_until: Timestamp::from_micros(self.rests_until),
             quota: self

@@ -121,3 +121,11 @@ fn many_hosts_that_are_down_keep_no_run_going() {
     scenario.concurrency = 2;
     assert!(scenario.run().log.iter().all(|hit| hit.end.since(START).as_secs() < 1200));
 }
+
+#[test]
+fn pages_that_bring_their_host_down_end_all_the_same() {
+    let mut scenario = Scenario::calm(0);
+    scenario.web.sites.push(index(30));
+    scenario.web.sites[0].pages[10..13].fill(Page::Poison);
+    assert_eq!(good_pages(&scenario.run()), 27);
+}

@@ -24,6 +24,8 @@ pub(super) enum Page {
     Links(Vec<String>),
     Redirect(String),
     Status(u16),
+    /// Asking for it takes the whole site down for ten seconds.
+    Poison,
 }
 
 /// How a site fails.
@@ -81,6 +83,7 @@ impl Site {
                 Page::Links((1..size).map(|n| url(site, &format!("/{n}"))).collect())
             }
             _ if section.contains(&n) => Page::Status([403, 500][size % 2]),
+            2 if r.random_bool(0.1) => Page::Poison,
             0 => Page::Redirect(link(r)),
             1 if n > 0 => Page::Status(*[403, 404, 500, 503].choose(r).unwrap()),
             _ => Page::Links(vec![url(site, &format!("/{}", n + 1)), link(r), link(r)]),

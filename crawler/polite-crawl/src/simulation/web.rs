@@ -69,9 +69,14 @@ impl Web {
         random: &mut SmallRng,
     ) -> Result<Response, Error> {
         let host = request.url().host_str().unwrap();
-        let site = host.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
-        let Site { latency, outages, pause_rate, .. }: &Site = &self.sites[site];
+        let site: usize = host.trim_matches(|c: char| !c.is_ascii_digit()).parse().unwrap();
         let path = request.url().path().to_owned();
+        if matches!(self.sites[site].page(&path), Some(Page::Poison)) {
+            self.sites[site]
+                .outages
+                .push((now..now + Duration::from_secs(10), Failure::Status(502)));
+        }
+        let Site { latency, outages, pause_rate, .. } = &self.sites[site];
         let kept_for = path.strip_prefix("/robots-of/").map(|owner| owner.parse().unwrap());
         let slow = random.random_bool(0.03).then_some(1100..2500);
         let head = now + millis(random, slow.unwrap_or(0..*latency)) + Duration::from_micros(1);
@@ -158,7 +163,7 @@ impl Web {
             Some(Page::Links(links)) => answer(200, &[("content-type", "text/html")], &html(links)),
             Some(Page::Redirect(target)) => redirect(target),
             Some(Page::Status(status)) => answer(*status, &[], ""),
-            None => answer(404, &[], ""),
+            Some(Page::Poison) | None => answer(404, &[], ""),
         }
     }
 

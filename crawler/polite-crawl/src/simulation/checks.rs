@@ -129,7 +129,10 @@ impl Evidence<'_> {
         let is_well = hits().any(|hit| hit.start >= last.end && hit.status == Some(200));
         // A crash, or a robots.txt that has changed, may take away every page to probe.
         let may_lack_probes = !self.crashes.is_empty() || last.start > START + DAY / 2;
-        require(is_well || !was_well || may_lack_probes, || format!("[{last}] used its URL up"))
+        let is_too_slow = self.web.sites[site].robots[0].delay > self.policy.max_wait();
+        require(is_well || !was_well || may_lack_probes || is_too_slow, || {
+            format!("[{last}] used its URL up")
+        })
     }
 
     fn accounts_for_every_url(&self) -> Verdict {

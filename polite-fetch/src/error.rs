@@ -62,17 +62,31 @@ pub struct Error {
     pub(crate) head: Option<Box<(StatusCode, HeaderMap)>>,
     /// Part of the body has gone where it cannot be taken back.
     pub(crate) spent: bool,
+    unprocessed: bool,
 }
 
 impl Error {
     /// An error, as a transport reports it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), head: None, spent: false }
+        Self { kind, message: message.into(), head: None, spent: false, unprocessed: false }
     }
 
     /// What kind of error it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    /// Says that the server never processed the request, as when a kept connection turns out to
+    /// be closed. Once in each attempt, the policy repeats such a request at no cost: paced, and
+    /// asking for a [new connection](crate::Request::wants_new_connection).
+    #[must_use]
+    pub fn unprocessed(self) -> Self {
+        Self { unprocessed: true, ..self }
+    }
+
+    /// Whether the transport said that the request was [unprocessed](Self::unprocessed).
+    pub fn is_unprocessed(&self) -> bool {
+        self.unprocessed && self.head.is_none() && !self.spent
     }
 
     pub(crate) fn timeout(limit: std::time::Duration) -> Self {
@@ -94,8 +108,8 @@ impl From<io::Error> for Error {
             return ours.clone();
         }
         #[cfg(any(feature = "ureq", feature = "async"))]
-        if error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) {
-            return Self::new(ErrorKind::Tls, format!("TLS failed: {error}"));
+        if let Some(tls) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
+            return Self::new(ErrorKind::Tls, crate::tls_failure::describe(tls));
         }
         let kind = match error.kind() {
             _ if is_shortage(&error) => ErrorKind::Resources,

@@ -17,6 +17,8 @@ pub mod protocol;
 mod request;
 mod response;
 pub mod testing;
+#[cfg(any(feature = "ureq", feature = "async"))]
+mod tls_failure;
 mod wait;
 
 pub use address::{Peer, is_private};

@@ -34,6 +34,7 @@ pub struct Request {
     pub(crate) follows: bool,
     pub(crate) max_body: u64,
     pub(crate) keep_raw: bool,
+    pub(crate) new_connection: bool,
     pub(crate) output: Output,
 }
 
@@ -61,6 +62,12 @@ impl Request {
     /// Whether it is for robots.txt, or for a hop on the way there.
     pub fn is_for_robots(&self) -> bool {
         self.robots
+    }
+
+    /// Whether it should not go on a connection that was used before. That is so for a probe, and
+    /// for the repeat of an [unprocessed](Error::unprocessed) request.
+    pub fn wants_new_connection(&self) -> bool {
+        self.new_connection
     }
 
     /// Whether it may go to a [private](is_private) address.

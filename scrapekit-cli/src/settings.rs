@@ -54,7 +54,7 @@ pub(crate) struct Settings {
     /// A header, "Name: value", for the origins that you name; repeatable
     #[arg(long, short = 'H', value_name = "HEADER")]
     header: Vec<String>,
-    /// An http or https proxy; "" for none [default: from HTTP_PROXY, HTTPS_PROXY and NO_PROXY]
+    /// An http or https proxy; "" for none [default: from http_proxy, https_proxy and no_proxy]
     #[arg(long, value_name = "URL")]
     proxy: Option<String>,
     /// A PEM file of further root certificates

@@ -8,6 +8,7 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -21,6 +22,8 @@ use tokio::time::Instant;
 use url::Position;
 
 use super::connect::{Connector, Duplex, Opened, Route};
+use super::origins::Origins;
+use super::watched::Watched;
 use crate::net::{self, Descriptor, Network, Pool};
 use crate::{AsyncBody, AsyncTransport, BuildError, Error, ErrorKind, Peer, Request, Sending};
 
@@ -32,7 +35,7 @@ const JUST_USED: Duration = Duration::from_millis(10);
 
 /// An empty `String` is the simplest body there is.
 type Outgoing = http::Request<String>;
-type Driver = Pin<Box<http1::Connection<TokioIo<Box<dyn Duplex>>, String>>>;
+type Driver = Pin<Box<http1::Connection<TokioIo<Watched<Box<dyn Duplex>>>, String>>>;
 
 enum Sender {
     /// The driver is gone once the connection has closed.
@@ -44,43 +47,29 @@ struct Connection {
     origin: Arc<str>,
     route: Route,
     sender: Sender,
+    /// Whether bytes have come since the last request. All copies of a connection share it.
+    heard: Arc<AtomicBool>,
     /// With HTTP/2, the connection's task has it instead.
     _descriptor: Option<Descriptor>,
 }
 
 pub(super) struct Client {
     connector: Connector,
+    origins: Origins,
     pool: Arc<Pool<Connection>>,
 }
 
 impl Client {
     pub(super) fn new(network: &Network, concurrency: usize) -> Result<Self, BuildError> {
         let pool = Pool::new(IDLE_CONNECTIONS.max(concurrency + concurrency / 2));
-        Ok(Self { connector: Connector::new(network)?, pool })
+        Ok(Self { connector: Connector::new(network)?, origins: Origins::default(), pool })
     }
 
     async fn exchange(&self, request: &Request) -> Result<http::Response<AsyncBody>, Error> {
         let start = Instant::now();
         let origin = &request.url[..Position::BeforePath];
-        let suits = |connection: &Connection| {
-            let refused =
-                matches!(connection.route, Route::Direct(to) if request.check_address(to).is_err());
-            !refused && (!request.keep_raw || matches!(connection.sender, Sender::Http1(..)))
-        };
         loop {
-            let pooled = self.pool.take(origin, suits);
-            let reused = pooled.is_some();
-            let mut connection = match pooled {
-                Some((connection, idle)) => {
-                    // The runtime may not have looked at its sockets since the server closed
-                    // this one. A yield makes it look.
-                    if idle > JUST_USED {
-                        tokio::task::yield_now().await;
-                    }
-                    connection
-                }
-                None => Box::pin(self.connect(request, origin)).await?,
-            };
+            let (mut connection, reused) = self.connection(request, origin).await?;
             // A freeze buys no time for sending: by then, the host may be somebody else's to ask.
             if start.elapsed() > request.timeout {
                 return Err(Error::timeout(request.timeout));
@@ -90,7 +79,7 @@ impl Client {
                 Ok(response) => response,
                 // Nothing was written, so the site sees one request all the same.
                 Err(error) if reused && error.message().is_some() => continue,
-                Err(error) => return Err(translate(&error.into_error())),
+                Err(error) => return Err(self.no_answer(&connection, reused, error)),
             };
             if let Route::Forward(proxy, _) = &connection.route
                 && response.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED
@@ -100,7 +89,7 @@ impl Client {
             if let Route::Direct(address) = connection.route {
                 response.extensions_mut().insert(Peer(address));
             }
-            let connection = matches!(connection.sender, Sender::Http1(..)).then_some(connection);
+            let connection = connection.is_http1().then_some(connection);
             let pool = Arc::clone(&self.pool);
             return Ok(
                 response.map(|body| AsyncBody::from_stream(Receiving { body, connection, pool }))
@@ -108,10 +97,90 @@ impl Client {
         }
     }
 
-    async fn connect(&self, request: &Request, origin: &str) -> Result<Connection, Error> {
+    /// A connection for the request, and whether it was open before.
+    async fn connection(
+        &self,
+        request: &Request,
+        origin: &str,
+    ) -> Result<(Connection, bool), Error> {
+        let offer_http2 = request.url.scheme() == "https"
+            && !request.keep_raw
+            && !self.origins.is_http1_only(origin);
+        let mut _opening = None;
+        if request.wants_new_connection() {
+            // The others are older than one that was stale.
+            self.pool.discard(origin, |_| true);
+        } else {
+            let mut kept = self.kept(request, origin, offer_http2);
+            if kept.is_none() && offer_http2 {
+                _opening = self.origins.open_or_wait(origin).await;
+                kept = self.kept(request, origin, offer_http2);
+            }
+            if let Some((connection, idle)) = kept {
+                // The runtime may not have looked at its sockets since the server closed this
+                // one. A yield makes it look.
+                if idle > JUST_USED {
+                    tokio::task::yield_now().await;
+                }
+                return Ok((connection, true));
+            }
+        }
+        let connection = Box::pin(self.connect(request, origin, offer_http2)).await?;
+        if let Some(shared) = connection.share() {
+            self.pool.discard(origin, |other| !other.is_http1());
+            self.pool.put(origin, shared);
+        }
+        Ok((connection, false))
+    }
+
+    fn kept(&self, request: &Request, origin: &str, http2: bool) -> Option<(Connection, Duration)> {
+        let is_allowed = |kept: &Connection| match kept.route {
+            Route::Direct(to) => request.check_address(to).is_ok(),
+            _ => true,
+        };
+        let share = || self.pool.share(origin, |kept| kept.share().filter(is_allowed));
+        let shared = http2.then(share).flatten();
+        shared.or_else(|| self.pool.take(origin, |kept| kept.is_http1() && is_allowed(kept)))
+    }
+
+    /// The error of a request that got no head, marked if the server never processed it.
+    fn no_answer(
+        &self,
+        connection: &Connection,
+        reused: bool,
+        error: TrySendError<Outgoing>,
+    ) -> Error {
+        let is_unsent = error.message().is_some();
+        let cause = error.into_error();
+        let error = translate(&cause);
+        let http2 = causes(&cause).find_map(|cause| cause.downcast_ref::<h2::Error>());
+        let is_broken = error.kind() == ErrorKind::Connection;
+        let is_unprocessed = match http2.filter(|http2| !http2.is_io()) {
+            Some(http2) if http2.reason() == Some(h2::Reason::HTTP_1_1_REQUIRED) => {
+                self.origins.require_http1(&connection.origin);
+                true
+            }
+            // Only streams beyond the last that a GOAWAY accepts fail with it (RFC 9113, 8.7).
+            Some(http2) => {
+                http2.is_remote()
+                    && (http2.is_go_away() || http2.reason() == Some(h2::Reason::REFUSED_STREAM))
+            }
+            None if connection.is_http1() => is_broken && reused && !connection.heard.load(Relaxed),
+            None => is_broken && (reused || is_unsent),
+        };
+        if is_unprocessed { error.unprocessed() } else { error }
+    }
+
+    async fn connect(
+        &self,
+        request: &Request,
+        origin: &str,
+        offer_http2: bool,
+    ) -> Result<Connection, Error> {
         let mut descriptor = Some(Descriptor::new());
-        let Opened { stream, route, http2 } = self.connector.open(request).await?;
-        let stream = TokioIo::new(stream);
+        let Opened { stream, route, http2 } = self.connector.open(request, offer_http2).await?;
+        let heard = Arc::default();
+        let stream = TokioIo::new(Watched { stream, heard: Arc::clone(&heard) });
         let sender = if http2 {
             let handshake = http2::Builder::new(TokioExecutor::new())
                 .max_header_list_size(net::MAX_HEAD as u32)
@@ -136,7 +205,7 @@ impl Client {
             let (sender, driver) = handshake.await.map_err(|error| translate(&error))?;
             Sender::Http1(sender, Some(Box::pin(driver)))
         };
-        Ok(Connection { origin: origin.into(), route, sender, _descriptor: descriptor })
+        Ok(Connection { origin: origin.into(), route, sender, heard, _descriptor: descriptor })
     }
 }
 
@@ -147,10 +216,26 @@ impl AsyncTransport for Client {
 }
 
 impl Connection {
+    fn is_http1(&self) -> bool {
+        matches!(self.sender, Sender::Http1(..))
+    }
+
+    /// Another handle to an HTTP/2 connection.
+    fn share(&self) -> Option<Self> {
+        let Sender::Http2(sender) = &self.sender else { return None };
+        Some(Self {
+            origin: Arc::clone(&self.origin),
+            route: self.route.clone(),
+            sender: Sender::Http2(sender.clone()),
+            heard: Arc::clone(&self.heard),
+            _descriptor: None,
+        })
+    }
+
     fn outgoing(&self, request: &Request) -> Result<Outgoing, Error> {
         let mut outgoing = Outgoing::default();
         *outgoing.method_mut() = request.method.clone();
-        let http1 = matches!(self.sender, Sender::Http1(..));
+        let http1 = self.is_http1();
         let whole_url = !http1 || matches!(self.route, Route::Forward(..));
         *outgoing.uri_mut() = net::uri(if whole_url {
             request.url.as_str()
@@ -190,6 +275,7 @@ impl Connection {
                     sender.poll_ready(context)
                 })
                 .await;
+                self.heard.store(false, Relaxed);
                 let mut answer = pin!(sender.try_send_request(outgoing));
                 poll_fn(|context| {
                     drive(driver, context);
@@ -198,20 +284,29 @@ impl Connection {
                 .await
             }
             Sender::Http2(sender) => {
+                let mut unanswered =
+                    Unanswered { pool, origin: &self.origin, heard: Some(&self.heard) };
                 let response = sender.try_send_request(outgoing).await?;
-                let origin = Arc::clone(&self.origin);
-                let route = self.route.clone();
-                pool.put(
-                    &self.origin,
-                    Self {
-                        origin,
-                        route,
-                        sender: Sender::Http2(sender.clone()),
-                        _descriptor: None,
-                    },
-                );
+                unanswered.heard = None;
                 Ok(response)
             }
+        }
+    }
+}
+
+/// Takes a shared connection out of the pool if a request on it fails or is given up, since it
+/// may be dead. Requests that are under way on it go on.
+struct Unanswered<'a> {
+    pool: &'a Pool<Connection>,
+    origin: &'a str,
+    /// Identifies the connection, until the answer has come.
+    heard: Option<&'a Arc<AtomicBool>>,
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        if let Some(heard) = self.heard {
+            self.pool.discard(self.origin, |kept| Arc::ptr_eq(&kept.heard, heard));
         }
     }
 }
@@ -259,8 +354,14 @@ impl Stream for Receiving {
     }
 }
 
+fn causes(
+    error: &hyper::Error,
+) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> + Clone {
+    std::iter::successors(error.source(), |cause| (*cause).source())
+}
+
 fn translate(error: &hyper::Error) -> Error {
-    let causes = std::iter::successors(error.source(), |cause| (*cause).source());
+    let causes = causes(error);
     let malformed =
         causes.clone().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| {
             matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput)

@@ -2,25 +2,26 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
-use futures_util::future::{FutureExt, select_ok};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use http::{HeaderValue, StatusCode, Uri};
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use rustls::pki_types::ServerName;
 use rustls::{ClientConfig, RootCertStore};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::sync::OnceCell;
 use tokio_rustls::TlsConnector;
 
 use super::deadline::Deadline;
 use super::offload::offload;
-use crate::net::{self, Descriptor, Dns, Network, ProxyChoice, ProxyName};
+use crate::net::{self, Descriptor, Dns, Network, Proxies, Proxy, ProxyName, Trust};
 use crate::{BuildError, Error, ErrorKind, Request};
 
 /// How long an address gets before the next is tried as well (RFC 8305).
 const HEAD_START: Duration = Duration::from_millis(250);
+const MAX_ADDRESSES: usize = 16;
 
 pub(super) trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -44,18 +45,24 @@ pub(super) struct Opened {
 
 pub(super) struct Connector {
     dns: Arc<Dns>,
-    proxies: Matcher,
+    proxies: Proxies,
+    trust: Arc<Trust>,
+    tls: OnceCell<Tls>,
+}
+
+struct Tls {
     any_version: TlsConnector,
     http1_only: TlsConnector,
 }
 
-impl Connector {
-    pub(super) fn new(network: &Network) -> Result<Self, BuildError> {
+impl Tls {
+    /// Blocks.
+    fn new(trust: &Trust) -> Result<Self, Error> {
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(network.roots()?);
+        roots.add_parsable_certificates(trust.roots()?.iter().cloned());
         let config = ClientConfig::builder_with_provider(net::crypto())
             .with_safe_default_protocol_versions()
-            .map_err(BuildError::new)?
+            .map_err(|cause| Error::new(ErrorKind::Tls, cause.to_string()))?
             .with_root_certificates(roots)
             .with_no_client_auth();
         let offering = |protocols: &[&str]| -> TlsConnector {
@@ -63,31 +70,36 @@ impl Connector {
             config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
             Arc::new(config).into()
         };
-        let proxies = match network.proxy()? {
-            ProxyChoice::Environment => Matcher::from_env(),
-            ProxyChoice::Given(url) => Matcher::builder().all(url).build(),
-            ProxyChoice::None => Matcher::builder().build(),
-        };
-        let any_version = offering(&["h2", "http/1.1"]);
-        let http1_only = offering(&["http/1.1"]);
-        Ok(Self { dns: network.dns(), proxies, any_version, http1_only })
+        Ok(Self { any_version: offering(&["h2", "http/1.1"]), http1_only: offering(&["http/1.1"]) })
+    }
+}
+
+impl Connector {
+    pub(super) fn new(network: &Network) -> Result<Self, BuildError> {
+        let trust = Arc::new(network.trust()?);
+        Ok(Self { dns: network.dns(), proxies: network.proxies()?, trust, tls: OnceCell::new() })
     }
 
-    pub(super) async fn open(&self, request: &Request) -> Result<Opened, Error> {
+    /// Plain HTTP never pays for reading the roots.
+    async fn tls(&self) -> Result<&Tls, Error> {
+        let trust = Arc::clone(&self.trust);
+        self.tls.get_or_try_init(|| offload(move || Tls::new(&trust))).await
+    }
+
+    pub(super) async fn open(&self, request: &Request, offer_http2: bool) -> Result<Opened, Error> {
         let target = net::uri(&request.url.origin().ascii_serialization())?;
         let secure = target.scheme_str() == Some("https");
-        let (stream, route): (Box<dyn Duplex>, Route) = match self.proxies.intercept(&target) {
-            Some(proxy) => self.through(&proxy, &target, request.timeout).await?,
+        let tls = if secure { Some(self.tls().await?) } else { None };
+        let (stream, route): (Box<dyn Duplex>, Route) = match self.proxies.serving(&request.url) {
+            Some(proxy) => self.through(proxy, &target, request.timeout).await?,
             None => {
                 let stream = self.tcp(&target, request.allow_private).await?;
                 let route = Route::Direct(stream.peer_addr()?.ip());
                 (Box::new(stream), route)
             }
         };
-        if !secure {
-            return Ok(Opened { stream, route, http2: false });
-        }
-        let tls = if request.keep_raw { &self.http1_only } else { &self.any_version };
+        let Some(tls) = tls else { return Ok(Opened { stream, route, http2: false }) };
+        let tls = if offer_http2 { &tls.any_version } else { &tls.http1_only };
         let stream = tls.connect(server_name(&target)?, stream).await?;
         let http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
         Ok(Opened { stream: Box::new(stream), route, http2 })
@@ -95,7 +107,6 @@ impl Connector {
 
     async fn tcp(&self, uri: &Uri, allow_private: bool) -> Result<TcpStream, Error> {
         let host = uri.host().unwrap_or_default();
-        let port = net::port(uri);
         let addresses = match self.dns.known(host) {
             Some(addresses) => addresses,
             None => {
@@ -104,51 +115,26 @@ impl Connector {
                 offload(move || dns.look_up(&host)).await?
             }
         };
-        let failed = &AtomicU32::new(0);
-        let attempts = alternate(net::permitted(addresses, allow_private)?).zip(0..4).map(
-            |(address, turn)| {
-                Box::pin(async move {
-                    let _spare = wait_for_turn(turn, failed).await;
-                    TcpStream::connect((address, port)).await.map_err(|cause| {
-                        failed.fetch_add(1, Relaxed);
-                        net::not_connected(uri, address, &cause)
-                    })
-                })
-            },
-        );
-        // A shortage ends the race at once, or a later address's failure would hide it.
-        let attempts = attempts.map(|attempt| {
-            attempt.map(|result| match result {
-                Err(error) if error.kind() != ErrorKind::Resources => Err(error),
-                decided => Ok(decided),
-            })
-        });
-        let stream = select_ok(attempts).await?.0?;
+        let stream = race(uri, net::permitted(addresses, allow_private)?).await?;
         stream.set_nodelay(true)?;
         Ok(stream)
     }
 
     async fn through(
         &self,
-        proxy: &Intercept,
+        proxy: &Proxy,
         target: &Uri,
         timeout: Duration,
     ) -> Result<(Box<dyn Duplex>, Route), Error> {
-        let scheme = proxy.uri().scheme_str().unwrap_or("http");
-        if !matches!(scheme, "http" | "https") {
-            return Err(Error::new(
-                ErrorKind::Proxy,
-                format!("the proxy must be http or https, not {scheme}"),
-            ));
-        }
-        let name = ProxyName::new(proxy.uri().host().unwrap_or_default(), net::port(proxy.uri()));
+        let name = ProxyName::new(proxy.uri.host().unwrap_or_default(), net::port(&proxy.uri));
         // This ends before the request's time-out, which would blame the site for a silent proxy.
-        let reached = Deadline::after(timeout - timeout / 4).keep(self.reach(proxy.uri())).await;
+        let reached = Deadline::after(timeout - timeout / 4).keep(self.reach(&proxy.uri)).await;
         let mut stream = reached.flatten().map_err(|cause| name.unreachable(cause))?;
+        let credentials = authorization(proxy);
         if target.scheme_str() != Some("https") {
-            return Ok((stream, Route::Forward(Arc::new(name), proxy.basic_auth().cloned())));
+            return Ok((stream, Route::Forward(Arc::new(name), credentials)));
         }
-        tunnel(&mut stream, &name, target, proxy.basic_auth()).await?;
+        tunnel(&mut stream, &name, target, credentials.as_ref()).await?;
         Ok((stream, Route::Tunnel))
     }
 
@@ -158,23 +144,42 @@ impl Connector {
         if proxy.scheme_str() != Some("https") {
             return Ok(Box::new(stream));
         }
-        Ok(Box::new(self.http1_only.connect(server_name(proxy)?, stream).await?))
+        Ok(Box::new(self.tls().await?.http1_only.connect(server_name(proxy)?, stream).await?))
     }
 }
 
-/// Waits until the address at place `turn` may be tried. While an earlier one is still being
-/// tried, that takes a further descriptor.
-async fn wait_for_turn(turn: u32, failed: &AtomicU32) -> Option<Descriptor> {
-    if turn > 0 {
-        tokio::time::sleep(HEAD_START * turn).await;
-    }
-    while failed.load(Relaxed) < turn {
-        if let Some(spare) = Descriptor::spare() {
-            return Some(spare);
+fn authorization(proxy: &Proxy) -> Option<HeaderValue> {
+    let (name, password) = proxy.credentials.as_ref()?;
+    let encoded = BASE64_STANDARD.encode(format!("{name}:{password}"));
+    let mut value = HeaderValue::try_from(format!("Basic {encoded}")).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
+/// Tries the next address as soon as one fails, or has had its head start.
+async fn race(uri: &Uri, addresses: Vec<IpAddr>) -> Result<TcpStream, Error> {
+    let mut untried = alternate(addresses).take(MAX_ADDRESSES).peekable();
+    let mut trying = FuturesUnordered::new();
+    let mut failure = Error::new(ErrorKind::Dns, "the host has no address");
+    loop {
+        // Each attempt beside the first takes a further descriptor.
+        let needs_spare = !trying.is_empty() && untried.peek().is_some();
+        let spare = needs_spare.then(Descriptor::spare).flatten();
+        if let Some(address) = untried.next_if(|_| !needs_spare || spare.is_some()) {
+            trying.push(async move {
+                let _spare = spare;
+                let connected = TcpStream::connect((address, net::port(uri))).await;
+                connected.map_err(|cause| net::not_connected(uri, address, &cause))
+            });
         }
-        tokio::time::sleep(HEAD_START).await;
+        match tokio::time::timeout(HEAD_START, trying.next()).await {
+            // A shortage ends the race at once, or a later address's failure would hide it.
+            Ok(Some(Err(error))) if error.kind() != ErrorKind::Resources => failure = error,
+            Ok(Some(decided)) => return decided,
+            Ok(None) => return Err(failure),
+            Err(_head_start_over) => {}
+        }
     }
-    None
 }
 
 /// Takes the two families in turn, so that a broken one costs one head start.

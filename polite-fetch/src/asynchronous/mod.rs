@@ -8,7 +8,9 @@ mod fetcher;
 mod incoming;
 mod member;
 mod offload;
+mod origins;
 mod transport;
+mod watched;
 
 pub use batch::Batch;
 pub use fetcher::AsyncFetcher;

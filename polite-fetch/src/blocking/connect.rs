@@ -27,12 +27,29 @@ pub(super) struct Exchange {
     /// ureq does not say where it connected, so this is the least private of the candidates.
     pub(super) peer: Option<IpAddr>,
     pub(super) written: bool,
+    /// It did not use a kept connection.
+    connected: bool,
+    /// Some of the answer has come.
+    heard: bool,
 }
 
 impl Exchange {
     pub(super) fn new(timeout: Duration) -> Self {
         let allowance = Allowance::new(timeout);
-        Self { start: Instant::now(), timeout, allowance, peer: None, written: false }
+        Self {
+            start: Instant::now(),
+            timeout,
+            allowance,
+            peer: None,
+            written: false,
+            connected: false,
+            heard: false,
+        }
+    }
+
+    /// Whether the error shows that the server had given up a kept connection.
+    pub(super) fn was_stale(&self, error: &Error) -> bool {
+        error.kind() == ErrorKind::Connection && self.written && !self.connected && !self.heard
     }
 
     fn next_step(&mut self) -> Result<Duration, Error> {
@@ -51,7 +68,8 @@ impl Exchange {
             ureq::Error::Io(error) => return error.into(),
             ureq::Error::Timeout(_) => return Error::timeout(self.timeout),
             ureq::Error::ConnectionFailed => ErrorKind::Connection,
-            ureq::Error::Tls(_) | ureq::Error::Rustls(_) => ErrorKind::Tls,
+            ureq::Error::Rustls(error) => return io::Error::other(error).into(),
+            ureq::Error::Tls(_) => ErrorKind::Tls,
             ureq::Error::BadUri(_) => ErrorKind::InvalidUrl,
             _ => ErrorKind::Protocol,
         };
@@ -165,6 +183,7 @@ impl Connector for Opener {
         details: &ConnectionDetails<'_>,
         _: Option<()>,
     ) -> Result<Option<Self::Out>, ureq::Error> {
+        self.exchange().connected = true;
         let opened = self
             .tunnel(details)
             .and_then(|tunnel| tunnel.map_or_else(|| self.tcp(details), Ok))
@@ -174,7 +193,7 @@ impl Connector for Opener {
             (Err(error), Some((_, proxy))) if details.config.proxy().is_none() => {
                 Err(carry(proxy.unreachable(self.exchange().translate(error))))
             }
-            (opened, _) => Ok(opened?.map(Transport::boxed)),
+            (opened, _) => Ok(opened?.map(|inner| Watched { inner, opener: self.clone() }.boxed())),
         }
     }
 }
@@ -209,6 +228,39 @@ impl<T: Transport> Transport for Socket<T> {
 
     fn is_open(&mut self) -> bool {
         self.inner.is_open()
+    }
+}
+
+/// Notes whether the server has said anything. It sits above TLS, whose goodbye is no answer.
+#[derive(Debug)]
+struct Watched<T> {
+    inner: T,
+    opener: Opener,
+}
+
+impl<T: Transport> Transport for Watched<T> {
+    fn buffers(&mut self) -> &mut dyn Buffers {
+        self.inner.buffers()
+    }
+
+    fn transmit_output(&mut self, amount: usize, timeout: NextTimeout) -> Result<(), ureq::Error> {
+        self.inner.transmit_output(amount, timeout)
+    }
+
+    fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, ureq::Error> {
+        let result = self.inner.await_input(timeout);
+        // In a tunnel there are two of these, and the outer one has the last word.
+        let heard = !self.inner.buffers().input().is_empty();
+        self.opener.exchange().heard = heard;
+        result
+    }
+
+    fn is_open(&mut self) -> bool {
+        self.inner.is_open()
+    }
+
+    fn is_tls(&self) -> bool {
+        self.inner.is_tls()
     }
 }
 

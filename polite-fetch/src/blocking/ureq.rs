@@ -4,22 +4,24 @@
 //! agents are in a pool of our own.
 
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ureq::config::Config;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::unversioned::transport::RustlsConnector;
-use ureq::{Agent, BodyReader, Proxy};
+use ureq::{Agent, BodyReader, ProxyProtocol};
 use url::Position;
 
 use super::connect::{Exchange, Opener};
-use crate::net::{self, Descriptor, Dns, Network, Pool, ProxyChoice, ProxyName};
+use crate::net::{self, Descriptor, Dns, Network, Pool, Proxies, Proxy, ProxyName, Trust};
 use crate::{Body, BuildError, Error, ErrorKind, Peer, Request, Transport};
 
 const IDLE_CONNECTIONS: usize = 128;
 
 pub(super) struct Ureq {
-    config: Config,
+    proxies: Proxies,
+    trust: Trust,
+    tls_config: OnceLock<TlsConfig>,
     dns: Arc<Dns>,
     /// Shared, since it keeps the parsed roots and the TLS sessions.
     tls: Arc<RustlsConnector>,
@@ -34,51 +36,82 @@ struct Connection {
 
 impl Ureq {
     pub(super) fn new(network: &Network) -> Result<Self, BuildError> {
-        let roots: Vec<Certificate<'static>> =
-            network.roots()?.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::Specific(Arc::new(roots)))
-            .unversioned_rustls_crypto_provider(net::crypto())
-            .build();
-        let proxy = match network.proxy()? {
-            ProxyChoice::Environment => Proxy::try_from_env(),
-            ProxyChoice::Given(url) => Some(Proxy::new(&url).map_err(BuildError::new)?),
-            ProxyChoice::None => None,
-        };
+        Ok(Self {
+            proxies: network.proxies()?,
+            trust: network.trust()?,
+            tls_config: OnceLock::new(),
+            dns: network.dns(),
+            tls: Arc::default(),
+            pool: Pool::new(IDLE_CONNECTIONS),
+        })
+    }
+
+    fn tls_config(&self) -> Result<TlsConfig, Error> {
+        let roots = self.trust.roots()?;
+        let config = self.tls_config.get_or_init(|| {
+            let roots = roots.iter().map(|root| Certificate::from_der(root).to_owned());
+            TlsConfig::builder()
+                .root_certs(RootCerts::Specific(Arc::new(roots.collect())))
+                .unversioned_rustls_crypto_provider(net::crypto())
+                .build()
+        });
+        Ok(config.clone())
+    }
+
+    fn config(&self, request: &Request) -> Result<Config, Error> {
+        let proxy = self.proxies.serving(request.url()).map(for_ureq).transpose()?;
+        let needs_tls = request.url().scheme() == "https"
+            || proxy.as_ref().is_some_and(|proxy| proxy.protocol() == ProxyProtocol::Https);
         let config = Config::builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .max_idle_connections(1)
             .max_response_header_size(net::MAX_HEAD - 1)
             .input_buffer_size(net::MAX_HEAD)
-            .tls_config(tls)
-            .proxy(proxy)
-            .build();
-        let pool = Pool::new(IDLE_CONNECTIONS);
-        Ok(Self { config, dns: network.dns(), tls: Arc::default(), pool })
+            .proxy(proxy);
+        Ok(if needs_tls { config.tls_config(self.tls_config()?) } else { config }.build())
     }
 
-    fn connection(&self, request: &Request, origin: &str) -> Connection {
+    fn connection(&self, request: &Request, origin: &str) -> Result<Connection, Error> {
+        // The others are older than one that was stale.
+        if request.wants_new_connection() {
+            self.pool.discard(origin, |_| true);
+        }
         let exchange = Exchange::new(request.timeout());
         let allow_private = request.allows_private();
         // A guarded request must never get a pooled connection to a private address.
-        let suits = |idle: &Connection| idle.opener.allow_private == allow_private;
+        let suits = |idle: &Connection| {
+            idle.opener.allow_private == allow_private && !request.wants_new_connection()
+        };
         if let Some((connection, _)) = self.pool.take(origin, suits) {
             *connection.opener.exchange() = exchange;
-            return connection;
+            return Ok(connection);
         }
+        let config = self.config(request)?;
         let named =
-            |proxy: &Proxy| (proxy.uri().clone(), ProxyName::new(proxy.host(), proxy.port()));
+            |proxy: &ureq::Proxy| (proxy.uri().clone(), ProxyName::new(proxy.host(), proxy.port()));
         let opener = Opener {
             dns: Arc::clone(&self.dns),
             tls: Arc::clone(&self.tls),
-            proxy: self.config.proxy().map(named),
+            proxy: config.proxy().map(named),
             allow_private,
             exchange: Arc::new(Mutex::new(exchange)),
         };
-        let agent = Agent::with_parts(self.config.clone(), opener.clone(), opener.clone());
-        Connection { agent, opener, _descriptor: Descriptor::new() }
+        let agent = Agent::with_parts(config, opener.clone(), opener.clone());
+        Ok(Connection { agent, opener, _descriptor: Descriptor::new() })
     }
+}
+
+fn for_ureq(proxy: &Proxy) -> Result<ureq::Proxy, Error> {
+    let is_secure = proxy.uri.scheme_str() == Some("https");
+    let protocol = if is_secure { ProxyProtocol::Https } else { ProxyProtocol::Http };
+    let mut builder = ureq::Proxy::builder(protocol)
+        .host(proxy.uri.host().unwrap_or_default())
+        .port(net::port(&proxy.uri));
+    if let Some((name, password)) = &proxy.credentials {
+        builder = builder.username(name).password(password);
+    }
+    builder.build().map_err(|cause| Error::new(ErrorKind::Proxy, cause.to_string()))
 }
 
 impl Transport for Ureq {
@@ -89,7 +122,7 @@ impl Transport for Ureq {
         *outgoing.uri_mut() = net::uri(request.url().as_str())?;
         *outgoing.headers_mut() = request.headers().clone();
 
-        let connection = self.connection(request, origin);
+        let connection = self.connection(request, origin)?;
         let mut response = connection.agent.run(outgoing).map_err(|error| {
             let exchange = connection.opener.exchange();
             match exchange.translate(error) {
@@ -97,6 +130,7 @@ impl Transport for Ureq {
                 error if error.kind() == ErrorKind::Resources && exchange.written => {
                     Error::new(ErrorKind::Connection, error.to_string())
                 }
+                error if exchange.was_stale(&error) => error.unprocessed(),
                 error => error,
             }
         })?;

@@ -4,8 +4,10 @@ mod allowance;
 pub(crate) mod descriptors;
 mod dns;
 mod pool;
+mod proxies;
 mod proxy;
 mod settings;
+mod trust;
 
 use std::io;
 use std::net::IpAddr;
@@ -13,25 +15,24 @@ use std::sync::Arc;
 
 use http::Uri;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use rustls::RootCertStore;
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::{CertificateDer, pem::PemObject};
-use url::Url;
 
 use crate::error::is_shortage;
 use crate::request::check_address;
-use crate::{BuildError, Error, ErrorKind, address};
+use crate::{BuildError, Error, ErrorKind};
 pub(crate) use allowance::Allowance;
 pub(crate) use descriptors::{Descriptor, Turn};
 pub(crate) use dns::Dns;
 pub(crate) use pool::Pool;
+pub(crate) use proxies::{Proxies, Proxy};
 pub(crate) use proxy::ProxyName;
+pub(crate) use trust::Trust;
 
 /// The limit on the head of an answer.
 pub(crate) const MAX_HEAD: usize = 256 << 10;
 
 #[derive(Clone, Default)]
-pub(crate) enum ProxyChoice {
+enum ProxyChoice {
     #[default]
     Environment,
     Given(String),
@@ -46,33 +47,16 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub(crate) fn proxy(&self) -> Result<ProxyChoice, BuildError> {
-        let ProxyChoice::Given(given) = &self.proxy else { return Ok(self.proxy.clone()) };
-        let url = if given.contains("://") { given.clone() } else { format!("http://{given}") };
-        // The message leaves the URL out, since it may hold a password.
-        match Url::parse(&url) {
-            Ok(parsed) if address::is_http(&parsed) => Ok(ProxyChoice::Given(parsed.into())),
-            Ok(other) => {
-                Err(BuildError(format!("the proxy must be http or https, not {}", other.scheme())))
-            }
-            Err(cause) => Err(BuildError(format!("the proxy is not a URL: {cause}"))),
+    pub(crate) fn proxies(&self) -> Result<Proxies, BuildError> {
+        match &self.proxy {
+            ProxyChoice::Environment => Proxies::from_variables(|name| std::env::var(name)),
+            ProxyChoice::Given(url) => Proxies::given(url),
+            ProxyChoice::None => Ok(Proxies::default()),
         }
     }
 
-    pub(crate) fn roots(&self) -> Result<Vec<CertificateDer<'static>>, BuildError> {
-        let mut roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.to_vec();
-        for pem in &self.extra_roots {
-            let usable =
-                |root: &CertificateDer<'_>| RootCertStore::empty().add(root.clone()).is_ok();
-            let before = roots.len();
-            roots.extend(CertificateDer::pem_slice_iter(pem).map_while(Result::ok).filter(usable));
-            if roots.len() == before {
-                return Err(BuildError::new(
-                    "the root certificates hold no certificate in PEM form",
-                ));
-            }
-        }
-        Ok(roots)
+    pub(crate) fn trust(&self) -> Result<Trust, BuildError> {
+        Trust::new(self.extra_roots.clone())
     }
 
     pub(crate) fn dns(&self) -> Arc<Dns> {

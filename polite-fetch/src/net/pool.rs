@@ -39,6 +39,30 @@ impl<T: Send + 'static> Pool<T> {
         Some((connection, since.elapsed())).filter(|(_, idle)| *idle < MAX_IDLE)
     }
 
+    /// A copy of a connection that many requests can use at once. It stays in the pool.
+    #[cfg(feature = "async")]
+    pub(crate) fn share(
+        &self,
+        origin: &str,
+        copy: impl Fn(&T) -> Option<T>,
+    ) -> Option<(T, Duration)> {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.by_origin.get_mut(origin)?.iter_mut().rev().find_map(|(since, connection)| {
+            let unused_for = since.elapsed();
+            let copy = copy(connection).filter(|_| unused_for < MAX_IDLE)?;
+            *since = Instant::now();
+            Some((copy, unused_for))
+        })
+    }
+
+    /// Closes those connections to `origin` that are `unwanted`.
+    pub(crate) fn discard(&self, origin: &str, unwanted: impl Fn(&T) -> bool) {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(all) = idle.by_origin.get_mut(origin) else { return };
+        let closed = all.extract_if(.., |(_, connection)| unwanted(connection)).count();
+        idle.count -= closed;
+    }
+
     pub(crate) fn put(&self, origin: &str, connection: T) {
         let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         if idle.count >= self.limit || idle.by_origin.len() >= 4 * self.limit {

@@ -38,6 +38,14 @@ pub(super) enum Role {
     Probe,
 }
 
+/// Where an attempt stands with its one free repeat of a request that was never processed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Repeat {
+    Unused,
+    Due,
+    Used,
+}
+
 /// A URL to fetch, with its options.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -60,6 +68,7 @@ pub struct Job {
     pub(super) attempts: u32,
     /// The next request continues the attempt, as a redirect hop does.
     pub(super) mid_attempt: bool,
+    pub(super) repeat: Repeat,
     pub(super) not_before: Timestamp,
     pub(super) phase: Phase,
     pub(super) role: Role,
@@ -96,6 +105,7 @@ impl Job {
             hops: 0,
             attempts: 0,
             mid_attempt: false,
+            repeat: Repeat::Unused,
             not_before: Timestamp::ZERO,
             phase: Phase::Ready,
             role: Role::Plain,
@@ -198,6 +208,12 @@ impl Job {
         self.role == Role::Probe
     }
 
+    /// Whether it is about to repeat an [unprocessed](crate::Error::unprocessed) request. Only the
+    /// job knows that it has had its repeat, so a driver should keep it while it waits.
+    pub fn awaits_repeat(&self) -> bool {
+        self.repeat == Repeat::Due
+    }
+
     /// How many attempts it has made.
     pub fn attempts(&self) -> u32 {
         self.attempts
@@ -237,6 +253,10 @@ impl Job {
     pub(super) fn start_attempt(&mut self) {
         let attempt = self.attempts.saturating_add(u32::from(!self.mid_attempt));
         self.attempts = attempt;
+        self.repeat = match self.repeat {
+            Repeat::Due | Repeat::Used if self.mid_attempt => Repeat::Used,
+            _ => Repeat::Unused,
+        };
         self.mid_attempt = false;
         self.phase = Phase::Page;
         let is_probe = self.is_probe();

@@ -16,6 +16,7 @@ mod origin;
 mod outage;
 mod policy;
 mod redirect;
+mod repeat;
 mod robots;
 mod step;
 mod stored;

@@ -124,8 +124,9 @@ impl Policy {
         if host.health.forgives(job.url.as_str()) {
             job.attempts = 0;
         }
+        let request = self.page_request(job);
         job.start_attempt();
-        Step::Send(self.page_request(job))
+        Step::Send(request)
     }
 
     fn after_request(
@@ -135,7 +136,12 @@ impl Policy {
         now: Timestamp,
         result: Result<Response, Error>,
     ) -> Step {
-        // 7. The answer counts for the host first: it may pause it, back it off or give it a rest.
+        // 7. A request that was never processed starts again from the top, once and at no cost.
+        if let Some(step) = self.repeat_page(job, host, now, &result) {
+            return step;
+        }
+
+        // 8. The answer counts for the host first: it may pause it, back it off or give it a rest.
         let reading = self.read(job, None, host, now, &result);
         self.release(job, host, now, reading.signal);
         if reading.signal == Signal::Overloaded {
@@ -144,7 +150,7 @@ impl Policy {
 
         job.finding = self.assess(job, host, now, &reading, &result);
 
-        // 8. A probe has done its work. A URL whose whole host is down waits for it, at no cost.
+        // 9. A probe has done its work. A URL whose whole host is down waits for it, at no cost.
         if job.finding == Finding::Down {
             job.attempts = 0;
             job.not_before = now + reading.wait.unwrap_or_default();
@@ -157,7 +163,7 @@ impl Policy {
         let failure = if job.is_probe() { Failure::permanent() } else { reading.failure };
 
         match (self.decide(job.attempts, failure), result) {
-            // 9. A transient failure is retried, unless the site asks for too long a wait.
+            // 10. A transient failure is retried, unless the site asks for too long a wait.
             (Decision::Retry { after }, result) => {
                 job.not_before = now + after;
                 job.emit(None, || EventKind::Retrying(after, cause(&result)));
@@ -167,14 +173,14 @@ impl Policy {
                 let status = result.ok().map(|response| response.status);
                 self.defer(job, host, now, now + wait, WaitReason::RetryAfter, status)
             }
-            // 10. Trouble on our own side does not use the URL up.
+            // 11. Trouble on our own side does not use the URL up.
             (_, Err(error)) if reading.class == Class::OwnTrouble => {
                 job.attempts = 0;
                 let cause = error.to_string();
                 let until = now + UNREACHABLE_FOR;
                 job.done(Outcome::Unreachable(Unreachable { cause, until, for_host: true }))
             }
-            // 11. A redirect is followed. Anything else ends the job.
+            // 12. A redirect is followed. Anything else ends the job.
             (_, Ok(response)) => self.follow(job, host, now, response, reading.wait),
             (_, Err(error)) => job.done(Outcome::Failed(error)),
         }

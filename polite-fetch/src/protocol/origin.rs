@@ -127,6 +127,8 @@ pub(super) struct Hop {
     pub(super) asked_for: bool,
     /// False once a public host has redirected.
     pub(super) allow_private: bool,
+    /// It repeats a request that was never processed. This is not stored.
+    pub(super) is_repeat: bool,
 }
 
 impl Hop {
@@ -136,7 +138,15 @@ impl Hop {
         url.set_query(None);
         url.set_path("/robots.txt");
         let not_before = Timestamp::ZERO;
-        Self { url, hops: 0, attempts: 0, not_before, asked_for: false, allow_private: true }
+        Self {
+            url,
+            hops: 0,
+            attempts: 0,
+            not_before,
+            asked_for: false,
+            is_repeat: false,
+            allow_private: true,
+        }
     }
 }
 

@@ -90,6 +90,7 @@ impl Policy {
             method: Method::GET,
             allow_private: request.allow_private && hop.allow_private,
             robots: true,
+            new_connection: request.new_connection || hop.is_repeat,
             follows: true,
             max_body: ROBOTS_LIMIT,
             output: Output::Memory,
@@ -107,6 +108,9 @@ impl Policy {
     ) -> Step {
         let reading = self.read(job, Some(&hop.url), host, now, result);
         self.release(job, host, now, reading.signal);
+        if let Some(progress) = self.repeat_hop(job, &hop, host, now, result) {
+            return self.record(job, host, progress);
+        }
         // A host that refuses us everything has not dropped its rules.
         let had_rules = host.origin(&job.url).file.as_ref().is_some_and(|file| file.status < 300);
         let progress = match reading.class == Class::Refusal && host.health.is_down && had_rules {
@@ -126,7 +130,10 @@ impl Policy {
         result: &Result<Response, Error>,
     ) -> Step {
         let reading = self.read(job, Some(&hop.url), other, now, result);
-        job.phase = Phase::Back(Box::new(self.progress_after(job, hop, reading, now, result)));
+        let repeat = self.repeat_hop(job, &hop, other, now, result);
+        let progress =
+            repeat.unwrap_or_else(|| self.progress_after(job, hop, reading, now, result));
+        job.phase = Phase::Back(Box::new(progress));
         Step::Continue
     }
 
@@ -140,6 +147,7 @@ impl Policy {
     ) -> Progress {
         let status = result.as_ref().ok().map(|response| response.status.as_u16());
         let access = Access::after(status);
+        let hop = Hop { is_repeat: false, ..hop };
         let cause = match (self.decide(hop.attempts + 1, failure), result) {
             (Decision::Retry { after }, _) => {
                 job.emit(Some(&hop.url), || EventKind::Retrying(after, cause(result)));

@@ -243,6 +243,7 @@ impl StoredProgress<'_> {
                     not_before,
                     asked_for,
                     allow_private,
+                    is_repeat: false,
                 })
             }
             Self::Unreachable { since, cause } => {

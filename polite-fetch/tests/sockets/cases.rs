@@ -34,11 +34,14 @@ pub(crate) fn one_connection_serves_all(build: Build) {
 }
 
 pub(crate) fn a_bad_certificate_is_not_retried(build: Build) {
-    for (builder, name) in [(settings(), "site.test"), (trusting(), "other.test")] {
+    for (builder, name, fault) in [
+        (settings(), "site.test", "is self-signed"),
+        (trusting(), "other.test", "another host name"),
+    ] {
         let server = Server::saying(true, HELLO, true);
         let fetched = build(builder)(job(&server.url("/").replace("site.test", name)));
         let Outcome::Unreachable(why) = fetched.outcome() else { panic!("{fetched:?}") };
-        assert!(why.cause().contains("certificate"), "{why}");
+        assert!(why.cause().contains(fault) && why.cause().contains("--cacert"), "{why}");
         assert_eq!((server.opened.load(SeqCst), server.heads().len()), (1, 0));
     }
 }
@@ -62,7 +65,7 @@ pub(crate) fn an_idle_close_costs_no_attempt(build: Build) {
 pub(crate) fn a_broken_connection_is_repeated_only_by_the_policy(build: Build) {
     let server = Server::saying(false, "", false);
     let fetched = build(settings().attempts(2))(job(&server.url("/")));
-    assert_eq!((&*text(&fetched), fetched.attempts(), server.heads().len()), ("Connection", 2, 3));
+    assert_eq!((&*text(&fetched), fetched.attempts(), server.heads().len()), ("Connection", 2, 4));
 }
 
 pub(crate) fn answers_of_every_shape(build: Build) {
@@ -74,6 +77,11 @@ pub(crate) fn answers_of_every_shape(build: Build) {
     for (name, answer, wanted) in [
         ("1xx", format!("{early}{HELLO}"), "hello"),
         ("chunks", chunked("2;x=y\r\nhe\r\n3\r\nllo\r\n0\r\nTrailer: 1\r\n\r\n"), "hello"),
+        (
+            "two codings",
+            ok("Transfer-Encoding: identity, chunked\r\n\r\n5\r\nhello\r\n0\r\n\r\n"),
+            "hello",
+        ),
         ("until the close", "HTTP/1.0 200 OK\r\n\r\nhello".into(), "hello"),
         ("no reason", "HTTP/1.1 200\r\nContent-Length: 5\r\n\r\nhello".into(), "hello"),
         ("bare line feeds", "HTTP/1.1 200 OK\nContent-Length: 5\n\nhello".into(), "hello"),

@@ -2,6 +2,7 @@
 #![cfg(any(feature = "ureq", feature = "async"))]
 
 mod cases;
+mod connections;
 #[cfg(feature = "async")]
 mod http2;
 #[cfg(unix)]
@@ -74,6 +75,10 @@ table! {
     cases::proxies_are_used
     cases::the_guard_judges_resolved_addresses
     cases::a_proxys_failure_is_told_from_the_sites
+    connections::a_stale_connection_costs_a_delay_and_no_attempt
+    connections::any_number_of_refusing_addresses_is_passed
+    connections::tls_to_a_plain_port_suggests_http
+    #[cfg(unix)] process::the_environment_names_roots_and_a_proxy
     #[cfg(unix)] process::an_answer_that_came_during_a_freeze_is_read
     #[cfg(unix)] process::few_descriptors_are_enough
 }

@@ -1,4 +1,4 @@
-//! Cases that freeze or limit the fetching process. Each runs again as a child, which fetches.
+//! Cases that freeze, limit or set variables for the fetcher. Each runs again as a child, which fetches.
 
 use std::fs::File;
 use std::process::{Child, Command, Stdio};
@@ -96,4 +96,29 @@ pub(crate) fn few_descriptors_are_enough(build: Build) {
     files.extend(take_the_rest());
     let fetched = format!("{:?}", fetch(job(&url)));
     assert!(fetched.contains("os error 24"), "{fetched}");
+}
+
+pub(crate) fn the_environment_names_roots_and_a_proxy(build: Build) {
+    if let Ok(url) = env::var(URL) {
+        let builder = polite_fetch::Fetcher::builder("mybot/1.0")
+            .delay(Duration::ZERO)
+            .resolver(|host| host.parse().map(|ip| vec![ip]).map_err(std::io::Error::other));
+        return assert_eq!(text(&build(builder)(job(&url))), "hello");
+    }
+    let proxy = Server::saying(false, HELLO, true);
+    let roots = tempfile::NamedTempFile::new().unwrap();
+    let mut command = Command::new(env::current_exe().unwrap());
+    command
+        .args(["--exact", thread::current().name().unwrap()])
+        .env_clear()
+        .env(URL, "https://site.test/")
+        .env("SSL_CERT_FILE", roots.path())
+        .env("https_proxy", format!(r"CORP\jo:p^w@127.0.0.1:{}", proxy.port))
+        .stdout(Stdio::piped());
+    let report = String::from_utf8(command.output().unwrap().stdout).unwrap();
+    assert!(report.contains("SSL_CERT_FILE names"), "the file is empty: {report}");
+
+    std::fs::write(&roots, crate::server::IDENTITY.cert.pem()).unwrap();
+    passes(command.spawn().unwrap());
+    assert!(proxy.heads()[0].contains("Basic Q09SUFxqbzpwXnc="));
 }

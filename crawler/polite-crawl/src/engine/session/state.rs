@@ -188,13 +188,19 @@ impl Session {
         }
     }
 
+    /// Doubts live only in the session. So does the knowledge that a job has had its free repeat:
+    /// one made anew from the queue would get another, without end.
+    pub(super) fn must_keep_host(&self) -> bool {
+        !self.doubts.is_empty() || self.fetches.iter().any(|fetch| fetch.job.awaits_repeat())
+    }
+
     /// A session that only waits must not keep another host from its turn.
     fn report_idleness(&mut self) {
         let waits = match self.in_flight.is_empty() {
             _ if self.processing > 0 => false,
             // Each renewal of its lease wakes it for a moment.
-            true if matches!(self.state, State::Ready) => self.is_idle && !self.doubts.is_empty(),
-            true => matches!(self.state, State::Sleeping(_)) && !self.doubts.is_empty(),
+            true if matches!(self.state, State::Ready) => self.is_idle && self.must_keep_host(),
+            true => matches!(self.state, State::Sleeping(_)) && self.must_keep_host(),
             false => self.in_flight.values().all(|request| request.is_stalled),
         };
         if std::mem::replace(&mut self.is_idle, waits) != waits {

@@ -45,7 +45,8 @@ impl Session {
         // explained first, since that takes none, and the finding may not last until the next.
         if self.must_make_way
             && self.requests_sent > 0
-            && self.doubts.is_empty()
+            && !self.must_keep_host()
+            && !fetch.job.awaits_repeat()
             && !self.host.is_unreachable(fetch.job.url(), now.earliest)
         {
             self.put_back(fetch);
@@ -174,9 +175,9 @@ impl Session {
         if !matches!(reason, WaitReason::Delay | WaitReason::CrawlDelay) {
             self.explain_wait(until, reason);
         }
-        match self.doubts.is_empty() {
-            true => self.leave(Release::ReadyAt(until.into())),
-            false => self.state = State::Sleeping(now.to_local(until)),
+        match self.must_keep_host() {
+            true => self.state = State::Sleeping(now.to_local(until)),
+            false => self.leave(Release::ReadyAt(until.into())),
         }
     }
 

@@ -1,0 +1,52 @@
+//! The one free repeat of a request that the server never processed. Every request is a GET or a
+//! HEAD, so a repeat is safe.
+
+use host_throttle::{Signal, Timestamp};
+
+use super::host::Host;
+use super::job::{Job, Repeat};
+use super::origin::{Hop, Progress};
+use super::policy::Policy;
+use super::step::Step;
+use crate::{Error, EventKind, Response};
+
+impl Policy {
+    /// The step towards the repeat of a page's request, if it gets one.
+    pub(super) fn repeat_page(
+        &self,
+        job: &mut Job,
+        host: &mut Host,
+        now: Timestamp,
+        result: &Result<Response, Error>,
+    ) -> Option<Step> {
+        let error = repeatable(job, result)?;
+        self.release(job, host, now, Signal::Neutral);
+        job.repeat = Repeat::Due;
+        job.mid_attempt = true;
+        job.emit(None, || EventKind::Retrying(self.delay_owed(host), error.to_string()));
+        Some(Step::Continue)
+    }
+
+    /// The same for robots.txt. That may be exempt from the interval, so the hop carries the wait.
+    pub(super) fn repeat_hop(
+        &self,
+        job: &mut Job,
+        hop: &Hop,
+        host: &Host,
+        now: Timestamp,
+        result: &Result<Response, Error>,
+    ) -> Option<Progress> {
+        let error = repeatable(job, result).filter(|_| !hop.is_repeat);
+        job.repeat = if error.is_some() { Repeat::Due } else { Repeat::Unused };
+        let (error, delay) = (error?, self.delay_owed(host));
+        job.emit(Some(&hop.url), || EventKind::Retrying(delay, error.to_string()));
+        let not_before = now + delay;
+        Some(Progress::Next(Hop { is_repeat: true, not_before, asked_for: false, ..hop.clone() }))
+    }
+}
+
+/// A probe gets no repeat, since its driver keeps none while it waits. It has a new connection.
+fn repeatable<'a>(job: &Job, result: &'a Result<Response, Error>) -> Option<&'a Error> {
+    let may_repeat = job.repeat == Repeat::Unused && !job.is_probe();
+    result.as_ref().err().filter(|error| may_repeat && error.is_unprocessed())
+}

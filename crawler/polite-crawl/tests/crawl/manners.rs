@@ -288,3 +288,25 @@ async fn many_hosts_in_few_slots_fetch_each_url_once() {
     assert_eq!(run(crawl.scope(Scope::Any).max_depth(200)).await.counts.fetched, 140);
     assert_eq!(world.web.urls().len(), 147);
 }
+
+/// The delay is long enough for a session to give its host back, if nothing keeps it.
+#[tokio::test]
+async fn a_request_that_is_never_processed_is_repeated_only_once() {
+    use polite_crawl::polite_fetch::{Error, ErrorKind};
+    let world = World::new(&[]);
+    let sent = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&sent);
+    let transport = move |request: Request| {
+        let answer = if request.is_for_robots() {
+            Ok(http::Response::new(AsyncBody::default()))
+        } else {
+            log.lock().unwrap().push(request.wants_new_connection());
+            Err(Error::new(ErrorKind::Connection, "refused").unprocessed())
+        };
+        std::future::ready(answer)
+    };
+    let fetcher = fetcher().delay(Duration::from_millis(50)).attempts(1).async_transport(transport);
+    run(Crawl::builder(world.dir.path(), fetcher.build_async().unwrap()).seed(url("/"))).await;
+    assert_eq!(*sent.lock().unwrap(), [false, true]);
+    world.explains("/", "failed", "refused");
+}

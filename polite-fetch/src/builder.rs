@@ -28,6 +28,9 @@ pub struct Builder {
     seed: Option<u64>,
     observer: Option<Observer>,
     store: Option<Arc<dyn HostStore>>,
+    /// `None` without a jar.
+    #[cfg(feature = "cookies")]
+    cookie_files: Option<Vec<crate::CookieFile>>,
     pub(crate) clock: Option<Arc<dyn Clock>>,
     pub(crate) transport: Option<Arc<dyn Transport>>,
     #[cfg(feature = "async")]
@@ -52,6 +55,8 @@ impl Builder {
             seed: None,
             observer: None,
             store: None,
+            #[cfg(feature = "cookies")]
+            cookie_files: None,
             clock: None,
             transport: None,
             #[cfg(feature = "async")]
@@ -108,6 +113,21 @@ impl Builder {
     /// and counts as sensitive.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Keeps the cookies that sites set, in memory, and sends them back by RFC 6265. Each fetcher
+    /// or policy that is built gets a jar of its own, of at most 96 KiB a site and 32 MiB in all.
+    #[cfg(feature = "cookies")]
+    pub fn cookies(mut self) -> Self {
+        self.cookie_files.get_or_insert_default();
+        self
+    }
+
+    /// Keeps [cookies](Self::cookies), and starts with those of `file`, which are never evicted.
+    #[cfg(feature = "cookies")]
+    pub fn cookie_file(mut self, file: crate::CookieFile) -> Self {
+        self.cookie_files.get_or_insert_default().push(file);
         self
     }
 
@@ -173,6 +193,10 @@ impl Builder {
             allow_private: self.allow_private,
             random: Mutex::new(SmallRng::seed_from_u64(self.seed.unwrap_or_else(rand::random))),
             observer: self.observer.clone(),
+            #[cfg(feature = "cookies")]
+            jar: self.cookie_files.as_deref().map(crate::cookies::Jar::new).map(Mutex::new),
+            #[cfg(feature = "cookies")]
+            cookie_files: self.cookie_files.clone().unwrap_or_default(),
         })))
     }
 

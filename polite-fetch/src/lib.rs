@@ -6,6 +6,8 @@ mod address;
 mod asynchronous;
 mod blocking;
 mod builder;
+#[cfg(feature = "cookies")]
+mod cookies;
 mod decode;
 mod driver;
 mod error;
@@ -26,6 +28,8 @@ pub use address::{Peer, is_private};
 pub use asynchronous::{AsyncBody, AsyncFetcher, AsyncTransport, Batch, Incoming, Sending};
 pub use blocking::{Body, Fetcher, Transport};
 pub use builder::Builder;
+#[cfg(feature = "cookies")]
+pub use cookies::CookieFile;
 pub use driver::HostStore;
 pub use error::{BuildError, Error, ErrorKind};
 pub use event::{Event, EventKind};

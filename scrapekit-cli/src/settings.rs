@@ -1,9 +1,10 @@
 //! The flags that every command which fetches shares.
 
-use std::path::PathBuf;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use polite_fetch::{AsyncFetcher, Builder, Event, EventKind, WaitReason};
+use polite_fetch::{AsyncFetcher, Builder, CookieFile, Event, EventKind, WaitReason};
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
@@ -44,6 +45,9 @@ pub(crate) struct Manners {
     /// Refuse private and loopback addresses, even in the URLs that you give
     #[arg(long)]
     no_private: bool,
+    /// Keep the cookies that sites set, for this run
+    #[arg(long)]
+    cookies: bool,
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -54,6 +58,9 @@ pub(crate) struct Settings {
     /// A header, "Name: value", for the origins that you name; repeatable
     #[arg(long, short = 'H', value_name = "HEADER")]
     header: Vec<String>,
+    /// A cookies.txt to start with, as curl or a browser extension saves it; implies --cookies
+    #[arg(long, value_name = "FILE")]
+    cookie_file: Option<PathBuf>,
     /// An http or https proxy; "" for none [default: from http_proxy, https_proxy and no_proxy]
     #[arg(long, value_name = "URL")]
     proxy: Option<String>,
@@ -86,6 +93,7 @@ impl Manners {
             concurrency: self.concurrency.or(other.concurrency),
             per_host: self.per_host.or(other.per_host),
             no_private: self.no_private || other.no_private,
+            cookies: self.cookies || other.cookies,
         }
     }
 }
@@ -95,7 +103,8 @@ impl Settings {
     pub(crate) fn memo(&self) -> Manners {
         let user_agent =
             Some(self.user_agent()).filter(|agent| *agent != USER_AGENT).map(String::from);
-        Manners { user_agent, ..self.manners.clone() }
+        let cookies = self.manners.cookies || self.cookie_file.is_some();
+        Manners { user_agent, cookies, ..self.manners.clone() }
     }
 
     /// As in curl, it can also be given as a header.
@@ -136,6 +145,16 @@ impl Settings {
             builder = builder
                 .root_certificates(std::fs::read(path).map_err(|e| Failure::unreadable(path, e))?);
         }
+        if manners.cookies {
+            builder = builder.cookies();
+        }
+        if let Some(path) = &self.cookie_file {
+            let file = read_cookies(path)?;
+            if file.is_empty() {
+                progress.say(format_args!("warning: {} holds no cookies", path.display()));
+            }
+            builder = builder.cookie_file(file);
+        }
         if manners.no_private {
             builder = builder.forbid_private_addresses();
         }
@@ -146,6 +165,14 @@ impl Settings {
         }
         Ok(builder)
     }
+}
+
+fn read_cookies(path: &Path) -> Result<CookieFile, Failure> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(CookieFile::MAX_SIZE as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Failure::unreadable(path, cause))?;
+    CookieFile::parse(&bytes).map_err(|cause| Failure::unreadable(path, cause))
 }
 
 fn is_user_agent(name: &str) -> bool {

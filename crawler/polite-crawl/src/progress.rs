@@ -52,4 +52,6 @@ pub struct Summary {
     pub elapsed: Duration,
     /// The hosts that it left waiting, each with the reason. It names up to 10,000.
     pub waiting_hosts: Vec<(String, String)>,
+    /// The redirect loops that set cookies, if its fetcher keeps none. A jar may get through them.
+    pub cookie_loops: u64,
 }

@@ -65,6 +65,11 @@ pub struct Job {
     pub(super) max_body: Option<u64>,
     pub(crate) output: Output,
     pub(super) hops: u32,
+    /// One of its redirects has set a cookie.
+    pub(super) was_sent_cookies: bool,
+    /// Whether the jar has the cookies of the answer to its request. Its clones share this.
+    #[cfg(feature = "cookies")]
+    pub(super) cookies_taken: Option<std::sync::Arc<std::sync::atomic::AtomicBool>>,
     pub(super) attempts: u32,
     /// The next request continues the attempt, as a redirect hop does.
     pub(super) mid_attempt: bool,
@@ -103,6 +108,9 @@ impl Job {
             max_body: None,
             output: Output::Memory,
             hops: 0,
+            was_sent_cookies: false,
+            #[cfg(feature = "cookies")]
+            cookies_taken: None,
             attempts: 0,
             mid_attempt: false,
             repeat: Repeat::Unused,

@@ -7,6 +7,8 @@
 //! the request, and then what the answer means for the host and for the job.
 
 mod answer;
+#[cfg(feature = "cookies")]
+mod cookies;
 mod health;
 mod host;
 pub(crate) mod job;

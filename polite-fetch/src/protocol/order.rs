@@ -70,6 +70,8 @@ impl Policy {
     ) -> Step {
         self.listen(job);
         job.finding = Finding::Nothing;
+        #[cfg(feature = "cookies")]
+        let result = self.take_cookies(job, result, now);
         let result = result.and_then(|mut response| {
             response.guarded = !job.may_reach_private();
             screen(response, !matches!(job.phase, Phase::Page), job.role != Role::Plain)
@@ -126,7 +128,7 @@ impl Policy {
         }
         let request = self.page_request(job);
         job.start_attempt();
-        Step::Send(request)
+        self.send(job, request, now)
     }
 
     fn after_request(

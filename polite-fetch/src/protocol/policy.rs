@@ -12,6 +12,7 @@ use url::Url;
 
 use super::host::Host;
 use super::job::Job;
+use super::step::Step;
 use crate::request::check_address;
 use crate::{Error, ErrorKind, Event, Request, address};
 
@@ -31,6 +32,10 @@ pub(crate) struct Settings {
     pub(crate) allow_private: bool,
     pub(crate) random: Mutex<SmallRng>,
     pub(crate) observer: Option<Observer>,
+    #[cfg(feature = "cookies")]
+    pub(crate) jar: Option<Mutex<crate::cookies::Jar>>,
+    #[cfg(feature = "cookies")]
+    pub(crate) cookie_files: Vec<crate::CookieFile>,
 }
 
 pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -83,6 +88,31 @@ impl Policy {
     /// or a rest.
     pub fn longest_wait(&self) -> Duration {
         self.max_wait().max(self.delay()).max(MAX_BACKOFF).max(self.timeout())
+    }
+
+    /// Whether it has a cookie jar. That takes the `cookies` feature.
+    pub fn keeps_cookies(&self) -> bool {
+        #[cfg(feature = "cookies")]
+        return self.0.jar.is_some();
+        #[cfg(not(feature = "cookies"))]
+        false
+    }
+
+    /// Whether a cookie file gave it a cookie for the URL's origin that has not expired by `now`.
+    #[cfg_attr(not(feature = "cookies"), allow(unused_variables))]
+    pub fn has_file_cookies_for(&self, url: &Url, now: Timestamp) -> bool {
+        #[cfg(feature = "cookies")]
+        return self.0.cookie_files.iter().any(|file| file.has_cookies_for(url, now));
+        #[cfg(not(feature = "cookies"))]
+        false
+    }
+
+    /// The step that sends a request, with the jar's cookies.
+    #[cfg_attr(not(feature = "cookies"), allow(unused_variables, unused_mut))]
+    pub(super) fn send(&self, job: &mut Job, mut request: Request, now: Timestamp) -> Step {
+        #[cfg(feature = "cookies")]
+        self.add_cookies(job, &mut request, now);
+        Step::Send(request)
     }
 
     pub(super) fn listen(&self, job: &mut Job) {

@@ -33,11 +33,15 @@ impl Policy {
                 return self.defer(job, host, now, now + wait, WaitReason::RetryAfter, status);
             }
         }
+        job.was_sent_cookies |= response.headers.contains_key(http::header::SET_COOKIE);
         let target = match target.filter(|_| job.follows) {
             None => return job.done(Outcome::Answered(response)),
             Some(Ok(target)) if job.hops < MAX_REDIRECTS => target,
             Some(Ok(_)) => {
-                let message = format!("more than {MAX_REDIRECTS} redirects");
+                let mut message = format!("more than {MAX_REDIRECTS} redirects");
+                if job.was_sent_cookies && !self.keeps_cookies() {
+                    message += ", which set cookies; use --cookies to keep them";
+                }
                 return job.done(Outcome::Failed(Error::new(ErrorKind::Redirect, message)));
             }
             Some(Err(error)) => return job.done(Outcome::Failed(error)),

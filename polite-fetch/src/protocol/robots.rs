@@ -47,7 +47,7 @@ impl Policy {
             }
             let request = self.robots_request(job, &hop);
             job.phase = Phase::Robots(Box::new(hop));
-            Step::Send(request)
+            self.send(job, request, now)
         } else {
             // Holding the other host could deadlock two hosts that redirect to each other.
             self.hold(job, host, host.pacing, now);
@@ -74,7 +74,7 @@ impl Policy {
         }
         let request = self.robots_request(job, &hop);
         job.phase = Phase::Away(Box::new(hop));
-        Step::Send(request)
+        self.send(job, request, now)
     }
 
     fn robots_request(&self, job: &mut Job, hop: &Hop) -> Request {

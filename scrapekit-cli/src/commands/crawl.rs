@@ -272,6 +272,11 @@ fn summarise(args: &Args, summary: &Summary) {
                 .for_each(|why| say(format_args!("{}: {why}", page.url)));
         }
     }
+    if summary.cookie_loops > 0 {
+        say(
+            "Some pages set a cookie and redirect in a loop. To get through, crawl with --cookies, and --refresh or a new folder.",
+        );
+    }
     say("Next:");
     say(format_args!("  scrapekit export pages --dir {dir}"));
     say(format_args!("  scrapekit why URL --dir {dir}"));

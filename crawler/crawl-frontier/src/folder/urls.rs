@@ -135,6 +135,23 @@ impl Folder {
         self.schedule_grown()
     }
 
+    /// Queues one fetched URL again, as if for the first time. It does nothing for any other URL, or
+    /// if the folder has not begun as a frontier.
+    ///
+    /// # Errors
+    /// If the folder cannot be written.
+    pub fn queue_url_again(&mut self, url: &str) -> Result<()> {
+        let known = self.known(url)?.filter(|known| known.outcome == Outcome::Fetched);
+        let Some(known) = known.filter(|_| self.session.is_some()) else { return Ok(()) };
+        let sql =
+            "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL, details = x'' WHERE id = ?";
+        self.database.write(sql, [known.id])?;
+        self.recount(Outcome::Fetched, Outcome::Queued);
+        self.urls.remove(url);
+        self.enqueue(url, known.id, known.depth)?;
+        self.schedule_grown()
+    }
+
     fn known(&self, url: &str) -> Result<Option<Known>> {
         self.database.row(
             "SELECT id, outcome, depth, settled FROM urls WHERE url = ?",

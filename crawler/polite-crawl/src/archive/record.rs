@@ -96,6 +96,18 @@ fn write_headers<'a>(
     head.extend_from_slice(b"\r\n");
 }
 
+/// Whether a header of an answer sets a cookie that a jar has taken, or that the request had.
+fn is_credential(name: &HeaderName, value: &HeaderValue, request: &Request) -> bool {
+    fn pairs(value: &HeaderValue) -> impl Iterator<Item = &[u8]> {
+        value.as_bytes().split(|byte| *byte == b';').map(<[u8]>::trim_ascii)
+    }
+    let was_sent = |pair| {
+        request.headers().get_all(header::COOKIE).iter().flat_map(pairs).any(|sent| sent == pair)
+    };
+    name == header::SET_COOKIE
+        && (value.is_sensitive() || pairs(value).next().is_some_and(was_sent))
+}
+
 fn exchange(
     answer: Record,
     request: &Request,
@@ -119,7 +131,8 @@ fn exchange(
         status.as_str(),
         status.canonical_reason().unwrap_or("Unknown")
     );
-    write_headers(&mut head, response.headers().iter());
+    let headers = response.headers().iter();
+    write_headers(&mut head, headers.filter(|(name, value)| !is_credential(name, value, request)));
     answer.finish("application/http;msgtype=response", &head, body, &mut out);
 
     head.clear();

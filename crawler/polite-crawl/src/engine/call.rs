@@ -26,6 +26,8 @@ pub(crate) enum Call {
     AskPause(SessionId, String),
     /// Replies with [`Reply::Renewals`].
     Report(Vec<Draft>),
+    /// Queues a URL that was fetched once more. Only a crawl with one worker can.
+    QueueAgain(String),
     /// Takes in new seeds and shorter paths, and replies with [`Reply::Outlook`].
     Survey,
     /// Replies with [`Reply::Reserved`].

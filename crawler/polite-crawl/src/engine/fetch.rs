@@ -6,7 +6,7 @@ use polite_fetch::http::{HeaderValue, header};
 use polite_fetch::protocol::keeps_credentials;
 use polite_fetch::{Job, Timestamp, Url};
 
-use crate::page::Details;
+use crate::page::{Answer, Details};
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
 
@@ -15,6 +15,19 @@ use crate::tag::{Kind, Tag};
 pub(super) struct Fetch {
     pub(super) queued: Queued,
     pub(super) job: Job,
+    /// Set while the job is for a hop of its redirect.
+    pub(super) gate: Option<Gate>,
+    /// How often it has been asked again with new cookies.
+    pub(super) repeats: u8,
+}
+
+/// A redirect that is held until it is known whether cookies change it.
+#[derive(Debug)]
+pub(super) struct Gate {
+    pub(super) answer: Box<Answer>,
+    pub(super) hops: u32,
+    /// One of the hops was a redirect that set cookies.
+    pub(super) has_new_cookies: bool,
 }
 
 impl Fetch {
@@ -36,12 +49,21 @@ impl Fetch {
         if tag.kind == Kind::Sitemap {
             job = job.max_body(Sitemap::MAX_SIZE);
         }
-        Self { job: conditional(job, &queued, plan), queued }
+        Self { job: conditional(job, &queued, plan), queued, gate: None, repeats: 0 }
     }
 
     /// A probe is in no queue, so its `queued` is never reported.
     pub(super) fn probe(job: Job, seeds: &[Url]) -> Self {
-        Self { queued: Queued::new(job.url().as_str(), 0), job: with_credentials(job, seeds) }
+        Self {
+            queued: Queued::new(job.url().as_str(), 0),
+            job: with_credentials(job, seeds),
+            gate: None,
+            repeats: 0,
+        }
+    }
+
+    pub(super) fn is_at_gate(&self) -> bool {
+        self.gate.is_some() || self.repeats > 0
     }
 
     /// The URL as it goes back to the store, with the attempts that it has cost.

@@ -3,6 +3,7 @@
 use crawl_frontier::{Lease, LoggedRequest, Postponed, Queued, Release};
 use polite_fetch::{Timestamp, Url, WaitReason};
 
+use super::loops::Redirect;
 use crate::page::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +56,8 @@ pub(crate) struct Explanation {
 pub(crate) enum Message {
     /// A URL has ended.
     Output(Box<Output>),
+    /// This URL is about to end in a redirect.
+    Redirected(String, Redirect),
     /// A URL goes back to the queue.
     Postponed(Box<Postponed>),
     /// A request for the log. It names its host only if that is not the session's.
@@ -80,6 +83,13 @@ pub(crate) enum Message {
 impl Message {
     /// Whether the scheduler must be woken for it. The others wait for its next round.
     pub(crate) fn is_urgent(&self) -> bool {
-        !matches!(self, Self::Output(_) | Self::Postponed(_) | Self::Sent(..) | Self::Explain(_))
+        !matches!(
+            self,
+            Self::Output(_)
+                | Self::Redirected(..)
+                | Self::Postponed(_)
+                | Self::Sent(..)
+                | Self::Explain(_)
+        )
     }
 }

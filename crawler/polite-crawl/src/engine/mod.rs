@@ -10,6 +10,7 @@ mod budget;
 mod call;
 mod fetch;
 mod leases;
+mod loops;
 mod message;
 pub(crate) mod scheduler;
 pub(crate) mod session;

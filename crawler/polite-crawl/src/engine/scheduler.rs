@@ -13,6 +13,7 @@ use polite_fetch::Timestamp;
 use super::budget::Budget;
 use super::call::{Call, Reply};
 use super::leases::Held;
+use super::loops::Loops;
 use super::message::{Assignment, Explanation, Message, Order, SessionId};
 use super::settings::Settings;
 use super::time::Now;
@@ -93,6 +94,7 @@ pub(crate) struct Scheduler {
     /// Why hosts wait, for the user to see.
     explanations: BTreeMap<String, Explanation>,
     budget: Budget,
+    loops: Loops,
     has_room: bool,
     outlook: Outlook,
     /// How the run will end, once its sessions have.
@@ -119,6 +121,7 @@ impl Scheduler {
             held: BTreeMap::new(),
             sessions_started: 0,
             explanations: BTreeMap::new(),
+            loops: Loops::default(),
             has_room: true,
             outlook: Outlook::default(),
             stopping: None,
@@ -167,10 +170,18 @@ impl Scheduler {
         self.explanations.iter().map(|(host, why)| (host.clone(), why.text.clone())).collect()
     }
 
+    /// How many redirect loops set cookies that were not kept.
+    pub(crate) fn cookie_loops(&self) -> u64 {
+        self.loops.without_jar
+    }
+
     fn take_message(&mut self, id: SessionId, message: Message) {
         let Some(held) = self.held.get_mut(&id) else { return };
         match message {
-            Message::Output(output) => {
+            Message::Redirected(url, redirect) => self.loops.note(url, redirect),
+            Message::Output(mut output) => {
+                let has_jar = self.settings.policy.keeps_cookies();
+                self.loops.check(&mut output.visit, has_jar, self.settings.term.is_some());
                 held.take_back(output.visit.outcome.is_page(), &mut self.budget);
                 held.draft().outputs.push(*output);
             }
@@ -227,6 +238,8 @@ impl Scheduler {
                 for (reporter, renewal) in sessions.into_iter().zip(renewals) {
                     self.take_renewal(reporter, renewal);
                 }
+                self.actions
+                    .extend(self.loops.to_repeat.drain(..).map(Call::QueueAgain).map(Action::Call));
                 self.enter(Phase::Surveying, Call::Survey);
             }
             (Phase::Surveying, Reply::Outlook(outlook)) => self.check_room(outlook, now),

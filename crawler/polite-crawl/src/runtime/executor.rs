@@ -64,6 +64,10 @@ impl Executor {
                 Some(Reply::Pause(id, store.frontier().pause(&host, UNIX_EPOCH)?.into()))
             }
             Call::Report(drafts) => Some(Reply::Renewals(self.report(drafts)?)),
+            Call::QueueAgain(url) => {
+                store.folder().queue_url_again(&url)?;
+                None
+            }
             Call::Survey => {
                 self.admission.catch_up(store)?;
                 let mut outlook = store.frontier().outlook()?;

@@ -105,6 +105,7 @@ impl Worker {
                     pages: progress.pages,
                     elapsed,
                     waiting_hosts: self.scheduler.waiting_hosts(),
+                    cookie_loops: self.scheduler.cookie_loops(),
                 });
             }
         }

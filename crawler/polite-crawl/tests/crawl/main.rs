@@ -1,6 +1,7 @@
 //! Whole crawls of scripted sites. No test opens a socket.
 
 mod admission;
+mod cookies;
 mod floods;
 mod manners;
 mod reading;

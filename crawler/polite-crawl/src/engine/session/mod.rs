@@ -6,6 +6,7 @@
 
 mod doubts;
 mod events;
+mod gate;
 mod results;
 mod state;
 mod steps;

@@ -7,7 +7,7 @@ use polite_fetch::protocol::{Finding, Settled, Step, host_name};
 use polite_fetch::{Error, Fetched, Request, Response, Timestamp, WaitReason};
 
 use super::doubts::{self, Doubt};
-use super::events::{Action, RequestId};
+use super::events::RequestId;
 use super::state::{InFlight, Session};
 use crate::Outcome;
 use crate::engine::fetch::Fetch;
@@ -58,7 +58,11 @@ impl Session {
             _ => {}
         }
         match step {
-            Step::Done(fetched) if finding == Finding::Doubtful && can_be_held(&fetched) => {
+            Step::Done(fetched)
+                if finding == Finding::Doubtful
+                    && fetch.gate.is_none()
+                    && can_be_held(&fetched) =>
+            {
                 let after = RequestId(self.requests_sent);
                 self.doubts.push(Doubt { fetch: *fetch, fetched, request, after });
             }
@@ -83,12 +87,17 @@ impl Session {
     /// Passes on a URL whose job has ended, with the request that ended it, if one did.
     pub(super) fn conclude(
         &mut self,
-        fetch: Fetch,
+        mut fetch: Fetch,
         fetched: Fetched,
         request: Option<Request>,
         now: Now,
     ) {
         use polite_fetch::Outcome::{Answered, Blocked, Deferred, Failed, Unreachable};
+        let repeats = fetch.repeats;
+        let has_ended = !matches!(fetched.outcome(), Unreachable(_) | Deferred(_));
+        if let Some(gate) = fetch.gate.take_if(|_| has_ended) {
+            return self.take_hop(gate, &fetched, repeats);
+        }
         match (fetched.into_outcome(), request) {
             (Unreachable(why), _) => {
                 self.postpone(fetch, why.until(), why.to_string(), false);
@@ -113,11 +122,10 @@ impl Session {
             (Answered(response), Some(request)) => {
                 let queued = fetch.into_queued();
                 let answer = Answer { queued, request, response, at: now.latest };
-                self.processing += 1;
-                self.actions.push_back(Action::Process(Box::new(answer)));
+                self.take_answer(Box::new(answer), repeats);
             }
             (Answered(_), None) => {
-                let Fetch { queued, job } = fetch;
+                let Fetch { queued, job, .. } = fetch;
                 let named = self.host.sitemaps(job.url()).unwrap_or_default();
                 self.finish(Output::sitemaps(queued, job.url(), named, now.latest));
             }

@@ -188,10 +188,12 @@ impl Session {
         }
     }
 
-    /// Doubts live only in the session. So does the knowledge that a job has had its free repeat:
-    /// one made anew from the queue would get another, without end.
+    /// Doubts and gates live only in the session. So does the knowledge that a job has had its free
+    /// repeat: one made anew from the queue would get another, without end.
     pub(super) fn must_keep_host(&self) -> bool {
-        !self.doubts.is_empty() || self.fetches.iter().any(|fetch| fetch.job.awaits_repeat())
+        !self.doubts.is_empty()
+            || self.is_at_gate()
+            || self.fetches.iter().any(|fetch| fetch.job.awaits_repeat())
     }
 
     /// A session that only waits must not keep another host from its turn.

@@ -47,6 +47,7 @@ impl Session {
             && self.requests_sent > 0
             && !self.must_keep_host()
             && !fetch.job.awaits_repeat()
+            && !fetch.is_at_gate()
             && !self.host.is_unreachable(fetch.job.url(), now.earliest)
         {
             self.put_back(fetch);
@@ -66,7 +67,7 @@ impl Session {
     }
 
     /// A URL that has claimed a robots.txt goes first, since the others wait for that.
-    fn is_on_the_way_to_robots(&self) -> bool {
+    pub(super) fn is_on_the_way_to_robots(&self) -> bool {
         self.fetches.front().is_some_and(|fetch| fetch.job.is_holding())
     }
 

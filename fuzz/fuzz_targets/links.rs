@@ -6,7 +6,7 @@
 mod oracle;
 
 use libfuzzer_sys::fuzz_target;
-use page_links::Extractor;
+use page_links::{Document, Extractor};
 use url::Url;
 
 /// Where the two may differ: see the crate's README. The oracle reads only the usual refresh.
@@ -16,7 +16,12 @@ fuzz_target!(|input: &[u8]| {
     let url: Url = "https://example.com/docs/v2/page?q".parse().unwrap();
     let types = ["", "text/css", "application/xhtml+xml", "text/html;charset=sjis"];
     let content_type = types[input.len() % types.len()];
-    for link in Extractor::new("bot").assets(true).page(&url, Some(content_type), input).links() {
+    let document = Document::new(&url, input)
+        .content_type(Some(content_type))
+        .refresh_header(input)
+        .link_header(input)
+        .manifest(true);
+    for link in Extractor::new("bot").assets(true).read(&document).links() {
         assert!(link.url().starts_with("http") && !link.url().contains('#'), "{link:?}");
     }
 
@@ -24,8 +29,11 @@ fuzz_target!(|input: &[u8]| {
     let padding = " ".repeat(input.len() % 2 * 80);
     let html = String::from_utf8_lossy(input).into_owned() + &padding;
     let lower = html.to_ascii_lowercase();
+    // Entities in `rel` are not decoded, and a `srcdoc` obeys its own robots meta tag.
+    let has_both = |one, other| lower.contains(one) && lower.contains(other);
+    let may_differ = has_both("rel", "&") || has_both("srcdoc", "<meta");
     // A title is cut at 2,000 bytes.
-    if html.len() <= 2000 && !UNCOMPARED.iter().any(|word| lower.contains(word)) {
+    if html.len() <= 2000 && !may_differ && !UNCOMPARED.iter().any(|word| lower.contains(word)) {
         assert_eq!(oracle::ours(&url, &html), oracle::theirs(&url, &html), "{html:?}");
     }
 });

@@ -6,6 +6,7 @@ mod address;
 mod asynchronous;
 mod blocking;
 mod builder;
+mod content_type;
 #[cfg(feature = "cookies")]
 mod cookies;
 mod decode;
@@ -28,6 +29,7 @@ pub use address::{Peer, is_private};
 pub use asynchronous::{AsyncBody, AsyncFetcher, AsyncTransport, Batch, Incoming, Sending};
 pub use blocking::{Body, Fetcher, Transport};
 pub use builder::Builder;
+pub use content_type::ContentType;
 #[cfg(feature = "cookies")]
 pub use cookies::CookieFile;
 pub use driver::HostStore;

@@ -8,7 +8,7 @@ use http::response::Parts;
 use http::{HeaderMap, HeaderName, StatusCode, Version, header};
 use url::Url;
 
-use crate::{Error, ErrorKind, Peer, address};
+use crate::{ContentType, Error, ErrorKind, Peer, address};
 
 /// A site's answer, with its body decoded.
 #[derive(Clone, Debug, Default)]
@@ -55,6 +55,12 @@ impl Response {
     /// The headers as sent, `Content-Encoding` included.
     pub fn headers(&self) -> &HeaderMap {
         &self.headers
+    }
+
+    /// The media type, as a browser reads it from all `Content-Type` headers: the last one that
+    /// names a type counts. `None` if none does, as with `html` or `*/*`.
+    pub fn content_type(&self) -> Option<ContentType> {
+        ContentType::extract(&self.headers)
     }
 
     /// The decoded body. It is empty if it went to a file or a writer, or was discarded.

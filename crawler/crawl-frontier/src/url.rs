@@ -66,12 +66,14 @@ pub struct Link {
     /// The reason to skip it lies in the page that links to it, so that no wider scope and no
     /// shorter path admits it.
     pub unfollowed: bool,
+    /// The page marks it `rel=nofollow`. The link graph keeps that, and nothing else heeds it.
+    pub rel_nofollow: bool,
 }
 
 impl Link {
     /// A link to be queued.
     pub fn new(url: impl Into<String>, depth: u32) -> Self {
-        Self { url: url.into(), depth, tag: 0, skip: None, unfollowed: false }
+        Self { url: url.into(), depth, tag: 0, skip: None, unfollowed: false, rel_nofollow: false }
     }
 }
 

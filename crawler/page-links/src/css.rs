@@ -8,11 +8,17 @@ pub(crate) fn charset(css: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_label_no_replacement(label).map(Encoding::output_encoding)
 }
 
-/// The references in `url(..)` and `@import ".."`, outside comments and other strings.
+/// The references in `url(..)`, `@import ".."` and `image-set("..")`, outside comments and other
+/// strings.
 pub(crate) fn references(mut css: &str) -> impl Iterator<Item = String> {
+    // How many brackets are open since `image-set`. A string in `type(..)` within it is no file.
+    let mut depth: usize = 0;
     std::iter::from_fn(move || {
         loop {
-            let marks = |byte| matches!(byte, b'(' | b'"' | b'\'' | b'/' | b'\\');
+            let marks = |byte| {
+                matches!(byte, b'(' | b'"' | b'\'' | b'/' | b'\\')
+                    || depth > 0 && matches!(byte, b')' | b'}')
+            };
             let at = css.bytes().position(marks)?;
             let before = &css[..at];
             let mark = css.as_bytes()[at].into();
@@ -24,13 +30,26 @@ pub(crate) fn references(mut css: &str) -> impl Iterator<Item = String> {
                 }
                 '\\' => (unescape(&mut css).and(None), false),
                 '"' | '\'' => {
-                    (take(&mut css, mark), ends_in_word(before.trim_ascii_end(), "@import"))
+                    let wanted = depth == 1 || ends_in_word(before.trim_ascii_end(), "@import");
+                    (take(&mut css, mark), wanted)
                 }
                 '(' if ends_in_word(before, "url") => {
                     css = css.trim_ascii_start();
                     let quote = css.chars().next().filter(|c| matches!(c, '"' | '\''));
                     css = &css[usize::from(quote.is_some())..];
+                    // After a quoted URL, its closing bracket is still to come.
+                    depth += usize::from(depth > 0 && quote.is_some());
                     (take(&mut css, quote.unwrap_or(')')), true)
+                }
+                '(' => {
+                    let opens_set = ends_in_word(before, "image-set")
+                        || ends_in_word(before, "-webkit-image-set");
+                    depth += usize::from(depth > 0 || opens_set);
+                    continue;
+                }
+                ')' | '}' => {
+                    depth = if mark == ')' { depth - 1 } else { 0 };
+                    continue;
                 }
                 _ => continue,
             };

@@ -1,13 +1,20 @@
 //! Which tags give links, and what becomes of them.
 
-use encoding_rs::{Encoding, ISO_2022_JP, WINDOWS_1252, X_USER_DEFINED};
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 use url::Url;
 
+use crate::collect::{Collector, Limits};
 use crate::encoding::{Lazy, charset, xml_declaration};
 use crate::foreign::Foreign;
-use crate::found::{Form, Found, Limits};
+use crate::found::{Form, Found, refresh_target, source_set};
+use crate::resolve::Base;
 use crate::scan::{Scanner, Tag};
-use crate::{Directives, LinkKind, Page};
+use crate::{Directives, Document, LinkKind, Page, assets, link_header, manifest, rel, sniff};
+
+/// Each `srcdoc` within another is decoded and scanned once more, so a bound keeps the time linear.
+const MAX_NESTING: usize = 3;
 
 /// Reads pages for one crawler.
 #[derive(Clone, Debug)]
@@ -32,7 +39,8 @@ impl Extractor {
         Self { product_token: product_token.into(), assets: false, limits }
     }
 
-    /// Whether to find images, scripts and style sheets too, and what style sheets refer to.
+    /// Whether to find all that a browser loads with a page too, such as images, scripts, style
+    /// sheets and video, and what style sheets and manifests refer to.
     #[must_use]
     pub fn assets(self, assets: bool) -> Self {
         Self { assets, ..self }
@@ -51,25 +59,46 @@ impl Extractor {
     }
 
     /// Reads the decoded `body` that came from `url`. What is not HTML has no links. Without a
-    /// `content_type`, a body that starts with a tag is HTML.
+    /// `content_type` that names a type, a body that starts with a tag is HTML.
     pub fn page(&self, url: &Url, content_type: Option<&str>, body: &[u8]) -> Page {
-        let content_type = content_type.unwrap_or_default();
-        let is = |name| {
-            content_type
-                .split([';', ','])
-                .next()
-                .is_some_and(|t| t.trim().eq_ignore_ascii_case(name))
-        };
+        self.read(&Document::new(url, body).content_type(content_type))
+    }
+
+    /// As [`page`](Self::page), and then the links in the document's headers.
+    pub fn read(&self, document: &Document<'_>) -> Page {
+        let base = Base::new(document.url);
+        let mut links = Collector::new(self.limits);
+        let page = self.read_body(document, &base, &mut links);
+        self.read_headers(document, &base, &mut links);
+        Page { is_cut: links.is_cut, links: links.into_links(), ..page }
+    }
+
+    /// Returns the title and the directives.
+    fn read_body(&self, document: &Document<'_>, base: &Base<'_>, links: &mut Collector) -> Page {
+        let Document { url, body, content_type, is_manifest, .. } = *document;
+        let essence = sniff::essence(content_type);
+        let is = |name| essence.is_some_and(|essence| essence.eq_ignore_ascii_case(name));
         let (declared, body) = match Encoding::for_bom(body) {
             Some((encoding, mark)) => (Some(encoding), &body[mark..]),
             None => (charset(content_type.as_bytes()), body),
         };
-        let format = match () {
-            () if is("text/html") => Format::Html,
-            () if is("application/xhtml+xml") => Format::Xhtml,
-            () if is("text/css") && self.assets => Format::Css,
-            () if is("") => Format::Unknown,
-            () => return Page::default(),
+        if self.assets && (is_manifest || is("application/manifest+json")) {
+            for icon in manifest::icons(body) {
+                links.add(base, &icon, LinkKind::Asset, false, || UTF_8);
+            }
+        }
+        let format = match essence {
+            _ if is("text/html") => Format::Html,
+            _ if is("application/xhtml+xml") => Format::Xhtml,
+            _ if is("text/css") && self.assets => Format::Css,
+            // A browser applies a style sheet that comes without a type.
+            None if self.assets && url.path().ends_with(".css") => Format::Css,
+            None => Format::Unknown,
+            Some(_) => return Page::default(),
+        };
+        let mut finish = |found: Found<'_>, encoding: Lazy<'_>| {
+            self.resolve(&found, base, &encoding, links, 0);
+            Page { title: found.title(&encoding), directives: found.directives, ..Page::default() }
         };
         // In most encodings the markup is ASCII, so the bytes are scanned as they are.
         let encoding = match declared {
@@ -78,12 +107,59 @@ impl Extractor {
                 let found = self.find(body, format);
                 match declared.or(found.charset).or_else(|| xml_declaration(body)) {
                     Some(encoding) if encoding == ISO_2022_JP => encoding,
-                    encoding => return found.resolve(url, &Lazy::new(body, encoding), self.limits),
+                    encoding => return finish(found, Lazy::new(body, encoding)),
                 }
             }
         };
         let text = encoding.decode_without_bom_handling(body).0;
-        self.find(text.as_bytes(), format).resolve(url, &Lazy::transcoded(encoding), self.limits)
+        finish(self.find(text.as_bytes(), format), Lazy::transcoded(encoding))
+    }
+
+    /// `nesting` is how many `srcdoc` attributes stand around what was found.
+    fn resolve(
+        &self,
+        found: &Found<'_>,
+        base: &Base<'_>,
+        encoding: &Lazy<'_>,
+        links: &mut Collector,
+        nesting: usize,
+    ) {
+        found.resolve(base, encoding, links, &|html, base, links| {
+            if nesting < MAX_NESTING {
+                let mut inner = self.scan(html.as_bytes(), false);
+                if inner.directives.nofollow() {
+                    inner.keep_assets();
+                }
+                self.resolve(&inner, base, &Lazy::transcoded(UTF_8), links, nesting + 1);
+            }
+        });
+    }
+
+    /// A `base` in the page does not apply to these.
+    fn read_headers(&self, document: &Document<'_>, base: &Base<'_>, links: &mut Collector) {
+        let mut add =
+            |target: &str, kind, nofollow| links.add(base, target, kind, nofollow, || UTF_8);
+        for value in &document.refresh_headers {
+            if let Some(target) = refresh_target(&header_text(value)) {
+                add(target, LinkKind::Refresh, false);
+            }
+        }
+        for value in &document.link_headers {
+            let text = header_text(value);
+            // With an `anchor`, it is a link from some other resource.
+            for link in link_header::links(&text).filter(|link| link.get("anchor").is_none()) {
+                let list = link.get("rel").unwrap_or_default().as_bytes();
+                if rel::is_series(list) {
+                    add(link.target, LinkKind::Series, rel::says_nofollow(Some(list)));
+                } else if self.assets
+                    && let Some(kind) = rel::asset(list, link.get("as").map(str::as_bytes))
+                {
+                    add(link.target, kind, false);
+                    source_set(link.get("imagesrcset").unwrap_or_default())
+                        .for_each(|image| add(image, LinkKind::Asset, false));
+                }
+            }
+        }
     }
 
     fn find<'a>(&self, body: &'a [u8], format: Format) -> Found<'a> {
@@ -112,21 +188,38 @@ impl Extractor {
             if foreign.start(name, &tag) {
                 if name == b"a" {
                     let target = tag.href.or_else(|| tag.get("xlink:href"));
-                    found.refer(target, Form::Url(LinkKind::Anchor));
+                    found.link(target, LinkKind::Anchor, tag.rel);
+                }
+                if self.assets {
+                    assets::in_foreign(name, &tag, &mut found);
+                    if name == b"style" && !tag.closes_itself() {
+                        let (css, is_cdata) = scanner.text_ahead();
+                        found.refer(
+                            Some(css),
+                            if is_cdata { Form::StyleSheet } else { Form::Style },
+                        );
+                    }
                 }
                 continue;
             }
             // `skim` must know each of these names.
             match name {
-                b"a" | b"area" => found.refer(tag.href, Form::Url(LinkKind::Anchor)),
-                b"frame" | b"iframe" => found.refer(tag.get("src"), Form::Url(LinkKind::Frame)),
+                b"a" | b"area" => found.link(tag.href, LinkKind::Anchor, tag.rel),
+                b"link" if tag.rel.is_some_and(rel::is_series) => {
+                    found.link(tag.href, LinkKind::Series, tag.rel)
+                }
+                b"frame" => found.refer(tag.get("src"), Form::Url(LinkKind::Frame)),
+                b"iframe" => {
+                    found.refer(tag.get("src"), Form::Url(LinkKind::Frame));
+                    found.refer(tag.get("srcdoc"), Form::Document);
+                }
                 b"base" => found.base = found.base.or(tag.href),
                 b"meta" => self.meta(&tag, &mut found),
                 b"plaintext" if !xml => break,
                 _ => {}
             }
             if self.assets {
-                assets(name, &tag, &mut found);
+                assets::in_html(name, &tag, &mut found);
             }
             if let b"script" | b"style" | b"title" | b"textarea" | b"xmp" | b"iframe" | b"noembed"
             | b"noframes" = name
@@ -164,23 +257,7 @@ impl Extractor {
     }
 }
 
-fn assets<'a>(name: &[u8], tag: &Tag<'a>, found: &mut Found<'a>) {
-    const ASSET: Form = Form::Url(LinkKind::Asset);
-    let needed = |rel: &[u8]| {
-        let names: [&[u8]; 4] = [b"stylesheet", b"icon", b"preload", b"modulepreload"];
-        rel.split(u8::is_ascii_whitespace)
-            .any(|word| names.iter().any(|name| word.eq_ignore_ascii_case(name)))
-    };
-    let attributes: &[(&str, Form)] = match name {
-        b"img" => &[("src", ASSET), ("srcset", Form::SourceSet)],
-        b"source" => &[("srcset", Form::SourceSet)],
-        b"script" | b"embed" | b"input" => &[("src", ASSET)],
-        b"object" => &[("data", ASSET)],
-        b"video" => &[("poster", ASSET)],
-        b"link" if tag.get("rel").is_some_and(needed) => &[("href", ASSET)],
-        _ => &[],
-    };
-    for &(name, form) in attributes.iter().chain(&[("style", Form::Style)]) {
-        found.refer(tag.get(name), form);
-    }
+/// A header is UTF-8 if it can be, and otherwise Latin-1.
+fn header_text(value: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(value).map_or_else(|_| encoding_rs::mem::decode_latin1(value), Cow::from)
 }

@@ -3,28 +3,24 @@
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
-use foldhash::{HashMap, HashMapExt};
-use url::Url;
 
+use crate::collect::Collector;
 use crate::encoding::Lazy;
 use crate::resolve::{Base, join};
-use crate::{Directives, Link, LinkKind, Page, css};
+use crate::{Directives, LinkKind, css, rel};
 
 /// Each link repeats the base, so a longer one would make a small page a lot of work.
 const MAX_BASE: usize = 4096;
 const MAX_TITLE: usize = 2000;
 
-/// Of all links together. Under a long base, 10 MiB of short links would come to gigabytes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Limits {
-    pub(crate) bytes: usize,
-    pub(crate) links: usize,
-}
-
 /// How a text holds its references.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Form {
     Url(LinkKind),
+    /// A URL with `rel=nofollow`.
+    Nofollow(LinkKind),
+    /// The HTML in `srcdoc`.
+    Document,
     Refresh,
     SourceSet,
     /// CSS in an attribute.
@@ -55,58 +51,67 @@ impl<'a> Found<'a> {
         }
     }
 
-    pub(crate) fn resolve(&self, url: &Url, encoding: &Lazy<'_>, limits: Limits) -> Page {
+    /// Takes a link to another page, with its `rel`.
+    pub(crate) fn link(&mut self, written: Option<&'a [u8]>, kind: LinkKind, rel: Option<&[u8]>) {
+        self.refer(
+            written,
+            if rel::says_nofollow(rel) { Form::Nofollow(kind) } else { Form::Url(kind) },
+        );
+    }
+
+    pub(crate) fn title(&self, encoding: &Lazy<'_>) -> Option<String> {
+        self.title.map(|written| title(written, encoding))
+    }
+
+    /// Drops all but the assets.
+    pub(crate) fn keep_assets(&mut self) {
+        self.references.retain(|(_, form)| match form {
+            Form::Url(kind) => kind.is_asset(),
+            Form::Nofollow(_) | Form::Refresh | Form::Document => false,
+            Form::SourceSet | Form::Style | Form::StyleSheet => true,
+        });
+    }
+
+    /// Adds the references to `links`. `outer` is the base unless the page has its own. `inline`
+    /// is given the HTML of each `srcdoc`, and its base.
+    pub(crate) fn resolve(
+        &self,
+        outer: &Base<'_>,
+        encoding: &Lazy<'_>,
+        links: &mut Collector,
+        inline: &dyn Fn(&str, &Base<'_>, &mut Collector),
+    ) {
         // Escaping can make it many times as long, so one that is far too long is not even parsed.
-        let own_base = self
+        let own_url = self
             .base
             .filter(|base| base.len() <= 16 * MAX_BASE)
-            .and_then(|base| join(url, &text(base, encoding), || encoding.get()));
-        let usable = |base: &&Url| base.as_str().len() <= MAX_BASE && !base.cannot_be_a_base();
-        let base = Base::new(own_base.as_ref().filter(usable).unwrap_or(url));
+            .and_then(|base| join(outer.url, &text(base, encoding), || encoding.get()))
+            .filter(|base| base.as_str().len() <= MAX_BASE && !base.cannot_be_a_base());
+        let own_base = own_url.as_ref().map(Base::new);
+        let base = own_base.as_ref().unwrap_or(outer);
 
-        // Each URL, with its place in the order.
-        let mut seen = HashMap::with_capacity(self.references.len().min(4096));
-        let mut bytes = 0;
-        let mut is_cut = false;
-        let mut add = |reference: &str, kind| {
-            is_cut |= bytes >= limits.bytes
-                || seen.len() >= limits.links
-                || reference.len() > limits.bytes;
-            // An empty `href` is the page itself, but an empty `src` or `url()` loads nothing.
-            if !is_cut
-                && (kind == LinkKind::Anchor || !reference.trim_ascii().is_empty())
-                && let Some(url) = base.resolve(reference, || encoding.get())
-            {
-                let place = seen.len();
-                let length = url.len();
-                seen.entry(url).or_insert_with(|| {
-                    bytes += length;
-                    (place, kind)
-                });
-            }
-        };
+        links.reserve(self.references.len());
         for &(written, form) in &self.references {
             let value = match form {
                 Form::StyleSheet => encoding.decode(written),
                 _ => text(written, encoding),
             };
+            let nofollow = matches!(form, Form::Nofollow(_));
+            let mut add = |reference: &str, kind| {
+                links.add(base, reference, kind, nofollow, || encoding.get())
+            };
             match form {
-                Form::Url(kind) => add(&value, kind),
+                Form::Url(kind) | Form::Nofollow(kind) => add(&value, kind),
                 Form::Refresh => {
                     refresh_target(&value).into_iter().for_each(|to| add(to, LinkKind::Refresh))
                 }
                 Form::SourceSet => source_set(&value).for_each(|image| add(image, LinkKind::Asset)),
-                Form::Style | Form::StyleSheet => css::references(&value)
-                    .filter(|file| !file.starts_with('#'))
-                    .for_each(|file| add(&file, LinkKind::Asset)),
+                Form::Style | Form::StyleSheet => {
+                    css::references(&value).for_each(|file| add(&file, LinkKind::Asset))
+                }
+                Form::Document => inline(&value, base, links),
             }
         }
-        let mut links = vec![Link { url: String::new(), kind: LinkKind::Anchor }; seen.len()];
-        for (url, (place, kind)) in seen {
-            links[place] = Link { url, kind };
-        }
-        let title = self.title.map(|written| title(written, encoding));
-        Page { links, title, directives: self.directives, is_cut }
     }
 }
 
@@ -127,7 +132,7 @@ fn text<'a>(written: &'a [u8], encoding: &Lazy<'_>) -> Cow<'a, str> {
 }
 
 /// The URL in `5; url='next.html'` (WHATWG HTML, 4.2.5.3).
-fn refresh_target(content: &str) -> Option<&str> {
+pub(crate) fn refresh_target(content: &str) -> Option<&str> {
     let content = content.trim_ascii_start();
     let rest = content.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     if rest.len() == content.len() || !rest.starts_with([';', ',', ' ', '\t', '\n', '\r', '\x0C']) {
@@ -147,7 +152,7 @@ fn refresh_target(content: &str) -> Option<&str> {
 }
 
 /// The URLs in `a.png 1x, b.png 2x`. A URL may hold commas, but does not end in one.
-fn source_set(mut rest: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn source_set(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|c: char| c == ',' || c.is_ascii_whitespace());
         let (url, after) = rest.split_once(|c: char| c.is_ascii_whitespace()).unwrap_or((rest, ""));

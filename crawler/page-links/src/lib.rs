@@ -1,19 +1,28 @@
 #![doc = include_str!("../README.md")]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod assets;
+mod collect;
 mod css;
 mod directives;
+mod document;
 mod encoding;
 mod extract;
 mod foreign;
 mod found;
+mod link_header;
+mod manifest;
 mod page;
+mod rel;
 mod resolve;
 mod scan;
 mod sitemap;
 mod skim;
+mod sniff;
 
 pub use directives::Directives;
+pub use document::Document;
 pub use extract::Extractor;
 pub use page::{Link, LinkKind, Page};
 pub use sitemap::{Sitemap, SitemapError};
+pub use sniff::SitemapFormat;

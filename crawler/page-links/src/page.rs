@@ -10,10 +10,23 @@ pub enum LinkKind {
     Anchor,
     /// In `frame` or `iframe`.
     Frame,
-    /// In a meta refresh.
+    /// In a meta refresh or a `Refresh` header.
     Refresh,
     /// An image, script, style sheet or font that the page needs.
     Asset,
+    /// The next or the previous page, in `link` or a `Link` header.
+    Series,
+    /// Audio or video, which may be far larger than other assets.
+    Media,
+    /// A web app manifest. [Read it as one](crate::Document::manifest) for its icons.
+    Manifest,
+}
+
+impl LinkKind {
+    /// Whether a browser loads it as a part of the page: an asset, audio, video or a manifest.
+    pub fn is_asset(self) -> bool {
+        matches!(self, Self::Asset | Self::Media | Self::Manifest)
+    }
 }
 
 /// A link to an http or https URL.
@@ -21,6 +34,7 @@ pub enum LinkKind {
 pub struct Link {
     pub(crate) url: String,
     pub(crate) kind: LinkKind,
+    pub(crate) rel_nofollow: bool,
 }
 
 impl Link {
@@ -37,6 +51,12 @@ impl Link {
     /// Where it first stands.
     pub fn kind(&self) -> LinkKind {
         self.kind
+    }
+
+    /// Whether each of the page's links to this URL says `rel=nofollow`. Its use as an asset does
+    /// not count.
+    pub fn rel_nofollow(&self) -> bool {
+        self.rel_nofollow
     }
 }
 

@@ -4,7 +4,7 @@ use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::{Position, Url};
 
 pub(crate) struct Base<'a> {
-    url: &'a Url,
+    pub(crate) url: &'a Url,
     /// The URL without fragment and credentials, if it is http or https.
     clean: Option<Url>,
     /// Where in `clean` the path starts, and where its last segment does.

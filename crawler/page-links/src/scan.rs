@@ -42,8 +42,9 @@ pub(crate) struct Tag<'a> {
     /// As written.
     pub(crate) name: &'a [u8],
     pub(crate) is_end: bool,
-    /// The attribute that is asked for most is noted in passing.
+    /// The attributes that are asked for most are noted in passing.
     pub(crate) href: Option<&'a [u8]>,
+    pub(crate) rel: Option<&'a [u8]>,
     attributes: &'a [u8],
 }
 
@@ -54,6 +55,11 @@ impl<'a> Tag<'a> {
         let lower = buffer.get_mut(..self.name.len()).unwrap_or_default();
         lower.iter_mut().zip(self.name).for_each(|(to, from)| *to = from.to_ascii_lowercase());
         lower
+    }
+
+    /// False only if it has none.
+    pub(crate) fn has_attributes(&self) -> bool {
+        self.attributes != b">"
     }
 
     pub(crate) fn closes_itself(&self) -> bool {
@@ -150,6 +156,16 @@ impl<'a> Scanner<'a> {
         inner
     }
 
+    /// The CDATA section or else the text that comes next, without taking it. The flag is true for
+    /// a section, which has no entities.
+    pub(crate) fn text_ahead(&self) -> (&'a [u8], bool) {
+        let (text, rest) = until(self.rest, |byte| byte == b'<');
+        match rest.strip_prefix(b"<![CDATA[") {
+            Some(data) => (&data[..memmem::find(data, b"]]>").unwrap_or(data.len())], true),
+            None => (text, false),
+        }
+    }
+
     fn skip_past(&mut self, end: &[u8]) {
         self.rest = memmem::find(self.rest, end).map_or(&[], |at| &self.rest[at + end.len()..]);
     }
@@ -166,10 +182,12 @@ impl<'a> Scanner<'a> {
         let (name, rest) = until(&self.rest[usize::from(is_end)..], ends_name);
         let mut attributes = Attributes(rest);
         let mut href = None;
+        let mut rel = None;
         while !attributes.0.starts_with(b">")
             && let Some((name, value)) = attributes.next()
         {
             href = href.or(name.eq_ignore_ascii_case(b"href").then_some(value));
+            rel = rel.or(name.eq_ignore_ascii_case(b"rel").then_some(value));
         }
         // A tag that the page does not finish is no tag.
         let [b'>', after @ ..] = attributes.0 else {
@@ -177,7 +195,7 @@ impl<'a> Scanner<'a> {
             return None;
         };
         self.rest = after;
-        Some(Tag { name, is_end, href, attributes: &rest[..rest.len() - after.len()] })
+        Some(Tag { name, is_end, href, rel, attributes: &rest[..rest.len() - after.len()] })
     }
 
     /// `foreign` is true within SVG, MathML and XHTML, which have CDATA sections.

@@ -11,6 +11,7 @@ use url::Url;
 
 use crate::encoding::xml_declaration;
 use crate::resolve::Base;
+use crate::sniff::is_blank;
 
 /// The sitemaps protocol allows 50,000 URLs. Sites overstep that, so the limit is wider.
 const MAX_URLS: usize = 500_000;
@@ -82,7 +83,7 @@ impl Sitemap {
         // The protocol demands UTF-8, but feeds declare others. A byte-order mark overrides both.
         let text = xml_declaration(body).unwrap_or(UTF_8).decode(body).0;
         let base = Base::new(url);
-        let result = match text.trim_start() {
+        let result = match text.trim_start_matches(is_blank) {
             xml if xml.starts_with('<') => sitemap.read_xml(xml, &base),
             // After an error the last line may be cut.
             list if sitemap.error.is_some() => {
@@ -118,7 +119,8 @@ impl Sitemap {
             return Err(SitemapError::TooManyUrls);
         }
         let list = if is_sitemap { &mut self.sitemaps } else { &mut self.pages };
-        if (1..=MAX_REFERENCE).contains(&reference.trim().len())
+        let reference = reference.trim_matches(is_blank);
+        if (1..=MAX_REFERENCE).contains(&reference.len())
             && let Some(url) = base.resolve(reference, || UTF_8)
         {
             if (self.bytes + url.len()) as u64 > Self::MAX_SIZE {
@@ -131,13 +133,8 @@ impl Sitemap {
     }
 
     fn read_list(&mut self, list: &str, base: &Base<'_>) -> Result<(), SitemapError> {
-        let is_url = |line: &&str| {
-            line.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("http"))
-                && line.contains("://")
-        };
         list.split(['\n', '\r'])
-            .map(str::trim)
-            .filter(is_url)
+            .filter(|line| is_whole_url(line))
             .try_for_each(|line| self.add(false, line, base))?;
         if self.pages.is_empty() && !list.is_empty() {
             return Err(SitemapError::Malformed("it is neither XML nor a list of URLs".into()));
@@ -157,6 +154,10 @@ impl Sitemap {
         let mut location = None;
         let mut entry_name = String::new();
         let mut is_known = false;
+        // An item's `guid` counts only if the item gives no link, before or after it.
+        let mut is_guid = false;
+        let mut guid = None;
+        let mut pages_before = 0;
         loop {
             let event =
                 reader.read_event().map_err(|cause| SitemapError::Malformed(cause.to_string()))?;
@@ -183,7 +184,8 @@ impl Sitemap {
                             entry = Some((Entry::Sitemap, depth))
                         }
                         (None, "item" | "entry") if entry.is_none() && opens => {
-                            entry = Some((Entry::Item, depth))
+                            entry = Some((Entry::Item, depth));
+                            pages_before = self.pages.len();
                         }
                         (Some(Entry::Item), "link") if attribute(tag, "href").is_some() => {
                             let is_page =
@@ -197,6 +199,11 @@ impl Sitemap {
                             if opens && is_own =>
                         {
                             location = Some(String::new());
+                            is_guid = false;
+                        }
+                        (Some(Entry::Item), "guid") if opens && is_own && is_permalink(tag) => {
+                            location = Some(String::new());
+                            is_guid = true;
                         }
                         _ => {}
                     }
@@ -204,7 +211,10 @@ impl Sitemap {
                 }
                 Event::End(tag) => {
                     depth = depth.saturating_sub(1);
-                    if let Some(location) = location.take() {
+                    if is_guid && location.is_some() {
+                        // Many feeds leave `isPermaLink` out although the `guid` is a mere number.
+                        guid = location.take().filter(|guid| is_whole_url(guid));
+                    } else if let Some(location) = location.take() {
                         self.add(matches!(entry, Some((Entry::Sitemap, _))), &location, base)?;
                     }
                     // Going by the name, a stray `<br>` or `</p>` spoils no later entry.
@@ -212,6 +222,11 @@ impl Sitemap {
                         let closes = tag.name().as_ref() == entry_name;
                         depth = if closes { at } else { depth.max(at + 1) };
                         entry.take_if(|_| closes);
+                        if let Some(guid) = guid.take_if(|_| closes)
+                            && self.pages.len() == pages_before
+                        {
+                            self.add(false, &guid, base)?;
+                        }
                     }
                 }
                 Event::Text(text) => {
@@ -244,6 +259,16 @@ enum Entry {
     Sitemap,
     /// Of a feed.
     Item,
+}
+
+fn is_whole_url(text: &str) -> bool {
+    let start = text.trim_start_matches(is_blank).get(..4);
+    start.is_some_and(|start| start.eq_ignore_ascii_case("http")) && text.contains("://")
+}
+
+fn is_permalink(guid: &BytesStart<'_>) -> bool {
+    let said = attribute(guid, "isPermaLink").or_else(|| attribute(guid, "isPermalink"));
+    said.is_none_or(|said| !said.trim().eq_ignore_ascii_case("false"))
 }
 
 fn prefix(name: &str) -> Option<&str> {

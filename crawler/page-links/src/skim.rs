@@ -8,9 +8,10 @@ use wide::u8x16;
 
 /// What follows the `<` of a comment, a CDATA section, and each tag that the extractor looks for.
 #[rustfmt::skip]
-const STARTS: [[u8; 2]; 23] = [
+const STARTS: [[u8; 2]; 24] = [
     *b"!-", *b"![", *b"a ", *b"a\t", *b"a\n", *b"a\r", *b"a\x0C", *b"a/", *b"a>", *b"ar", *b"ba",
-    *b"fr", *b"if", *b"ma", *b"me", *b"no", *b"pl", *b"sc", *b"st", *b"sv", *b"te", *b"ti", *b"xm",
+    *b"fr", *b"if", *b"li", *b"ma", *b"me", *b"no", *b"pl", *b"sc", *b"st", *b"sv", *b"te", *b"ti",
+    *b"xm",
 ];
 
 /// A bit for each of `STARTS`. Bytes count modulo 32, which ignores case and lets few others pass.
@@ -40,11 +41,14 @@ pub(crate) fn skim(text: &[u8]) -> Stretch {
 /// Where one of `STARTS` may be, or else where too little is left for a block.
 fn next_start(text: &[u8]) -> usize {
     let mut start = 0;
-    while let Some(window) = text[start..].first_chunk::<{ 64 + 2 }>() {
+    while let Some(window) = text[start..].first_chunk::<{ 64 + 3 }>() {
         let mut opens = places(b'<', window) & !(places(b'/', window) >> 1);
         while opens != 0 {
             let at = opens.trailing_zeros() as usize;
-            if TABLE[usize::from(window[at + 1] % 32)] >> (window[at + 2] % 32) & 1 == 1 {
+            let first = window[at + 1] % 32;
+            // Only `link` matters, and `li` is far more common.
+            let is_item = (first == b'l' % 32) & (window[at + 3] % 32 != b'n' % 32);
+            if (TABLE[usize::from(first)] >> (window[at + 2] % 32) & 1 == 1) & !is_item {
                 return start + at;
             }
             opens &= opens - 1;
@@ -56,7 +60,7 @@ fn next_start(text: &[u8]) -> usize {
 
 /// A bit for each of the first 64 bytes that is `byte`.
 #[inline(always)]
-fn places(byte: u8, window: &[u8; 66]) -> u64 {
+fn places(byte: u8, window: &[u8; 67]) -> u64 {
     let equal =
         |lanes: &[u8; 16]| u8x16::from_array(*lanes).simd_eq(u8x16::splat(byte)).to_bitmask();
     window.as_chunks::<16>().0.iter().rfold(0, |bits, lanes| bits << 16 | u64::from(equal(lanes)))

@@ -17,6 +17,7 @@ const MARKUP: &[&str] = &[
     "'", "=", " ", "\n", "\r", "\x0C", "\0", "&amp;", "&amp", "&not", "&#", "x41", ";", "é", "#",
     "?", "/", "../", "//o/", "<noframes>", "</noframes>", "some words that fill the gap",
     "<b title=", "<b title=\"", "<b title = '", "<b title=\">\"", "<b title='\"'>", "<strong>",
+    "<li>", "<link rel=next href=", "<LINK REL=prev href=l>", " rel=nofollow", " rel=", " srcdoc='",
 ];
 /// Where a browser's tree decides, so that html5ever is no oracle.
 #[rustfmt::skip]

@@ -84,6 +84,9 @@ fn values() {
     check(&[
         ("<a href='", "segment/../", "'>"),
         ("<style>", "url(", "</style>"),
+        ("<style>", "image-set(", "</style>"),
+        ("<iframe srcdoc='", "<iframe srcdoc=", "'></iframe>"),
+        ("<svg>", "<style><![CDATA[", "]]>"),
         ("<img srcset='", ", ", "'>"),
         ("<meta name=robots content='", "other-bot:", "'>"),
     ]);

@@ -1,7 +1,7 @@
 //! What is found in a page, one case to a line.
 
 use encoding_rs::{Encoding, ISO_2022_JP, SHIFT_JIS, WINDOWS_1251};
-use page_links::{Directives, Extractor, LinkKind, Page};
+use page_links::{Directives, Document, Extractor, LinkKind, Page};
 
 const HTML: Option<&str> = Some("text/html");
 
@@ -30,7 +30,9 @@ fn tags_and_references() {
         ("<a href=a><AREA HREF='/b'><frame src=\"../c\"><iframe src=//o/e>", "/d/a /b /c http://o/e"),
         ("<a href=a href=b><a href=a#x><a href='a #x'>", "/d/a /d/a%20"),
         ("<a href><a href=#x><a href=?b&a/><a>", "/d/p?q /d/p?b&a/"),
-        ("<iframe src=''></iframe><img src=a><link rel=next href=b>", ""),
+        ("<iframe src=''></iframe><img src=a><link rel=icon href=b>", ""),
+        ("<link rel=next href=a><LINK href=b rel='x PREV'><link rel=nexts href=c><link rel=next href>", "/d/a /d/b"),
+        ("<iframe srcdoc='<a href=a><img src=b>'></iframe><a href=c>", "/d/a /d/c"),
         ("<a href=' a\n\tb '><a href=\\c><a href=x/../e/>", "/d/ab /c /d/e/"),
         ("<a href=mailto:a><a href=javascript:b><a href=http://[>", ""),
         ("<a href=HTTPS://u:p@Bücher.example:443>", "https://xn--bcher-kva.example/"),
@@ -95,6 +97,10 @@ fn meta_refresh() {
 #[test]
 fn media_types() {
     check(None, false, &[(" <a href=a>", "/d/a"), ("text <a href=a>", "")]);
+    for no_type in ["html", "*/*", "Unknown/Unknown", "application/unknown", "text/html a=b", "a/"]
+    {
+        check(Some(no_type), false, &[("<a href=a>", "/d/a"), ("text <a href=a>", "")]);
+    }
     check(Some("TEXT/HTML ; x=y"), false, &[("text <a href=a>", "/d/a")]);
     check(Some("text/plain"), true, &[("<a href=a>", "")]);
     check(Some("text/css"), false, &[("url(a)", "")]);
@@ -154,7 +160,7 @@ fn utf_16() {
 fn assets_and_css() {
     check(HTML, true, &[
         ("<img src=a srcset='b 1x,c,d 2x, e,'><img src=''>", "/d/a /d/b /d/c,d /d/e"),
-        ("<link rel='Shortcut Icon' href=a><link rel=next href=b><script src=c>", "/d/a /d/c"),
+        ("<link rel='Shortcut Icon' href=a><link rel=author href=b><script src=c>", "/d/a /d/c"),
         ("<object data=a><video poster=b><embed src=c>", "/d/a /d/b /d/c"),
         ("<p style='b:url(&quot;a&quot;)'><style>url(/?a&amp;b)</style>", "/d/a /?a&amp;b"),
     ]);
@@ -166,6 +172,85 @@ fn assets_and_css() {
         ("x{y:'open\n} url(a)", "/d/a"),
         ("url() url('') url(#a) url(data:b) my-url(c) url(e", ""),
     ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn all_that_a_browser_loads() {
+    check(HTML, true, &[
+        ("<svg><image href=a /><use xlink:href=b#x /><use href=#y /><feImage href=c /><g style='fill:url(e)'>", "/d/a /d/b /d/c /d/e"),
+        ("<svg><style>url(/?a&amp;b)</style><style> <![CDATA[url(c)]]></style><style/>url(e)", "/?a&b /d/c"),
+        ("<body background=a><td background=b><p background=c><image src=e>", "/d/a /d/b /d/e"),
+        ("<link rel=preload as=image imagesrcset='a 1x, b 2x'><link imagesrcset=c>", "/d/a /d/b"),
+        ("<link rel=apple-touch-icon href=a><link rel=mask-icon href=b><meta name=msapplication-TileImage content=c>", "/d/a /d/b /d/c"),
+        ("<img data-src=a data-srcset='b 2x'><source data-srcset=c><p data-src=e>", "/d/a /d/b /d/c"),
+        ("<base href=/x/><iframe srcdoc='&lt;img src=&quot;a&quot;>'></iframe>", "/x/a"),
+        ("<iframe srcdoc='<base href=/x/><img src=a>'></iframe><img src=b>", "/x/a /d/b"),
+        ("<iframe srcdoc=\"<iframe srcdoc='<img src=a>'>\">", "/d/a"),
+        ("<iframe srcdoc='<meta name=robots content=nofollow><a href=a><img src=b>'>", "/d/b"),
+    ]);
+    check(Some("text/css"), true, &[
+        ("x{y:image-set('a' 1x type('image/avif'), url('b') 2x, url(c) 3x, \"e\" 4x);content:'f'}", "/d/a /d/b /d/c /d/e"),
+        ("x{y:-webkit-image-set('a' 1x)} x{y:my-image-set('b')} x{y:image-set(} x{content:'c'}", "/d/a"),
+    ]);
+}
+
+#[test]
+fn kinds_of_assets() {
+    use LinkKind::{Asset, Manifest, Media};
+    let html = b"<video src=a><source src=b><track src=c><audio src=e>\
+        <link rel=preload as=video href=f><link rel=manifest href=g>";
+    let kinds: Vec<_> = read(HTML, html, true).links().iter().map(|link| link.kind()).collect();
+    assert_eq!(kinds, [Media, Media, Asset, Media, Media, Manifest]);
+}
+
+#[test]
+fn manifests_and_style_sheets_without_their_types() {
+    let json =
+        r#"{"icons":[{"src":"a"},7,{"src":1}],"shortcuts":[{"url":"b","icons":[{"src":"/c"}]}]}"#;
+    check(Some("application/manifest+json"), true, &[(json, "/d/a /c"), ("[]", ""), ("{", "")]);
+    check(Some("application/manifest+json"), false, &[(json, "")]);
+    check(Some("application/json"), true, &[(json, "")]);
+    let url = "http://h/d/s.css".parse().unwrap();
+    let extractor = Extractor::new("bot").assets(true);
+    let named =
+        Document::new(&url, json.as_bytes()).content_type(Some("text/plain")).manifest(true);
+    assert_eq!(links(&extractor.read(&named)), "/d/a /c");
+    assert_eq!(links(&extractor.page(&url, None, b"x{y:url(a)}")), "/d/a");
+}
+
+#[test]
+#[rustfmt::skip]
+fn headers() {
+    let url = "http://h/d/p".parse().unwrap();
+    let document = || Document::new(&url, b"<base href=/x/>");
+    let read = |assets, document| links(&Extractor::new("bot").assets(assets).read(&document));
+    assert_eq!(read(false, document().refresh_header(b"1;URL='\xE9?a&amp;b'")), "/d/%C3%A9?a&amp;b");
+    assert_eq!(read(false, document().refresh_header(b"5")), "");
+    for (value, without_assets, with_assets) in [
+        ("<a>; rel=next, <b,c> ;REL = \"x stylesheet\"", "/d/a", "/d/a /d/b,c"),
+        (r#"<a>; title="\", <b>; rel=next"; rel=prev; rel=icon"#, "/d/a", "/d/a"),
+        ("<>; rel=preload; crossorigin; imagesrcset=\"a 1x, b 2x\"", "", "/d/a /d/b"),
+        ("<a>; rel=preconnect, <b>; rel=next; anchor=c, <e>, <f", "", ""),
+    ] {
+        let both = [false, true].map(|assets| read(assets, document().link_header(value.as_bytes())));
+        assert_eq!(both, [without_assets, with_assets], "{value}");
+    }
+}
+
+#[test]
+fn rel_nofollow() {
+    for (html, wanted) in [
+        ("<a href=a>", false),
+        ("<a href=a rel='ugc NoFollow'>", true),
+        ("<a href=a rel=nofollowing>", false),
+        ("<area rel=nofollow href=a><a href=a>", false),
+        ("<a href=a><a href=a rel=nofollow>", false),
+        ("<img src=a><a href=a rel=nofollow><img src=a>", true),
+        ("<link rel='next nofollow' href=a>", true),
+    ] {
+        assert_eq!(read(HTML, html.as_bytes(), true).links()[0].rel_nofollow(), wanted, "{html}");
+    }
 }
 
 fn letters(found: Directives) -> String {

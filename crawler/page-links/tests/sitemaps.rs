@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use flate2::{Compression, write::GzEncoder};
-use page_links::{Sitemap, SitemapError};
+use page_links::{Sitemap, SitemapError, SitemapFormat};
 
 fn read(body: impl AsRef<[u8]>) -> Sitemap {
     Sitemap::parse(&"http://h/map.xml".parse().unwrap(), body.as_ref())
@@ -34,6 +34,11 @@ fn formats() {
         ("<urlset><url><loc>/a</loc><image:loc>/i</image:loc></url></urlset>", "/a"),
         ("<rss><channel><link>/c</link><item><link>/a</link></item></channel></rss>", "/a"),
         ("<rss><item><link>/a</link><br></item><item></p><link>/b</link></item></rss>", "/a /b"),
+        ("<urlset><url><loc>\u{A0}http://h/a\u{3000}</loc></url><url><loc>&nbsp;/b&#x200B;</loc></url></urlset>", "/a /b"),
+        ("\u{200B}http://h/a\u{A0}\n\u{FEFF}http://h/b", "/a /b"),
+        ("<rss><item><guid>http://h/a</guid></item><item><link/><guid isPermaLink='true'>http://h/b</guid></item></rss>", "/a /b"),
+        ("<rss><item><guid>http://h/g</guid><link>/a</link></item><item><link>/b</link><guid>http://h/g</guid></item></rss>", "/a /b"),
+        ("<rss><item><guid isPermaLink='false'>http://h/a</guid></item><item><guid>17</guid></item></rss>", ""),
         ("<feed><link href='/f'/><entry><link rel='edit' href='/e'/><link href='/?a&amp;b'/></entry></feed>", "/?a&b"),
         ("http://h/a\r\n\n# note\n HTTP://h/b \rftp://h/c\nhttp://h/e", "/a /b /e"),
     ] {
@@ -98,4 +103,25 @@ fn limits() {
     body.extend(gzip(vec![b'x'; 1 << 20]).repeat(51));
     let large = read(body);
     assert_eq!((large.pages().len(), large.error()), (1, Some(&SitemapError::TooLarge)));
+}
+
+#[test]
+fn a_sitemap_is_known_by_its_start() {
+    use SitemapFormat::{Feed, List, Xml};
+    let prolog = format!("\u{FEFF}<?xml version='1.0'?>\n<!--{}-->", "<html> ".repeat(9000));
+    for (body, wanted) in [
+        (&*format!("{prolog}<urlset>"), Some(Xml)),
+        (&format!("{prolog}<html>"), None),
+        ("<!DOCTYPE x><s:sitemapindex xmlns:s='x'>", Some(Xml)),
+        ("Warning: on line 3\n<urlset>", Some(Xml)),
+        ("<rss version='2.0'>", Some(Feed)),
+        ("https://h/a", Some(List)),
+        ("<!-- <urlset> --><html><urlset>", None),
+        ("", None),
+    ] {
+        let wide = format!("\u{FEFF}{body}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [body.into(), wide, gzip(body), gzip(gzip(body))] {
+            assert_eq!(SitemapFormat::of(&bytes), wanted, "{body:.60}");
+        }
+    }
 }

@@ -82,7 +82,8 @@ impl CrawlBuilder {
         self
     }
 
-    /// Whether to fetch images, scripts and style sheets from the hosts in scope.
+    /// Whether to fetch what a browser loads with a page, from the hosts in scope: images, scripts,
+    /// style sheets, icons, and audio and video within the fetcher's limit on a body.
     pub fn assets(mut self, assets: bool) -> Self {
         self.0.plan.assets = Some(assets);
         self

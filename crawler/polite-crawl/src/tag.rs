@@ -10,9 +10,14 @@ pub(crate) enum Kind {
     Page,
     Asset,
     Sitemap,
+    /// An asset that is audio or video.
+    Media,
+    /// An asset that is a web app manifest.
+    Manifest,
 }
 
 /// Stored as: the kind in bits 0 and 1, `private` in bit 2, `seed` in bit 3, `hops` from bit 8.
+/// Bits 4 and 5 say which kind of asset it is, so a reader that ignores them still sees an asset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tag {
     pub(crate) kind: Kind,
@@ -38,9 +43,14 @@ impl Tag {
     }
 }
 
+const MEDIA: u32 = 1 << 4;
+const MANIFEST: u32 = 1 << 5;
+
 impl From<u32> for Tag {
     fn from(bits: u32) -> Self {
         let kind = match bits & 3 {
+            1 if bits & MEDIA != 0 => Kind::Media,
+            1 if bits & MANIFEST != 0 => Kind::Manifest,
             1 => Kind::Asset,
             2 => Kind::Sitemap,
             _ => Kind::Page,
@@ -51,10 +61,14 @@ impl From<u32> for Tag {
 
 impl From<Tag> for u32 {
     fn from(tag: Tag) -> Self {
-        tag.kind as Self
-            | Self::from(tag.private) << 2
-            | Self::from(tag.seed) << 3
-            | Self::from(tag.hops) << 8
+        let kind = match tag.kind {
+            Kind::Page => 0,
+            Kind::Asset => 1,
+            Kind::Sitemap => 2,
+            Kind::Media => 1 | MEDIA,
+            Kind::Manifest => 1 | MANIFEST,
+        };
+        kind | Self::from(tag.private) << 2 | Self::from(tag.seed) << 3 | Self::from(tag.hops) << 8
     }
 }
 

@@ -76,7 +76,7 @@ pub(crate) struct Args {
     /// Also read the sitemaps that robots.txt names, else /sitemap.xml
     #[arg(long)]
     sitemaps: bool,
-    /// Also fetch images, scripts and style sheets
+    /// Also fetch what a browser loads: images, scripts, style sheets, audio and video
     #[arg(long)]
     assets: bool,
     /// Keep no bodies

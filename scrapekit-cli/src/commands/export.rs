@@ -70,7 +70,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let reader = args.folders.open()?;
     match args.what {
         What::Pages => print(args.format, PAGE_COLUMNS, reader.pages()),
-        What::Links => print(args.format, &["from", "to", "nofollow"], reader.links()),
+        What::Links => {
+            print(args.format, &["from", "to", "nofollow", "rel_nofollow"], reader.links())
+        }
         What::Broken => {
             let records = reader.broken_links().map(|found| {
                 found.map(|(link, page)| json!({"from": link.from, "to": link.to, "status": page.status, "error": page.error, "final_url": page.url}))

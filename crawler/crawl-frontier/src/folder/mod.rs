@@ -17,5 +17,5 @@ mod urls;
 
 pub use entry::Entry;
 pub use handle::Folder;
-pub use reader::{FolderReader, HostSummary};
+pub use reader::{FolderReader, HostSummary, LinkEntry};
 pub use requests::LoggedRequest;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use super::database::Database;
-use super::edge::edges;
+use super::edge::{Edge, edges};
 use super::entry::{ENTRIES, Entry};
 use super::requests::LoggedRequest;
 use crate::time::from_micros;
@@ -20,6 +20,18 @@ pub struct HostSummary {
     pub paused_until: SystemTime,
     /// Until when it is parked, if it is.
     pub parked_until: Option<SystemTime>,
+}
+
+/// A link in a folder's link graph.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LinkEntry {
+    /// Where it leads.
+    pub to: String,
+    /// As in its [`Link`](crate::Link).
+    pub unfollowed: bool,
+    /// As in its [`Link`](crate::Link).
+    pub rel_nofollow: bool,
 }
 
 /// A crawl's folder, open for reading. It sees the crawl as it was when it was opened.
@@ -65,10 +77,15 @@ impl FolderReader {
     /// The URLs that one of this folder's entries links to, each with whether the page let it be
     /// followed.
     pub fn links(&self, entry: &Entry) -> Result<Vec<(String, bool)>> {
+        Ok(self.link_entries(entry)?.into_iter().map(|link| (link.to, !link.unfollowed)).collect())
+    }
+
+    /// The same [links](Self::links), with all that the graph keeps of them.
+    pub fn link_entries(&self, entry: &Entry) -> Result<Vec<LinkEntry>> {
         let mut links = Vec::new();
-        for edge in edges(&self.database, entry.id)? {
-            let url = self.database.value("SELECT url FROM urls WHERE id = ?", [edge.to])?;
-            links.extend(url.map(|url| (url, !edge.unfollowed)));
+        for Edge { to, unfollowed, rel_nofollow, .. } in edges(&self.database, entry.id)? {
+            let url = self.database.value("SELECT url FROM urls WHERE id = ?", [to])?;
+            links.extend(url.map(|to| LinkEntry { to, unfollowed, rel_nofollow }));
         }
         Ok(links)
     }

@@ -15,6 +15,7 @@ CREATE TABLE urls (
     status INTEGER,
     details BLOB,
     links BLOB                   -- a postcard list of urls.id * 4 + 2 (unfollowed) + 1 (same depth)
+                                 -- and then, if any says rel=nofollow, a list of their places in it
 );
 
 -- The queued URLs of each host, in the order in which they are handed out.

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rusqlite::params;
 
 use super::database::{damaged, outcome};
-use super::edge::{SAME_DEPTH, UNFOLLOWED, edges};
+use super::edge::{self, Edge, edges};
 use super::handle::{Folder, Known};
 use crate::time::to_micros;
 use crate::{Link, Notice, Outcome, Postponed, Queued, Result, Visit, host_of};
@@ -241,14 +241,16 @@ impl Folder {
 
     /// Queues a visit's links, and then records its end.
     pub(super) fn finish(&mut self, id: i64, before: Outcome, visit: &Visit) -> Result<()> {
-        let mut words = Vec::with_capacity(visit.links.len());
+        let mut found = Vec::with_capacity(visit.links.len());
         for link in &visit.links {
-            let same_depth = link.depth <= visit.queued.depth;
-            let flags =
-                u64::from(same_depth) * SAME_DEPTH + u64::from(link.unfollowed) * UNFOLLOWED;
-            words.push(self.link(link, Some(id))? as u64 * 4 + flags);
+            found.push(Edge {
+                to: self.link(link, Some(id))?,
+                same_depth: link.depth <= visit.queued.depth,
+                unfollowed: link.unfollowed,
+                rel_nofollow: link.rel_nofollow,
+            });
         }
-        let links = (!words.is_empty()).then(|| postcard::to_allocvec(&words).ok()).flatten();
+        let links = edge::to_bytes(&found);
         let Visit { queued, outcome, status, reason, details, keeps_links, .. } = visit;
         let sql = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?,
                          links = iif(?, links, ?) WHERE id = ?";

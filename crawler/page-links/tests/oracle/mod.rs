@@ -14,38 +14,60 @@ use html5ever::{Attribute, ParseOpts, QualName, local_name, ns};
 use page_links::{Extractor, LinkKind};
 use url::Url;
 
-pub(crate) type Reading = (Vec<(String, LinkKind)>, Option<String>);
+/// The flag is for `rel=nofollow`.
+type Link = (String, LinkKind, bool);
+pub(crate) type Reading = (Vec<Link>, Option<String>);
 
 pub(crate) fn ours(url: &Url, html: &str) -> Reading {
     let page = Extractor::new("bot").page(url, Some("text/html; charset=utf-8"), html.as_bytes());
-    let links = page.links().iter().map(|link| (link.url().to_owned(), link.kind()));
+    let links =
+        page.links().iter().map(|link| (link.url().to_owned(), link.kind(), link.rel_nofollow()));
     (links.collect(), page.title().map(str::to_owned))
 }
 
 pub(crate) fn theirs(url: &Url, html: &str) -> Reading {
+    let elements = parse(html.strip_prefix('\u{FEFF}').unwrap_or(html));
+    let mut links = Vec::new();
+    gather(url, &elements, 0, &mut links);
+    let followed: HashSet<_> =
+        links.iter().filter(|link| !link.2).map(|link| link.0.clone()).collect();
+    let mut seen = HashSet::new();
+    links.retain(|link| seen.insert(link.0.clone()));
+    links.iter_mut().for_each(|link| link.2 = !followed.contains(&link.0));
+    let title = elements.iter().find(|e| e.html_name() == "title");
+    let collapse = |text: &str| text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
+    (links, title.map(|title| collapse(&title.text.borrow())))
+}
+
+fn parse(html: &str) -> Vec<Node> {
     let mut options = ParseOpts::default();
     options.tree_builder.scripting_enabled = false;
     options.tokenizer.discard_bom = false;
-    let html = html.strip_prefix('\u{FEFF}').unwrap_or(html);
-    let elements = html5ever::parse_document(Sink::default(), options).one(html);
+    html5ever::parse_document(Sink::default(), options).one(html)
+}
 
+fn gather(url: &Url, elements: &[Node], nesting: usize, links: &mut Vec<Link>) {
     let base = elements.iter().filter(|e| e.html_name() == "base").find_map(|e| e.get("href"));
     let base = base.and_then(|base| url.join(base).ok()).filter(|base| !base.cannot_be_a_base());
-    let mut seen = HashSet::new();
-    let links = elements.iter().filter_map(|element| {
+    let base = base.as_ref().unwrap_or(url);
+    let link = |element: &Element| {
         let (reference, kind) = element.reference()?;
         if kind != LinkKind::Anchor && reference.trim_ascii().is_empty() {
             return None;
         }
-        let mut link = base.as_ref().unwrap_or(url).join(reference).ok()?;
+        let mut link = base.join(reference).ok()?;
         link.set_fragment(None);
         link.set_password(None).and(link.set_username("")).ok()?;
-        (matches!(link.scheme(), "http" | "https") && seen.insert(link.to_string()))
-            .then(|| (link.into(), kind))
-    });
-    let title = elements.iter().find(|e| e.html_name() == "title");
-    let collapse = |text: &str| text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-    (links.collect(), title.map(|title| collapse(&title.text.borrow())))
+        let nofollow =
+            matches!(kind, LinkKind::Anchor | LinkKind::Series) && element.is("nofollow");
+        matches!(link.scheme(), "http" | "https").then(|| (link.into(), kind, nofollow))
+    };
+    for element in elements {
+        links.extend(link(element));
+        if let ("iframe", Some(html), ..3) = (element.html_name(), element.get("srcdoc"), nesting) {
+            gather(base, &parse(html), nesting + 1, links);
+        }
+    }
 }
 
 /// The HTML files under the folder in `PAGE_LINKS_CORPUS`: at most 5,000, evenly spread.
@@ -90,10 +112,18 @@ impl Element {
         self.attributes.iter().find(|a| &*a.name.local == name).map(|a| &*a.value)
     }
 
+    fn is(&self, rel: &str) -> bool {
+        let mut words = self.get("rel").unwrap_or_default().split_ascii_whitespace();
+        words.any(|word| word.eq_ignore_ascii_case(rel))
+    }
+
     fn reference(&self) -> Option<(&str, LinkKind)> {
         match (self.html_name(), &*self.name.local) {
             (_, "a") | ("area", _) => Some((self.get("href")?, LinkKind::Anchor)),
             ("frame" | "iframe", _) => Some((self.get("src")?, LinkKind::Frame)),
+            ("link", _) if self.is("next") || self.is("prev") || self.is("previous") => {
+                Some((self.get("href")?, LinkKind::Series))
+            }
             ("meta", _) if self.get("http-equiv")?.eq_ignore_ascii_case("refresh") => {
                 // Only the usual form. The table tests have the others.
                 Some((self.get("content")?.split_once('=')?.1, LinkKind::Refresh))

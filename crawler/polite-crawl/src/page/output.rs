@@ -2,7 +2,7 @@
 
 use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
-use polite_fetch::{Timestamp, Url};
+use polite_fetch::{Error, ErrorKind, Timestamp, Url};
 
 use super::details::Details;
 use super::hooks::{Page, normalised};
@@ -38,6 +38,15 @@ impl Output {
         visit.details = details;
         visit.keeps_links = true;
         Self { visit, links: PackedLinks::default(), records: None, page: None }
+    }
+
+    /// A URL whose request failed. Audio or video that is too large is nothing wrong with the site.
+    pub(crate) fn failed(queued: Queued, error: &Error, now: Timestamp) -> Self {
+        if error.kind() == ErrorKind::TooLarge && Tag::from(queued.tag).kind == Kind::Media {
+            let reason = format!("it is audio or video, and {error}");
+            return Self::unanswered(queued, Outcome::Skipped, reason, now);
+        }
+        Self::unanswered(queued, Outcome::Failed, error.to_string(), now)
     }
 
     /// A robots.txt is queued only so that its sitemaps have a referrer. They come with whether

@@ -22,6 +22,7 @@ struct Packed {
     length: usize,
     depth: u32,
     tag: u32,
+    rel_nofollow: bool,
     /// Why it is not followed. No other reason to skip it is known before the scope is applied.
     unfollowed: Option<Cow<'static, str>>,
 }
@@ -32,6 +33,7 @@ impl PackedLinks {
             length: link.url.len(),
             depth: link.depth,
             tag: link.tag,
+            rel_nofollow: link.rel_nofollow,
             unfollowed: link.skip.clone(),
         };
         let mut urls = String::with_capacity(links.iter().map(|link| link.url.len()).sum());
@@ -41,11 +43,12 @@ impl PackedLinks {
 
     pub(crate) fn unpack(self) -> Vec<Link> {
         let mut rest: &str = &self.urls;
-        let unpack = |Packed { length, depth, tag, unfollowed }| {
+        let unpack = |Packed { length, depth, tag, rel_nofollow, unfollowed }| {
             let url;
             (url, rest) = rest.split_at(length);
             let mut link = Link::new(url, depth);
             link.tag = tag;
+            link.rel_nofollow = rel_nofollow;
             link.unfollowed = unfollowed.is_some();
             link.skip = unfollowed;
             link

@@ -3,9 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crawl_frontier::{Outcome, Queued, Visit};
-use page_links::{Directives, Extractor, LinkKind, Sitemap};
-use polite_fetch::http::{StatusCode, header};
-use polite_fetch::{Request, Response, Timestamp};
+use page_links::{Directives, Document, Extractor, LinkKind, Sitemap, SitemapFormat};
+use polite_fetch::http::{HeaderValue, StatusCode, header};
+use polite_fetch::{Request, Response, Timestamp, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::details::{Change, Details};
@@ -76,8 +76,7 @@ impl Processor {
         }
         let room = response.body().len().clamp(FEW_LINKS, MAX_LINK_BYTES);
         let extractor = self.extractor.clone().max_link_bytes(room).max_links(room / LINK_WEIGHT);
-        let content_type = text(response, header::CONTENT_TYPE);
-        let find = || extractor.page(request.url(), content_type.as_deref(), response.body());
+        let find = || find_links(&extractor, request.url(), queued.tag.into(), response);
         match catch_unwind(AssertUnwindSafe(find)) {
             Ok(found) if !found.is_cut() => Ok(self.process_with(*answer, Some(found))),
             _ => Err(answer),
@@ -175,7 +174,7 @@ impl Processor {
         let response = &page.response;
         let mut details = Details {
             status: response.status().as_u16(),
-            content_type: text(response, header::CONTENT_TYPE),
+            content_type: written_type(response),
             size: response.size(),
             digest: xxh3_128(response.body()).to_be_bytes(),
             etag: text(response, header::ETAG),
@@ -202,7 +201,11 @@ impl Processor {
             None if !response.status().is_success() => {}
             None if self.is_sitemap(from, response) => {
                 let sitemap = Sitemap::parse(&page.url, response.body());
-                visit.reason = sitemap.error().map(ToString::to_string);
+                let is_empty = sitemap.pages().is_empty() && sitemap.sitemaps().is_empty();
+                visit.reason = match sitemap.error() {
+                    Some(error) => Some(error.to_string()),
+                    None => is_empty.then(|| "the sitemap lists no http or https URL".into()),
+                };
                 sitemap
                     .sitemaps()
                     .iter()
@@ -214,9 +217,8 @@ impl Processor {
                 distinct(&mut page.links);
             }
             None => {
-                let found = found.unwrap_or_else(|| {
-                    self.extractor.page(&page.url, details.content_type.as_deref(), response.body())
-                });
+                let found =
+                    found.unwrap_or_else(|| find_links(&self.extractor, &page.url, from, response));
                 directives = directives | found.directives();
                 visit.reason = found.is_cut().then(|| match found.links().len() {
                     MAX_LINKS => {
@@ -228,11 +230,19 @@ impl Processor {
                 page.nofollow = directives.nofollow();
                 page.links.reserve(found.links().len());
                 for link in found.into_links() {
-                    match link.kind() {
-                        LinkKind::Asset if !page.nofollow => {
-                            page.push(link.into_url(), 0, hopped(Kind::Asset))
-                        }
-                        _ => page.push(link.into_url(), 1, linked),
+                    let kind = match link.kind() {
+                        _ if page.nofollow => Kind::Page,
+                        LinkKind::Asset => Kind::Asset,
+                        LinkKind::Media => Kind::Media,
+                        LinkKind::Manifest => Kind::Manifest,
+                        _ => Kind::Page,
+                    };
+                    let (steps, tag) =
+                        if kind == Kind::Page { (1, linked) } else { (0, hopped(kind)) };
+                    let rel_nofollow = link.rel_nofollow();
+                    page.push(link.into_url(), steps, tag);
+                    if let Some(pushed) = page.links.last_mut() {
+                        pushed.rel_nofollow = rel_nofollow;
                     }
                 }
             }
@@ -245,7 +255,14 @@ impl Processor {
     }
 
     fn is_sitemap(&self, tag: Tag, response: &Response) -> bool {
-        tag.kind == Kind::Sitemap || self.sitemaps && looks_like_sitemap(response.body())
+        let format = || SitemapFormat::of(response.body());
+        match (self.sitemaps, tag.seed) {
+            _ if tag.kind == Kind::Sitemap => true,
+            // A feed or a list stands in for a sitemap only where it is given as one.
+            (true, true) => format().is_some(),
+            (true, false) | (false, true) => format() == Some(SitemapFormat::Xml),
+            (false, false) => false,
+        }
     }
 }
 
@@ -254,10 +271,25 @@ fn text(response: &Response, name: header::HeaderName) -> Option<String> {
     (value.len() <= MAX_HEADER).then(|| String::from_utf8_lossy(value).into_owned())
 }
 
-/// For a sitemap that was a seed, or that a page linked to.
-fn looks_like_sitemap(body: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(&body[..body.len().min(512)]);
-    start.contains("<urlset") || start.contains("<sitemapindex")
+/// A single header as the site wrote it. Of several, the type that counts.
+fn written_type(response: &Response) -> Option<String> {
+    let is_repeated = response.headers().get_all(header::CONTENT_TYPE).iter().nth(1).is_some();
+    let counted = is_repeated.then(|| response.content_type()).flatten();
+    match counted {
+        Some(counted) => Some(counted.to_string()).filter(|text| text.len() <= MAX_HEADER),
+        None => text(response, header::CONTENT_TYPE),
+    }
+}
+
+/// The links in an answer's body and in its headers.
+fn find_links(extractor: &Extractor, url: &Url, tag: Tag, response: &Response) -> page_links::Page {
+    let content_type = response.content_type().map(|found| found.to_string());
+    let document = Document::new(url, response.body())
+        .content_type(content_type.as_deref())
+        .manifest(tag.kind == Kind::Manifest);
+    let values = |name| response.headers().get_all(name).into_iter().map(HeaderValue::as_bytes);
+    let document = values(header::REFRESH).fold(document, Document::refresh_header);
+    extractor.read(&values(header::LINK).fold(document, Document::link_header))
 }
 
 fn compare(before: &Details, now: &Details) -> Change {

@@ -141,14 +141,18 @@ impl Reader {
     /// Every link, once for each page that has it, in constant memory.
     pub fn links(&self) -> impl Iterator<Item = Result<LinkRecord>> {
         expand(self.entries(), |(place, entry)| {
-            let links =
-                if entry.at.is_some() { self.folders[place].1.links(&entry)? } else { Vec::new() };
+            let links = if entry.at.is_some() {
+                self.folders[place].1.link_entries(&entry)?
+            } else {
+                Vec::new()
+            };
             Ok(links
                 .into_iter()
-                .map(|(to, followed)| LinkRecord {
+                .map(|link| LinkRecord {
                     from: entry.url.clone(),
-                    to,
-                    nofollow: !followed,
+                    to: link.to,
+                    nofollow: link.unfollowed,
+                    rel_nofollow: link.rel_nofollow,
                 })
                 .collect())
         })

@@ -35,7 +35,7 @@ pub struct PageRecord {
     /// The status of its answer. After a 304, or while a refresh has it queued or skipped, this
     /// and what follows describe the earlier answer.
     pub status: Option<u16>,
-    /// The `Content-Type` of its answer.
+    /// The `Content-Type` of its answer, as written. Of several, the one that counts.
     pub content_type: Option<String>,
     /// The title of an HTML page.
     pub title: Option<String>,
@@ -115,6 +115,8 @@ pub struct LinkRecord {
     pub to: String,
     /// The page says `nofollow`, or a hook dropped the link.
     pub nofollow: bool,
+    /// Each of the page's links to this URL says `rel=nofollow`. It is followed all the same.
+    pub rel_nofollow: bool,
 }
 
 /// A host's share of a crawl.

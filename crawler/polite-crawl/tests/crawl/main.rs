@@ -6,6 +6,7 @@ mod floods;
 mod manners;
 mod reading;
 mod refresh;
+mod sloppy;
 mod steps;
 
 use std::fs;

@@ -134,7 +134,9 @@ impl Session {
                 let reason = rule.to_string();
                 self.finish(Output::unanswered(queued, Outcome::Blocked, reason, now.latest));
             }
-            (Failed(error), _) => self.fail(fetch.into_queued(), error.to_string(), now),
+            (Failed(error), _) => {
+                self.finish(Output::failed(fetch.into_queued(), &error, now.latest))
+            }
         }
     }
 

@@ -1,0 +1,39 @@
+//! What the keywords of a `rel` make of a link (WHATWG HTML, 4.6.7).
+
+use crate::LinkKind;
+
+const SERIES: [&str; 3] = ["next", "prev", "previous"];
+const ASSETS: [&str; 9] = [
+    "stylesheet",
+    "icon",
+    "preload",
+    "modulepreload",
+    "apple-touch-icon",
+    "apple-touch-icon-precomposed",
+    "apple-touch-startup-image",
+    "mask-icon",
+    "fluid-icon",
+];
+
+/// Whether `list`, with white space between its words, has one of the `keywords`.
+pub(crate) fn has(list: &[u8], keywords: &[&str]) -> bool {
+    list.split(u8::is_ascii_whitespace)
+        .any(|word| keywords.iter().any(|keyword| word.eq_ignore_ascii_case(keyword.as_bytes())))
+}
+
+pub(crate) fn says_nofollow(rel: Option<&[u8]>) -> bool {
+    rel.is_some_and(|rel| has(rel, &["nofollow"]))
+}
+
+pub(crate) fn is_series(rel: &[u8]) -> bool {
+    has(rel, &SERIES)
+}
+
+/// The kind of asset that a link names, if any. `destination` is the value of its `as`.
+pub(crate) fn asset(rel: &[u8], destination: Option<&[u8]>) -> Option<LinkKind> {
+    if has(rel, &["manifest"]) {
+        return Some(LinkKind::Manifest);
+    }
+    let is_media = destination.is_some_and(|name| has(name, &["audio", "video"]));
+    has(rel, &ASSETS).then_some(if is_media { LinkKind::Media } else { LinkKind::Asset })
+}

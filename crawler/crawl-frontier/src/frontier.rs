@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::{Lease, Link, Outcome, Renewal, Report, Result};
+use crate::{Entry, Error, ErrorKind, Lease, Link, Outcome, Renewal, Report, Result};
 
 /// One worker's handle on the queue, the seen set and the hosts of a crawl.
 ///
@@ -34,6 +34,14 @@ pub trait Frontier: Send {
 
     /// Queues each link that is not to be skipped, unless its URL was queued before.
     fn add(&mut self, links: &[Link]) -> Result<()>;
+
+    /// Queues URLs again that a folder has as fetched or failed, with no attempts used.
+    ///
+    /// # Errors
+    /// A store need not be able to, and then says so.
+    fn reopen(&mut self, _pages: &[Entry]) -> Result<()> {
+        Err(Error::new(ErrorKind::Other, "this frontier cannot queue a URL again"))
+    }
 
     /// Leases up to `hosts` hosts that are due, each with up to `urls` URLs.
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>>;

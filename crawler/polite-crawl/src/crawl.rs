@@ -102,6 +102,20 @@ impl CrawlBuilder {
         self
     }
 
+    /// Whether to queue again the folder's URLs that failed, ended in a transient status, or could
+    /// not be refreshed. It is not remembered.
+    pub fn retry_failed(mut self, retry: bool) -> Self {
+        self.0.retry_failed = retry;
+        self
+    }
+
+    /// Whether to ask origins without the login that an earlier run had for them. By default their
+    /// URLs stay queued, and a worker without it cannot join a shared crawl.
+    pub fn anonymous(mut self, anonymous: bool) -> Self {
+        self.0.anonymous = anonymous;
+        self
+    }
+
     /// Adds a step that sees each answer but a 304, and may change its links. It may block, and
     /// runs for several pages at once. If it panics, that URL fails and the crawl goes on.
     pub fn on_page(mut self, step: impl Fn(&mut Page) + Send + Sync + 'static) -> Self {

@@ -5,6 +5,7 @@ mod archive;
 mod crawl;
 mod engine;
 mod error;
+mod login;
 mod page;
 mod plan;
 mod progress;

@@ -52,6 +52,10 @@ pub struct Summary {
     pub elapsed: Duration,
     /// The hosts that it left waiting, each with the reason. It names up to 10,000.
     pub waiting_hosts: Vec<(String, String)>,
+    /// A sentence for each origin that it left alone, since it lacked the login of an earlier run.
+    pub missing_logins: Vec<String>,
+    /// What else the user should know, such as a header that earlier runs had.
+    pub remarks: Vec<String>,
     /// The redirect loops that set cookies, if its fetcher keeps none. A jar may get through them.
     pub cookie_loops: u64,
 }

@@ -4,6 +4,8 @@ mod coding;
 mod decoder;
 mod stream;
 
-pub(crate) use coding::{codings, is_whole, stated_length};
+#[cfg(feature = "async")]
+pub(crate) use coding::codings;
+pub(crate) use coding::{is_whole, stated_length};
 pub(crate) use decoder::Decoder;
 pub use decoder::decode_body;

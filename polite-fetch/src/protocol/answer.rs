@@ -35,7 +35,7 @@ impl Class {
             Ok(response) => match response.status.as_u16() {
                 200..=299 | 304 => Self::Good,
                 401..=403 => Self::Refusal,
-                status if Failure::status(status).is_transient() => Self::Transient,
+                status if is_transient(status) => Self::Transient,
                 _ => Self::Ordinary,
             },
             Err(error) => match error.kind() {
@@ -132,6 +132,11 @@ pub(super) fn head(result: &Result<Response, Error>) -> Option<(StatusCode, &Hea
         Ok(response) => Some((response.status, &response.headers)),
         Err(error) => error.head.as_deref().map(|(status, headers)| (*status, headers)),
     }
+}
+
+/// Whether a status is worth a retry.
+pub fn is_transient(status: u16) -> bool {
+    Failure::status(status).is_transient()
 }
 
 fn is_overload(status: StatusCode) -> bool {

@@ -138,7 +138,11 @@ impl Policy {
         let owes_nothing = matches!(job.phase, Phase::Page)
             && home.pacing.interval(&self.0.pacing).is_zero()
             && pause.is_none()
-            && result.as_ref().is_ok_and(|response| response.status.as_u16() < 400);
+            && result.as_ref().is_ok_and(|response| {
+                // A slow answer may earn a rest.
+                response.status.as_u16() < 400
+                    && response.time_to_head() <= Some(Duration::from_secs(1))
+            });
         let ended = if owes_nothing { earliest } else { latest };
 
         let step = if job.other_host().is_some() {

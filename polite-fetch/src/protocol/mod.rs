@@ -26,6 +26,7 @@ mod waiting;
 
 pub use crate::address::{host_name, keeps_credentials};
 pub use crate::decode::decode_body;
+pub use answer::is_transient;
 pub(crate) use answer::pause_in;
 pub use host::Host;
 pub use leased::Settled;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use host_throttle::{Pacing, Timestamp};
-use http::{HeaderMap, header};
+use http::{HeaderMap, HeaderName, header};
 use rand::{RngExt, rngs::SmallRng};
 use retry_policy::{Decision, Failure, RetryPolicy};
 use url::Url;
@@ -94,6 +94,20 @@ impl Policy {
     pub fn keeps_cookies(&self) -> bool {
         #[cfg(feature = "cookies")]
         return self.0.jar.is_some();
+        #[cfg(not(feature = "cookies"))]
+        false
+    }
+
+    /// The names of the headers that the user [gave](crate::Builder::header).
+    pub fn header_names(&self) -> impl Iterator<Item = &HeaderName> {
+        let headers = &self.0.trusted_headers;
+        headers.keys().filter(|name| headers[*name].is_sensitive())
+    }
+
+    /// Whether it was given a cookie file.
+    pub fn has_cookie_file(&self) -> bool {
+        #[cfg(feature = "cookies")]
+        return !self.0.cookie_files.is_empty();
         #[cfg(not(feature = "cookies"))]
         false
     }

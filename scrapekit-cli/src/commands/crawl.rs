@@ -85,6 +85,12 @@ pub(crate) struct Args {
     /// Ask again, conditionally, for what was fetched
     #[arg(long, conflicts_with = "redis")]
     refresh: bool,
+    /// Ask again for what failed, or ended in a status such as 502
+    #[arg(long)]
+    retry_failed: bool,
+    /// Go on without the login that an earlier run had
+    #[arg(long)]
+    anonymous: bool,
     #[command(flatten)]
     redis: Redis,
     /// How long a silent worker keeps its hosts; it must outlast --timeout [default: 60]
@@ -127,8 +133,12 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     progress.finish();
     let Some(summary) = result? else { return Ok(ExitCode::from(INTERRUPTED)) };
     summarise(&args, &summary);
+    let lacks_login = summary.counts.queued > 0 && !summary.missing_logins.is_empty();
+    let logins = summary.missing_logins.iter().filter(|_| lacks_login).take(5);
+    logins.chain(&summary.remarks).for_each(|text| say(format_args!("warning: {text}")));
     Ok(match summary.end {
         End::Stopped => ExitCode::from(INTERRUPTED),
+        _ if lacks_login => ExitCode::FAILURE,
         _ => success_if(has_fetched(&args, &summary) && !bad_lines),
     })
 }
@@ -154,6 +164,7 @@ fn build(
     });
     let mut builder =
         Crawl::builder(&args.dir, fetcher).seeds(seeds).refresh(args.refresh).memo(memo);
+    builder = builder.retry_failed(args.retry_failed).anonymous(args.anonymous);
     builder = args.include.iter().fold(builder, CrawlBuilder::include);
     builder = args.exclude.iter().fold(builder, CrawlBuilder::exclude);
     builder = given(builder, scope, CrawlBuilder::scope);

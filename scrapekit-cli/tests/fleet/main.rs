@@ -1,5 +1,6 @@
 //! Several processes of the command on one real Redis. Run with `-- --ignored`.
 
+mod mending;
 #[path = "../../../crawler/crawl-frontier/tests/redis/server.rs"]
 mod server;
 mod site;

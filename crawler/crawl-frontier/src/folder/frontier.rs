@@ -4,7 +4,9 @@ use std::time::SystemTime;
 
 use super::handle::Folder;
 use crate::time::{from_micros, to_micros};
-use crate::{Frontier, Lease, Link, Notice, Outcome, Outlook, Renewal, Report, Result, Session};
+use crate::{
+    Entry, Frontier, Lease, Link, Notice, Outcome, Outlook, Renewal, Report, Result, Session,
+};
 
 impl Frontier for Folder {
     fn begin(&mut self, session: &Session) -> Result<()> {
@@ -50,6 +52,10 @@ impl Frontier for Folder {
     fn add(&mut self, links: &[Link]) -> Result<()> {
         links.iter().try_for_each(|link| self.link(link, None).map(drop))?;
         self.schedule_grown()
+    }
+
+    fn reopen(&mut self, pages: &[Entry]) -> Result<()> {
+        self.reopen_pages(pages)
     }
 
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {

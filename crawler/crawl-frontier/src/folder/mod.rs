@@ -9,6 +9,7 @@ mod entry;
 mod frontier;
 mod handle;
 mod leases;
+mod mending;
 mod queue;
 mod reader;
 mod requests;

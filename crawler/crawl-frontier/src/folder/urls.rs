@@ -268,7 +268,7 @@ impl Folder {
         self.database.write(sql, (postponed.queued.attempts, &postponed.reason, id)).map(drop)
     }
 
-    fn recount(&mut self, from: Outcome, to: Outcome) {
+    pub(super) fn recount(&mut self, from: Outcome, to: Outcome) {
         *self.counts.of(from) = self.counts.of(from).saturating_sub(1);
         *self.counts.of(to) += 1;
     }

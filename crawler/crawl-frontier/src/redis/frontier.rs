@@ -11,8 +11,8 @@ use super::script::Call;
 use crate::recent::Recent;
 use crate::time::span;
 use crate::{
-    Frontier, Lease, Link, Notice, Outlook, Queued, Release, Renewal, Report, Result, Session,
-    Visit, host_of,
+    Entry, Frontier, Lease, Link, Notice, Outlook, Queued, Release, Renewal, Report, Result,
+    Session, Visit, host_of,
 };
 
 /// How many links go into one script, and how many scripts into one round trip, so that Redis is
@@ -258,6 +258,21 @@ impl Frontier for RedisFrontier {
     fn add(&mut self, links: &[Link]) -> Result<()> {
         self.due = None;
         self.add_links(links.iter().map(|link| (link, None)))
+    }
+
+    fn reopen(&mut self, pages: &[Entry]) -> Result<()> {
+        self.refresh_time()?;
+        self.due = None;
+        let call = |page: &Entry| {
+            let Entry { url, depth, tag, referrer, outcome, .. } = page;
+            self.on_shard(shard_of(host_of(url)), "reopen")
+                .arg((host_of(url), outcome.to_string(), (*depth).min(u16::MAX.into())))
+                .arg(member::payload((url, *depth, *tag, referrer.as_deref(), 0, 0)))
+        };
+        let calls: Vec<Call> = pages.iter().map(call).collect();
+        calls
+            .chunks(SCRIPTS_AT_ONCE)
+            .try_for_each(|calls| self.server.write_all::<()>(calls).map(drop))
     }
 
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {

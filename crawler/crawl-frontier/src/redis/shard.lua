@@ -134,6 +134,18 @@ function operations.add()
   end
 end
 
+-- Queues a URL that has ended. Its member has the serial 0, so that a repetition changes nothing.
+function operations.reopen()
+  local name, outcome, depth, payload = arg(), arg(), number(), arg()
+  if redis.call('ZADD', queue, 0, place(name, READY, depth) .. string.rep('0', 12) .. payload) == 0 then return end
+  -- A worker that died before its report has the URL as ended, and Redis has not.
+  if tonumber(redis.call('HGET', tally, outcome) or 0) > 0 then redis.call('HINCRBY', tally, outcome, -1) end
+  local host = load(name)
+  host.pages = math.max(host.pages - 1, 0)
+  save(name, host)
+  if not redis.call('ZSCORE', leases, name) then schedule(name, host) end
+end
+
 local function lapse()
   for _, name in ipairs(redis.call('ZRANGEBYSCORE', leases, 0, now)) do
     local host = load(name)

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use polite_fetch::protocol::Policy;
 
+use crate::login::Missing;
 use crate::plan::Plan;
 use crate::scope::Patterns;
 
@@ -12,6 +13,7 @@ pub(crate) struct Settings {
     pub(crate) policy: Policy,
     pub(crate) plan: Plan,
     pub(crate) patterns: Patterns,
+    pub(crate) missing: Missing,
     /// The most sessions that are at work at a time.
     pub(crate) concurrency: usize,
     /// The most sessions at a time, with those that only wait.

@@ -11,4 +11,4 @@ pub(crate) use details::Details;
 pub(crate) use hooks::{Hook, normalised};
 pub use hooks::{Page, Sink};
 pub(crate) use output::Output;
-pub(crate) use processor::{Answer, Processor};
+pub(crate) use processor::{Answer, MAX_LINK_BYTES, MAX_LINKS, Processor};

@@ -21,8 +21,8 @@ const MAX_HEADER: usize = 1000;
 /// A larger body takes long enough to hold up other hosts.
 const LARGE: usize = 1 << 20;
 /// A page is cut at so many bytes of URLs, or so many links.
-const MAX_LINK_BYTES: usize = 32 << 20;
-const MAX_LINKS: usize = 1_000_000;
+pub(crate) const MAX_LINK_BYTES: usize = 32 << 20;
+pub(crate) const MAX_LINKS: usize = 1_000_000;
 /// A page's links are few if they take no more memory than this, or than its body.
 const FEW_LINKS: usize = 512 << 10;
 

@@ -8,14 +8,19 @@ use polite_fetch::Url;
 use polite_fetch::protocol::Policy;
 
 use crate::engine::{Call, Draft, Reply, Settings};
+use crate::login::Missing;
 use crate::scope::{Admission, Patterns, Rules};
 use crate::setup::Setup;
-use crate::store::{Opened, Store, notes};
-use crate::{End, Result};
+use crate::store::{Logins, Opened, Store, notes};
+use crate::{End, Error, Result};
 
 pub(crate) struct Executor {
     store: Box<dyn Store>,
     admission: Admission,
+    policy: Policy,
+    logins: Logins,
+    /// What the user should know of this run.
+    pub(super) remarks: Vec<String>,
 }
 
 impl Executor {
@@ -35,11 +40,46 @@ impl Executor {
         if rules_changed {
             admission.apply_to_all(&mut *store)?;
         }
+        let mut remarks = Vec::new();
+        let (logins, mut missing) =
+            Logins::compare(store.frontier(), &policy, admission.origins())?;
+        if setup.anonymous {
+            missing = Missing::default();
+        }
+        // A worker that set their URLs aside would take them from the workers that have the login.
+        if let Some(reason) = missing.reasons().next().filter(|_| term.is_some()) {
+            return Err(Error::Mismatch(reason));
+        }
+        let lost_header =
+            |name| format!("earlier runs sent the header {name}, and this one did not");
+        remarks.extend(missing.headers.iter().map(lost_header));
+        if setup.retry_failed {
+            admission.retry_failed(&mut *store)?;
+        }
+        if plan.assets == Some(true) && notes::OWES_ASSETS.get(store.folder())? {
+            let unread = admission.find_assets(&mut *store, &setup.dir, policy.product_token())?;
+            notes::OWES_ASSETS.set(store.folder(), false)?;
+            remarks.extend((unread > 0).then(|| {
+                format!(
+                    "earlier pages that are not archived, and whose assets are unknown: {unread}"
+                )
+            }));
+        }
         store.commit()?;
+        let executor = Self { store, admission, policy: policy.clone(), logins, remarks };
         let max_time = setup.max_time;
-        let settings =
-            Settings { policy, plan, patterns, concurrency, max_sessions, max_time, term, tick };
-        Ok((Self { store, admission }, settings))
+        let settings = Settings {
+            policy,
+            plan,
+            patterns,
+            missing,
+            concurrency,
+            max_sessions,
+            max_time,
+            term,
+            tick,
+        };
+        Ok((executor, settings))
     }
 
     pub(super) fn store(&mut self) -> &mut dyn Store {
@@ -82,6 +122,7 @@ impl Executor {
                 for lease in &leases {
                     notes::explain_host(store.folder(), &lease.host, "")?;
                 }
+                self.logins.note_cookies(store.frontier(), &self.policy, &leases)?;
                 // These may be the pages of a seed that another worker announced a moment ago.
                 if !leases.is_empty() {
                     self.admission.catch_up(store)?;

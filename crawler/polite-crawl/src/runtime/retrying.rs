@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use crawl_frontier::{
-    ErrorKind, Frontier, Lease, Link, Notice, Outlook, Renewal, Report, Result, Session,
+    Entry, ErrorKind, Frontier, Lease, Link, Notice, Outlook, Renewal, Report, Result, Session,
 };
 
 use super::inbox::Inbox;
@@ -57,6 +57,7 @@ impl Frontier for Retrying {
         announce(seeds: &[String]) -> ();
         notices() -> Vec<Notice>;
         add(links: &[Link]) -> ();
+        reopen(pages: &[Entry]) -> ();
         lease(hosts: usize, urls: usize) -> Vec<Lease>;
         report(reports: &[Report]) -> Vec<Option<Renewal>>;
         pause(host: &str, until: SystemTime) -> SystemTime;

@@ -97,6 +97,7 @@ impl Worker {
             let progress = self.scheduler.progress(self.context.clock.now());
             self.context.inbox.progress().clone_from(&progress);
             if let Some(end) = end {
+                let remarks = std::mem::take(&mut self.executor.remarks);
                 self.executor.finish(end)?;
                 let elapsed = SystemClock.now().since(self.started);
                 return Ok(Summary {
@@ -105,6 +106,8 @@ impl Worker {
                     pages: progress.pages,
                     elapsed,
                     waiting_hosts: self.scheduler.waiting_hosts(),
+                    missing_logins: self.context.settings.missing.reasons().collect(),
+                    remarks,
                     cookie_loops: self.scheduler.cookie_loops(),
                 });
             }

@@ -1,9 +1,12 @@
 //! Which URLs get into the queue, also later: when a new seed or a shorter path admits them.
 
+use std::path::Path;
+
 use crawl_frontier::{Folder, Frontier, Link, Notice, Outcome, Visit, host_of};
 use foldhash::{HashMap, HashSet};
 use polite_fetch::Url;
 
+use super::mending;
 use super::rules::Rules;
 use crate::Result;
 use crate::page::{Details, normalised};
@@ -53,6 +56,26 @@ impl Admission {
 
     pub(crate) fn seeds_on(&self, host: &str) -> Vec<Url> {
         self.origins.get(host).cloned().unwrap_or_default()
+    }
+
+    /// The origins of all the seeds that the user gave.
+    pub(crate) fn origins(&self) -> impl Iterator<Item = &Url> {
+        self.origins.values().flatten()
+    }
+
+    /// Queues again what failed or ended in a transient status.
+    pub(crate) fn retry_failed(&mut self, store: &mut dyn Store) -> Result<()> {
+        mending::retry_failed(store, &mut self.rules)
+    }
+
+    /// Queues the assets of the archived pages. Returns how many pages the archive does not have.
+    pub(crate) fn find_assets(
+        &mut self,
+        store: &mut dyn Store,
+        dir: &Path,
+        product_token: &str,
+    ) -> Result<u64> {
+        mending::find_assets(store, &mut self.rules, dir, product_token)
     }
 
     /// Takes in the seeds of earlier runs, and then those of this one.

@@ -1,6 +1,7 @@
 //! Which URLs a crawl wants.
 
 mod admission;
+mod mending;
 mod patterns;
 mod rules;
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::SystemTime;
 
-use crawl_frontier::{Folder, Frontier, Link, Renewal, Report, Visit};
+use crawl_frontier::{Entry, Folder, Frontier, Link, Renewal, Report, Visit};
 
 use crate::Result;
 use crate::page::Output;
@@ -34,6 +34,9 @@ pub(crate) trait Store {
 
     /// Queues URLs that are no page's links.
     fn add(&mut self, links: &[Link]) -> Result<()>;
+
+    /// Queues pages of the folder again.
+    fn reopen(&mut self, pages: &[Entry]) -> Result<()>;
 
     /// Announces seeds to the other workers, if there can be any.
     fn tell_workers(&mut self, seeds: &[String]) -> Result<()>;

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use crawl_frontier::{Folder, Frontier, Link, Renewal, Report, Visit};
+use crawl_frontier::{Entry, Folder, Frontier, Link, Renewal, Report, Visit};
 
 use super::files::Files;
 use super::interface::{Objection, Store};
@@ -49,6 +49,10 @@ impl Store for Local {
 
     fn add(&mut self, links: &[Link]) -> Result<()> {
         Ok(self.files.folder.add(links)?)
+    }
+
+    fn reopen(&mut self, pages: &[Entry]) -> Result<()> {
+        Ok(self.files.folder.reopen(pages)?)
     }
 
     fn tell_workers(&mut self, _: &[String]) -> Result<()> {

@@ -4,9 +4,11 @@ mod files;
 mod fleet;
 mod interface;
 mod local;
+mod logins;
 pub(crate) mod notes;
 mod open;
 mod shared;
 
 pub(crate) use interface::Store;
+pub(crate) use logins::Logins;
 pub(crate) use open::{Opened, open};

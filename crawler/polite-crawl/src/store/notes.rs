@@ -18,11 +18,16 @@ pub(crate) const REFRESHING: Flag = Flag("refreshing");
 /// Whether the last run had a filter.
 pub(super) const FILTERED: Flag = Flag("filtered");
 
+/// Whether pages were fetched without their assets, which are wanted by now.
+pub(crate) const OWES_ASSETS: Flag = Flag("owes assets");
+/// Which origins had a [login](super::logins), as JSON.
+pub(super) const LOGINS: &str = "logins";
+
 /// A note that is "yes" or "no".
 pub(crate) struct Flag(&'static str);
 
 impl Flag {
-    pub(super) fn get(&self, folder: &mut Folder) -> Result<bool> {
+    pub(crate) fn get(&self, folder: &mut Folder) -> Result<bool> {
         Ok(folder.note(self.0)?.as_deref() == Some("yes"))
     }
 

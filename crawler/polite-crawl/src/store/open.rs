@@ -59,6 +59,10 @@ pub(crate) fn open(
     let archive_end = notes::read(&mut folder, notes::ARCHIVE_END)?.unwrap_or_default();
     let archive = Archive::open(&setup.dir, archive_end, FILE_SIZE)?;
 
+    let wants_assets = |plan: &Plan| plan.assets == Some(true);
+    if wants_assets(&plan) && earlier.as_ref().is_some_and(|earlier| !wants_assets(earlier)) {
+        notes::OWES_ASSETS.set(&mut folder, true)?;
+    }
     // Nothing tells whether a filter is that of the run before.
     let mut rules_changed = setup.filter.is_some()
         || notes::FILTERED.get(&mut folder)?

@@ -3,7 +3,7 @@
 
 use std::time::SystemTime;
 
-use crawl_frontier::{Folder, Frontier, Link, Outcome, Renewal, Report, Visit};
+use crawl_frontier::{Entry, Folder, Frontier, Link, Outcome, Renewal, Report, Visit};
 
 use super::files::Files;
 use super::interface::{Objection, Store};
@@ -53,6 +53,12 @@ impl Store for Shared {
     fn add(&mut self, links: &[Link]) -> Result<()> {
         self.frontier.add(links)?;
         Ok(self.files.folder.add(links)?)
+    }
+
+    fn reopen(&mut self, pages: &[Entry]) -> Result<()> {
+        self.frontier.reopen(pages)?;
+        self.files.folder.reopen(pages)?;
+        self.files.commit()
     }
 
     fn tell_workers(&mut self, seeds: &[String]) -> Result<()> {

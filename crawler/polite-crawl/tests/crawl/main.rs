@@ -4,6 +4,7 @@ mod admission;
 mod cookies;
 mod floods;
 mod manners;
+mod mending;
 mod reading;
 mod refresh;
 mod sloppy;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crawl_frontier::{LoggedRequest, Queued, Release};
+use crawl_frontier::{LoggedRequest, Postponed, Queued, Release};
 use polite_fetch::protocol::Step;
 use polite_fetch::{Request, Timestamp, Url, WaitReason};
 
@@ -107,7 +107,7 @@ impl Session {
     /// The next URL of the supply that is to be fetched.
     fn take_up(&mut self, now: Now) -> Option<Box<Fetch>> {
         loop {
-            let queued = self.supply.pop()?;
+            let mut queued = self.supply.pop()?;
             // Another worker may have queued it under other patterns.
             if let Some(why) = self.settings.patterns.rule_out_queued(&queued) {
                 self.finish(Output::unanswered(queued, Outcome::Skipped, why.into(), now.latest));
@@ -115,6 +115,12 @@ impl Session {
             }
             let plan = &self.settings.plan;
             match Url::parse(&queued.url) {
+                Ok(url) if let Some(why) = self.settings.missing.reason(&url) => {
+                    // The next run gets it at once, and this one never.
+                    queued.attempts = 0;
+                    queued.not_before = Timestamp::MAX.into();
+                    self.tell(Message::Postponed(Box::new(Postponed::new(queued, why, false))));
+                }
                 Ok(url) => return Some(Box::new(Fetch::new(queued, url, &self.seeds, plan))),
                 Err(cause) => self.fail(queued, format!("not a URL: {cause}"), now),
             }

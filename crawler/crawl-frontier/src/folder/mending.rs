@@ -1,0 +1,59 @@
+//! Going back to URLs that have ended.
+
+use super::edge::{self, Edge};
+use super::entry::{ENTRIES, Entry};
+use super::handle::Folder;
+use crate::{Link, Outcome, Result, host_of};
+
+impl Folder {
+    /// Up to a thousand fetched or failed URLs, in the order in which they were found. To go on,
+    /// give the last of them.
+    ///
+    /// # Errors
+    /// If the folder cannot be read.
+    pub fn pages(&self, after: Option<&Entry>) -> Result<Vec<Entry>> {
+        let sql = format!("{ENTRIES} WHERE id > ? AND outcome >= 3 LIMIT 1000");
+        self.database.rows(&sql, [after.map_or(0, |entry| entry.id)], Entry::read)
+    }
+
+    /// Adds links that were found later in one of its pages.
+    ///
+    /// # Errors
+    /// If the folder cannot be written.
+    pub fn add_links_of(&mut self, page: &Entry, links: &[Link]) -> Result<()> {
+        let mut edges = edge::edges(&self.database, page.id)?;
+        let known: foldhash::HashSet<_> = edges.iter().map(|edge| edge.to).collect();
+        for link in links {
+            let to = self.link(link, Some(page.id))?;
+            let Link { unfollowed, rel_nofollow, .. } = *link;
+            let edge = Edge { to, same_depth: link.depth <= page.depth, unfollowed, rel_nofollow };
+            edges.extend(Some(edge).filter(|_| !known.contains(&to)));
+        }
+        let sql = "UPDATE urls SET links = ? WHERE id = ?";
+        self.database.write(sql, (edge::to_bytes(&edges), page.id))?;
+        self.schedule_grown()
+    }
+
+    /// A folder that has not begun as a frontier only changes its record.
+    pub(super) fn reopen_pages(&mut self, pages: &[Entry]) -> Result<()> {
+        for page in pages {
+            let Some(known) = self.entry(&page.url)?.filter(|known| known.outcome.is_page()) else {
+                continue;
+            };
+            // An error page is nothing to compare the next answer with.
+            let sql = "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL,
+                       details = iif(status >= 400, NULL, details), status = iif(status >= 400, NULL, status)
+                       WHERE id = ?";
+            self.database.write(sql, [known.id])?;
+            self.recount(known.outcome, Outcome::Queued);
+            self.urls.remove(&known.url);
+            if self.session.is_some() {
+                let sql = "UPDATE hosts SET pages = max(pages - 1, 0) WHERE name = ?";
+                self.database.write(sql, [host_of(&known.url)])?;
+                self.pages_before = self.pages_before.saturating_sub(1);
+                self.enqueue(&known.url, known.id, known.depth)?;
+            }
+        }
+        self.schedule_grown()
+    }
+}

@@ -1,0 +1,106 @@
+//! What a run can do for the pages of earlier runs: try failures again, and find assets.
+
+use std::path::Path;
+
+use crawl_frontier::{Entry, Link, Outcome, host_of};
+use page_links::{Extractor, LinkKind};
+use polite_fetch::{Url, is_private};
+
+use super::rules::Rules;
+use crate::page::{Details, MAX_LINK_BYTES, MAX_LINKS};
+use crate::store::Store;
+use crate::tag::{Kind, Tag};
+use crate::{Result, archive};
+
+/// Calls `each` with the folder's fetched and failed URLs, a batch at a time.
+fn for_pages(
+    store: &mut dyn Store,
+    mut each: impl FnMut(&mut dyn Store, Vec<Entry>) -> Result<()>,
+) -> Result<()> {
+    let mut last = None;
+    loop {
+        let pages = store.folder().pages(last.as_ref())?;
+        last = pages.last().cloned();
+        if last.is_none() {
+            return Ok(());
+        }
+        each(store, pages)?;
+    }
+}
+
+/// Queues again what failed or ended in a transient status, if it is still wanted.
+pub(super) fn retry_failed(store: &mut dyn Store, rules: &mut Rules) -> Result<()> {
+    for_pages(store, |store, mut pages| {
+        pages.retain(|page| {
+            let link = || Tag::from(page.tag).link(&page.url, page.depth);
+            is_worth_a_retry(page) && rules.objection(&link()).is_none()
+        });
+        store.reopen(&pages)
+    })
+}
+
+fn is_worth_a_retry(page: &Entry) -> bool {
+    page.outcome == Outcome::Failed
+        || page.status.is_some_and(polite_fetch::protocol::is_transient)
+        || page.reason.as_deref().is_some_and(|reason| reason.starts_with("the refresh failed: "))
+}
+
+/// Queues the assets of the archived pages. Returns how many pages the archive does not have.
+pub(super) fn find_assets(
+    store: &mut dyn Store,
+    rules: &mut Rules,
+    dir: &Path,
+    product_token: &str,
+) -> Result<u64> {
+    let extractor = Extractor::new(product_token).assets(true);
+    let extractor = extractor.max_link_bytes(MAX_LINK_BYTES).max_links(MAX_LINKS);
+    let mut unread = 0;
+    for_pages(store, |store, pages| {
+        for page in pages.iter().filter(|page| page.outcome == Outcome::Fetched) {
+            let Some(details) = Details::from_bytes(&page.details)?.filter(may_have_assets) else {
+                continue;
+            };
+            let (Some(location), Ok(url)) = (details.location, Url::parse(&page.url)) else {
+                unread += 1;
+                continue;
+            };
+            let mut body = Vec::new();
+            archive::read_body(dir, location, &mut body)?;
+            let found = extractor.page(&url, details.content_type.as_deref(), &body);
+            let mut links: Vec<_> =
+                found.into_links().into_iter().filter_map(|link| asset(page, link)).collect();
+            links.iter_mut().for_each(|link| link.skip = rules.objection(link));
+            store.folder().add_links_of(page, &links)?;
+            store.add(&links)?;
+        }
+        store.commit()
+    })?;
+    Ok(unread)
+}
+
+fn may_have_assets(details: &Details) -> bool {
+    let is_media = |kind: &str| {
+        ["image/", "audio/", "video/", "font/", "application/pdf"]
+            .iter()
+            .any(|start| kind.starts_with(start))
+    };
+    (200..300).contains(&details.status)
+        && !details.nofollow
+        && !details.content_type.as_deref().is_some_and(is_media)
+}
+
+fn asset(page: &Entry, found: page_links::Link) -> Option<Link> {
+    let kind = match found.kind() {
+        LinkKind::Asset => Kind::Asset,
+        LinkKind::Media => Kind::Media,
+        LinkKind::Manifest => Kind::Manifest,
+        _ => return None,
+    };
+    let url = found.into_url();
+    // The address that the page came from is no longer at hand, so only its URL can show that it
+    // was a private one.
+    let (from, host) = (Tag::from(page.tag), host_of(&page.url));
+    let was_private = host.trim_matches(['[', ']']).parse().is_ok_and(is_private);
+    let private = from.private && (was_private || host_of(&url) == host);
+    Some(from.hop(kind, private).link(url, page.depth))
+}

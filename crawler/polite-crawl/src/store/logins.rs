@@ -1,0 +1,86 @@
+//! Which origins were crawled with a login, so that no later run asks them without one. Only the
+//! kind of a login is kept, never its value.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crawl_frontier::{Frontier, Lease};
+use polite_fetch::Url;
+use polite_fetch::http::header::{AUTHORIZATION, COOKIE};
+use polite_fetch::protocol::Policy;
+use serde::{Deserialize, Serialize};
+
+use super::notes;
+use crate::Result;
+use crate::login::{Missing, origin};
+
+const COOKIE_FILE: &str = "a cookie file";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Logins {
+    /// Each origin, with the kind of its login in words.
+    origins: BTreeMap<String, String>,
+    /// The names of the user's other headers.
+    headers: BTreeSet<String>,
+}
+
+impl Logins {
+    /// Adds this run's logins to those of the crawl. `seeds` may hold passwords.
+    pub(crate) fn compare<'a>(
+        frontier: &mut dyn Frontier,
+        policy: &Policy,
+        seeds: impl Iterator<Item = &'a Url>,
+    ) -> Result<(Self, Missing)> {
+        let now = frontier.now()?.into();
+        let has = |name| policy.header_names().any(|given| *given == name);
+        let header = [(COOKIE, "a Cookie header"), (AUTHORIZATION, "an Authorization header")]
+            .into_iter()
+            .find_map(|(name, kind)| has(name).then_some(kind));
+        let mut ours = Self::default();
+        for seed in seeds {
+            let password = seed.authority().contains('@').then_some("a password");
+            let file = policy.has_file_cookies_for(seed, now).then_some(COOKIE_FILE);
+            ours.origins
+                .extend(password.or(header).or(file).map(|kind| (origin(seed), kind.into())));
+        }
+        let others = policy.header_names().filter(|name| ![COOKIE, AUTHORIZATION].contains(name));
+        ours.headers = others.map(ToString::to_string).collect();
+
+        let mut all: Self = notes::read(frontier, notes::LOGINS)?.unwrap_or_default();
+        let mut logins = all.origins.clone();
+        logins.retain(|origin, _| {
+            let in_file = |url: Url| policy.has_file_cookies_for(&url, now);
+            !ours.origins.contains_key(origin) && !origin.parse().is_ok_and(in_file)
+        });
+        let headers = all.headers.difference(&ours.headers).cloned().collect();
+        if ours != Self::default() {
+            all.origins.append(&mut ours.origins);
+            all.headers.append(&mut ours.headers);
+            notes::write(frontier, notes::LOGINS, &all)?;
+        }
+        Ok((all, Missing { logins, headers }))
+    }
+
+    /// A cookie file can also log in to origins that are no seed's.
+    pub(crate) fn note_cookies(
+        &mut self,
+        frontier: &mut dyn Frontier,
+        policy: &Policy,
+        leases: &[Lease],
+    ) -> Result<()> {
+        if leases.is_empty() || !policy.has_cookie_file() {
+            return Ok(());
+        }
+        let now = frontier.now()?.into();
+        let urls = leases.iter().filter_map(|lease| Url::parse(&lease.urls.first()?.url).ok());
+        for url in urls.filter(|url| policy.has_file_cookies_for(url, now)) {
+            if !self.origins.contains_key(&origin(&url)) {
+                // Another worker may have added one meanwhile.
+                *self = notes::read(frontier, notes::LOGINS)?.unwrap_or_default();
+                self.origins.insert(origin(&url), COOKIE_FILE.into());
+                notes::write(frontier, notes::LOGINS, self)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -8,6 +8,7 @@ mod failure;
 mod file_name;
 mod list;
 mod output;
+mod pace;
 mod progress;
 mod report;
 mod runtime;

@@ -81,6 +81,33 @@ pub(crate) fn given<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -
 }
 
 impl Manners {
+    /// Each setting that differs from an earlier run's: its name, its value then, and its value now.
+    pub(crate) fn changes_from(&self, earlier: &Self) -> Vec<(&'static str, String, String)> {
+        let pairs = earlier.in_words().into_iter().zip(self.in_words());
+        let change = |((name, before), (_, now))| (name, before, now);
+        pairs.filter(|(before, now)| before != now).map(change).collect()
+    }
+
+    /// A setting that was not given reads like its default.
+    fn in_words(&self) -> [(&'static str, String); 10] {
+        let time = |time: Option<Duration>, default| {
+            format!("{} s", time.map_or(default, |time| time.as_secs_f64()))
+        };
+        let switch = |is_on| String::from(if is_on { "on" } else { "off" });
+        [
+            ("user-agent", format!("'{}'", self.user_agent.as_deref().unwrap_or(USER_AGENT))),
+            ("delay", time(self.delay, 1.0)),
+            ("attempts", self.attempts.unwrap_or(4).to_string()),
+            ("timeout", time(self.timeout, 30.0)),
+            ("max-wait", time(self.max_wait, 300.0)),
+            ("max-body", format!("{} bytes", self.max_body.unwrap_or(10 << 20))),
+            ("concurrency", self.concurrency.unwrap_or(64).to_string()),
+            ("per-host", self.per_host.unwrap_or(1).to_string()),
+            ("no-private", switch(self.no_private)),
+            ("cookies", switch(self.cookies)),
+        ]
+    }
+
     /// Fills in what was not given.
     pub(crate) fn or(self, other: Self) -> Self {
         Self {

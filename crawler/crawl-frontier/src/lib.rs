@@ -15,7 +15,7 @@ mod url;
 #[cfg(feature = "redis")]
 pub use self::redis::{RedisFrontier, RedisHosts, Worker};
 pub use error::{Error, ErrorKind, Result};
-pub use folder::{Entry, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest};
+pub use folder::{AnswerCount, Entry, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest};
 pub use frontier::{Counts, Frontier, Notice, Outlook, Session};
 pub use lease::{Lease, Postponed, Release, Renewal, Report};
 pub use url::{Link, Outcome, Queued, Visit, host_of};

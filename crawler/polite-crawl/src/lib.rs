@@ -24,8 +24,11 @@ pub use crawl::{Crawl, CrawlBuilder};
 pub use error::{Error, Result};
 pub use page::{Change, Page, Sink};
 pub use plan::Scope;
-pub use progress::{End, Progress, Summary};
-pub use read::{Audit, HostAudit, HostRecord, LinkRecord, PageRecord, Reader};
+pub use progress::{End, Progress, SettingChange, Summary};
+pub use read::{
+    Answers, Audit, Changes, DeadSeed, HostAudit, HostRecord, LinkRecord, PageRecord, Reader,
+    Reasons,
+};
 pub use runtime::Handle;
 #[cfg(feature = "redis")]
 pub use shared_pacing::RedisPacing;

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::progress::SettingChange;
+
 /// Which URLs belong to a crawl. Where a seed itself redirects to counts as a seed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -55,6 +57,33 @@ impl Plan {
 
     pub(crate) fn archives(&self) -> bool {
         self.archive != Some(false)
+    }
+
+    pub(crate) fn changes_from(&self, earlier: &Self) -> Vec<SettingChange> {
+        let pairs = earlier.in_words().into_iter().zip(self.in_words());
+        let change = |((name, before), (_, now))| SettingChange { name, before, now };
+        pairs.filter(|(before, now)| before != now).map(change).collect()
+    }
+
+    /// A setting that was not given reads like its default.
+    fn in_words(&self) -> [(&'static str, String); 9] {
+        let limit = |limit: Option<u64>| limit.map_or("none".into(), |limit| limit.to_string());
+        let switch = |is_on| String::from(if is_on { "on" } else { "off" });
+        let list = |patterns: &Option<Vec<String>>| match patterns.as_deref() {
+            None | Some([]) => "none".into(),
+            Some(patterns) => format!("'{}'", patterns.join("' '")),
+        };
+        [
+            ("scope", format!("{:?}", self.scope.unwrap_or_default()).to_lowercase()),
+            ("include", list(&self.include)),
+            ("exclude", list(&self.exclude)),
+            ("max_depth", limit(self.max_depth.map(u64::from))),
+            ("max_pages", limit(self.max_pages)),
+            ("max_pages_per_host", limit(self.max_pages_per_host)),
+            ("sitemaps", switch(self.reads_sitemaps())),
+            ("assets", switch(self.assets == Some(true))),
+            ("archive", switch(self.archives())),
+        ]
     }
 
     pub(crate) fn admits_the_same(&self, other: &Self) -> bool {

@@ -21,6 +21,20 @@ pub struct Progress {
     pub wait_reason: Option<WaitReason>,
     /// Why the frontier cannot be reached, while it cannot.
     pub outage: Option<String>,
+    /// The host with the longest delay among those that this run has asked lately, and that delay.
+    pub pace: Option<(String, Duration)>,
+}
+
+/// A setting in which a run differs from the last one in its folder.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SettingChange {
+    /// The name of its method on [`CrawlBuilder`](crate::CrawlBuilder).
+    pub name: &'static str,
+    /// Its value in the last run, in words.
+    pub before: String,
+    /// Its value in this run.
+    pub now: String,
 }
 
 /// Why a run ended.

@@ -6,16 +6,20 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use polite_crawl::crawl_frontier::ErrorKind;
-use polite_crawl::{Counts, Crawl, CrawlBuilder, End, Error, Reader, Scope, Summary};
+use polite_crawl::{
+    Counts, Crawl, CrawlBuilder, End, Error, Reader, Scope, SettingChange, Summary,
+};
 use polite_fetch::AsyncFetcher;
 use url::Url;
 
 use super::place::Redis;
+use super::summary::Run;
 use crate::failure::{Failure, INTERRUPTED, success_if};
 use crate::list::{self, Entry, List};
 use crate::output::say;
+use crate::pace::{self, Rate};
 use crate::progress::Progress;
-use crate::settings::{Settings, given};
+use crate::settings::{Manners, Settings, given};
 use crate::{runtime, units};
 
 const EXAMPLES: &str = "\
@@ -110,18 +114,19 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
             Entry::Bad(message) | Entry::Note(message) => say(message),
         }
     }
-    if seeds.is_empty()
-        && let Ok(Some(memo)) = Reader::open([&args.dir]).and_then(|reader| reader.memo())
-    {
-        let remembered = serde_json::from_str(&memo).unwrap_or_default();
+    let memo = Reader::open([&args.dir]).and_then(|reader| reader.memo()).ok().flatten();
+    let remembered = memo.and_then(|memo| serde_json::from_str::<Manners>(&memo).ok());
+    if let Some(remembered) = remembered.clone().filter(|_| seeds.is_empty()) {
         args.settings.manners = args.settings.manners.or(remembered);
     }
+    let run = Run::new(&args.dir, &seeds, args.redis.redis.is_some());
     let progress = Progress::start();
     let result = runtime::block_on(async {
         let fetcher = args.settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
         let delay = fetcher.policy().delay();
         let crawl = build(&args, fetcher, seeds, &progress)?;
-        watch(crawl, delay, &progress).await.map_err(|error| match error {
+        let changes = remembered.map(|earlier| args.settings.memo().changes_from(&earlier));
+        watch(crawl, delay, &changes.unwrap_or_default(), &progress).await.map_err(|error| match error {
             Error::Store(error) if error.kind() == ErrorKind::Busy => Failure::Fatal(format!(
                 "{}: {error}; to share a crawl between processes, give each a --dir of its own and the same --redis",
                 args.dir.display()
@@ -132,7 +137,7 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     });
     progress.finish();
     let Some(summary) = result? else { return Ok(ExitCode::from(INTERRUPTED)) };
-    summarise(&args, &summary);
+    run.summarise(&summary);
     let lacks_login = summary.counts.queued > 0 && !summary.missing_logins.is_empty();
     let logins = summary.missing_logins.iter().filter(|_| lacks_login).take(5);
     logins.chain(&summary.remarks).for_each(|text| say(format_args!("warning: {text}")));
@@ -190,6 +195,7 @@ fn build(
 async fn watch(
     crawl: Crawl,
     delay: Duration,
+    changed_manners: &[(&str, String, String)],
     progress: &Progress,
 ) -> Result<Option<Summary>, Error> {
     let handle = crawl.handle();
@@ -198,11 +204,14 @@ async fn watch(
     let mut ticks = tokio::time::interval(Duration::from_millis(250));
     let mut stopping = false;
     let mut offline = false;
-    let mut rate = 0.0;
-    let mut before = (Instant::now(), 0);
+    let mut has_begun = false;
+    let started = Instant::now();
+    let mut own_rate = Rate::default();
+    let mut crawls_rate = Rate::default();
     loop {
+        let mut ended = None;
         tokio::select! {
-            summary = &mut running => return summary.map(Some),
+            summary = &mut running => ended = Some(summary),
             () = &mut interruption => {
                 if std::mem::replace(&mut stopping, true) {
                     return Ok(None);
@@ -213,15 +222,23 @@ async fn watch(
             }
             _ = ticks.tick() => {}
         }
-        let now = handle.progress();
-        if before.0.elapsed() >= Duration::from_secs(2) {
-            rate = (now.pages - before.1) as f64 / before.0.elapsed().as_secs_f64();
-            before = (Instant::now(), now.pages);
+        if let Some(plan) = handle.changed_settings().filter(|_| !has_begun) {
+            has_begun = true;
+            say_changes(plan, changed_manners, progress);
         }
+        if let Some(summary) = ended {
+            return summary.map(Some);
+        }
+        let now = handle.progress();
         let Counts { fetched, failed, queued, .. } = now.counts;
+        let gap = now.pace.as_ref().map_or(delay, |(_, delay)| *delay);
+        let rate = own_rate.measure(started.elapsed(), now.pages, gap).unwrap_or_default();
+        // The queue is the whole fleet's, so its time follows from the whole fleet's rate.
+        let overall = crawls_rate.measure(started.elapsed(), fetched + failed, gap);
         progress.figures(format_args!(
-            "{fetched} fetched, {rate:.1} pages/s, {queued} queued, {} hosts busy, {failed} failed",
-            now.hosts
+            "{fetched} fetched, {rate:.1} pages/s, {queued} queued, {} hosts busy, {failed} failed\n      {}",
+            now.hosts,
+            pace::line(now.pace.as_ref(), delay, queued, overall)
         ));
         progress.detail(match now.waiting_for.filter(|_| now.hosts == 0) {
             Some((_, wait)) if wait.as_secs() < 2 => String::new(),
@@ -242,54 +259,14 @@ async fn watch(
     }
 }
 
-/// What happened, and what to run next.
-fn summarise(args: &Args, summary: &Summary) {
-    let Counts { fetched, failed, blocked, skipped, queued, .. } = summary.counts;
-    let pages = summary.pages;
-    let seconds = summary.elapsed.as_secs_f64();
-    say(format_args!(
-        "This run: {pages} page{} in {seconds:.1} s.",
-        if pages == 1 { "" } else { "s" }
-    ));
-    say(format_args!(
-        "The crawl: {fetched} fetched, {failed} failed, {blocked} blocked, {skipped} skipped, {queued} queued."
-    ));
-    let dir = args.dir.display().to_string();
-    let plain = dir.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-    let dir = if plain { dir } else { format!("'{}'", dir.replace('\'', r"'\''")) };
-    match summary.end {
-        _ if queued == 0 => {}
-        End::PageLimit => {
-            say("The page limit is reached. To go on, run it again with a higher --max-pages.")
+/// Says how this run's settings differ from the last one's.
+fn say_changes(plan: &[SettingChange], manners: &[(&str, String, String)], progress: &Progress) {
+    let plan = plan.iter().map(|change| (change.name, &change.before, &change.now));
+    let all = plan.chain(manners.iter().map(|(name, before, now)| (*name, before, now)));
+    for (place, (name, before, now)) in all.enumerate() {
+        if place == 0 {
+            progress.say("Settings that differ from the last run's:");
         }
-        End::Finished => say(
-            "The rest waits for hosts that are down, refuse us, ask for a long wait or have reached --max-pages-per-host. \
-             Run it again later, or raise that limit.",
-        ),
-        _ => say("To go on, run the same command again."),
+        progress.say(format_args!("  {}: {now} (was {before})", name.replace('_', "-")));
     }
-    let waiting = if queued == 0 { &[][..] } else { &summary.waiting_hosts };
-    waiting.iter().take(5).for_each(|(host, why)| say(format_args!("  {host}: {why}")));
-    if let more @ 1.. = waiting.len().saturating_sub(5) {
-        say(format_args!("  and {more} more"));
-    }
-    if fetched == 0
-        && let Ok(reader) = Reader::open([&args.dir])
-    {
-        for page in reader.pages().flatten().take(3) {
-            page.error
-                .or(page.reason)
-                .into_iter()
-                .for_each(|why| say(format_args!("{}: {why}", page.url)));
-        }
-    }
-    if summary.cookie_loops > 0 {
-        say(
-            "Some pages set a cookie and redirect in a loop. To get through, crawl with --cookies, and --refresh or a new folder.",
-        );
-    }
-    say("Next:");
-    say(format_args!("  scrapekit export pages --dir {dir}"));
-    say(format_args!("  scrapekit why URL --dir {dir}"));
-    say(format_args!("  scrapekit audit --dir {dir} --html report.html"));
 }

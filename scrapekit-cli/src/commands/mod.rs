@@ -12,4 +12,5 @@ mod place;
 pub(crate) mod robots;
 mod source;
 pub(crate) mod status;
+mod summary;
 pub(crate) mod why;

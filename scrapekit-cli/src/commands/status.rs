@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use polite_crawl::crawl_frontier::{Frontier, Worker};
-use polite_crawl::{Counts, HostRecord};
+use polite_crawl::{Answers, Counts, HostRecord};
 use serde_json::{Value, json};
 
 use super::place::{self, Redis};
@@ -43,37 +43,59 @@ fn with_counts(mut record: Value, mut counts: Counts) -> Value {
     record
 }
 
+/// Without a folder to tell, the fields are null.
+fn with_answers(mut record: Value, answers: Option<Answers>) -> Value {
+    record["client_errors"] = json!(answers.map(|answers| answers.client_errors));
+    record["server_errors"] = json!(answers.map(|answers| answers.server_errors));
+    record["changes"] = json!(answers.map(|answers| answers.changes));
+    record
+}
+
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut out = Records::new();
     if args.redis.redis.is_some() {
         out.record(&fleet(args)?)?;
     } else if args.hosts {
-        let record = |host: HostRecord| with_counts(json!({"host": host.host}), host.counts);
+        let record = |host: HostRecord| {
+            with_answers(with_counts(json!({"host": host.host}), host.counts), Some(host.answers))
+        };
         let records: Vec<Value> =
             place::open(&args.dir)?.hosts()?.into_iter().map(record).collect();
         table::print(
             &mut out,
-            &["host", "fetched", "failed", "blocked", "skipped", "queued"],
+            &[
+                "host",
+                "fetched",
+                "failed",
+                "blocked",
+                "skipped",
+                "queued",
+                "client_errors",
+                "server_errors",
+            ],
             &records,
         )?;
     } else {
-        out.record(&with_counts(json!({}), place::open(&args.dir)?.counts()?))?;
+        let (counts, answers) = place::open(&args.dir)?.tally()?;
+        out.record(&with_answers(with_counts(json!({}), counts), Some(answers)))?;
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Redis does not hear of skipped URLs, so those come from the folders, if any are given.
+/// Redis does not hear of skipped URLs or of answers, so those come from the folders, if any are given.
 fn fleet(args: &Args) -> Result<Value, Failure> {
     let mut frontier = args.redis.existing()?;
     let mut outlook = frontier.outlook()?;
     let now = frontier.now()?;
-    outlook.counts.skipped = place::open(&args.dir)?.counts()?.skipped;
+    let (counts, answers) = place::open(&args.dir)?.tally()?;
+    outlook.counts.skipped = counts.skipped;
+    let answers = Some(answers).filter(|_| !args.dir.is_empty());
     let worker = |worker: Worker| {
         let silent = now.duration_since(worker.last_seen).unwrap_or_default();
         json!({"name": worker.name, "running": silent < SILENCE, "seconds_since_seen": silent.as_secs(), "pages": worker.pages})
     };
-    let mut record = with_counts(json!({}), outlook.counts);
+    let mut record = with_answers(with_counts(json!({}), outlook.counts), answers);
     record["leased_hosts"] = json!(outlook.leased);
     record["workers"] = frontier.workers()?.into_iter().map(worker).collect();
     Ok(record)

@@ -14,6 +14,7 @@ use crate::output::Records;
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  scrapekit why https://example.com/private --dir my-crawl")]
 pub(crate) struct Args {
+    /// Without a scheme, whichever of https and http the crawl knows
     url: String,
     #[command(flatten)]
     folders: Folders,
@@ -23,7 +24,14 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut url = list::url(&args.url).map_err(Failure::Usage)?;
     let _ = (url.set_password(None), url.set_username(""));
     let reader = args.folders.open()?;
-    let record = match reader.page(&url)? {
+    let mut page = reader.page(&url)?;
+    if page.as_ref().is_none_or(|page| page.outcome == Outcome::Skipped)
+        && let Some(plain) = list::as_http(&args.url)
+    {
+        let is_better = |other: &PageRecord| page.is_none() || other.outcome != Outcome::Skipped;
+        page = reader.page(&plain)?.filter(is_better).or(page);
+    }
+    let record = match page {
         Some(page) => json!({
             "url": page.url,
             "outcome": page.outcome.to_string(),

@@ -13,7 +13,7 @@ use url::Url;
 use crate::failure::Failure;
 use layout::Layout;
 pub(crate) use lines::Lines;
-pub(crate) use typed::url;
+pub(crate) use typed::{as_http, url};
 
 /// How many lines decide the layout, and how many a quoted cell may span.
 const SAMPLE: usize = 200;

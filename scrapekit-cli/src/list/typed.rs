@@ -68,3 +68,9 @@ pub(crate) fn url(text: &str) -> Result<Url, String> {
         Err(cause) => Err(refuse(&format_args!("is not a URL: {cause}"))),
     }
 }
+
+/// The http URL for text that names no scheme.
+pub(crate) fn as_http(text: &str) -> Option<Url> {
+    let bare = unwrap(text).trim_start_matches("//");
+    (!has_scheme(text)).then(|| url(&format!("http://{bare}")).ok()).flatten()
+}

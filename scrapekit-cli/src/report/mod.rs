@@ -51,7 +51,7 @@ pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
 <div class="totals">{totals}</div>
 <h2>Requests over time</h2>{}
 <h2>Status codes</h2>{}
-<h2>Gaps between requests, by host</h2><p class="soft">The dashed line is the delay that the host was owed.</p>
+<h2>Gaps between requests, by host</h2><p class="soft">Each gap is measured against the delay that was owed at that time, which is the dashed line. A bar to its left is a violation.</p>
 <div class="hosts">{}</div>{}
 <h2>Broken links</h2>{}
 <h2>Errors by cause</h2>{}
@@ -87,32 +87,40 @@ fn timeline(seconds: &BTreeMap<u64, u64>) -> String {
     )
 }
 
+fn seconds(time: Duration) -> String {
+    format!("{:.3} s", time.as_secs_f64())
+}
+
+/// How far the gaps lie from the delay that was owed for each.
+fn gaps(host: &HostAudit) -> String {
+    const EARLY: usize = 10;
+    const LATE: usize = 20;
+    let median = host.margins.get(host.margins.len() / 2).copied().unwrap_or_default();
+    let worst = host.shortfalls.last().copied().unwrap_or_default();
+    let width =
+        (host.min_delay.max(median).max(worst) / EARLY as u32).max(Duration::from_millis(1));
+    let place = |time: &Duration, bars: usize| {
+        (time.as_nanos() / width.as_nanos()).min(bars as u128 - 1) as usize
+    };
+    let mut bars = [0; EARLY + LATE];
+    host.shortfalls.iter().for_each(|time| bars[EARLY - 1 - place(time, EARLY)] += 1);
+    host.margins.iter().for_each(|time| bars[EARLY + place(time, LATE)] += 1);
+    let start = format!("{} early", seconds(width.saturating_mul(EARLY as u32)));
+    let end = format!("{}+ to spare", seconds(width.saturating_mul(LATE as u32)));
+    let line = EARLY as f64 / bars.len() as f64;
+    chart("Gaps against the delay owed", &bars, Some(line), (&start, &end))
+}
+
 fn host(host: &HostAudit) -> String {
-    const BARS: usize = 30;
-    let seconds = |time: Duration| format!("{:.3} s", time.as_secs_f64());
+    let (least, most) = (seconds(host.min_delay), seconds(host.delay));
+    let delay = if least == most { most } else { format!("{least} to {most}") };
     let mut html = format!(
-        "<section><h3>{}</h3><p>{} requests, delay {}</p>",
+        "<section><h3>{}</h3><p>{} requests, delay {delay}</p>",
         Text(&host.host),
         count(host.requests),
-        seconds(host.delay)
     );
     if let (Some(least), Some(median)) = (host.min_gap(), host.median_gap()) {
-        // The delay falls on the edge of a bar, so that no kept gap seems to lie before the line.
-        let owed = host.delay.as_micros();
-        let width = (host.delay.max(median).as_micros() / 10).max(1);
-        let width = if owed >= width { owed / (owed / width) } else { width };
-        let mut bars = [0; BARS];
-        host.gaps
-            .iter()
-            .for_each(|gap| bars[(gap.as_micros() / width).min(BARS as u128 - 1) as usize] += 1);
-        let end =
-            format!("{} or more", seconds(Duration::from_micros((width * BARS as u128) as u64)));
-        html += &chart(
-            "Gaps between requests",
-            &bars,
-            Some((owed / width) as f64 / BARS as f64),
-            ("0 s", &end),
-        );
+        html += &gaps(host);
         html += &format!("<p>Smallest gap {}, median {}</p>", seconds(least), seconds(median));
     }
     html.extend(extras(host).map(|extras| format!("<p>{extras}</p>")));

@@ -15,7 +15,8 @@ fn a_crawl_goes_on_with_the_settings_it_remembers() {
     assert_eq!(why["via"], json!([format!("{site}/")]));
 
     scrapekit(&dir, "crawl --dir c --max-pages 100").ok();
-    let status = json!({"host": "127.0.0.1", "fetched": 3, "failed": 0, "blocked": 2, "skipped": 1, "queued": 0});
+    let status = json!({"host": "127.0.0.1", "fetched": 3, "failed": 0, "blocked": 2, "skipped": 1, "queued": 0,
+        "client_errors": 0, "server_errors": 0, "changes": {"new": 3, "changed": 0, "unchanged": 0, "gone": 0}});
     assert_eq!(scrapekit(&dir, "status --dir c --hosts").records(), [status]);
     assert_eq!(scrapekit(&dir, "audit --dir c").ok().records()[0]["delay"], 0.01);
 }

@@ -5,7 +5,6 @@
 use std::fs;
 use std::path::Path;
 
-use serde_json::json;
 use tempfile::{TempDir, tempdir};
 
 use crate::server::Redis;
@@ -31,15 +30,16 @@ fn samples() -> TempDir {
 fn opens_and_goes_on(dir: &TempDir, folder: &str, flags: &str) {
     let run = |line: &str| scrapekit(dir, &format!("{line} --dir {folder}")).ok();
     assert_eq!(run("status").records()[0]["fetched"], 2);
+    assert_eq!(run("status").records()[0]["changes"]["new"], 2);
     assert_eq!(run("export pages").records()[0]["title"], "=1+1");
     assert_eq!(run("export links").records().len(), 4);
     assert_eq!(run("audit").records()[0]["requests"], 3);
 
     run(&format!("crawl --max-pages 100 --proxy {} {flags}", site::start()));
-    assert_eq!(
-        run("status").records(),
-        [json!({"fetched": 4, "failed": 0, "blocked": 2, "skipped": 1, "queued": 0})]
-    );
+    let status = run("status").records().remove(0);
+    let released = ["fetched", "failed", "blocked", "skipped", "queued"].map(|name| &status[name]);
+    assert_eq!(released, [4, 0, 2, 1, 0]);
+    assert_eq!([&status["client_errors"], &status["changes"]["new"]], [1, 4]);
     assert!(run("cat http://site.test/").out.starts_with("<title>=1+1"));
     assert_eq!(run("cat http://site.test/gone").out, "not found");
 }

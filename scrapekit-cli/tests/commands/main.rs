@@ -10,6 +10,7 @@ mod report;
 #[path = "../../../crawler/crawl-frontier/tests/redis/server.rs"]
 mod server;
 mod site;
+mod summary;
 
 use std::path::Path;
 use std::process::Command;

@@ -39,6 +39,28 @@ fn the_worst_report_stays_under_5_mb_and_shows_violations() {
     );
 }
 
+#[test]
+fn only_a_violation_is_drawn_before_the_line() {
+    for (last_gap, is_early) in [(100, false), (50, true)] {
+        let dir = tempdir().unwrap();
+        let (mut folder, mut at) = (Folder::open(dir.path().join("c")).unwrap(), SystemTime::now());
+        for (gap, delay) in [(0, 2000), (2000, 2000), (100, 100), (last_gap, 100)] {
+            at += Duration::from_millis(gap);
+            let mut request = LoggedRequest::new(at, Duration::ZERO);
+            request.delay = Duration::from_millis(delay);
+            folder.log("a.test", &request).unwrap();
+        }
+        folder.commit().unwrap();
+        scrapekit(&dir, "audit --dir c --html report.html");
+        let report = fs::read_to_string(dir.path().join("report.html")).unwrap();
+        let chart = report.split_once("Gaps against the delay owed").unwrap().1;
+        let number = |after: &str| -> f64 {
+            chart.split_once(after).unwrap().1.split([' ', '"']).next().unwrap().parse().unwrap()
+        };
+        assert_eq!(number("d=\"M") < number("x1=\""), is_early);
+    }
+}
+
 /// Shows the report in a frame as narrow as a phone, and writes down what it finds there.
 const PROBE: &str = r#"<iframe src="report.html" width="340" onload="
     const page = this.contentDocument, root = page.documentElement;

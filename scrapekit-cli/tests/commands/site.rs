@@ -20,6 +20,11 @@ fn answer(path: &str) -> (u16, &'static str, &'static str) {
             "",
             "<title>\u{1b}[2J\u{9b}</title><a href='/<img id=injected>'></a><a href=http://other.test/></a>",
         ),
+        "/busy" => (502, "", "bad gateway"),
+        "/shell" => (200, "", "<div id=root></div><script src=/app.js></script>"),
+        "/small" => (200, "", "<p>Back soon"),
+        "/admin" => (200, "", "<meta name=robots content=NONE><a href=/elsewhere></a>"),
+        "/front" => (200, "", "<a href=#top></a><a href=http://www.site.test/a></a>"),
         "/cut" => (200, "Content-Length: 1000\r\n", "half"),
         _ => (404, "", "not found"),
     }

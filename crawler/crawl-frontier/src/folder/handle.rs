@@ -69,6 +69,8 @@ pub struct Folder {
     pub(super) nearer: Vec<Notice>,
     /// The number of the last URL whose host `hosts_under` has indexed.
     pub(super) last_indexed: i64,
+    /// Whether the table of answers is known to be there.
+    pub(super) has_tally: bool,
 }
 
 impl Folder {
@@ -98,6 +100,7 @@ impl Folder {
             seeds_noticed: 0,
             nearer: Vec::new(),
             last_indexed: 0,
+            has_tally: false,
         })
     }
 

@@ -14,9 +14,11 @@ mod queue;
 mod reader;
 mod requests;
 mod sample;
+mod tally;
 mod urls;
 
 pub use entry::Entry;
 pub use handle::Folder;
 pub use reader::{FolderReader, HostSummary, LinkEntry};
 pub use requests::LoggedRequest;
+pub use tally::AnswerCount;

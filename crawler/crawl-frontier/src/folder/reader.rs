@@ -7,6 +7,7 @@ use super::database::Database;
 use super::edge::{Edge, edges};
 use super::entry::{ENTRIES, Entry};
 use super::requests::LoggedRequest;
+use super::tally::{self, AnswerCount};
 use crate::time::from_micros;
 use crate::{Counts, Result};
 
@@ -54,6 +55,34 @@ impl FolderReader {
     /// How many of its URLs have each outcome.
     pub fn counts(&self) -> Counts {
         self.counts
+    }
+
+    /// Its fetched URLs, counted by their kind of answer. This reads every URL only in a folder
+    /// that the first release alone has written to.
+    pub fn answers(&self) -> Result<Vec<AnswerCount>> {
+        tally::read(&self.database)
+    }
+
+    /// The queued and skipped entries among about `urls` URLs, which are spread evenly over the
+    /// folder. If it has no more than that, they are all there.
+    pub fn sample_left_out(&self, urls: u32) -> Result<Vec<Entry>> {
+        // Neighbours share a page of the database, so they are read in runs.
+        const RUN: u64 = 50;
+        let last: u64 = self.database.value("SELECT max(id) FROM urls", ())?.unwrap_or_default();
+        let step = (last.saturating_mul(RUN) / u64::from(urls.max(1))).max(RUN);
+        let sql = format!("{ENTRIES} WHERE id > ?1 AND id <= ?1 + {RUN} AND outcome <= 1");
+        let mut entries = Vec::new();
+        for after in (0..last).step_by(step as usize) {
+            entries.extend(self.database.rows(&sql, [after], Entry::read)?);
+        }
+        Ok(entries)
+    }
+
+    /// The entries that one of this folder's entries links to, each read when it is asked for.
+    pub fn link_targets(&self, entry: &Entry) -> Result<impl Iterator<Item = Result<Entry>>> {
+        let sql = format!("{ENTRIES} WHERE id = ?");
+        let target = move |edge: Edge| self.database.row(&sql, [edge.to], Entry::read).transpose();
+        Ok(edges(&self.database, entry.id)?.into_iter().filter_map(target))
     }
 
     /// A note that the crawl keeps.

@@ -12,6 +12,7 @@ mod fetch;
 mod leases;
 mod loops;
 mod message;
+mod pace;
 pub(crate) mod scheduler;
 pub(crate) mod session;
 mod settings;

@@ -15,6 +15,7 @@ use super::call::{Call, Reply};
 use super::leases::Held;
 use super::loops::Loops;
 use super::message::{Assignment, Explanation, Message, Order, SessionId};
+use super::pace::Pace;
 use super::settings::Settings;
 use super::time::Now;
 use crate::{End, Progress};
@@ -95,6 +96,7 @@ pub(crate) struct Scheduler {
     explanations: BTreeMap<String, Explanation>,
     budget: Budget,
     loops: Loops,
+    pace: Pace,
     has_room: bool,
     outlook: Outlook,
     /// How the run will end, once its sessions have.
@@ -122,6 +124,7 @@ impl Scheduler {
             sessions_started: 0,
             explanations: BTreeMap::new(),
             loops: Loops::default(),
+            pace: Pace::default(),
             has_room: true,
             outlook: Outlook::default(),
             stopping: None,
@@ -162,6 +165,7 @@ impl Scheduler {
             hosts: self.held.len(),
             waiting_for: awaited.map(|(host, due)| (host, Timestamp::from(due).since(now.latest))),
             outage: None,
+            pace: self.pace.get(),
         }
     }
 
@@ -191,6 +195,7 @@ impl Scheduler {
             }
             Message::Sent(other, request) => {
                 let host = other.unwrap_or_else(|| held.lease.host.clone());
+                self.pace.note(&host, &request);
                 self.call(Call::Log(host, request));
             }
             Message::State(state) => {

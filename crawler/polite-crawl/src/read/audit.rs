@@ -39,8 +39,15 @@ pub struct HostAudit {
     /// The gaps between its pages, in order of size: from the end of an answer to the next
     /// request, or between starts where several requests were allowed in flight.
     pub gaps: Vec<Duration>,
+    /// For each gap that was kept, how much longer it was than the delay owed at that time, in
+    /// order of size.
+    pub margins: Vec<Duration>,
+    /// For each of the other gaps, how much too short it was, in order of size.
+    pub shortfalls: Vec<Duration>,
     /// The longest delay that it was owed.
     pub delay: Duration,
+    /// The shortest delay that it was owed.
+    pub min_delay: Duration,
     /// How many pauses it asked for.
     pub pauses_asked: u64,
     /// How many of those saw no request.
@@ -84,13 +91,19 @@ impl HostAudit {
             let mut fault = None;
             if !request.for_robots {
                 audit.delay = audit.delay.max(request.delay);
-                let gap = before.map(|(started, ended)| {
+                let gap: Option<Duration> = before.map(|(started, ended)| {
                     start.since(if request.per_host == 1 { ended } else { started })
                 });
-                if let Some(gap) = gap.filter(|gap: &Duration| *gap + TOLERANCE < request.delay) {
-                    fault =
-                        Some(format!("came after {gap:.3?}, where {:?} were owed", request.delay));
+                match gap {
+                    Some(gap) if gap + TOLERANCE < request.delay => {
+                        let owed = request.delay;
+                        fault = Some(format!("came after {gap:.3?}, where {owed:?} were owed"));
+                        audit.shortfalls.push(owed - gap);
+                    }
+                    Some(gap) => audit.margins.push(gap.saturating_sub(request.delay)),
+                    None => audit.min_delay = request.delay,
                 }
+                audit.min_delay = audit.min_delay.min(request.delay);
                 audit.gaps.extend(gap);
                 before = Some((start, before.map_or(end, |(_, ended)| ended.max(end))));
                 while flying.peek().is_some_and(|Reverse(ended)| *ended <= soon) {
@@ -129,12 +142,14 @@ impl HostAudit {
         }
         audit.pauses_kept += pauses.iter().filter(|pause| pause.2).count() as u64;
         audit.gaps.sort_unstable();
+        audit.margins.sort_unstable();
+        audit.shortfalls.sort_unstable();
         audit
     }
 }
 
 impl Reader {
-    /// Checks the requests of all folders as one crawler's. It takes about 100 bytes of memory for
+    /// Checks the requests of all folders as one crawler's. It takes about 120 bytes of memory for
     /// each request.
     ///
     /// # Errors

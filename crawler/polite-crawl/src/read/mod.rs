@@ -2,8 +2,15 @@
 
 mod audit;
 mod reader;
+mod reasons;
 mod records;
+mod seeds;
+mod shell;
+mod tally;
 
 pub use audit::{Audit, HostAudit};
 pub use reader::Reader;
+pub use reasons::Reasons;
 pub use records::{HostRecord, LinkRecord, PageRecord};
+pub use seeds::DeadSeed;
+pub use tally::{Answers, Changes};

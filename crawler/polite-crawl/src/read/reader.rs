@@ -10,6 +10,7 @@ use polite_fetch::protocol::MAX_REDIRECTS;
 use polite_fetch::{Timestamp, Url};
 
 use super::records::{HostRecord, LinkRecord, PageRecord};
+use super::tally::Answers;
 use crate::page::{Details, normalised};
 use crate::plan::Plan;
 use crate::store::notes;
@@ -73,6 +74,11 @@ impl Reader {
         Ok(self.folders.first().map(|(_, folder)| folder.note(notes::MEMO)).transpose()?.flatten())
     }
 
+    /// The [depth limit](crate::CrawlBuilder::max_depth) of the first folder's last run.
+    pub fn max_depth(&self) -> Result<Option<u32>> {
+        self.folders.first().map_or(Ok(None), |(_, folder)| Ok(plan(folder)?.max_depth))
+    }
+
     /// How many URLs have each outcome. For one folder this takes no time.
     pub fn counts(&self) -> Result<Counts> {
         if let [(_, folder)] = &self.folders[..] {
@@ -84,19 +90,40 @@ impl Reader {
         Ok(counts)
     }
 
-    /// Each host with a URL that is not skipped, by name.
-    pub fn hosts(&self) -> Result<Vec<HostRecord>> {
-        let mut hosts: BTreeMap<String, Counts> = BTreeMap::new();
+    /// The [counts](Self::counts), and how the fetched URLs were answered. For one folder this takes
+    /// no time, once this version has crawled in it.
+    pub fn tally(&self) -> Result<(Counts, Answers)> {
+        let mut answers = Answers::default();
+        if let [(_, folder)] = &self.folders[..] {
+            for count in folder.answers()? {
+                answers.add(count.status, &count.head, &count.reason, count.urls);
+            }
+            return Ok((folder.counts(), answers));
+        }
+        let mut counts = Counts::default();
         for entry in self.entries() {
             let (_, entry) = entry?;
-            *hosts.entry(host_of(&entry.url).into()).or_default().of(entry.outcome) += 1;
+            *counts.of(entry.outcome) += 1;
+            answers.add_entry(&entry);
+        }
+        Ok((counts, answers))
+    }
+
+    /// Each host with a URL that is not skipped, by name.
+    pub fn hosts(&self) -> Result<Vec<HostRecord>> {
+        let mut hosts: BTreeMap<String, HostRecord> = BTreeMap::new();
+        for entry in self.entries() {
+            let (_, entry) = entry?;
+            let record = hosts.entry(host_of(&entry.url).into()).or_default();
+            *record.counts.of(entry.outcome) += 1;
+            record.answers.add_entry(&entry);
         }
         let crawled =
             |counts: &Counts| counts.fetched + counts.failed + counts.blocked + counts.queued > 0;
         Ok(hosts
             .into_iter()
-            .filter(|(_, counts)| crawled(counts))
-            .map(|(host, counts)| HostRecord { host, counts })
+            .filter(|(_, record)| crawled(&record.counts))
+            .map(|(host, record)| HostRecord { host, ..record })
             .collect())
     }
 
@@ -198,7 +225,7 @@ impl Reader {
     }
 
     /// The entry that stands, and the place of its folder. Of equals, the first stands.
-    fn find(&self, url: &str) -> Result<Option<(usize, Entry)>> {
+    pub(super) fn find(&self, url: &str) -> Result<Option<(usize, Entry)>> {
         let mut best = None;
         for (place, (_, folder)) in self.folders.iter().enumerate() {
             if let Some(entry) = folder
@@ -228,11 +255,8 @@ impl Reader {
         })
     }
 
-    fn hindrance(&self, folder: &FolderReader, url: &str) -> Result<Option<String>> {
-        let plan: Plan = folder
-            .note(notes::PLAN)?
-            .and_then(|plan| serde_json::from_str(&plan).ok())
-            .unwrap_or_default();
+    pub(super) fn hindrance(&self, folder: &FolderReader, url: &str) -> Result<Option<String>> {
+        let plan = plan(folder)?;
         let pages: u64 = self
             .folders
             .iter()
@@ -263,6 +287,11 @@ impl Reader {
         }
         Ok(None)
     }
+}
+
+fn plan(folder: &FolderReader) -> Result<Plan> {
+    let note = folder.note(notes::PLAN)?;
+    Ok(note.and_then(|plan| serde_json::from_str(&plan).ok()).unwrap_or_default())
 }
 
 /// For a pause that the run sits out, and for the folders of the first release, which kept only

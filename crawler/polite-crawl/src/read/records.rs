@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use crawl_frontier::{Entry, Outcome};
 use serde::{Serialize, Serializer};
 
+use super::tally::Answers;
 use crate::page::{Change, Details};
 use crate::{Counts, Result};
 
@@ -127,4 +128,6 @@ pub struct HostRecord {
     pub host: String,
     /// Its URLs.
     pub counts: Counts,
+    /// How those that were fetched were answered.
+    pub answers: Answers,
 }

@@ -32,7 +32,7 @@ impl Executor {
         (concurrency, max_sessions): (usize, usize),
         tick: Duration,
     ) -> Result<(Self, Settings)> {
-        let Opened { mut store, plan, term, rules_changed } = opened;
+        let Opened { mut store, plan, term, rules_changed, .. } = opened;
         let patterns = Patterns::new(&plan)?;
         let mut admission =
             Admission::new(Rules::new(&plan, patterns.clone(), setup.filter), &plan);

@@ -1,7 +1,7 @@
 //! Carries the sessions' messages to the store's thread, and the state of the run back.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -9,7 +9,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::memory::SMALL;
 use crate::engine::{Message, SessionId};
 use crate::page::Output;
-use crate::{Error, Progress};
+use crate::{Error, Progress, SettingChange};
 
 /// How many KiB of output may wait for the store.
 const BACKLOG: u32 = 32 << 10;
@@ -34,6 +34,7 @@ pub(crate) struct Inbox {
     /// The frontier cannot be reached.
     offline: AtomicBool,
     progress: Mutex<Progress>,
+    pub(super) changed_settings: OnceLock<Vec<SettingChange>>,
 }
 
 impl Inbox {
@@ -45,6 +46,7 @@ impl Inbox {
             stopping: AtomicBool::new(false),
             offline: AtomicBool::new(false),
             progress: Mutex::default(),
+            changed_settings: OnceLock::new(),
         }
     }
 

@@ -56,6 +56,7 @@ impl Worker {
         let has_sink = setup.sink.is_some();
         let retrying = |frontier| Box::new(Retrying { frontier, inbox: Arc::clone(&inbox) }) as _;
         let opened = store::open(&mut setup, &policy, || SystemClock.now().into(), retrying)?;
+        inbox.changed_settings.get_or_init(|| opened.changes.clone());
         let spool = Spool::new(setup.dir.clone(), spool::IN_MEMORY);
         let hooks = std::mem::take(&mut setup.hooks);
         let processor = Processor::new(policy.product_token(), &opened.plan, hooks, has_sink);

@@ -7,4 +7,4 @@ mod rules;
 
 pub(crate) use admission::Admission;
 pub(crate) use patterns::Patterns;
-pub(crate) use rules::{Filter, Rules};
+pub(crate) use rules::{Filter, OUT_OF_SCOPE, Rules, domain};

@@ -1,7 +1,7 @@
 //! The user's regular expressions.
 
 use crawl_frontier::Queued;
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
 
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
@@ -15,8 +15,8 @@ pub(crate) struct Patterns {
 
 impl Patterns {
     pub(crate) fn new(plan: &Plan) -> Result<Self> {
-        let include = compile(plan.include.as_deref().unwrap_or_default())?;
-        let exclude = compile(plan.exclude.as_deref().unwrap_or_default())?;
+        let include = compile("include", plan.include.as_deref().unwrap_or_default())?;
+        let exclude = compile("exclude", plan.exclude.as_deref().unwrap_or_default())?;
         Ok(Self { include, exclude })
     }
 
@@ -39,10 +39,44 @@ impl Patterns {
     }
 }
 
-fn compile(patterns: &[String]) -> Result<Option<RegexSet>> {
+fn compile(name: &str, patterns: &[String]) -> Result<Option<RegexSet>> {
     let wrong = |cause: regex::Error| {
-        let cause = cause.to_string().replace('^', "");
-        Error::Settings(cause.split_whitespace().collect::<Vec<_>>().join(" "))
+        // The last line has the cause. Those before it draw the pattern.
+        let text = cause.to_string();
+        let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Error::Settings(match patterns.iter().find(|pattern| Regex::new(pattern).is_err()) {
+            Some(pattern) => {
+                let advice = match from_wildcards(pattern) {
+                    Some(regex) => format!("it takes no shell wildcards, so write '{regex}'"),
+                    None => cause.into(),
+                };
+                format!("{name} wants a regular expression, and '{pattern}' is none: {advice}")
+            }
+            None => format!("the {name} patterns: {cause}"),
+        })
     };
     (!patterns.is_empty()).then(|| RegexSet::new(patterns).map_err(wrong)).transpose()
+}
+
+/// The regular expression for what looks like a shell's pattern.
+fn from_wildcards(pattern: &str) -> Option<String> {
+    let is_plain = !pattern.contains(['[', '{', '(', '\\', '|', '$']);
+    let rest = pattern.strip_prefix('*').filter(|_| is_plain)?;
+    let parts: Vec<_> = rest.split('*').filter(|p| !p.is_empty()).map(regex::escape).collect();
+    let end = if pattern.ends_with('*') { "" } else { "$" };
+    Some(if parts.is_empty() { ".*".into() } else { parts.join(".*") + end })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bad_pattern_is_explained() {
+        for (pattern, ending) in
+            [("*.pdf", r"write '\.pdf$'"), ("*/tag/*", "write '/tag/'"), ("(a", "unclosed group")]
+        {
+            let error = super::compile("exclude", &["fine".into(), pattern.into()]).unwrap_err();
+            let text = error.to_string();
+            assert!(text.contains("regular expression") && text.ends_with(ending), "{text}");
+        }
+    }
 }

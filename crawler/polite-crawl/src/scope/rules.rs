@@ -16,6 +16,8 @@ const MAX_URL: usize = 2048;
 /// A path that has one segment more often than this is taken for a loop of relative links.
 const MAX_REPEATS: usize = 5;
 
+pub(crate) const OUT_OF_SCOPE: &str = "out of scope";
+
 pub(crate) type Filter = Box<dyn FnMut(&str, u32) -> bool + Send>;
 
 pub(crate) struct Rules {
@@ -65,7 +67,7 @@ impl Rules {
         // A sitemap may be anywhere.
         let objection =
             if tag.kind != Kind::Sitemap && !tag.seed && !self.is_in_scope(url, tag.kind) {
-                "out of scope".into()
+                OUT_OF_SCOPE.into()
             } else if let Some(mismatch) = self.patterns.rule_out(url, tag) {
                 mismatch.into()
             } else if url.len() > MAX_URL {
@@ -104,7 +106,7 @@ fn place(scope: Scope, url: &str) -> &str {
     if scope == Scope::Domain { domain(host_of(url)) } else { host_of(url) }
 }
 
-fn domain(host: &str) -> &str {
+pub(crate) fn domain(host: &str) -> &str {
     let is_address = host.ends_with(|c: char| c.is_ascii_digit() || c == ']');
     if is_address { host } else { psl::domain_str(host).unwrap_or(host) }
 }

@@ -14,7 +14,7 @@ use super::{fleet, notes};
 use crate::archive::{Archive, FILE_SIZE};
 use crate::plan::Plan;
 use crate::setup::Setup;
-use crate::{Error, Result};
+use crate::{Error, Result, SettingChange};
 
 pub(crate) struct Opened {
     pub(crate) store: Box<dyn Store>,
@@ -24,6 +24,8 @@ pub(crate) struct Opened {
     pub(crate) term: Option<Duration>,
     /// The rules may want other URLs than those of the last run did.
     pub(crate) rules_changed: bool,
+    /// How the plan differs from that of the last run in this folder.
+    pub(crate) changes: Vec<SettingChange>,
 }
 
 /// Takes the sink and the frontier out of `setup`. Once the worker has joined that frontier, it
@@ -56,6 +58,7 @@ pub(crate) fn open(
         None if has_seeds => setup.plan.clone(),
         None => return Err(nothing_to_crawl()),
     };
+    let changes = earlier.as_ref().map(|earlier| plan.changes_from(earlier)).unwrap_or_default();
     let archive_end = notes::read(&mut folder, notes::ARCHIVE_END)?.unwrap_or_default();
     let archive = Archive::open(&setup.dir, archive_end, FILE_SIZE)?;
 
@@ -89,7 +92,7 @@ pub(crate) fn open(
     session.watches_depth = plan.max_depth.is_some();
     store.frontier().begin(&session)?;
     notes::write(store.frontier(), notes::PLAN, &plan)?;
-    Ok(Opened { store, plan, term, rules_changed })
+    Ok(Opened { changes, store, plan, term, rules_changed })
 }
 
 /// A refresh that has used up its page limit cannot go on, so it is over.

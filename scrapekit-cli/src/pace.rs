@@ -1,0 +1,67 @@
+//! How fast a crawl goes, and how long its queue will take.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+/// The rate is that of so long a time, or of the last two pages if those took longer.
+const WINDOW: Duration = Duration::from_secs(20);
+
+/// The moments, counted from any start, at which a count of pages was seen to grow.
+#[derive(Debug, Default)]
+pub(crate) struct Rate(VecDeque<(Duration, u64)>);
+
+impl Rate {
+    /// Takes the count, and returns the pages a second. `delay` is how long a page may be awaited
+    /// before the crawl counts as slowed down.
+    pub(crate) fn measure(&mut self, now: Duration, pages: u64, delay: Duration) -> Option<f64> {
+        if pages > self.0.back().map_or(0, |(_, pages)| *pages) {
+            self.0.push_back((now, pages));
+        }
+        while self.0.len() > 2 && self.0.front().is_some_and(|(at, _)| *at + WINDOW < now) {
+            self.0.pop_front();
+        }
+        let ((start, first), (end, last)) = (*self.0.front()?, *self.0.back()?);
+        let span = end.max(now.saturating_sub(delay)).saturating_sub(start);
+        (last > first && !span.is_zero()).then(|| (last - first) as f64 / span.as_secs_f64())
+    }
+}
+
+/// The line on the delay that sets the pace, and on the time that the queue will take.
+pub(crate) fn line(
+    pace: Option<&(String, Duration)>,
+    own_delay: Duration,
+    queued: u64,
+    rate: Option<f64>,
+) -> String {
+    let delay = match pace {
+        Some((host, delay)) if *delay > own_delay => {
+            format!("delay {} s for {host}", delay.as_millis() as f64 / 1e3)
+        }
+        _ => format!("--delay {} s", own_delay.as_secs_f64()),
+    };
+    let Some(rate) = rate.filter(|_| queued > 0) else { return delay };
+    let left = match (queued as f64 / rate).ceil() as u64 {
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds @ ..7200 => format!("{} min", seconds / 60),
+        seconds @ ..172_800 => format!("{} h", seconds / 3600),
+        seconds => format!("{} days", seconds / 86_400),
+    };
+    format!("{delay}, about {left} left for this queue")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_host_gives_a_steady_estimate() {
+        let (mut rate, delay) = (Rate::default(), Duration::from_secs(30));
+        let mut at = |second| rate.measure(Duration::from_secs(second), second / 30 + 1, delay);
+        assert_eq!((at(0), at(29)), (None, None));
+        assert!((30..200).all(|second| at(second) == Some(1.0 / 30.0)));
+        assert_eq!(
+            line(Some(&("a.test".into(), delay)), Duration::from_secs(1), 100, at(200)),
+            "delay 30 s for a.test, about 50 min left for this queue"
+        );
+    }
+}

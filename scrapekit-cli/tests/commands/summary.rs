@@ -1,0 +1,65 @@
+//! What a crawl says of itself.
+
+use serde_json::json;
+use tempfile::tempdir;
+
+use crate::{scrapekit, site};
+
+#[test]
+fn each_dead_seed_is_named_with_the_advice_that_fits() {
+    let proxy = site::start();
+    let advice = ["--retry-failed", "--scope domain", "JavaScript", "export broken"];
+    for (path, cause, wanted) in [
+        ("old", "/old redirects to http://site.test/gone: the site answered 404", None),
+        ("private", "/private: blocked", None),
+        ("cut", "/cut: failed", Some("--retry-failed")),
+        ("busy", "/busy: the site answered 502", Some("--retry-failed")),
+        ("admin", "/admin: it says nofollow", None),
+        ("front", "/front: its only link was not taken: out of scope", Some("--scope domain")),
+        ("shell", "/shell: it has no links", Some("JavaScript")),
+        ("small", "/small: it has no links", None),
+        ("", "1 URL: out of scope", Some("export broken")),
+    ] {
+        let line =
+            format!("crawl http://site.test/{path} --dir c --delay 0 --attempts 1 --proxy {proxy}");
+        let dir = tempdir().unwrap();
+        let err = scrapekit(&dir, &line).err;
+        assert!(err.contains(cause) && err.contains("led nowhere") != path.is_empty(), "{err}");
+        assert!(advice.iter().all(|one| err.contains(one) == (wanted == Some(one))), "{err}");
+    }
+}
+
+#[test]
+fn the_answers_are_counted_through_a_refresh_and_over_folders() {
+    let (dir, site) = (tempdir().unwrap(), site::start());
+    let figures = |dirs: &str| {
+        let status = scrapekit(&dir, &format!("status {dirs}")).ok().records().remove(0);
+        let changes = &status["changes"];
+        json!([
+            status["client_errors"],
+            status["server_errors"],
+            changes["new"],
+            changes["unchanged"]
+        ])
+    };
+    scrapekit(&dir, &format!("crawl {site} --dir c --delay 0")).ok();
+    assert_eq!(figures("--dir c"), json!([1, 0, 4, 0]));
+    let err = scrapekit(&dir, "crawl --dir c --refresh").ok().err;
+    assert!(err.contains("0 new, 0 changed, 4 unchanged, 0 gone") && !err.contains("Settings"));
+    assert_eq!(figures("--dir c"), json!([1, 0, 0, 4]));
+    scrapekit(&dir, &format!("crawl {site}/busy {site}/gone --dir d --delay 0 --attempts 1")).ok();
+    assert_eq!(figures("--dir c --dir d"), json!([1, 1, 2, 3]));
+}
+
+#[test]
+fn a_run_names_the_settings_that_changed() {
+    let (dir, site) = (tempdir().unwrap(), site::start());
+    let err = scrapekit(&dir, &format!("crawl {site} --dir c --delay 0 --max-pages 1")).ok().err;
+    assert!(err.contains("3 URLs: the crawl has reached its limit"), "{err}");
+    let err = scrapekit(&dir, &format!("crawl {site} --dir c --delay 0.01 --attempts 4")).ok().err;
+    assert!(err.contains("max-pages: none (was 1)") && err.contains("delay: 0.01 s (was 0 s)"));
+    assert!(!err.contains("attempts"), "{err}");
+
+    let why = scrapekit(&dir, &format!("why {}/last --dir c", &site["http://".len()..]));
+    assert_eq!(why.records()[0]["outcome"], "fetched");
+}

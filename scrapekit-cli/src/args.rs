@@ -31,6 +31,8 @@ pub(crate) enum Command {
     Why(commands::why::Args),
     Export(commands::export::Args),
     Cat(commands::cat::Args),
+    History(commands::history::Args),
+    Diff(commands::diff::Args),
     Audit(commands::audit::Args),
     Delete(commands::delete::Args),
     Robots(commands::robots::Args),

@@ -37,6 +37,8 @@ fn main() -> ExitCode {
         Command::Why(args) => commands::why::run(&args),
         Command::Export(args) => commands::export::run(&args),
         Command::Cat(args) => commands::cat::run(&args),
+        Command::History(args) => commands::history::run(&args),
+        Command::Diff(args) => commands::diff::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Delete(args) => commands::delete::run(&args),
         Command::Completions { shell } => commands::manual::completions(shell),

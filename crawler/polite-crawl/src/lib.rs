@@ -27,7 +27,7 @@ pub use plan::Scope;
 pub use progress::{End, Progress, SettingChange, Summary};
 pub use read::{
     Answers, Audit, Changes, DeadSeed, HostAudit, HostRecord, LinkRecord, PageRecord, Reader,
-    Reasons,
+    Reasons, Revision, Version, VersionRecord,
 };
 pub use runtime::Handle;
 #[cfg(feature = "redis")]

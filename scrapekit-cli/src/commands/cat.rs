@@ -3,8 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use polite_crawl::Outcome;
+use polite_crawl::{PageRecord, Reader, Version};
+use url::Url;
 
+use super::history::{known_page, no_body};
 use super::place::Folders;
 use crate::failure::Failure;
 use crate::list;
@@ -17,6 +19,9 @@ use crate::output::{Records, say};
 )]
 pub(crate) struct Args {
     url: String,
+    /// The version to print, as `history` numbers them [default: the latest]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    version: Option<u32>,
     #[command(flatten)]
     folders: Folders,
 }
@@ -24,31 +29,43 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let url = list::url(&args.url).map_err(Failure::Usage)?;
     let reader = args.folders.open()?;
-    let page =
-        reader.page(&url)?.ok_or_else(|| Failure::fatal("the crawl has never seen this URL"))?;
-    let found = if io::stdout().is_terminal() {
-        let mut body = Vec::new();
-        let found = reader.write_body(&url, &mut body)?;
-        Records::new().body(&body).map(|()| found)?
-    } else {
-        let found = reader.write_body(&url, io::stdout().lock())?;
-        io::stdout().flush().map(|()| found)?
+    let page = known_page(&reader, &url)?;
+    let write = |output: &mut dyn Write| -> Result<Option<String>, Failure> {
+        match args.version {
+            Some(number) => {
+                let version = find_version(&reader, &url, &page, number)?;
+                output.write_all(&version.body)?;
+                Ok(version.redirect)
+            }
+            None if reader.write_body(&url, output)? => Ok(page.redirect.clone()),
+            None => Err(no_body(&page)),
+        }
     };
-    match (found, &page.redirect) {
-        (true, None) => {}
-        (true, Some(target)) => say(format_args!("note: this is a redirect to {target}")),
-        (false, _) if page.outcome == Outcome::Fetched => {
-            return Err(Failure::fatal(
-                "it was fetched with --no-archive, so its body was not kept",
-            ));
-        }
-        (false, _) => {
-            return Err(Failure::Fatal(format!(
-                "it has no body, since it is {}: {}",
-                page.outcome,
-                super::why::reason(&page)
-            )));
-        }
+    let redirect = if io::stdout().is_terminal() {
+        let mut body = Vec::new();
+        let redirect = write(&mut body)?;
+        Records::new().body(&body).map(|()| redirect)?
+    } else {
+        let redirect = write(&mut io::stdout().lock())?;
+        io::stdout().flush().map(|()| redirect)?
+    };
+    if let Some(target) = redirect {
+        say(format_args!("note: this is a redirect to {target}"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn find_version(
+    reader: &Reader,
+    url: &Url,
+    page: &PageRecord,
+    number: u32,
+) -> Result<Version, Failure> {
+    if let Some(version) = reader.version(url, number)? {
+        return Ok(version);
+    }
+    Err(match reader.history(url)?.len() {
+        0 => no_body(page),
+        last => Failure::Fatal(format!("it has no version {number}; the latest is {last}")),
+    })
 }

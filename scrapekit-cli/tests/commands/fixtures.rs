@@ -60,3 +60,19 @@ fn a_redis_state_of_version_1() {
     );
     opens_and_goes_on(&samples(), "worker", &flags);
 }
+
+#[test]
+fn a_folder_of_version_1_gains_versions() {
+    let dir = samples();
+    let run = |line: &str| scrapekit(&dir, &format!("{line} --dir folder")).ok();
+    run(&format!("crawl --refresh --proxy {}", site::start()));
+    let history = run("history http://site.test/").records();
+    assert_eq!([&history[0]["change"], &history[1]["change"]], ["new", "unchanged"]);
+    assert!(run("cat http://site.test/ --version 2").out.starts_with("<title>=1+1"));
+    assert_eq!(run("diff").out, "");
+
+    let file = fs::File::open(dir.path().join("folder/archive/00001.warc.gz")).unwrap();
+    let warc = std::io::read_to_string(flate2::read::MultiGzDecoder::new(file)).unwrap();
+    let id = warc.split("WARC-Refers-To: ").nth(1).unwrap().lines().next().unwrap();
+    assert!(warc.contains(&format!("WARC-Type: response\r\nWARC-Record-ID: {id}")));
+}

@@ -10,7 +10,9 @@ fn no_crate_depends_on_a_forbidden_neighbour() {
     let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
     let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
     let packages = metadata["packages"].as_array().unwrap();
-    assert!(packages.len() >= 5);
+    for leaf in ["page-links", "page-content", "crawl-frontier"] {
+        assert!(packages.iter().any(|package| package["name"] == leaf), "{leaf} is not checked");
+    }
     for package in packages {
         let name = package["name"].as_str().unwrap();
         let allowed: &[&str] = match name {

@@ -1,6 +1,7 @@
 //! The binary, used as from a shell, against sites on loopback.
 
 mod crawl;
+mod diff;
 mod fetch;
 mod fixtures;
 mod kill;

@@ -1,27 +1,18 @@
 //! The archive's files. The folder's database says how much of them counts.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::GzDecoder;
 use polite_fetch::Timestamp;
-use polite_fetch::http::{HeaderMap, HeaderValue, header};
+use uuid::Uuid;
 
-use super::location::Location;
-use super::record;
-use crate::error::{Error, Result, damaged, store};
+use super::location::{Location, name, path};
+use super::{reading, record};
+use crate::error::{Result, damaged, store};
 
 /// The size at which the next file is begun.
 pub(crate) const FILE_SIZE: u64 = 1_000_000_000;
-
-fn name(file: u32) -> String {
-    format!("{file:05}.warc.gz")
-}
-
-fn path(dir: &Path, file: u32) -> PathBuf {
-    dir.join("archive").join(name(file))
-}
 
 pub(crate) struct Archive {
     dir: PathBuf,
@@ -64,6 +55,11 @@ impl Archive {
         self.write(records).map(|()| start)
     }
 
+    /// The ID of a committed record.
+    pub(crate) fn record_id(&self, location: Location) -> Option<Uuid> {
+        reading::read_id(&self.dir, location)
+    }
+
     fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.end.offset += bytes.len() as u64;
         self.unsynced = true;
@@ -93,44 +89,6 @@ impl Archive {
         self.unsynced = false;
         Ok(Some(self.end))
     }
-}
-
-/// Writes the decoded body of the response record at `location`.
-pub(crate) fn read_body(dir: &Path, location: Location, output: impl Write) -> Result<()> {
-    let read = || -> io::Result<(HeaderMap, Vec<u8>)> {
-        let mut file = File::open(path(dir, location.file))?;
-        file.seek(SeekFrom::Start(location.offset))?;
-        let mut record = BufReader::new(GzDecoder::new(BufReader::new(file)));
-        read_head(&mut record)?;
-        let mut headers = read_head(&mut record)?;
-        let mut body = Vec::new();
-        record.read_to_end(&mut body)?;
-        body.truncate(body.len().saturating_sub(b"\r\n\r\n".len()));
-        // Only whole bodies are archived, even if their coding was never finished.
-        headers.insert(header::CONTENT_LENGTH, body.len().into());
-        Ok((headers, body))
-    };
-    let (headers, body) = read().map_err(|cause| {
-        damaged(format!("archive/{} cannot be read: {cause}", name(location.file)))
-    })?;
-    polite_fetch::protocol::decode_body(&headers, &body, output).map_err(Error::Output)
-}
-
-/// Reads up to the empty line, and keeps what decoding needs.
-fn read_head(record: &mut impl BufRead) -> io::Result<HeaderMap> {
-    let mut headers = HeaderMap::new();
-    for line in record.split(b'\n') {
-        match line?.trim_ascii_end() {
-            [] => return Ok(headers),
-            line => {
-                let value = line.strip_prefix(b"content-encoding: ");
-                if let Some(value) = value.and_then(|value| HeaderValue::from_bytes(value).ok()) {
-                    headers.append(header::CONTENT_ENCODING, value);
-                }
-            }
-        }
-    }
-    Err(io::ErrorKind::UnexpectedEof.into())
 }
 
 #[cfg(test)]

@@ -3,8 +3,10 @@
 mod files;
 mod gzip;
 mod location;
+mod reading;
 mod record;
 
-pub(crate) use files::{Archive, FILE_SIZE, read_body};
+pub(crate) use files::{Archive, FILE_SIZE};
 pub(crate) use location::Location;
-pub(crate) use record::{Records, response, revisit};
+pub(crate) use reading::{Capture, Scan, read_body};
+pub(crate) use record::{Records, records};

@@ -12,6 +12,7 @@ use super::gzip;
 use crate::page::Details;
 
 const REVISIT: &str = "http://netpreserve.org/warc/1.1/revisit";
+const RESPONSE: &str = "application/http;msgtype=response";
 
 /// The records of one exchange, ready to be appended. The answer's comes first.
 #[derive(Debug)]
@@ -19,15 +20,34 @@ pub(crate) struct Records {
     pub(crate) bytes: Vec<u8>,
     /// False for a revisit record.
     pub(crate) holds_body: bool,
+    /// A revisit record and its block, until it has been told what it [refers to](Self::refer_to).
+    unfinished: Option<(Record, Vec<u8>)>,
 }
 
 impl Records {
     pub(crate) fn len(&self) -> usize {
         self.bytes.len()
     }
+
+    /// The first release kept no ID with a page's details, so it has to be read from the archive.
+    pub(crate) fn lacks_id(&self) -> bool {
+        self.unfinished.is_some()
+    }
+
+    /// Finishes a revisit record with the ID of its response record, unless that cannot be read.
+    pub(crate) fn refer_to(&mut self, id: Option<Uuid>) {
+        let Some((mut record, head)) = self.unfinished.take() else { return };
+        if let Some(id) = id {
+            record = record.field("WARC-Refers-To", format_args!("<{}>", id.urn()));
+        }
+        let request = std::mem::take(&mut self.bytes);
+        record.finish(RESPONSE, &head, &[], &mut self.bytes);
+        self.bytes.extend(request);
+    }
 }
 
 /// The fields of a record. Writing to memory cannot fail, so the results of that are dropped.
+#[derive(Debug)]
 struct Record {
     id: Uuid,
     head: Vec<u8>,
@@ -108,20 +128,15 @@ fn is_credential(name: &HeaderName, value: &HeaderValue, request: &Request) -> b
         && (value.is_sensitive() || pairs(value).next().is_some_and(was_sent))
 }
 
-fn exchange(
-    answer: Record,
-    request: &Request,
-    response: &Response,
-    body: &[u8],
-    time: Timestamp,
-) -> Vec<u8> {
-    let url = request.url();
-    let id = answer.id;
-    let mut out = Vec::<u8>::new();
-    let mut answer = answer.field("WARC-Target-URI", url);
-    if let Some(address) = response.peer() {
-        answer = answer.field("WARC-IP-Address", address);
+fn answer_record(kind: &str, request: &Request, response: &Response, time: Timestamp) -> Record {
+    let record = Record::new(kind, time).field("WARC-Target-URI", request.url());
+    match response.peer() {
+        Some(address) => record.field("WARC-IP-Address", address),
+        None => record,
     }
+}
+
+fn response_head(request: &Request, response: &Response) -> Vec<u8> {
     let mut head = Vec::with_capacity(512);
     let status = response.status();
     let _ = write!(
@@ -133,48 +148,76 @@ fn exchange(
     );
     let headers = response.headers().iter();
     write_headers(&mut head, headers.filter(|(name, value)| !is_credential(name, value, request)));
-    answer.finish("application/http;msgtype=response", &head, body, &mut out);
+    head
+}
 
-    head.clear();
+fn write_request(request: &Request, answer: Uuid, time: Timestamp, out: &mut Vec<u8>) {
+    let url = request.url();
+    let mut head = Vec::with_capacity(512);
     let target = &url.as_str()[url.scheme().len() + "://".len() + url.authority().len()..];
     let _ = write!(head, "{} {target} HTTP/1.1\r\nhost: {}\r\n", request.method(), url.authority());
     write_headers(&mut head, request.headers().iter().filter(|(_, value)| !value.is_sensitive()));
     Record::new("request", time)
         .field("WARC-Target-URI", url)
-        .field("WARC-Concurrent-To", format_args!("<{}>", id.urn()))
-        .finish("application/http;msgtype=request", &head, &[], &mut out);
-    out
+        .field("WARC-Concurrent-To", format_args!("<{}>", answer.urn()))
+        .finish("application/http;msgtype=request", &head, &[], out);
 }
 
-/// A response record and its request. Notes in `details` what a later revisit record needs.
-pub(crate) fn response(
+/// The records of an exchange. If `details` has a location, the archive has the same decoded body
+/// there. For a new response record, it notes in `details` what a later revisit record needs.
+pub(crate) fn records(
     request: &Request,
     response: &Response,
     time: Timestamp,
     details: &mut Details,
 ) -> Records {
+    let is_archived = details.location.is_some();
+    let revisit_record = |profile| {
+        answer_record("revisit", request, response, time)
+            .field("WARC-Profile", format_args!("{REVISIT}/{profile}"))
+    };
+    if is_archived && response.status() == 304 {
+        // WARC 1.1 lets the block be empty. A replay would serve a 304's head, as a blank page.
+        return revisit(revisit_record("server-not-modified"), Vec::new(), request, time, details);
+    }
+    let head = response_head(request, response);
     let body = response.raw_body().unwrap_or(response.body());
     let digest: [u8; 20] = Sha1::digest(body).into();
+    // The payload includes its content coding, so the same page in another coding is stored anew.
+    if is_archived && digest == details.archived.1 {
+        let record = revisit_record("identical-payload-digest").field("WARC-Truncated", "length");
+        return revisit(record, head, request, time, details);
+    }
+    let record =
+        answer_record("response", request, response, time).digest("WARC-Payload-Digest", &digest);
+    let id = record.id;
     details.archived = (time.as_micros(), digest);
-    let record = Record::new("response", time).digest("WARC-Payload-Digest", &digest);
-    Records { bytes: exchange(record, request, response, body, time), holds_body: true }
+    details.record_id = Some(id);
+    let mut bytes = Vec::new();
+    record.finish(RESPONSE, &head, body, &mut bytes);
+    write_request(request, id, time, &mut bytes);
+    Records { bytes, holds_body: true, unfinished: None }
 }
 
-/// A revisit record that points to the response record of `first`, and its request.
-pub(crate) fn revisit(
+/// Points a revisit record to the response record of `first`, and adds its request.
+fn revisit(
+    record: Record,
+    head: Vec<u8>,
     request: &Request,
-    response: &Response,
     time: Timestamp,
     first: &Details,
 ) -> Records {
-    let profile =
-        if response.status() == 304 { "server-not-modified" } else { "identical-payload-digest" };
-    let record = Record::new("revisit", time)
-        .field("WARC-Profile", format_args!("{REVISIT}/{profile}"))
+    let record = record
         .field("WARC-Refers-To-Target-URI", request.url())
         .field("WARC-Refers-To-Date", date(Timestamp::from_micros(first.archived.0)))
         .digest("WARC-Payload-Digest", &first.archived.1);
-    Records { bytes: exchange(record, request, response, &[], time), holds_body: false }
+    let mut bytes = Vec::new();
+    write_request(request, record.id, time, &mut bytes);
+    let mut records = Records { bytes, holds_body: false, unfinished: Some((record, head)) };
+    if first.record_id.is_some() {
+        records.refer_to(first.record_id);
+    }
+    records
 }
 
 /// The record that starts each file.

@@ -1,7 +1,9 @@
 //! What the folder keeps of an answer.
 
+use polite_fetch::protocol::is_transient;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 use crate::archive::Location;
 use crate::error::{Result, damaged};
@@ -16,7 +18,7 @@ pub enum Change {
     New,
     /// Its status, its body or the target of its redirect differs.
     Changed,
-    /// The site says so, or its digest is the same.
+    /// The site says so, or its digest is the same, or the refresh failed and the copy stays.
     Unchanged,
     /// It was there, and now answers 404 or 410.
     Gone,
@@ -44,17 +46,47 @@ pub(crate) struct Details {
     pub(crate) location: Option<Location>,
     /// That record's date, in microseconds, and the SHA-1 of its payload.
     pub(crate) archived: (u64, [u8; 20]),
+    /// That record's ID. The second part.
+    #[serde(skip)]
+    pub(crate) record_id: Option<Uuid>,
+    /// What is wrong with the body, which a 304 leaves as it is. The third part.
+    #[serde(skip)]
+    pub(crate) error: Option<String>,
 }
 
 impl Details {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         // Writing to memory cannot fail.
-        postcard::to_extend(self, Vec::with_capacity(128)).unwrap_or_default()
+        let parts = (self, self.record_id.map(Uuid::into_bytes), &self.error);
+        postcard::to_extend(&parts, Vec::with_capacity(160)).unwrap_or_default()
     }
 
     /// `None` if the URL never had an answer.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Option<Self>> {
-        (!bytes.is_empty()).then(|| Parts(bytes).next()).transpose()
+        if bytes.is_empty() {
+            return Ok(None);
+        }
+        let mut parts = Parts(bytes);
+        let mut details: Self = parts.next()?;
+        details.record_id = parts.next::<Option<[u8; 16]>>()?.map(Uuid::from_bytes);
+        details.error = parts.next()?;
+        Ok(Some(details))
+    }
+
+    pub(crate) fn is_same_answer(&self, other: &Self) -> bool {
+        (self.status, self.digest, &self.redirect) == (other.status, other.digest, &other.redirect)
+    }
+
+    pub(crate) fn compare(&self, before: &Self) -> Change {
+        let was_there = before.status < 400 || before.change == Change::Gone;
+        let still_fails = is_transient(before.status) && is_transient(self.status);
+        if matches!(self.status, 404 | 410) && was_there {
+            Change::Gone
+        } else if self.is_same_answer(before) || still_fails {
+            Change::Unchanged
+        } else {
+            Change::Changed
+        }
     }
 }
 
@@ -91,7 +123,7 @@ mod tests {
         let details = Details::from_bytes(&version_1()).unwrap().unwrap();
         assert_eq!((details.status, details.change), (200, Change::Unchanged));
         assert_eq!((details.title.as_deref(), details.archived), (Some("Hi"), (9, [8; 20])));
-        assert_eq!(details.to_bytes(), version_1());
+        assert!(details.to_bytes().starts_with(&version_1()));
     }
 
     #[test]

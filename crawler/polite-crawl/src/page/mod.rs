@@ -10,5 +10,5 @@ pub use details::Change;
 pub(crate) use details::Details;
 pub(crate) use hooks::{Hook, normalised};
 pub use hooks::{Page, Sink};
-pub(crate) use output::Output;
+pub(crate) use output::{Output, REFRESH_FAILED};
 pub(crate) use processor::{Answer, MAX_LINK_BYTES, MAX_LINKS, Processor};

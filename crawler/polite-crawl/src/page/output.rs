@@ -1,10 +1,13 @@
 //! All that is kept of a URL that has ended.
 
+use std::fmt::Display;
+
 use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
+use polite_fetch::protocol::is_transient;
 use polite_fetch::{Error, ErrorKind, Timestamp, Url};
 
-use super::details::Details;
+use super::details::{Change, Details};
 use super::hooks::{Page, normalised};
 use super::packed::{LINK_WEIGHT, PackedLinks};
 use crate::archive::Records;
@@ -12,6 +15,9 @@ use crate::tag::{Kind, Tag};
 
 /// The memory that the sitemaps of one robots.txt may take. That is about 10,000 of them.
 const MAX_SITEMAPS_WEIGHT: usize = 2 << 20;
+
+/// How the reason begins of a page that kept its earlier answer. It is part of the stored format.
+pub(crate) const REFRESH_FAILED: &str = "the refresh failed: ";
 
 #[derive(Debug)]
 pub(crate) struct Output {
@@ -46,7 +52,28 @@ impl Output {
             let reason = format!("it is audio or video, and {error}");
             return Self::unanswered(queued, Outcome::Skipped, reason, now);
         }
-        Self::unanswered(queued, Outcome::Failed, error.to_string(), now)
+        match good_copy(&queued).filter(|_| is_unanswered(error)) {
+            Some(copy) => Self::kept(queued, copy, error, now),
+            None => Self::unanswered(queued, Outcome::Failed, error.to_string(), now),
+        }
+    }
+
+    /// A URL whose refresh failed, and which keeps its [`good_copy`] and its links. The failure is
+    /// not archived, or it would be replayed in place of that copy.
+    pub(super) fn kept(
+        queued: Queued,
+        mut copy: Details,
+        failure: impl Display,
+        now: Timestamp,
+    ) -> Self {
+        if copy.change != Change::Gone {
+            copy.change = Change::Unchanged;
+        }
+        let reason = format!("{REFRESH_FAILED}{failure}");
+        let mut output = Self::unanswered(queued, Outcome::Fetched, reason, now);
+        output.visit.status = Some(copy.status);
+        output.visit.details = copy.to_bytes();
+        output
     }
 
     /// A robots.txt is queued only so that its sitemaps have a referrer. They come with whether
@@ -96,6 +123,17 @@ impl Output {
             + self.page.as_deref().map_or(0, page_weight)
             + self.links.weight()
     }
+}
+
+/// The URL's earlier answer, unless that was a transient failure itself.
+pub(super) fn good_copy(queued: &Queued) -> Option<Details> {
+    Details::from_bytes(&queued.previous).ok()?.filter(|details| !is_transient(details.status))
+}
+
+/// Whether the site gave no whole answer, as opposed to one that we do not take.
+fn is_unanswered(error: &Error) -> bool {
+    use ErrorKind::{Connection, Dns, Other, Protocol, Proxy, Resources, Timeout, Tls};
+    matches!(error.kind(), Dns | Connection | Timeout | Tls | Protocol | Proxy | Resources | Other)
 }
 
 /// Keeps the first link to each URL.

@@ -5,12 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use crawl_frontier::{Outcome, Queued, Visit};
 use page_links::{Directives, Document, Extractor, LinkKind, Sitemap, SitemapFormat};
 use polite_fetch::http::{HeaderValue, StatusCode, header};
+use polite_fetch::protocol::is_transient;
 use polite_fetch::{Request, Response, Timestamp, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::details::{Change, Details};
+use super::details::Details;
 use super::hooks::{Hook, Page};
-use super::output::{Output, distinct};
+use super::output::{Output, distinct, good_copy};
 use super::packed::{LINK_WEIGHT, PackedLinks};
 use crate::archive::{self, Records};
 use crate::plan::Plan;
@@ -90,6 +91,12 @@ impl Processor {
     /// `found` is the page's links, if they are known. A panic over a page fails only that URL.
     fn process_with(&self, answer: Answer, found: Option<page_links::Page>) -> Output {
         let Answer { queued, request, response, at } = answer;
+        let status = response.status().as_u16();
+        if is_transient(status)
+            && let Some(copy) = good_copy(&queued)
+        {
+            return Output::kept(queued, copy, format_args!("status {status}"), at);
+        }
         let mut visit = Visit::new(queued, Outcome::Fetched, at.into());
         match catch_unwind(AssertUnwindSafe(|| {
             self.read(&mut visit, &request, response, found, at)
@@ -132,23 +139,19 @@ impl Processor {
             Some(previous) => previous,
             None => self.describe(&mut page, visit, found),
         };
-        if let Some(previous) = &previous {
-            details.change = compare(previous, &details);
+        if let Some(previous) = previous {
+            details.change = details.compare(&previous);
+            // The same body again may need only a pointer to the first.
+            if details.is_same_answer(&previous) {
+                details.location = previous.location;
+                details.archived = previous.archived;
+                details.record_id = previous.record_id;
+            }
         }
-        // The same body again needs only a pointer to the first.
-        let same = previous.filter(|previous| {
-            previous.location.is_some()
-                && (previous.status, previous.digest) == (details.status, details.digest)
-                && previous.redirect == details.redirect
-        });
-        if let Some(first) = &same {
-            details.location = first.location;
-            details.archived = first.archived;
-        }
-        let records = self.archive.then(|| match &same {
-            Some(first) => archive::revisit(request, &page.response, now, first),
-            None => archive::response(request, &page.response, now, &mut details),
-        });
+        // A 304 that confirms a body which was never archived has nothing to point to.
+        let records = (self.archive && (!not_modified || details.location.is_some()))
+            .then(|| archive::records(request, &page.response, now, &mut details));
+        visit.reason.clone_from(&details.error);
         visit.status = Some(details.status);
         visit.keeps_links = not_modified;
         if not_modified {
@@ -163,13 +166,8 @@ impl Processor {
         (details, records, Some(page))
     }
 
-    /// Finds the page's links, and gives the visit a reason if something is wrong with it.
-    fn describe(
-        &self,
-        page: &mut Page,
-        visit: &mut Visit,
-        found: Option<page_links::Page>,
-    ) -> Details {
+    /// Finds the page's links, and notes in its details if something is wrong with it.
+    fn describe(&self, page: &mut Page, visit: &Visit, found: Option<page_links::Page>) -> Details {
         let from: Tag = visit.queued.tag.into();
         let response = &page.response;
         let mut details = Details {
@@ -196,13 +194,13 @@ impl Processor {
                 details.redirect = Some(target.to_string());
                 page.push(target.into(), 0, Tag { seed: from.seed, ..hopped(from.kind) });
             }
-            Some(Err(error)) => visit.reason = Some(error.to_string()),
+            Some(Err(error)) => details.error = Some(error.to_string()),
             // An error page's links are the site's navigation, resolved against the wrong place.
             None if !response.status().is_success() => {}
             None if self.is_sitemap(from, response) => {
                 let sitemap = Sitemap::parse(&page.url, response.body());
                 let is_empty = sitemap.pages().is_empty() && sitemap.sitemaps().is_empty();
-                visit.reason = match sitemap.error() {
+                details.error = match sitemap.error() {
                     Some(error) => Some(error.to_string()),
                     None => is_empty.then(|| "the sitemap lists no http or https URL".into()),
                 };
@@ -220,7 +218,7 @@ impl Processor {
                 let found =
                     found.unwrap_or_else(|| find_links(&self.extractor, &page.url, from, response));
                 directives = directives | found.directives();
-                visit.reason = found.is_cut().then(|| match found.links().len() {
+                details.error = found.is_cut().then(|| match found.links().len() {
                     MAX_LINKS => {
                         format!("it has over {MAX_LINKS} links, and the rest were dropped")
                     }
@@ -290,16 +288,4 @@ fn find_links(extractor: &Extractor, url: &Url, tag: Tag, response: &Response) -
     let values = |name| response.headers().get_all(name).into_iter().map(HeaderValue::as_bytes);
     let document = values(header::REFRESH).fold(document, Document::refresh_header);
     extractor.read(&values(header::LINK).fold(document, Document::link_header))
-}
-
-fn compare(before: &Details, now: &Details) -> Change {
-    if matches!(now.status, 404 | 410) && (before.status < 400 || before.change == Change::Gone) {
-        Change::Gone
-    } else if (before.status, before.digest, &before.redirect)
-        == (now.status, now.digest, &now.redirect)
-    {
-        Change::Unchanged
-    } else {
-        Change::Changed
-    }
 }

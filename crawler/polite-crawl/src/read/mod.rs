@@ -1,6 +1,7 @@
 //! Reading a crawl from its folders.
 
 mod audit;
+mod history;
 mod reader;
 mod reasons;
 mod records;
@@ -11,6 +12,6 @@ mod tally;
 pub use audit::{Audit, HostAudit};
 pub use reader::Reader;
 pub use reasons::Reasons;
-pub use records::{HostRecord, LinkRecord, PageRecord};
+pub use records::{HostRecord, LinkRecord, PageRecord, Revision, Version, VersionRecord};
 pub use seeds::DeadSeed;
 pub use tally::{Answers, Changes};

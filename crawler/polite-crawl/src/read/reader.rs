@@ -218,7 +218,7 @@ impl Reader {
         };
         match Details::from_bytes(&entry.details)?.and_then(|details| details.location) {
             Some(location) => {
-                archive::read_body(&self.folders[place].0, location, output).map(|()| true)
+                archive::read_body(&self.folders[place].0, location, output).map(|_| true)
             }
             None => Ok(false),
         }

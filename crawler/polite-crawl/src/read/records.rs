@@ -24,6 +24,13 @@ fn date<S: Serializer>(
     time.map(|time| humantime::format_rfc3339_millis(time).to_string()).serialize(serializer)
 }
 
+fn exact_date<S: Serializer>(
+    time: &SystemTime,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    date(&Some(*time), serializer)
+}
+
 /// What became of a URL.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -33,8 +40,8 @@ pub struct PageRecord {
     /// How it ended, if it has.
     #[serde(serialize_with = "text")]
     pub outcome: Outcome,
-    /// The status of its answer. After a 304, or while a refresh has it queued or skipped, this
-    /// and what follows describe the earlier answer.
+    /// The status of its answer. After a 304 or a refresh that failed, or while a refresh has it
+    /// queued or skipped, this and what follows describe the earlier answer.
     pub status: Option<u16>,
     /// The `Content-Type` of its answer, as written. Of several, the one that counts.
     pub content_type: Option<String>,
@@ -44,7 +51,7 @@ pub struct PageRecord {
     pub depth: u32,
     /// The page that led to it.
     pub referrer: Option<String>,
-    /// Why it failed, or what was wrong with its redirect or its sitemap.
+    /// Why it or its refresh failed, or what was wrong with its redirect or its sitemap.
     pub error: Option<String>,
     /// How it compares with the time before, if it was fetched.
     pub change: Option<Change>,
@@ -104,6 +111,51 @@ impl PageRecord {
     pub fn is_broken(&self) -> bool {
         self.outcome == Outcome::Failed || self.status.is_some_and(|status| status >= 400)
     }
+}
+
+/// One answer in a page's [history](crate::Reader::history).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct VersionRecord {
+    /// Its number, from 1.
+    pub version: u32,
+    /// When it came.
+    #[serde(serialize_with = "exact_date")]
+    pub time: SystemTime,
+    /// Its status. For a 304, that of the answer which it confirmed.
+    pub status: u16,
+    /// How it compares with the version before.
+    pub change: Change,
+    /// The length of its decoded body.
+    pub bytes: u64,
+}
+
+/// One version of a page, with its body.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Version {
+    /// Its number, from 1.
+    pub version: u32,
+    /// When it came.
+    pub time: SystemTime,
+    /// As in its [`VersionRecord`].
+    pub status: u16,
+    /// The `Content-Type` that came with its body.
+    pub content_type: Option<String>,
+    /// Where it redirects to.
+    pub redirect: Option<String>,
+    /// The decoded body.
+    pub body: Vec<u8>,
+}
+
+/// A page that has changed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Revision {
+    /// Its URL.
+    pub url: String,
+    /// The version before, and the latest. `None` if one of them was not archived.
+    pub versions: Option<(Version, Version)>,
 }
 
 /// A link, a redirect or an entry of a sitemap.

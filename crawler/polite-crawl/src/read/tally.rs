@@ -4,6 +4,7 @@ use crawl_frontier::Outcome;
 use serde::Serialize;
 
 use crate::Change;
+use crate::page::REFRESH_FAILED;
 
 /// How many fetched URLs had each [`Change`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -46,7 +47,7 @@ impl Answers {
         };
         if polite_fetch::protocol::is_transient(status) {
             self.transient += urls;
-        } else if reason.starts_with("the refresh failed: ") {
+        } else if reason.starts_with(REFRESH_FAILED) {
             self.stale += urls;
         }
         *match change {

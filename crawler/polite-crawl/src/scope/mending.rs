@@ -7,7 +7,7 @@ use page_links::{Extractor, LinkKind};
 use polite_fetch::{Url, is_private};
 
 use super::rules::Rules;
-use crate::page::{Details, MAX_LINK_BYTES, MAX_LINKS};
+use crate::page::{Details, MAX_LINK_BYTES, MAX_LINKS, REFRESH_FAILED};
 use crate::store::Store;
 use crate::tag::{Kind, Tag};
 use crate::{Result, archive};
@@ -42,7 +42,7 @@ pub(super) fn retry_failed(store: &mut dyn Store, rules: &mut Rules) -> Result<(
 fn is_worth_a_retry(page: &Entry) -> bool {
     page.outcome == Outcome::Failed
         || page.status.is_some_and(polite_fetch::protocol::is_transient)
-        || page.reason.as_deref().is_some_and(|reason| reason.starts_with("the refresh failed: "))
+        || page.reason.as_deref().is_some_and(|reason| reason.starts_with(REFRESH_FAILED))
 }
 
 /// Queues the assets of the archived pages. Returns how many pages the archive does not have.

@@ -20,7 +20,11 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn write(&mut self, output: Output) -> Result<Visit> {
         let Output { mut visit, records, page, .. } = output;
-        if let Some((records, mut details)) = records.map(|boxed| *boxed) {
+        if let Some((mut records, mut details)) = records.map(|boxed| *boxed) {
+            if records.lacks_id() {
+                details.record_id = details.location.and_then(|at| self.archive.record_id(at));
+                records.refer_to(details.record_id);
+            }
             let location = self.archive.append(&records.bytes, visit.at.into()).map_err(store)?;
             if records.holds_body {
                 details.location = Some(location);

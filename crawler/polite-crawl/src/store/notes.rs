@@ -12,7 +12,7 @@ pub(crate) const PLAN: &str = "plan";
 /// The user's own text.
 pub(crate) const MEMO: &str = "memo";
 /// How long the archive is, as JSON.
-pub(super) const ARCHIVE_END: &str = "archive";
+pub(crate) const ARCHIVE_END: &str = "archive";
 /// Whether a refresh is under way.
 pub(crate) const REFRESHING: Flag = Flag("refreshing");
 /// Whether the last run had a filter.

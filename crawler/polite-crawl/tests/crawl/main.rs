@@ -3,6 +3,7 @@
 mod admission;
 mod cookies;
 mod floods;
+mod history;
 mod manners;
 mod mending;
 mod reading;

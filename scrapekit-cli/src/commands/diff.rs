@@ -1,0 +1,100 @@
+//! `diff`.
+
+use std::io;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use polite_crawl::{Revision, Version};
+use similar::TextDiff;
+
+use super::history::{known_page, no_body};
+use super::place::Folders;
+use crate::failure::{Failure, success_if};
+use crate::list;
+use crate::output::{Records, say};
+
+/// After so long on one page, the diff is still right but may not be the shortest.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+const AFTER_HELP: &str = "\
+Example:
+  scrapekit crawl --dir my-crawl --refresh
+  scrapekit diff --dir my-crawl
+
+Exit status: 0 if no text differs, 1 if some does, 2 if the pages cannot be compared.";
+
+/// Show how the visible text of each changed page differs from its version before
+#[derive(Debug, clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Args {
+    /// One page [default: all that the last refresh found changed or gone]
+    url: Option<String>,
+    #[command(flatten)]
+    folders: Folders,
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
+    match compare(args) {
+        // Status 1 means a difference, so a script must not get it for an error.
+        Err(Failure::Fatal(message)) => Err(Failure::Usage(message)),
+        // Nothing but a difference is ever written.
+        Err(Failure::ClosedPipe) => Ok(ExitCode::FAILURE),
+        other => other,
+    }
+}
+
+fn compare(args: &Args) -> Result<ExitCode, Failure> {
+    let url = args.url.as_deref().map(list::url).transpose().map_err(Failure::Usage)?;
+    let reader = args.folders.open()?;
+    if !reader.has_archive()? && reader.counts()?.fetched > 0 {
+        return Err(Failure::fatal("the crawl ran with --no-archive, so no version was kept"));
+    }
+    let Some(url) = url else { return show_all(reader.revisions()) };
+    let page = known_page(&reader, &url)?;
+    if page.status.is_none() {
+        return Err(no_body(&page));
+    }
+    show_all(reader.revision(&url).transpose().into_iter())
+}
+
+fn show_all(
+    revisions: impl Iterator<Item = polite_crawl::Result<Revision>>,
+) -> Result<ExitCode, Failure> {
+    let mut out = Records::new();
+    let mut differs = false;
+    let mut is_complete = true;
+    for revision in revisions {
+        let Revision { url, versions, .. } = revision?;
+        match versions {
+            Some((before, after)) => differs |= show(&mut out, &url, &before, &after)?,
+            None => {
+                is_complete = false;
+                say(format_args!("warning: {url} has changed, but the archive lacks a version"));
+            }
+        }
+    }
+    if !is_complete {
+        return Err(Failure::fatal("a version that was fetched with --no-archive was not kept"));
+    }
+    Ok(success_if(!differs))
+}
+
+/// Returns whether there was a difference to show.
+fn show(out: &mut Records, url: &str, before: &Version, after: &Version) -> io::Result<bool> {
+    let text = |page: &Version| page_content::text(&page.body, page.content_type.as_deref());
+    let label = |Version { version, status, time, .. }: &Version| {
+        let time = humantime::format_rfc3339_seconds(*time);
+        format!("{url} (version {version}, status {status}, {time})")
+    };
+    let report = match (text(before), text(after)) {
+        (Some(old), Some(new)) if old != new => {
+            let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&old, &new);
+            diff.unified_diff().header(&label(before), &label(after)).to_string()
+        }
+        (None, _) | (_, None) if before.body != after.body => {
+            format!("Binary files {} and {} differ", label(before), label(after))
+        }
+        _ => return Ok(false),
+    };
+    out.body(report.as_bytes()).map(|()| true)
+}

@@ -14,13 +14,21 @@ fn cell(value: &Value) -> String {
     }
 }
 
+/// Short enough for a table to fit in 80 columns.
+fn heading(name: &str) -> String {
+    match name {
+        "client_errors" => "4xx".into(),
+        "server_errors" => "5xx".into(),
+        _ => name.replace('_', " "),
+    }
+}
+
 /// On a terminal it shows only `columns`.
 pub(crate) fn print(out: &mut Records, columns: &[&str], records: &[Value]) -> io::Result<()> {
     if !out.is_terminal() {
         return records.iter().try_for_each(|record| out.record(record));
     }
-    let mut rows: Vec<Vec<String>> =
-        vec![columns.iter().map(|name| name.replace('_', " ")).collect()];
+    let mut rows: Vec<Vec<String>> = vec![columns.iter().map(|name| heading(name)).collect()];
     rows.extend(
         records.iter().map(|record| columns.iter().map(|name| cell(&record[name])).collect()),
     );

@@ -137,7 +137,7 @@ impl<'a> Run<'a> {
             End::Finished
                 if reasons.queued.iter().any(|(why, _)| why.contains("max-pages-per-host")) =>
             {
-                "To go on with the hosts that have reached their limit, raise --max-pages-per-host."
+                "To go on with the hosts at their limit, raise --max-pages-per-host."
             }
             End::Finished if waiting.is_empty() => {
                 "The rest waits for hosts that are down, refuse us, ask for a long wait or have reached --max-pages-per-host. \
@@ -188,7 +188,7 @@ fn advise(summary: &Summary, findings: &Findings) {
         );
     }
     if summary.counts.failed + findings.answers.transient + findings.answers.stale > 0 {
-        say("To ask again for what failed or met a transient error, crawl with --retry-failed.");
+        say("To try failures and transient errors again, crawl with --retry-failed.");
     }
 }
 

@@ -80,13 +80,17 @@ impl Reader {
                 let detail = told.map(|error| format!("; {error}")).unwrap_or_default();
                 format!("the site answered {status}{detail}")
             }
+            (Outcome::Fetched, _) if page.nofollow => {
+                "it says nofollow, so its links are not followed".into()
+            }
             (Outcome::Fetched, _) => {
-                let Some(refused) = self.refused_links(place, &entry)? else { return Ok(None) };
+                let Some(refused) = self.refused_links(place, &entry, &url)? else {
+                    return Ok(None);
+                };
                 sibling_host = refused.sibling_host;
                 let links: u64 = refused.reasons.values().sum();
                 let is_html = page.content_type.as_deref().is_none_or(|t| t.contains("html"));
                 match refused.reasons.into_iter().max_by_key(|(_, links)| *links) {
-                    Some(_) if page.nofollow => "it says nofollow, so its links are left".into(),
                     Some((why, _)) if links == 1 => format!("its only link was not taken: {why}"),
                     Some((why, most)) if most == links => {
                         format!("none of its {links} links was taken: {why}")
@@ -98,6 +102,7 @@ impl Reader {
                     None => told.unwrap_or_else(|| "it has no links".into()),
                 }
             }
+            (Outcome::Blocked, _) => told.unwrap_or_else(|| "blocked".into()),
             (outcome, _) => format!("{outcome}: {}", told.unwrap_or_default()),
         };
         Ok(Some(DeadSeed { url, page, reason, sibling_host }))
@@ -117,13 +122,13 @@ impl Reader {
     }
 
     /// `None` as soon as one link to another page turns out to be taken.
-    fn refused_links(&self, place: usize, from: &Entry) -> Result<Option<Refused>> {
+    fn refused_links(&self, place: usize, from: &Entry, seed: &str) -> Result<Option<Refused>> {
         let mut refused = Refused::default();
         let own_host = host_of(&from.url);
         for target in self.folders[place].1.link_targets(from)? {
             let target = target.map_err(Error::from)?;
             let is_page = matches!(Tag::from(target.tag).kind, Kind::Page | Kind::Sitemap);
-            if !is_page || target.url == from.url {
+            if !is_page || target.url == from.url || target.url == seed {
                 continue;
             }
             let target = self.find(&target.url)?.map_or(target, |(_, entry)| entry);

@@ -47,10 +47,10 @@ fn compile(name: &str, patterns: &[String]) -> Result<Option<RegexSet>> {
         Error::Settings(match patterns.iter().find(|pattern| Regex::new(pattern).is_err()) {
             Some(pattern) => {
                 let advice = match from_wildcards(pattern) {
-                    Some(regex) => format!("it takes no shell wildcards, so write '{regex}'"),
+                    Some(regex) => format!("in place of wildcards, write '{regex}'"),
                     None => cause.into(),
                 };
-                format!("{name} wants a regular expression, and '{pattern}' is none: {advice}")
+                format!("the {name} pattern '{pattern}' must be a regular expression: {advice}")
             }
             None => format!("the {name} patterns: {cause}"),
         })

@@ -13,6 +13,7 @@ mod progress;
 mod report;
 mod runtime;
 mod settings;
+mod spool;
 mod table;
 mod units;
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use serde::Serialize;
 
@@ -34,14 +34,19 @@ pub(crate) fn say(message: impl Display) {
 
 /// Standard output: indented JSON on a terminal, else JSON Lines.
 pub(crate) struct Records {
-    out: BufWriter<Stdout>,
+    out: BufWriter<Box<dyn Write + Send>>,
     terminal: bool,
 }
 
 impl Records {
     pub(crate) fn new() -> Self {
+        Self::through(io::stdout())
+    }
+
+    /// For a writer that leads to standard output.
+    pub(crate) fn through(out: impl Write + Send + 'static) -> Self {
         Self {
-            out: BufWriter::with_capacity(64 << 10, io::stdout()),
+            out: BufWriter::with_capacity(64 << 10, Box::new(out)),
             terminal: io::stdout().is_terminal(),
         }
     }
@@ -68,6 +73,11 @@ impl Records {
         let text = String::from_utf8_lossy(body);
         text.lines().try_for_each(|line| self.line(line.replace('\t', "    ")))?;
         self.flush()
+    }
+
+    /// For bytes that are not to be escaped.
+    pub(crate) fn raw(&mut self) -> &mut impl Write {
+        &mut self.out
     }
 
     pub(crate) fn flush(&mut self) -> io::Result<()> {

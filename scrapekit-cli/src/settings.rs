@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use polite_crawl::FleetManners;
 use polite_fetch::{AsyncFetcher, Builder, CookieFile, Event, EventKind, WaitReason};
 use serde::{Deserialize, Serialize};
 
@@ -122,6 +123,13 @@ impl Manners {
             no_private: self.no_private || other.no_private,
             cookies: self.cookies || other.cookies,
         }
+    }
+}
+
+impl From<FleetManners> for Manners {
+    fn from(fleet: FleetManners) -> Self {
+        let FleetManners { user_agent, delay, per_host, .. } = fleet;
+        Self { user_agent, delay: Some(delay), per_host: Some(per_host), ..Self::default() }
     }
 }
 

@@ -60,6 +60,15 @@ pub trait Frontier: Send {
     /// What is left to do.
     fn outlook(&mut self) -> Result<Outlook>;
 
+    /// Says that this worker has no host and wants one, which stands for `term`. Zero takes it back.
+    /// Returns how many other workers say so, for whom this one should give up some of its hosts.
+    ///
+    /// By default there are none, and hosts stay with whoever leases them first.
+    fn idle_workers(&mut self, term: Duration) -> Result<u64> {
+        let _ = term;
+        Ok(0)
+    }
+
     /// Makes all that was said so far outlast this process.
     fn commit(&mut self) -> Result<()>;
 }

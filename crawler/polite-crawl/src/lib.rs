@@ -32,6 +32,7 @@ pub use read::{
 pub use runtime::Handle;
 #[cfg(feature = "redis")]
 pub use shared_pacing::RedisPacing;
+pub use store::FleetManners;
 
 #[doc(no_inline)]
 pub use {

@@ -1,5 +1,6 @@
 //! Where a crawl stands, and how a run ended.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crawl_frontier::Counts;
@@ -23,6 +24,8 @@ pub struct Progress {
     pub outage: Option<String>,
     /// The host with the longest delay among those that this run has asked lately, and that delay.
     pub pace: Option<(String, Duration)>,
+    /// As in [`Summary::set_aside`], from the start of the run.
+    pub set_aside: Option<PathBuf>,
 }
 
 /// A setting in which a run differs from the last one in its folder.
@@ -72,4 +75,7 @@ pub struct Summary {
     pub remarks: Vec<String>,
     /// The redirect loops that set cookies, if its fetcher keeps none. A jar may get through them.
     pub cookie_loops: u64,
+    /// The folder to which it moved the end of the archive, because the database did not know those
+    /// records. That happens when `crawl.db` was copied without its `-wal`.
+    pub set_aside: Option<PathBuf>,
 }

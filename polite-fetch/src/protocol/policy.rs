@@ -64,6 +64,12 @@ impl Policy {
         &self.0.product_token
     }
 
+    /// The `User-Agent` that it sends.
+    pub fn user_agent(&self) -> &str {
+        let value = self.0.headers.get(header::USER_AGENT);
+        value.and_then(|value| str::from_utf8(value.as_bytes()).ok()).unwrap_or_default()
+    }
+
     /// The configured delay.
     pub fn delay(&self) -> Duration {
         self.0.pacing.delay()

@@ -5,9 +5,9 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use polite_crawl::crawl_frontier::ErrorKind;
+use polite_crawl::crawl_frontier::{ErrorKind, RedisFrontier};
 use polite_crawl::{
-    Counts, Crawl, CrawlBuilder, End, Error, Reader, Scope, SettingChange, Summary,
+    Counts, Crawl, CrawlBuilder, End, Error, FleetManners, Reader, Scope, SettingChange, Summary,
 };
 use polite_fetch::AsyncFetcher;
 use url::Url;
@@ -120,11 +120,17 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
         args.settings.manners = args.settings.manners.or(remembered);
     }
     let run = Run::new(&args.dir, &seeds, args.redis.redis.is_some());
+    let mut frontier = args.redis.connect()?;
+    if let Some(frontier) = &mut frontier
+        && let Some(fleets) = FleetManners::read(frontier)?
+    {
+        args.settings.manners = args.settings.manners.or(fleets.into());
+    }
     let progress = Progress::start();
     let result = runtime::block_on(async {
         let fetcher = args.settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
         let delay = fetcher.policy().delay();
-        let crawl = build(&args, fetcher, seeds, &progress)?;
+        let crawl = build(&args, fetcher, frontier, seeds, &progress)?;
         let changes = remembered.map(|earlier| args.settings.memo().changes_from(&earlier));
         watch(crawl, delay, &changes.unwrap_or_default(), &progress).await.map_err(|error| match error {
             Error::Store(error) if error.kind() == ErrorKind::Busy => Failure::Fatal(format!(
@@ -157,6 +163,7 @@ fn has_fetched(args: &Args, summary: &Summary) -> bool {
 fn build(
     args: &Args,
     fetcher: AsyncFetcher,
+    frontier: Option<RedisFrontier>,
     seeds: Vec<Url>,
     progress: &Progress,
 ) -> Result<Crawl, Failure> {
@@ -181,7 +188,7 @@ fn build(
     builder = given(builder, args.assets.then_some(true), CrawlBuilder::assets);
     builder = given(builder, args.no_archive.then_some(false), CrawlBuilder::archive);
     builder = given(builder, args.lease, CrawlBuilder::lease);
-    if let Some(frontier) = args.redis.connect()? {
+    if let Some(frontier) = frontier {
         frontier
             .warnings()
             .iter()
@@ -208,6 +215,7 @@ async fn watch(
     let started = Instant::now();
     let mut own_rate = Rate::default();
     let mut crawls_rate = Rate::default();
+    let mut has_warned = false;
     loop {
         let mut ended = None;
         tokio::select! {
@@ -221,6 +229,14 @@ async fn watch(
                 progress.say("stopping when the requests in flight have ended; Ctrl-C again stops now");
             }
             _ = ticks.tick() => {}
+        }
+        if let Some(folder) = handle.progress().set_aside.filter(|_| !has_warned) {
+            has_warned = true;
+            progress.say(format_args!(
+                "warning: the archive held records that crawl.db does not know, as when that is copied without \
+                 its crawl.db-wal. They are set aside in {}, and the crawl goes on from what it knows.",
+                folder.display()
+            ));
         }
         if let Some(plan) = handle.changed_settings().filter(|_| !has_begun) {
             has_begun = true;

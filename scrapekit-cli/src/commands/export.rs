@@ -1,6 +1,5 @@
 //! `export`.
 
-use std::io;
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -67,37 +66,36 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let reader = args.folders.open()?;
-    match args.what {
-        What::Pages => print(args.format, PAGE_COLUMNS, reader.pages()),
+    args.folders.print(|reader, out| match args.what {
+        What::Pages => print(out, args.format, PAGE_COLUMNS, reader.pages()),
         What::Links => {
-            print(args.format, &["from", "to", "nofollow", "rel_nofollow"], reader.links())
+            print(out, args.format, &["from", "to", "nofollow", "rel_nofollow"], reader.links())
         }
         What::Broken => {
             let records = reader.broken_links().map(|found| {
                 found.map(|(link, page)| json!({"from": link.from, "to": link.to, "status": page.status, "error": page.error, "final_url": page.url}))
             });
-            print(args.format, &["from", "to", "status", "error", "final_url"], records)
+            print(out, args.format, &["from", "to", "status", "error", "final_url"], records)
         }
-    }?;
+    })?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn print(
+    out: &mut Records,
     format: Format,
     columns: &'static [&'static str],
     records: impl Iterator<Item = polite_crawl::Result<impl Serialize>>,
 ) -> Result<(), Failure> {
     match format {
         Format::Jsonl => {
-            let mut out = Records::new();
             for record in records {
                 out.record(&record?)?;
             }
             Ok(out.flush()?)
         }
         Format::Csv => {
-            let mut out = Csv::new(io::stdout(), columns)?;
+            let mut out = Csv::new(out.raw(), columns)?;
             for record in records {
                 out.record(&serde_json::to_value(record?).map_err(Failure::fatal)?)?;
             }

@@ -1,11 +1,14 @@
 //! The flags that say where a crawl is.
 
+use std::io;
 use std::path::PathBuf;
 
 use polite_crawl::Reader;
 use polite_crawl::crawl_frontier::{ErrorKind, RedisFrontier};
 
 use crate::failure::Failure;
+use crate::output::Records;
+use crate::spool::Spool;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Folders {
@@ -17,6 +20,26 @@ pub(super) struct Folders {
 impl Folders {
     pub(super) fn open(&self) -> Result<Reader, Failure> {
         open(&self.dir)
+    }
+
+    /// Reads the crawl and prints much. A running crawl's log grows for as long as a reader is open,
+    /// so the output is spooled then, and the reader is closed before that is waited for.
+    pub(super) fn print<T>(
+        &self,
+        work: impl FnOnce(&Reader, &mut Records) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let reader = self.open()?;
+        let logs: Vec<PathBuf> = self.dir.iter().map(|dir| dir.join("crawl.db-wal")).collect();
+        let is_at_rest = move || !logs.iter().any(|log| log.exists());
+        let (spool, printer) = Spool::start(io::stdout(), is_at_rest)?;
+        let mut out = Records::through(spool);
+        let result = work(&reader, &mut out);
+        drop(reader);
+        let flushed = out.flush();
+        drop(out);
+        // If printing failed, the work saw only a closed pipe.
+        printer.join().map_err(|_| Failure::fatal("cannot write the output"))??;
+        result.and_then(|value| Ok(flushed.map(|()| value)?))
     }
 }
 

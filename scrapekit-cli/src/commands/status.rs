@@ -88,6 +88,7 @@ fn fleet(args: &Args) -> Result<Value, Failure> {
     let mut frontier = args.redis.existing()?;
     let mut outlook = frontier.outlook()?;
     let now = frontier.now()?;
+    // A folder has a page before Redis hears of it, so the folders are read second.
     let (counts, answers) = place::open(&args.dir)?.tally()?;
     outlook.counts.skipped = counts.skipped;
     let answers = Some(answers).filter(|_| !args.dir.is_empty());
@@ -96,6 +97,10 @@ fn fleet(args: &Args) -> Result<Value, Failure> {
         json!({"name": worker.name, "running": silent < SILENCE, "seconds_since_seen": silent.as_secs(), "pages": worker.pages})
     };
     let mut record = with_answers(with_counts(json!({}), outlook.counts), answers);
+    if !args.dir.is_empty() {
+        let done = outlook.counts.fetched + outlook.counts.failed;
+        record["missing"] = json!(done.saturating_sub(counts.fetched + counts.failed));
+    }
     record["leased_hosts"] = json!(outlook.leased);
     record["workers"] = frontier.workers()?.into_iter().map(worker).collect();
     Ok(record)

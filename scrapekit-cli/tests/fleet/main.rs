@@ -264,3 +264,33 @@ fn two_fetches_share_the_pacing_and_robots_txt() {
     let pages = site.pages();
     assert!(pages.windows(2).all(|two| two[1].1 - two[0].1 >= Duration::from_millis(200)));
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn the_manuals_acl_is_enough_to_crawl_join_look_and_delete() {
+    let (fleet, site) = (Fleet::new(""), Site::of("127.0.0.1", 300));
+    let manual = include_str!("../../../docs/fleet.md");
+    let rule = manual.split("```").find_map(|block| block.strip_prefix("text\nACL")).unwrap();
+    fleet.redis.ok(&format!("ACL {}", Vec::from_iter(rule.split_whitespace()).join(" ")));
+    let url = fleet.redis.url().replace("//", "//crawler:PASSWORD@");
+    let run = |line: &str| {
+        let output = fleet.run(&format!("{line} --redis {url}"));
+        assert!(output.status.success(), "{output:?}");
+        serde_json::from_slice::<Value>(&output.stdout).unwrap_or_default()
+    };
+    run(&format!("crawl {} --dir a --delay 0 -A bot/1 --max-pages-per-host 9", site.url("/")));
+    run("crawl --dir b --max-pages-per-host 300");
+    assert_eq!(run("status --dir b")["missing"], 9);
+    assert_eq!(run("status --dir a --dir b")["missing"], 0);
+    wait_until("the deletion", || fleet.run(&format!("delete --redis {url}")).status.success());
+
+    // No run reaches every line of the scripts.
+    let scripts = concat!(env!("CARGO_MANIFEST_DIR"), "/../crawler/crawl-frontier/src/redis");
+    for name in ["clock", "crawl", "scan", "shard"] {
+        let script = std::fs::read_to_string(format!("{scripts}/{name}.lua")).unwrap();
+        for call in script.split("redis.call('").skip(1) {
+            let command = format!("+{}", call.split('\'').next().unwrap().to_lowercase());
+            assert!(rule.split_whitespace().any(|word| word == command), "{command}");
+        }
+    }
+}

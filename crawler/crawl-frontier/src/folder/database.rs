@@ -1,13 +1,14 @@
 //! The database file: making it, and knowing it for ours before anything is changed.
 
+use std::cell::Cell;
 use std::fs::{self, File, TryLockError};
-use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
+use super::access::{Log, ReadLock, Readers, uri};
 use crate::{Counts, Error, ErrorKind, Outcome, Result};
 
 const NAME: &str = "crawl.db";
@@ -20,7 +21,21 @@ const CHECKED_SIZE: u64 = 32 << 20;
 
 /// A connection, whose errors are the crate's.
 #[derive(Debug)]
-pub(super) struct Database(Connection);
+pub(super) struct Database {
+    connection: Connection,
+    /// It comes second, so that its lock outlasts the connection.
+    role: Role,
+}
+
+#[derive(Debug)]
+enum Role {
+    /// SQLite's own locks are enough.
+    Plain,
+    /// It reads files that SQLite does not guard.
+    Reader(ReadLock),
+    /// It makes no checkpoint until the readers that came before it are gone.
+    Writer { readers: Readers, makes_checkpoints: Cell<bool> },
+}
 
 fn translate(error: rusqlite::Error) -> Error {
     match (error.sqlite_error_code(), &error) {
@@ -60,7 +75,10 @@ impl Database {
         if !path.exists() {
             create(&path)?;
         }
-        let database = Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let readers = Readers::of(&path.canonicalize()?);
+        let role = Role::Writer { readers, makes_checkpoints: Cell::new(false) };
+        let database = Self::connect(&uri(&path, ""), OpenFlags::SQLITE_OPEN_READ_WRITE, role)?;
+        database.check_logged_version()?;
         if fs::metadata(&path)?.len() <= CHECKED_SIZE {
             let verdict = database.value("PRAGMA quick_check(1)", ())?;
             if let Some(fault) = verdict.filter(|verdict: &String| verdict != "ok") {
@@ -69,44 +87,95 @@ impl Database {
         }
         database.script(
             "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -12000;
-             PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432;",
+             PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 33554432;",
         )?;
         Ok((database, lock))
     }
 
     pub(super) fn open_to_read(dir: &Path) -> Result<Self> {
         let path = dir.join(NAME);
-        if !path.exists() {
+        if dir.is_file() || !path.try_exists()? {
             return Err(Error::new(ErrorKind::NotACrawl, "there is no crawl in this folder"));
         }
         check_header(&path)?;
-        Self::connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)
-    }
-
-    fn connect(path: &Path, mode: OpenFlags) -> Result<Self> {
-        let connection = Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)
-            .map_err(translate)?;
-        connection.busy_timeout(Duration::from_secs(30)).map_err(translate)?;
-        connection.set_prepared_statement_cache_capacity(64);
-        // Otherwise SQLite plans a statement anew for each value that is bound to its LIMIT.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).map_err(translate)?;
-        let database = Self(connection);
-        // A later version's change may still be in the log, where the header does not show it.
-        check_version(database.value("PRAGMA user_version", ())?.unwrap_or_default())?;
+        let lock = ReadLock::take(&path.canonicalize()?)?;
+        let log = lock.log;
+        let uri = uri(&lock.path, log.query());
+        let mut database =
+            Self::connect(&uri, OpenFlags::SQLITE_OPEN_READ_ONLY, Role::Reader(lock))?;
+        database.turn_on(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE)?;
+        if log == Log::Unindexed {
+            // SQLite then builds the index in memory.
+            database.script("PRAGMA locking_mode = EXCLUSIVE")?;
+        }
+        // From the first read on, SQLite itself guards an indexed log, and the lock can go.
+        let _lock =
+            (log == Log::Indexed).then(|| std::mem::replace(&mut database.role, Role::Plain));
+        database.check_logged_version()?;
         Ok(database)
     }
 
+    fn connect(uri: &str, mode: OpenFlags, role: Role) -> Result<Self> {
+        let flags = mode | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
+        // The error would show the URI, in which nobody knows the path again.
+        let connection = Connection::open_with_flags(uri, flags).map_err(|error| match error {
+            rusqlite::Error::SqliteFailure(code, _) if code.code == ErrorCode::CannotOpen => {
+                Error::new(
+                    ErrorKind::Other,
+                    format!("{NAME} cannot be opened; check its permissions"),
+                )
+            }
+            other => translate(other),
+        })?;
+        connection.busy_timeout(Duration::from_secs(30)).map_err(translate)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        let database = Self { connection, role };
+        // Otherwise SQLite plans a statement anew for each value that is bound to its LIMIT.
+        database.turn_on(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG)?;
+        Ok(database)
+    }
+
+    fn turn_on(&self, setting: DbConfig) -> Result<()> {
+        self.connection.set_db_config(setting, true).map(drop).map_err(translate)
+    }
+
+    /// A later version's change may still be in the log, where the header does not show it.
+    fn check_logged_version(&self) -> Result<()> {
+        check_version(self.value("PRAGMA user_version", ())?.unwrap_or_default())
+    }
+
+    /// Passes on what was read, unless the file has changed under the reader.
+    fn checked<T>(&self, read: rusqlite::Result<T>) -> Result<T> {
+        if matches!(&self.role, Role::Reader(lock) if lock.is_broken()) {
+            let message = format!("{NAME} was changed while it was read; read it again");
+            return Err(Error::new(ErrorKind::Busy, message));
+        }
+        read.map_err(translate)
+    }
+
+    fn begin(&self) -> Result<()> {
+        // The log exists by now, so any later reader goes through it.
+        if let Role::Writer { readers, makes_checkpoints } = &self.role
+            && !makes_checkpoints.get()
+            && readers.are_gone()
+        {
+            self.script("PRAGMA wal_autocheckpoint = 4000")?;
+            makes_checkpoints.set(true);
+        }
+        self.script("BEGIN IMMEDIATE")
+    }
+
     pub(super) fn script(&self, sql: &str) -> Result<()> {
-        self.0.execute_batch(sql).map_err(translate)
+        self.connection.execute_batch(sql).map_err(translate)
     }
 
     /// Runs a statement in the open transaction, which it starts if need be. Returns the number
     /// of rows changed.
     pub(super) fn write(&self, sql: &str, params: impl Params) -> Result<usize> {
         if !self.in_transaction() {
-            self.script("BEGIN IMMEDIATE")?;
+            self.begin()?;
         }
-        self.0
+        self.connection
             .prepare_cached(sql)
             .and_then(|mut statement| statement.execute(params))
             .map_err(translate)
@@ -114,11 +183,11 @@ impl Database {
 
     /// The number of the new row, unless it was ignored.
     pub(super) fn insert(&self, sql: &str, params: impl Params) -> Result<Option<i64>> {
-        Ok((self.write(sql, params)? > 0).then(|| self.0.last_insert_rowid()))
+        Ok((self.write(sql, params)? > 0).then(|| self.connection.last_insert_rowid()))
     }
 
     pub(super) fn in_transaction(&self) -> bool {
-        !self.0.is_autocommit()
+        !self.connection.is_autocommit()
     }
 
     pub(super) fn row<T>(
@@ -127,11 +196,10 @@ impl Database {
         params: impl Params,
         read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        self.0
-            .prepare_cached(sql)
-            .and_then(|mut statement| statement.query_row(params, read))
-            .optional()
-            .map_err(translate)
+        let statement = self.connection.prepare_cached(sql);
+        self.checked(
+            statement.and_then(|mut statement| statement.query_row(params, read)).optional(),
+        )
     }
 
     /// The first column of the first row, unless that is null.
@@ -150,10 +218,10 @@ impl Database {
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
         let rows = self
-            .0
+            .connection
             .prepare_cached(sql)
             .and_then(|mut statement| statement.query_map(params, read)?.collect());
-        rows.map_err(translate)
+        self.checked(rows)
     }
 
     pub(super) fn note(&self, name: &str) -> Result<Option<String>> {
@@ -171,6 +239,26 @@ impl Database {
     }
 }
 
+impl Drop for Database {
+    fn drop(&mut self) {
+        match &self.role {
+            Role::Writer { readers, .. } if !readers.exclude() => {
+                let _ = self.turn_on(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE);
+            }
+            // A crawl has begun, perhaps in this process. A connection that takes no locks would
+            // drop that crawl's as it closed, so it is left open.
+            Role::Reader(lock)
+                if lock.log == Log::Unindexed && Log::of(&lock.path) == Log::Indexed =>
+            {
+                if let Ok(empty) = Connection::open_in_memory() {
+                    std::mem::forget(std::mem::replace(&mut self.connection, empty));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
 pub(super) fn outcome(row: &Row<'_>, column: usize) -> rusqlite::Result<Outcome> {
     let number: u8 = row.get(column)?;
     let known = Outcome::ALL.get(usize::from(number)).copied();
@@ -181,7 +269,8 @@ pub(super) fn outcome(row: &Row<'_>, column: usize) -> rusqlite::Result<Outcome>
 fn create(path: &Path) -> Result<()> {
     let draft = path.with_extension("db.new");
     File::create(&draft)?;
-    let database = Database(Connection::open(&draft).map_err(translate)?);
+    let database =
+        Database::connect(&uri(&draft, ""), OpenFlags::SQLITE_OPEN_READ_WRITE, Role::Plain)?;
     database.script(&format!(
         "PRAGMA journal_mode = OFF; PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION};
          BEGIN; {} COMMIT; PRAGMA journal_mode = WAL;",
@@ -207,18 +296,20 @@ fn check_unused(dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Reads the header as bytes, since SQLite may write even while it opens a file.
+/// Reads the file as immutable, since SQLite may otherwise write even while it opens one.
 fn check_header(path: &Path) -> Result<()> {
-    let mut header = Vec::new();
-    File::open(path)?.take(100).read_to_end(&mut header)?;
-    let word = |at| header.get(at..).and_then(<[u8]>::first_chunk).copied().map(u32::from_be_bytes);
-    match (header.starts_with(b"SQLite format 3\0"), word(68), word(60)) {
-        (true, Some(APPLICATION), Some(version)) => check_version(version),
-        (true, Some(_), _) => {
-            Err(Error::new(ErrorKind::NotACrawl, format!("{NAME} belongs to another program")))
-        }
-        _ => Err(damaged(&"it is not an SQLite database")),
+    // SQLite takes an empty file for a new database.
+    if fs::metadata(path)?.len() < 100 {
+        return Err(damaged(&"it is not an SQLite database"));
     }
+    let uri = uri(path, Log::None.query());
+    let file = Database::connect(&uri, OpenFlags::SQLITE_OPEN_READ_ONLY, Role::Plain)?;
+    // In the middle of a checkpoint, the header counts pages that the file does not have yet.
+    file.turn_on(DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA)?;
+    if file.value("PRAGMA application_id", ())? != Some(i64::from(APPLICATION)) {
+        return Err(Error::new(ErrorKind::NotACrawl, format!("{NAME} belongs to another program")));
+    }
+    check_version(file.value("PRAGMA user_version", ())?.unwrap_or_default())
 }
 
 fn check_version(version: u32) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The embedded store: SQLite in a folder.
 
+mod access;
 mod backlog;
 mod clock;
 mod database;

@@ -36,6 +36,9 @@ pub struct LinkEntry {
 }
 
 /// A crawl's folder, open for reading. It sees the crawl as it was when it was opened.
+///
+/// It creates no file, and needs no right to write. While it is open, the log of a running crawl
+/// can only grow, so drop it before a long wait.
 #[derive(Debug)]
 pub struct FolderReader {
     database: Database,

@@ -18,4 +18,18 @@ elseif operation == 'reserve' then
   end
   redis.call('HSET', reserved, name, share)
   return share
+elseif operation == 'idle' then
+  -- The workers that want a host, each with the time until which its word stands.
+  local now, term = tonumber(ARGV[3]), tonumber(ARGV[4])
+  local packed = redis.call('HGET', notes, 'workers:idle')
+  local idle, others = {}, 0
+  for worker, ends in pairs(packed and cmsgpack.unpack(packed) or {}) do
+    if worker ~= name and ends > now then idle[worker], others = ends, others + 1 end
+  end
+  if term > 0 then idle[name] = now + term end
+  -- A crawl that was deleted must not come back as this one note.
+  if (packed or term > 0) and redis.call('HGET', notes, 'format') then
+    redis.call('HSET', notes, 'workers:idle', cmsgpack.pack(idle))
+  end
+  return others
 end

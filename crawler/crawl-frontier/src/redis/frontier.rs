@@ -1,6 +1,6 @@
 //! The calls of the frontier, as scripts.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use foldhash::HashSet;
 
@@ -379,6 +379,12 @@ impl Frontier for RedisFrontier {
         }
         self.due = Some(due);
         Ok(outlook)
+    }
+
+    fn idle_workers(&mut self, term: Duration) -> Result<u64> {
+        self.refresh_time()?;
+        let call = self.on_crawl("idle", &self.worker);
+        self.server.call(&call.arg((self.clock.earliest(), span(term).min(1 << 50))))
     }
 
     fn commit(&mut self) -> Result<()> {

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use super::clock::{Clock, Purpose};
 use super::member::SHARDS;
 use super::script::{Call, Script};
-use super::server::{Server, check_name};
+use super::server::{Keys, Server, check_name};
 use crate::recent::Recent;
 use crate::{Error, ErrorKind, Frontier, Result, Session};
 
@@ -69,13 +69,13 @@ impl RedisFrontier {
     /// Connects to the crawl called `name`, at `redis://[user:password@]host[:port][/database]`,
     /// or `rediss://` for TLS. For a Cluster, name any one node. It writes nothing.
     ///
-    /// It refuses a server that may evict keys, and a crawl from a later version.
+    /// It refuses a server that may evict keys that never expire, and a crawl from a later version.
     pub fn connect(url: &str, name: &str) -> Result<Self> {
         check_name(name)?;
         let key = |tag: &dyn fmt::Display, part| format!("scrapekit:{{{name}:{tag}}}:{part}");
         let parts = ["seen", "queue", "due", "parked", "leases", "hosts", "tally", "nearer"];
         let mut frontier = Self {
-            server: Server::connect(url)?,
+            server: Server::connect(url, Keys::Lasting)?,
             name: name.into(),
             shard_keys: (0..SHARDS)
                 .map(|shard| parts.map(|part: &str| key(&shard, part)))

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use super::script::{Call, Script};
-use super::server::{Server, check_name};
+use super::server::{Keys, Server, check_name};
 use crate::time::from_micros;
 use crate::{ErrorKind, Result};
 
@@ -26,10 +26,10 @@ pub struct RedisHosts {
 #[allow(clippy::missing_errors_doc)]
 impl RedisHosts {
     /// Connects as [`RedisFrontier::connect`](super::RedisFrontier::connect) does. All who give the
-    /// same `name` share their hosts.
+    /// same `name` share their hosts. These keys expire, so a `volatile-*` policy is refused too.
     pub fn connect(url: &str, name: &str) -> Result<Self> {
         check_name(name)?;
-        Ok(Self { server: Mutex::new(Server::connect(url)?), name: name.into() })
+        Ok(Self { server: Mutex::new(Server::connect(url, Keys::Expiring)?), name: name.into() })
     }
 
     /// A host's bytes, empty if there are none, and the time by Redis.

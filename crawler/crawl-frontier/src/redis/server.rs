@@ -24,6 +24,13 @@ enum Link {
     Cluster(Box<(ClusterClient, Option<ClusterConnection>)>),
 }
 
+/// Whether the keys that a connection writes expire. Redis's `volatile-*` policies evict only those.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Keys {
+    Lasting,
+    Expiring,
+}
+
 pub(super) struct Server {
     client: Client,
     link: Link,
@@ -89,7 +96,7 @@ fn translate(address: &str, error: &RedisError) -> Error {
 }
 
 impl Server {
-    pub(super) fn connect(url: &str) -> Result<Self> {
+    pub(super) fn connect(url: &str, keys: Keys) -> Result<Self> {
         let invalid = |_| {
             Error::new(
                 ErrorKind::Invalid,
@@ -112,9 +119,9 @@ impl Server {
             }
             std::thread::sleep(Duration::from_millis(50));
         };
-        server.check(&info)?;
+        server.check(&info, keys)?;
         if info.get::<u8>("cluster_enabled") == Some(1) {
-            server.join_cluster()?;
+            server.join_cluster(keys)?;
         }
         Ok(server)
     }
@@ -133,7 +140,7 @@ impl Server {
     }
 
     /// Checks every node that answers, and remembers them all, since the first may die.
-    fn join_cluster(&mut self) -> Result<()> {
+    fn join_cluster(&mut self, keys: Keys) -> Result<()> {
         let first = self.client.get_connection_info().clone();
         let mut nodes = vec![first.clone()];
         let ranges: Vec<Vec<Value>> = self.command(redis::cmd("CLUSTER").arg("SLOTS"))?;
@@ -146,7 +153,7 @@ impl Server {
         for client in nodes.iter().skip(1).cloned().flat_map(Client::open) {
             let mut node = Self::single(client);
             let Ok(info) = node.command::<InfoDict>(&redis::cmd("INFO")) else { continue };
-            node.check(&info)?;
+            node.check(&info, keys)?;
             self.may_wait &= node.may_wait;
             node.warnings.retain(|warning| !self.warnings.contains(warning));
             self.warnings.append(&mut node.warnings);
@@ -163,7 +170,7 @@ impl Server {
         Ok(())
     }
 
-    fn check(&mut self, info: &InfoDict) -> Result<()> {
+    fn check(&mut self, info: &InfoDict, keys: Keys) -> Result<()> {
         let refuse =
             |why| Err(Error::new(ErrorKind::Other, format!("Redis at {} {why}", self.address)));
         let version: String = info.get("redis_version").unwrap_or_default();
@@ -175,8 +182,11 @@ impl Server {
         {
             return refuse(format!("is version {version}, and 7 or later is needed"));
         }
+        let is_safe = |policy: &str| {
+            policy == "noeviction" || keys == Keys::Lasting && policy.starts_with("volatile-")
+        };
         if let Some(policy) =
-            info.get::<String>("maxmemory_policy").filter(|policy| policy != "noeviction")
+            info.get::<String>("maxmemory_policy").filter(|policy| !is_safe(policy))
         {
             return refuse(format!(
                 "may drop keys, since its maxmemory-policy is {policy}; set it to noeviction"

@@ -208,10 +208,11 @@ fn names_are_kept_apart_and_deleted_alone() {
 #[test]
 #[ignore = "needs redis-server"]
 fn eviction_and_a_newer_format_are_refused() {
-    let redis = Redis::start("--maxmemory-policy volatile-lru");
+    let redis = Redis::start("--maxmemory-policy allkeys-lru");
     assert!(refusal(&redis.url()).to_string().contains("noeviction"));
+    redis.ok("CONFIG SET maxmemory-policy volatile-lru");
+    assert!(RedisFrontier::connect(&redis.url(), "test").is_ok());
     assert!(RedisHosts::connect(&redis.url(), "test").is_err());
-    redis.ok("CONFIG SET maxmemory-policy noeviction");
     redis.ask("HSET scrapekit:{test:crawl}:notes format 2");
     assert_eq!(refusal(&redis.url()).kind(), ErrorKind::Newer);
     assert_eq!(redis.figure("rdb_changes_since_last_save"), 1.0);

@@ -5,6 +5,7 @@ mod gzip;
 mod location;
 mod reading;
 mod record;
+mod tail;
 
 pub(crate) use files::{Archive, FILE_SIZE};
 pub(crate) use location::Location;

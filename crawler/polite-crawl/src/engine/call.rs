@@ -1,5 +1,7 @@
 //! What the scheduler asks of the store, and what comes back.
 
+use std::time::Duration;
+
 use crawl_frontier::{Lease, LoggedRequest, Outlook, Renewal, Report};
 use polite_fetch::Timestamp;
 
@@ -34,6 +36,8 @@ pub(crate) enum Call {
     Reserve { total: u64, limit: Option<u64> },
     /// Replies with [`Reply::Leases`].
     Lease { hosts: usize, urls: usize },
+    /// Says for how long this worker counts as idle, and replies with [`Reply::IdleWorkers`].
+    IdleWorkers(Duration),
     /// Makes the leases, pauses and hosts' bytes durable.
     CommitFrontier,
     /// Makes everything durable.
@@ -47,4 +51,5 @@ pub(crate) enum Reply {
     Outlook(Outlook),
     Reserved(u64),
     Leases(Vec<Lease>),
+    IdleWorkers(u64),
 }

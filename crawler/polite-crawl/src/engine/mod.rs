@@ -16,6 +16,7 @@ mod pace;
 pub(crate) mod scheduler;
 pub(crate) mod session;
 mod settings;
+mod sharing;
 mod supply;
 mod time;
 

@@ -17,6 +17,7 @@ use super::loops::Loops;
 use super::message::{Assignment, Explanation, Message, Order, SessionId};
 use super::pace::Pace;
 use super::settings::Settings;
+use super::sharing::Sharing;
 use super::time::Now;
 use crate::{End, Progress};
 
@@ -97,6 +98,7 @@ pub(crate) struct Scheduler {
     budget: Budget,
     loops: Loops,
     pace: Pace,
+    sharing: Sharing,
     has_room: bool,
     outlook: Outlook,
     /// How the run will end, once its sessions have.
@@ -116,6 +118,7 @@ impl Scheduler {
     pub(crate) fn new(settings: Arc<Settings>, now: Now) -> Self {
         Self {
             budget: Budget::new(settings.plan.max_pages),
+            sharing: Sharing::new(settings.tick, now.local),
             settings,
             phase: Phase::Idle,
             round: Round::default(),
@@ -164,8 +167,8 @@ impl Scheduler {
             pages: self.budget.spent(),
             hosts: self.held.len(),
             waiting_for: awaited.map(|(host, due)| (host, Timestamp::from(due).since(now.latest))),
-            outage: None,
             pace: self.pace.get(),
+            ..Progress::default()
         }
     }
 
@@ -260,6 +263,7 @@ impl Scheduler {
                 self.budget.set_reserved(share);
                 self.hand_out(now);
             }
+            (Phase::Idle, Reply::IdleWorkers(count)) => self.sharing.idle_workers = count,
             (phase, _) => self.phase = phase,
         }
     }
@@ -334,12 +338,14 @@ impl Scheduler {
     fn lease(&mut self, now: Now) {
         self.has_room = !self.budget.is_limited() || self.budget.room() > 0;
         let is_due = self.outlook.next_due.is_some_and(|due| Timestamp::from(due) <= now.latest);
+        let surplus = self.sharing.surplus(&mut self.held, self.outlook.leased, is_due, now.local);
+        self.actions.extend(surplus.into_iter().map(|id| Action::Order(id, Order::MakeWay)));
         if is_due && self.can_lease(now) {
             // One URL more than it can send, so that the policy can say how long the next must wait.
             let wanted = self.settings.policy.per_host() as usize + 1;
             let urls = self.budget.fair_share(wanted, self.settings.concurrency);
             self.round.asked = now.local;
-            return self.enter(Phase::Leasing, Call::Lease { hosts: self.free_places(), urls });
+            return self.enter(Phase::Leasing, Call::Lease { hosts: self.may_take(), urls });
         }
         if is_due && self.free_places() == 0 {
             for (id, held) in &mut self.held {
@@ -398,6 +404,10 @@ impl Scheduler {
             self.held.insert(id, held);
             self.actions.push_back(Action::Start(id, Box::new(assignment)));
         }
+        if self.settings.term.is_some() {
+            let lacks_hosts = self.held.is_empty() && self.can_lease(now);
+            self.actions.extend(self.sharing.ask(lacks_hosts, now.local).map(Action::Call));
+        }
         let end = self.end(now);
         self.actions.extend(end.map(Action::End));
         self.timeout = self.next_round(now);
@@ -442,7 +452,12 @@ impl Scheduler {
     }
 
     fn can_lease(&self, now: Now) -> bool {
-        self.stopping.is_none() && self.has_room && self.free_places() > 0 && !self.is_idle(now)
+        self.stopping.is_none() && self.has_room && self.may_take() > 0 && !self.is_idle(now)
+    }
+
+    fn may_take(&self) -> usize {
+        let share = self.sharing.share(self.held.len(), self.outlook.leased);
+        self.free_places().min(share.saturating_sub(self.held.len()))
     }
 
     fn free_places(&self) -> usize {

@@ -129,6 +129,9 @@ impl Executor {
                 }
                 Some(Reply::Leases(leases))
             }
+            Call::IdleWorkers(term) => {
+                Some(Reply::IdleWorkers(store.frontier().idle_workers(term)?))
+            }
             Call::CommitFrontier => store.commit_frontier().map(|()| None)?,
             Call::Commit => store.commit().map(|()| None)?,
         };

@@ -63,6 +63,7 @@ impl Frontier for Retrying {
         pause(host: &str, until: SystemTime) -> SystemTime;
         reserve(total: u64, limit: Option<u64>) -> u64;
         outlook() -> Outlook;
+        idle_workers(term: Duration) -> u64;
         commit() -> ();
     }
 }

@@ -1,6 +1,7 @@
 //! The thread that drives the scheduler, and alone touches the store.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,6 +48,7 @@ struct Worker {
     sessions: BTreeMap<SessionId, UnboundedSender<session::Event>>,
     started: Timestamp,
     synchronised: Timestamp,
+    set_aside: Option<PathBuf>,
 }
 
 impl Worker {
@@ -57,6 +59,8 @@ impl Worker {
         let retrying = |frontier| Box::new(Retrying { frontier, inbox: Arc::clone(&inbox) }) as _;
         let opened = store::open(&mut setup, &policy, || SystemClock.now().into(), retrying)?;
         inbox.changed_settings.get_or_init(|| opened.changes.clone());
+        let set_aside = opened.set_aside.clone();
+        inbox.progress().set_aside.clone_from(&set_aside);
         let spool = Spool::new(setup.dir.clone(), spool::IN_MEMORY);
         let hooks = std::mem::take(&mut setup.hooks);
         let processor = Processor::new(policy.product_token(), &opened.plan, hooks, has_sink);
@@ -88,6 +92,7 @@ impl Worker {
             executor,
             sessions: BTreeMap::new(),
             started,
+            set_aside,
             synchronised: SystemClock.now(),
         })
     }
@@ -95,7 +100,8 @@ impl Worker {
     fn run(mut self) -> Result<Summary> {
         loop {
             let end = self.round()?;
-            let progress = self.scheduler.progress(self.context.clock.now());
+            let mut progress = self.scheduler.progress(self.context.clock.now());
+            progress.set_aside.clone_from(&self.set_aside);
             self.context.inbox.progress().clone_from(&progress);
             if let Some(end) = end {
                 let remarks = std::mem::take(&mut self.executor.remarks);
@@ -110,6 +116,7 @@ impl Worker {
                     missing_logins: self.context.settings.missing.reasons().collect(),
                     remarks,
                     cookie_loops: self.scheduler.cookie_loops(),
+                    set_aside: self.set_aside,
                 });
             }
         }

@@ -1,9 +1,10 @@
 //! A frontier that several workers share. A folder plays the part of Redis: both pass one
 //! conformance suite, and a folder can run on virtual time.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use crawl_frontier::{
     Folder, Frontier, Lease, Link, Notice, Outlook, Renewal, Report, Result, Session,
@@ -16,11 +17,15 @@ struct Server {
     notices: Vec<Notice>,
     /// How many workers have begun and are still there.
     workers: usize,
+    connections: usize,
+    /// Until when each connection counts as idle.
+    idle: BTreeMap<usize, SystemTime>,
 }
 
 /// One worker's connection.
 pub(super) struct Connection {
     server: Arc<Mutex<Server>>,
+    number: usize,
     notices_read: usize,
     has_begun: bool,
 }
@@ -28,12 +33,25 @@ pub(super) struct Connection {
 impl Connection {
     pub(super) fn to_new_server(dir: &Path, clock: &Clock) -> Self {
         let folder = Folder::open(dir).unwrap().with_clock(clock.for_store());
-        let server = Server { folder, notices: Vec::new(), workers: 0 };
-        Self { server: Arc::new(Mutex::new(server)), notices_read: 0, has_begun: false }
+        let server = Server {
+            folder,
+            notices: Vec::new(),
+            workers: 0,
+            connections: 0,
+            idle: BTreeMap::new(),
+        };
+        Self { server: Arc::new(Mutex::new(server)), number: 0, notices_read: 0, has_begun: false }
     }
 
     pub(super) fn another(&self) -> Self {
-        Self { server: Arc::clone(&self.server), notices_read: 0, has_begun: false }
+        let mut server = self.server.lock().unwrap();
+        server.connections += 1;
+        Self {
+            server: Arc::clone(&self.server),
+            number: server.connections,
+            notices_read: 0,
+            has_begun: false,
+        }
     }
 }
 
@@ -68,6 +86,15 @@ impl Frontier for Connection {
         server.notices.extend(new);
         let from = std::mem::replace(&mut self.notices_read, server.notices.len());
         Ok(server.notices[from..].to_vec())
+    }
+
+    fn idle_workers(&mut self, term: Duration) -> Result<u64> {
+        let mut server = self.server.lock().unwrap();
+        let now = server.folder.now()?;
+        server.idle.retain(|number, until| *number != self.number && *until > now);
+        let others = server.idle.len() as u64;
+        server.idle.insert(self.number, now + term);
+        Ok(others)
     }
 
     /// The server never crashes.

@@ -42,10 +42,12 @@ impl Files {
         if let Some(sink) = &mut self.sink {
             guarded(|| sink.flush())?;
         }
-        if let Some(end) = self.archive.sync().map_err(store)? {
-            notes::write(&mut self.folder, notes::ARCHIVE_END, &end)?;
+        let end = self.archive.sync().map_err(store)?;
+        if let Some(end) = &end {
+            notes::write(&mut self.folder, notes::ARCHIVE_END, end)?;
         }
-        Ok(self.folder.commit()?)
+        self.folder.commit()?;
+        end.map_or(Ok(()), |end| self.archive.mark_committed(end).map_err(store))
     }
 }
 

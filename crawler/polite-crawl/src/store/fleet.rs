@@ -1,17 +1,54 @@
 //! What a worker and the shared crawl that it joins must agree on.
 
+use std::time::Duration;
+
 use crawl_frontier::{Folder, Frontier};
 use polite_fetch::protocol::Policy;
 
 use super::notes;
+use crate::error::damaged;
 use crate::plan::Plan;
 use crate::{Error, Result};
 
 /// The note that says which frontier a folder belongs to, and its value for the folder itself.
 const CRAWL: &str = "crawl";
 const OWN: &str = "own";
-/// One note, so that two workers who start at once cannot each win a part.
+/// One note, so that two workers who start at once cannot each win a part. It holds the token, the
+/// delay, the per-host limit and, unless the first release began the crawl, the user agent.
 const MANNERS: &str = "manners";
+
+/// How the workers of a shared crawl fetch. One that joins can build its fetcher from this.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FleetManners {
+    /// That of the worker that began the crawl. The first release did not store it.
+    pub user_agent: Option<String>,
+    /// The least time between two requests to a host.
+    pub delay: Duration,
+    /// The most requests in flight to one host.
+    pub per_host: u32,
+}
+
+impl FleetManners {
+    /// The manners of the crawl in `frontier`, if it has begun. It writes nothing.
+    ///
+    /// # Errors
+    /// If the frontier cannot be read.
+    pub fn read(frontier: &mut dyn Frontier) -> Result<Option<Self>> {
+        let parse = |note: String| {
+            Self::parse(&note).ok_or_else(|| damaged("the crawl's note of its manners is damaged"))
+        };
+        frontier.note(MANNERS)?.map(parse).transpose()
+    }
+
+    fn parse(note: &str) -> Option<Self> {
+        let mut parts = note.splitn(4, ' ').skip(1);
+        let seconds: f64 = parts.next()?.parse().ok()?;
+        let delay = Duration::try_from_secs_f64(seconds).ok()?;
+        let per_host = parts.next()?.parse().ok()?;
+        Some(Self { user_agent: parts.next().map(String::from), delay, per_host })
+    }
+}
 
 fn manners(policy: &Policy) -> [(&'static str, String); 3] {
     [
@@ -64,6 +101,7 @@ pub(super) fn join(
     folder.sync_each_commit()?;
     check_identity(folder.note(CRAWL)?, frontier.note(CRAWL)?)?;
     let ours = manners(policy).map(|(_, value)| value).join(" ");
+    let ours = format!("{ours} {}", policy.user_agent());
     agree(policy, &frontier.keep_note(MANNERS, &ours, false)?)?;
     tie(folder, frontier.keep_note(CRAWL, &uuid::Uuid::new_v4().to_string(), false)?)
 }
@@ -75,4 +113,19 @@ pub(super) fn stay_alone(folder: &mut Folder) -> Result<()> {
 
 fn tie(folder: &mut Folder, identity: String) -> Result<()> {
     check_identity(Some(folder.keep_note(CRAWL, &identity, false)?), Some(identity))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn manners_are_read_with_and_without_a_user_agent() {
+        let released =
+            FleetManners { user_agent: None, delay: Duration::from_millis(5), per_host: 2 };
+        assert_eq!(FleetManners::parse("bot 0.005 2"), Some(released));
+        let manners = FleetManners::parse("bot 1 1 Bot/2 (a b)").unwrap();
+        assert_eq!(manners.user_agent.as_deref(), Some("Bot/2 (a b)"));
+        assert_eq!(FleetManners::parse("bot -1 1"), None);
+    }
 }

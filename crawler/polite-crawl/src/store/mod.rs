@@ -9,6 +9,7 @@ pub(crate) mod notes;
 mod open;
 mod shared;
 
+pub use fleet::FleetManners;
 pub(crate) use interface::Store;
 pub(crate) use logins::Logins;
 pub(crate) use open::{Opened, open};

@@ -1,6 +1,6 @@
 //! Opening a crawl: its folder, its fleet if it has one, and its plan.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crawl_frontier::{Folder, Frontier, Session};
@@ -26,6 +26,8 @@ pub(crate) struct Opened {
     pub(crate) rules_changed: bool,
     /// How the plan differs from that of the last run in this folder.
     pub(crate) changes: Vec<SettingChange>,
+    /// Where the records went that the archive had and the database did not.
+    pub(crate) set_aside: Option<PathBuf>,
 }
 
 /// Takes the sink and the frontier out of `setup`. Once the worker has joined that frontier, it
@@ -61,6 +63,7 @@ pub(crate) fn open(
     let changes = earlier.as_ref().map(|earlier| plan.changes_from(earlier)).unwrap_or_default();
     let archive_end = notes::read(&mut folder, notes::ARCHIVE_END)?.unwrap_or_default();
     let archive = Archive::open(&setup.dir, archive_end, FILE_SIZE)?;
+    let set_aside = archive.set_aside.clone();
 
     let wants_assets = |plan: &Plan| plan.assets == Some(true);
     if wants_assets(&plan) && earlier.as_ref().is_some_and(|earlier| !wants_assets(earlier)) {
@@ -92,7 +95,7 @@ pub(crate) fn open(
     session.watches_depth = plan.max_depth.is_some();
     store.frontier().begin(&session)?;
     notes::write(store.frontier(), notes::PLAN, &plan)?;
-    Ok(Opened { changes, store, plan, term, rules_changed })
+    Ok(Opened { changes, store, plan, term, rules_changed, set_aside })
 }
 
 /// A refresh that has used up its page limit cannot go on, so it is over.

@@ -1,6 +1,6 @@
 //! `cat`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use polite_crawl::{PageRecord, Reader, Version};
@@ -28,31 +28,37 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let url = list::url(&args.url).map_err(Failure::Usage)?;
-    let reader = args.folders.open()?;
-    let page = known_page(&reader, &url)?;
-    let write = |output: &mut dyn Write| -> Result<Option<String>, Failure> {
-        match args.version {
-            Some(number) => {
-                let version = find_version(&reader, &url, &page, number)?;
-                output.write_all(&version.body)?;
-                Ok(version.redirect)
-            }
-            None if reader.write_body(&url, output)? => Ok(page.redirect.clone()),
-            None => Err(no_body(&page)),
-        }
-    };
-    let redirect = if io::stdout().is_terminal() {
-        let mut body = Vec::new();
-        let redirect = write(&mut body)?;
-        Records::new().body(&body).map(|()| redirect)?
-    } else {
-        let redirect = write(&mut io::stdout().lock())?;
-        io::stdout().flush().map(|()| redirect)?
-    };
-    if let Some(target) = redirect {
+    if let Some(target) = args.folders.print(|reader, out| print(args, &url, reader, out))? {
         say(format_args!("note: this is a redirect to {target}"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Returns where the page redirects to, if it does.
+fn print(
+    args: &Args,
+    url: &Url,
+    reader: &Reader,
+    out: &mut Records,
+) -> Result<Option<String>, Failure> {
+    let page = known_page(reader, url)?;
+    let write = |output: &mut dyn Write| -> Result<Option<String>, Failure> {
+        match args.version {
+            Some(number) => {
+                let version = find_version(reader, url, &page, number)?;
+                output.write_all(&version.body)?;
+                Ok(version.redirect)
+            }
+            None if reader.write_body(url, output)? => Ok(page.redirect.clone()),
+            None => Err(no_body(&page)),
+        }
+    };
+    if !out.is_terminal() {
+        return write(out.raw());
+    }
+    let mut body = Vec::new();
+    let redirect = write(&mut body)?;
+    Ok(out.body(&body).map(|()| redirect)?)
 }
 
 fn find_version(

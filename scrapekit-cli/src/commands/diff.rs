@@ -45,28 +45,29 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
 
 fn compare(args: &Args) -> Result<ExitCode, Failure> {
     let url = args.url.as_deref().map(list::url).transpose().map_err(Failure::Usage)?;
-    let reader = args.folders.open()?;
-    if !reader.has_archive()? && reader.counts()?.fetched > 0 {
-        return Err(Failure::fatal("the crawl ran with --no-archive, so no version was kept"));
-    }
-    let Some(url) = url else { return show_all(reader.revisions()) };
-    let page = known_page(&reader, &url)?;
-    if page.status.is_none() {
-        return Err(no_body(&page));
-    }
-    show_all(reader.revision(&url).transpose().into_iter())
+    args.folders.print(|reader, out| {
+        if !reader.has_archive()? && reader.counts()?.fetched > 0 {
+            return Err(Failure::fatal("the crawl ran with --no-archive, so no version was kept"));
+        }
+        let Some(url) = url else { return show_all(out, reader.revisions()) };
+        let page = known_page(reader, &url)?;
+        if page.status.is_none() {
+            return Err(no_body(&page));
+        }
+        show_all(out, reader.revision(&url).transpose().into_iter())
+    })
 }
 
 fn show_all(
+    out: &mut Records,
     revisions: impl Iterator<Item = polite_crawl::Result<Revision>>,
 ) -> Result<ExitCode, Failure> {
-    let mut out = Records::new();
     let mut differs = false;
     let mut is_complete = true;
     for revision in revisions {
         let Revision { url, versions, .. } = revision?;
         match versions {
-            Some((before, after)) => differs |= show(&mut out, &url, &before, &after)?,
+            Some((before, after)) => differs |= show(out, &url, &before, &after)?,
             None => {
                 is_complete = false;
                 say(format_args!("warning: {url} has changed, but the archive lacks a version"));

@@ -27,6 +27,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     if versions.is_empty() {
         return Err(no_body(&page));
     }
+    // A running crawl's log would grow while the output waits for a slow pipe.
+    drop(reader);
     let mut out = Records::new();
     versions.iter().try_for_each(|version| out.record(version))?;
     out.flush()?;

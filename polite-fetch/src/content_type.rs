@@ -99,7 +99,8 @@ mod tests {
             (r#"text/html;a="\",x/x""#, r#"text/html;a="\",x/x""#),
             (&format!("text/html;;{}", "é".repeat(5000)), "text/html"),
         ] {
-            let pairs = lines.split('\n').map(|line| (header::CONTENT_TYPE, line.parse().unwrap()));
+            let value = |line: &str| http::HeaderValue::from_bytes(line.as_bytes()).unwrap();
+            let pairs = lines.split('\n').map(|line| (header::CONTENT_TYPE, value(line)));
             let found = ContentType::extract(&pairs.collect());
             assert_eq!(found.map(|found| found.to_string()).unwrap_or_default(), wanted, "{lines}");
         }

@@ -46,6 +46,17 @@ impl Fetched {
         self.outcome
     }
 
+    /// The answer, whatever its status.
+    ///
+    /// # Errors
+    /// If there was none.
+    pub fn into_result(self) -> Result<Response, Refusal> {
+        match self.outcome {
+            Outcome::Answered(response) => Ok(response),
+            other => Err(Refusal::of(other)),
+        }
+    }
+
     /// The answer, whatever its status, if there was one.
     pub fn response(&self) -> Option<&Response> {
         match &self.outcome {
@@ -78,6 +89,37 @@ pub enum Outcome {
     Deferred(Deferred),
     /// There was no whole answer, after all attempts.
     Failed(Error),
+}
+
+/// Why a URL got no answer, or no permit: each [`Outcome`] but the first.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// A rule of robots.txt forbids it.
+    #[error(transparent)]
+    Blocked(Blocked),
+    /// robots.txt or the host could not be reached.
+    #[error(transparent)]
+    Unreachable(Unreachable),
+    /// The wait is too long.
+    #[error(transparent)]
+    Deferred(Deferred),
+    /// The URL, a redirect or the exchange failed.
+    #[error(transparent)]
+    Failed(Error),
+}
+
+impl Refusal {
+    /// Only a job that asks for robots.txt alone is answered without a request for its page.
+    pub(crate) fn of(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Blocked(rule) => Self::Blocked(rule),
+            Outcome::Unreachable(why) => Self::Unreachable(why),
+            Outcome::Deferred(wait) => Self::Deferred(wait),
+            Outcome::Failed(error) => Self::Failed(error),
+            Outcome::Answered(_) => Self::Failed(Error::new(ErrorKind::Other, "nothing to send")),
+        }
+    }
 }
 
 /// The rule that forbids a URL.

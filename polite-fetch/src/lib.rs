@@ -14,6 +14,7 @@ mod driver;
 mod error;
 mod event;
 mod fetched;
+mod intent;
 #[cfg(any(feature = "ureq", feature = "async"))]
 mod net;
 pub mod protocol;
@@ -26,16 +27,19 @@ mod wait;
 
 pub use address::{Peer, is_private};
 #[cfg(feature = "async")]
-pub use asynchronous::{AsyncBody, AsyncFetcher, AsyncTransport, Batch, Incoming, Sending};
-pub use blocking::{Body, Fetcher, Transport};
+pub use asynchronous::{
+    AsyncBody, AsyncFetcher, AsyncPending, AsyncPermit, AsyncTransport, Batch, Incoming, Sending,
+};
+pub use blocking::{Body, Fetcher, Pending, Permit, Transport};
 pub use builder::Builder;
 pub use content_type::ContentType;
 #[cfg(feature = "cookies")]
 pub use cookies::CookieFile;
-pub use driver::HostStore;
+pub use driver::{Hold, HostStore, Next};
 pub use error::{BuildError, Error, ErrorKind};
 pub use event::{Event, EventKind};
-pub use fetched::{Blocked, Deferred, Fetched, Outcome, Unreachable};
+pub use fetched::{Blocked, Deferred, Fetched, Outcome, Refusal, Unreachable};
+pub use intent::{Head, Intent};
 pub use protocol::job::Job;
 pub use request::Request;
 pub use response::Response;

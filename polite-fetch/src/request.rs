@@ -39,7 +39,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// GET or HEAD.
+    /// GET or HEAD, unless it is a [permit](crate::Permit)'s.
     pub fn method(&self) -> &Method {
         &self.method
     }

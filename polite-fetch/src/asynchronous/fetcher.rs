@@ -33,7 +33,7 @@ use crate::{BuildError, Builder, Error, ErrorKind, Fetched, Job, Request, Respon
 /// starts, another job takes over an unfinished robots.txt, and a partial file is removed.
 #[derive(Clone)]
 pub struct AsyncFetcher {
-    engine: Arc<Engine>,
+    pub(super) engine: Arc<Engine>,
     transport: Arc<dyn AsyncTransport>,
     slots: Arc<Semaphore>,
     concurrency: usize,
@@ -261,15 +261,20 @@ impl fmt::Debug for AsyncFetcher {
     }
 }
 
-struct Tokio<'a> {
+pub(super) struct Tokio<'a> {
     fetcher: &'a AsyncFetcher,
+    needs_slot: bool,
     slot: Option<OwnedSemaphorePermit>,
     member: Option<Member>,
 }
 
 impl<'a> Tokio<'a> {
     fn new(fetcher: &'a AsyncFetcher) -> Self {
-        Self { fetcher, slot: None, member: None }
+        Self { fetcher, needs_slot: true, slot: None, member: None }
+    }
+
+    pub(super) fn without_slots(fetcher: &'a AsyncFetcher) -> Self {
+        Self { needs_slot: false, ..Self::new(fetcher) }
     }
 }
 
@@ -301,7 +306,7 @@ impl Io for Tokio<'_> {
         if let Some(member) = &mut self.member {
             member.take_slot().await;
         }
-        if self.slot.is_none() {
+        if self.needs_slot && self.slot.is_none() {
             self.slot = Arc::clone(&self.fetcher.slots).acquire_owned().await.ok();
         }
     }

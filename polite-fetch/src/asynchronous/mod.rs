@@ -9,10 +9,12 @@ mod incoming;
 mod member;
 mod offload;
 mod origins;
+mod permit;
 mod transport;
 mod watched;
 
 pub use batch::Batch;
 pub use fetcher::AsyncFetcher;
 pub use incoming::Incoming;
+pub use permit::{AsyncPending, AsyncPermit};
 pub use transport::{AsyncBody, AsyncTransport, Sending};

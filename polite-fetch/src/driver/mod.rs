@@ -6,8 +6,10 @@
 mod engine;
 mod hosts;
 mod io;
+mod permit;
 mod receive;
 mod run;
+mod running;
 mod shared;
 mod sink;
 mod store;
@@ -15,6 +17,8 @@ mod store;
 pub(crate) use engine::Engine;
 pub(crate) use hosts::Hosts;
 pub(crate) use io::{Heard, Io, NoWriter, Wire, Writer};
+pub(crate) use permit::{Cleared, Waiting};
+pub use permit::{Hold, Next};
 #[cfg(feature = "async")]
 pub(crate) use receive::bytes_needed;
 pub(crate) use receive::receive;

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use host_throttle::Signal;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use percent_encoding::percent_decode_str;
+use retry_policy::Failure;
 use url::Url;
 
 use super::origin::{Hop, Progress};
@@ -19,6 +21,8 @@ pub(super) enum Phase {
     Ready,
     /// The host, for the page.
     Page,
+    /// The host, while the page's body arrives. Its head gave this signal.
+    Body(Signal),
     /// The host and the claim on its robots.txt.
     Robots(Box<Hop>),
     /// The claim, while robots.txt is sought on another host.
@@ -53,7 +57,11 @@ pub struct Job {
     pub(super) url: Url,
     /// Set by the first redirect.
     pub(super) first_url: Option<Url>,
-    pub(super) method: Method,
+    pub(crate) method: Method,
+    /// Whether it may be sent again. `None` leaves that to its method.
+    pub(crate) repeatable: Option<bool>,
+    /// Its result comes before its body, so it keeps the host until it is cancelled.
+    pub(crate) keeps_host: bool,
     pub(super) headers: Option<Box<HeaderMap>>,
     pub(super) credentials: Option<HeaderValue>,
     /// Whether the user's headers and credentials are meant for this origin.
@@ -98,6 +106,8 @@ impl Job {
             url,
             first_url: None,
             method: Method::GET,
+            repeatable: None,
+            keeps_host: false,
             headers: None,
             credentials,
             trusted: true,
@@ -244,6 +254,24 @@ impl Job {
     /// [cancelled](super::Policy::cancel).
     pub fn is_holding(&self) -> bool {
         !matches!(self.phase, Phase::Ready)
+    }
+
+    pub(crate) fn redirects(&self) -> u32 {
+        self.hops
+    }
+
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.trusted
+    }
+
+    /// A failure as it counts for this job, which may not be one to send again.
+    pub(super) fn own(&self, failure: Failure) -> Failure {
+        match self.repeatable {
+            _ if self.is_probe() => Failure::permanent(),
+            Some(true) => failure,
+            Some(false) => Failure::permanent(),
+            None => failure.with_method(self.method.as_str()),
+        }
     }
 
     pub(super) fn take_phase(&mut self) -> Phase {

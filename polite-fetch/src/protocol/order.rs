@@ -4,7 +4,7 @@
 //! [`Policy::settle`], which takes its result. A redirect hop or a retry starts again from the top.
 
 use host_throttle::{Signal, Timestamp};
-use retry_policy::{Decision, Failure, Reason};
+use retry_policy::{Decision, Reason};
 
 use super::answer::{Class, cause, screen};
 use super::host::Host;
@@ -40,6 +40,7 @@ impl Policy {
         match job.take_phase() {
             Phase::Ready => {}
             Phase::Page => self.release(job, host, now, Signal::Neutral),
+            Phase::Body(signal) => self.release(job, host, now, signal),
             Phase::Robots(_) => {
                 self.release(job, host, now, Signal::Neutral);
                 self.unclaim(job, host);
@@ -145,7 +146,10 @@ impl Policy {
 
         // 8. The answer counts for the host first: it may pause it, back it off or give it a rest.
         let reading = self.read(job, None, host, now, &result);
-        self.release(job, host, now, reading.signal);
+        match job.keeps_host {
+            true => job.phase = Phase::Body(reading.signal),
+            false => self.release(job, host, now, reading.signal),
+        }
         if reading.signal == Signal::Overloaded {
             job.emit(None, || EventKind::BackedOff(host.pacing.backoff()));
         }
@@ -162,9 +166,8 @@ impl Policy {
                 return Step::Retry(job.not_before);
             }
         }
-        let failure = if job.is_probe() { Failure::permanent() } else { reading.failure };
 
-        match (self.decide(job.attempts, failure), result) {
+        match (self.decide(job.attempts, job.own(reading.failure)), result) {
             // 10. A transient failure is retried, unless the site asks for too long a wait.
             (Decision::Retry { after }, result) => {
                 job.not_before = now + after;

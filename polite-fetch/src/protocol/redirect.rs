@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use http::Method;
+
 use super::host::Host;
 use super::job::{Job, Role};
 use super::policy::Policy;
@@ -50,6 +52,16 @@ impl Policy {
             job.trusted = false;
             job.credentials = None;
             job.headers = None;
+        }
+        // As in the Fetch standard. The body goes with the method.
+        let becomes_get = match response.status.as_u16() {
+            301 | 302 => job.method == Method::POST,
+            303 => job.method != Method::HEAD,
+            _ => false,
+        };
+        if becomes_get && job.method != Method::GET {
+            job.method = Method::GET;
+            job.repeatable = None;
         }
         job.allow_private = response.may_lead_to_private();
         job.hops += 1;

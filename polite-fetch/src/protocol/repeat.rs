@@ -1,7 +1,7 @@
-//! The one free repeat of a request that the server never processed. Every request is a GET or a
-//! HEAD, so a repeat is safe.
+//! The one free repeat of a request that the server never processed.
 
 use host_throttle::{Signal, Timestamp};
+use retry_policy::{Decision, Failure};
 
 use super::host::Host;
 use super::job::{Job, Repeat};
@@ -20,6 +20,10 @@ impl Policy {
         result: &Result<Response, Error>,
     ) -> Option<Step> {
         let error = repeatable(job, result)?;
+        // A closed connection does not prove that nothing was done, so the request must bear that.
+        if matches!(self.decide(0, job.own(Failure::connection())), Decision::GiveUp(_)) {
+            return None;
+        }
         self.release(job, host, now, Signal::Neutral);
         job.repeat = Repeat::Due;
         job.mid_attempt = true;

@@ -1,0 +1,83 @@
+//! A job that is under way.
+
+use std::sync::Arc;
+
+use host_throttle::Timestamp;
+
+use super::engine::{Call, Engine};
+use super::hosts::Entry;
+use super::io::Io;
+use super::shared;
+use crate::Job;
+use crate::protocol::Step;
+
+/// A job that gives back what it holds when it is dropped. That is all of cancel safety.
+pub(super) struct Running {
+    pub(super) engine: Arc<Engine>,
+    pub(super) job: Job,
+    /// The host of the job's URL.
+    pub(super) home: Arc<Entry>,
+}
+
+impl Running {
+    pub(super) fn new(engine: &Arc<Engine>, job: Job) -> Self {
+        Self { home: engine.entry(job.host()), engine: Arc::clone(engine), job }
+    }
+
+    /// Makes a call to the policy, off the runtime's threads if it goes through a store.
+    pub(super) async fn step<I: Io>(mut self, call: Call) -> (Self, Step, Timestamp) {
+        let has_store = self.engine.store.is_some();
+        let work = move || {
+            let (step, now) = self.call(call);
+            (self, step, now)
+        };
+        if has_store { Box::pin(I::offload(work)).await } else { work() }
+    }
+
+    fn call(&mut self, call: Call) -> (Step, Timestamp) {
+        let engine = &self.engine;
+        let away = (self.job.host() != self.home.name() && !matches!(call, Call::Cancel))
+            .then(|| engine.entry(self.job.host()));
+        let entry = away.as_ref().unwrap_or(&self.home);
+        let frees = self.job.is_holding();
+        let (step, now) = match &engine.store {
+            Some(store) => shared::call(engine, &**store, entry, &mut self.job, call),
+            None => entry.with_host(|host| {
+                let now = engine.clock.now();
+                (call.apply(&engine.policy, &mut self.job, host, now), now)
+            }),
+        };
+        if frees {
+            engine.hosts.released(entry, now, matches!(step, Step::Continue));
+        }
+        engine.policy.report(&mut self.job);
+        (step, now)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if !self.job.is_holding() {
+            return;
+        }
+        match self.engine.store {
+            Some(_) => self.engine.tell_store(Arc::clone(&self.home), self.job.clone()),
+            None => drop(self.call(Call::Cancel)),
+        }
+    }
+}
+
+impl Engine {
+    /// Stores a host's pause, and gives back what `job` holds of it.
+    ///
+    /// The store blocks, and this may be a runtime's thread. Should no thread start, a hold lapses
+    /// by itself, and a pause goes with the next step.
+    pub(super) fn tell_store(self: &Arc<Self>, entry: Arc<Entry>, mut job: Job) {
+        let engine = Arc::clone(self);
+        let _ = std::thread::Builder::new().spawn(move || {
+            if let Some(store) = &engine.store {
+                let _ = shared::call(&engine, &**store, &entry, &mut job, Call::Cancel);
+            }
+        });
+    }
+}

@@ -1,0 +1,72 @@
+//! What the user says about a request that they send themselves, before and after.
+
+use std::net::IpAddr;
+
+use http::{HeaderMap, Method, StatusCode};
+use url::Url;
+
+use crate::{Job, Peer, Response, address};
+
+/// A request that you want a [permit](crate::Fetcher::permit) for.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Intent(pub(crate) Job);
+
+impl Intent {
+    /// A request with any method. It is retried only if the method is idempotent, and a redirect
+    /// is its final answer.
+    pub fn new(method: Method, url: Url) -> Self {
+        let mut job = Job::get(url).follow_redirects(false);
+        job.method = method;
+        Self(job)
+    }
+
+    /// A GET.
+    pub fn get(url: Url) -> Self {
+        Self::new(Method::GET, url)
+    }
+
+    /// Says whether it may be sent again, whatever its method: yes for a POST with an idempotency
+    /// key, and no for a body that can be read only once.
+    pub fn repeatable(mut self, repeatable: bool) -> Self {
+        self.0.repeatable = Some(repeatable);
+        self
+    }
+
+    /// Whether to get a permit for each hop of a redirect. Turn your client's own redirects off:
+    /// nobody checks or paces those.
+    pub fn follow_redirects(self, follows: bool) -> Self {
+        Self(self.0.follow_redirects(follows))
+    }
+}
+
+/// The head of an answer, for a permit's report.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Head(Response);
+
+impl Head {
+    /// A head from its parts.
+    pub fn new(status: StatusCode, headers: HeaderMap) -> Self {
+        Self(Response { status, headers, ..Response::default() })
+    }
+
+    /// The address that answered. Only a private one may redirect to another private one.
+    pub fn peer(mut self, address: Option<IpAddr>) -> Self {
+        self.0.peer = address;
+        self
+    }
+
+    pub(crate) fn into_response(mut self, url: &Url) -> Response {
+        self.0.peer = self.0.peer.or_else(|| address::literal(url));
+        self.0
+    }
+}
+
+/// A [`Peer`] in the extensions is the address that answered.
+impl<B> From<&http::Response<B>> for Head {
+    fn from(response: &http::Response<B>) -> Self {
+        let peer = response.extensions().get::<Peer>().map(|peer| peer.0);
+        Self::new(response.status(), response.headers().clone()).peer(peer)
+    }
+}

@@ -36,12 +36,24 @@ impl Pacing {
     pub fn per_host(&self) -> u32 {
         self.per_host
     }
+
+    /// The cap on the back-off.
+    pub fn max_backoff(&self) -> Duration {
+        self.max_backoff
+    }
 }
 
 /// Builds a [`Pacing`].
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct PacingBuilder(Pacing);
+
+/// Starts from other settings than the defaults.
+impl From<Pacing> for PacingBuilder {
+    fn from(pacing: Pacing) -> Self {
+        Self(pacing)
+    }
+}
 
 impl PacingBuilder {
     /// The least time between two requests to a host, up to a day.

@@ -10,7 +10,7 @@ use rand::{SeedableRng, rngs::SmallRng};
 use retry_policy::{RetryPolicy, RetryPolicyBuilder};
 
 use crate::driver::{Engine, Hosts};
-use crate::protocol::{MAX_BACKOFF, Observer, Policy, Settings};
+use crate::protocol::{Observer, Policy, Settings};
 use crate::{BuildError, Event, HostStore, Transport};
 
 /// Builds a fetcher. Wrong settings are refused by the last call.
@@ -47,7 +47,7 @@ impl Builder {
             user_agent,
             headers: Vec::new(),
             pacing: Pacing::builder(),
-            retry: RetryPolicy::builder().backoff(Duration::from_secs(1), MAX_BACKOFF),
+            retry: RetryPolicy::builder(),
             timeout: Duration::from_secs(30),
             max_body: 10 << 20,
             allow_private: true,
@@ -86,6 +86,19 @@ impl Builder {
     /// By what share the wait before a retry varies: 0.2 by default, from 0 to 1.
     pub fn jitter(self, share: f64) -> Self {
         Self { retry: self.retry.jitter(share), ..self }
+    }
+
+    /// Replaces all the settings of pacing, which include the host's back-off. A later
+    /// [`delay`](Self::delay) or [`per_host`](Self::per_host) changes it further.
+    pub fn pacing(self, pacing: Pacing) -> Self {
+        Self { pacing: pacing.into(), ..self }
+    }
+
+    /// Replaces all the settings of retries, which include their back-off. A later
+    /// [`attempts`](Self::attempts), [`jitter`](Self::jitter) or [`max_wait`](Self::max_wait)
+    /// changes it further.
+    pub fn retry_policy(self, policy: RetryPolicy) -> Self {
+        Self { retry: policy.into(), ..self }
     }
 
     /// Seeds the jitter, so that a test can repeat it.

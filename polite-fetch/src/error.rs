@@ -1,5 +1,7 @@
 //! Why a URL got no answer, or a fetcher cannot be built.
 
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::{fmt, io};
 
 use http::{HeaderMap, StatusCode};
@@ -53,8 +55,7 @@ pub enum ErrorKind {
 }
 
 /// A request that got no whole answer. It displays its cause.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
@@ -63,12 +64,48 @@ pub struct Error {
     /// Part of the body has gone where it cannot be taken back.
     pub(crate) spent: bool,
     unprocessed: bool,
+    source: Option<Source>,
+}
+
+/// It is only ever read, so a panic cannot leave it half changed.
+#[derive(Debug)]
+struct Source(AssertUnwindSafe<Arc<dyn std::error::Error + Send + Sync>>);
+
+impl Clone for Source {
+    fn clone(&self) -> Self {
+        Self(AssertUnwindSafe(Arc::clone(&self.0)))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&**self.source.as_ref()?.0)
+    }
 }
 
 impl Error {
     /// An error, as a transport reports it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), head: None, spent: false, unprocessed: false }
+        Self {
+            kind,
+            message: message.into(),
+            head: None,
+            spent: false,
+            unprocessed: false,
+            source: None,
+        }
+    }
+
+    /// Keeps the error beneath it, for [`source`](std::error::Error::source).
+    #[must_use]
+    pub fn with_source(self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self { source: Some(Source(AssertUnwindSafe(source.into().into()))), ..self }
     }
 
     /// What kind of error it is.
@@ -109,7 +146,7 @@ impl From<io::Error> for Error {
         }
         #[cfg(any(feature = "ureq", feature = "async"))]
         if let Some(tls) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
-            return Self::new(ErrorKind::Tls, crate::tls_failure::describe(tls));
+            return Self::new(ErrorKind::Tls, crate::tls_failure::describe(tls)).with_source(error);
         }
         let kind = match error.kind() {
             _ if is_shortage(&error) => ErrorKind::Resources,
@@ -117,7 +154,7 @@ impl From<io::Error> for Error {
             io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => ErrorKind::Protocol,
             _ => ErrorKind::Connection,
         };
-        Self::new(kind, error.to_string())
+        Self::new(kind, error.to_string()).with_source(error)
     }
 }
 

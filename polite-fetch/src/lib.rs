@@ -28,8 +28,11 @@ mod wait;
 pub use address::{Peer, is_private};
 #[cfg(feature = "async")]
 pub use asynchronous::{
-    AsyncBody, AsyncFetcher, AsyncPending, AsyncPermit, AsyncTransport, Batch, Incoming, Sending,
+    AsyncBody, AsyncFetcher, AsyncPending, AsyncPermit, AsyncTransport, Batch, HyperTransport,
+    Incoming, Sending,
 };
+#[cfg(feature = "ureq")]
+pub use blocking::UreqTransport;
 pub use blocking::{Body, Fetcher, Pending, Permit, Transport};
 pub use builder::Builder;
 pub use content_type::ContentType;
@@ -48,7 +51,8 @@ pub use wait::WaitReason;
 #[doc(no_inline)]
 pub use {
     bytes::Bytes,
-    host_throttle::{Clock, SystemClock, Timestamp},
+    host_throttle::{Clock, Pacing, SystemClock, Timestamp},
     http,
+    retry_policy::RetryPolicy,
     url::Url,
 };

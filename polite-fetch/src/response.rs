@@ -1,9 +1,11 @@
 //! A whole answer.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 use std::time::Duration;
 
 use bytes::Bytes;
+use encoding_rs::{Encoding, UTF_8};
 use http::response::Parts;
 use http::{HeaderMap, HeaderName, StatusCode, Version, header};
 use url::Url;
@@ -66,6 +68,14 @@ impl Response {
     /// The decoded body. It is empty if it went to a file or a writer, or was discarded.
     pub fn body(&self) -> &Bytes {
         &self.body
+    }
+
+    /// The body as text, by its byte-order mark, else the charset of its `Content-Type`, else as
+    /// UTF-8. As in a browser, `ISO-8859-1` means `windows-1252`, and what is malformed becomes
+    /// U+FFFD. It does not look for a charset inside the body.
+    pub fn text(&self) -> Cow<'_, str> {
+        let named = |kind: ContentType| Encoding::for_label(kind.charset()?.as_bytes());
+        self.content_type().and_then(named).unwrap_or(UTF_8).decode(&self.body).0
     }
 
     /// The body still in its content encoding, if [the job](crate::Job::keep_raw_body) asked.

@@ -45,6 +45,11 @@ impl RetryPolicy {
         self.max_wait
     }
 
+    /// The cap on the back-off.
+    pub fn max_backoff(&self) -> Duration {
+        self.cap
+    }
+
     /// What to do now that attempt number `attempt`, counted from 1, has failed.
     pub fn decide(&self, attempt: u32, failure: Failure) -> Decision {
         self.decide_with(attempt, failure, rand::random)
@@ -87,6 +92,13 @@ impl RetryPolicy {
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct RetryPolicyBuilder(RetryPolicy);
+
+/// Starts from other settings than the defaults.
+impl From<RetryPolicy> for RetryPolicyBuilder {
+    fn from(policy: RetryPolicy) -> Self {
+        Self(policy)
+    }
+}
 
 impl RetryPolicyBuilder {
     /// How many attempts to make, the first included: from 1 to 1,000.

@@ -4,6 +4,7 @@
 //! each request and closes its file the moment it is dropped.
 
 use std::error::Error as _;
+use std::fmt;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
@@ -53,13 +54,20 @@ struct Connection {
     _descriptor: Option<Descriptor>,
 }
 
-pub(super) struct Client {
+/// The async fetcher's ready transport. [Build](crate::Builder::build_async_transport) one to wrap it.
+pub struct HyperTransport {
     connector: Connector,
     origins: Origins,
     pool: Arc<Pool<Connection>>,
 }
 
-impl Client {
+impl fmt::Debug for HyperTransport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HyperTransport").finish_non_exhaustive()
+    }
+}
+
+impl HyperTransport {
     pub(super) fn new(network: &Network, concurrency: usize) -> Result<Self, BuildError> {
         let pool = Pool::new(IDLE_CONNECTIONS.max(concurrency + concurrency / 2));
         Ok(Self { connector: Connector::new(network)?, origins: Origins::default(), pool })
@@ -168,6 +176,7 @@ impl Client {
             None if connection.is_http1() => is_broken && reused && !connection.heard.load(Relaxed),
             None => is_broken && (reused || is_unsent),
         };
+        let error = error.with_source(cause);
         if is_unprocessed { error.unprocessed() } else { error }
     }
 
@@ -209,7 +218,7 @@ impl Client {
     }
 }
 
-impl AsyncTransport for Client {
+impl AsyncTransport for HyperTransport {
     fn send<'a>(&'a self, request: &'a Request) -> Sending<'a> {
         Box::pin(self.exchange(request))
     }
@@ -339,7 +348,9 @@ impl Stream for Receiving {
             match ready!(frame).map(|frame| frame.map(|frame| frame.into_data())) {
                 Some(Ok(Ok(data))) => return Poll::Ready(Some(Ok(data))),
                 Some(Ok(Err(_trailers))) => {}
-                Some(Err(error)) => return Poll::Ready(Some(Err(translate(&error)))),
+                Some(Err(error)) => {
+                    return Poll::Ready(Some(Err(translate(&error).with_source(error))));
+                }
                 None => {
                     let open = |connection: &Connection| {
                         matches!(connection.sender, Sender::Http1(_, Some(_)))

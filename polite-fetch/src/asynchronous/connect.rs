@@ -169,7 +169,7 @@ async fn race(uri: &Uri, addresses: Vec<IpAddr>) -> Result<TcpStream, Error> {
             trying.push(async move {
                 let _spare = spare;
                 let connected = TcpStream::connect((address, net::port(uri))).await;
-                connected.map_err(|cause| net::not_connected(uri, address, &cause))
+                connected.map_err(|cause| net::not_connected(uri, address, cause))
             });
         }
         match tokio::time::timeout(HEAD_START, trying.next()).await {

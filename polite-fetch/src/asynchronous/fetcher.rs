@@ -11,7 +11,7 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
-use super::client::Client;
+use super::client::HyperTransport;
 use super::deadline::Deadline;
 use super::incoming::Incoming;
 use super::member::Member;
@@ -56,6 +56,15 @@ impl Builder {
         self
     }
 
+    /// Builds the ready transport alone, with the proxy, roots and resolver set so far. Wrap it, and
+    /// give the result to [`async_transport`](Self::async_transport).
+    ///
+    /// # Errors
+    /// If one of those settings is wrong.
+    pub fn build_async_transport(&self) -> Result<HyperTransport, BuildError> {
+        HyperTransport::new(&self.network, self.concurrency.min(100_000))
+    }
+
     /// Builds the async fetcher. Without a [clock](Self::clock) it runs on tokio's, which tests
     /// can pause.
     ///
@@ -74,7 +83,7 @@ impl Builder {
             if own_transport { concurrency } else { concurrency.min(descriptors::capacity()) };
         let transport = match (self.async_transport, self.transport) {
             (Some(transport), _) => transport,
-            (None, None) => Arc::new(Client::new(&self.network, concurrency)?),
+            (None, None) => Arc::new(HyperTransport::new(&self.network, concurrency)?),
             // Ignoring it would send a test's requests to the real network.
             (None, Some(_)) => {
                 return Err(BuildError::new("the async fetcher needs `async_transport`"));

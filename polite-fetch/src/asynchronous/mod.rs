@@ -14,6 +14,7 @@ mod transport;
 mod watched;
 
 pub use batch::Batch;
+pub use client::HyperTransport;
 pub use fetcher::AsyncFetcher;
 pub use incoming::Incoming;
 pub use permit::{AsyncPending, AsyncPermit};

@@ -73,7 +73,7 @@ impl Exchange {
             ureq::Error::BadUri(_) => ErrorKind::InvalidUrl,
             _ => ErrorKind::Protocol,
         };
-        Error::new(kind, error.to_string())
+        Error::new(kind, error.to_string()).with_source(error)
     }
 }
 
@@ -122,7 +122,7 @@ impl Opener {
             TcpConnector::default().connect(&timed, None::<()>).map_err(|error| {
                 match (error, details.addrs.last()) {
                     (ureq::Error::Io(cause), Some(last)) => {
-                        carry(net::not_connected(details.uri, last.ip(), &cause))
+                        carry(net::not_connected(details.uri, last.ip(), cause))
                     }
                     (other, _) => other,
                 }

@@ -27,6 +27,16 @@ pub struct Fetcher {
 }
 
 impl Builder {
+    /// Builds the ready transport alone, with the proxy, roots and resolver set so far. Wrap it, and
+    /// give the result to [`transport`](Self::transport).
+    ///
+    /// # Errors
+    /// If one of those settings is wrong.
+    #[cfg(feature = "ureq")]
+    pub fn build_transport(&self) -> Result<super::ureq::UreqTransport, BuildError> {
+        super::ureq::UreqTransport::new(&self.network)
+    }
+
     /// Builds the blocking fetcher.
     ///
     /// # Errors
@@ -37,7 +47,7 @@ impl Builder {
         let transport = match self.transport {
             Some(transport) => transport,
             #[cfg(feature = "ureq")]
-            None => Arc::new(super::ureq::Ureq::new(&self.network)?),
+            None => Arc::new(super::ureq::UreqTransport::new(&self.network)?),
             #[cfg(not(feature = "ureq"))]
             None => return Err(BuildError::new("give a transport, or enable the `ureq` feature")),
         };

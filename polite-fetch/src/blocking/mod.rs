@@ -9,6 +9,8 @@ mod transport;
 #[cfg(feature = "ureq")]
 mod ureq;
 
+#[cfg(feature = "ureq")]
+pub use self::ureq::UreqTransport;
 pub use fetcher::Fetcher;
 pub use permit::{Pending, Permit};
 pub use transport::{Body, Transport};

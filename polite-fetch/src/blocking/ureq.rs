@@ -3,6 +3,7 @@
 //! ureq cannot be told to close idle connections. So each agent keeps one connection, and the
 //! agents are in a pool of our own.
 
+use std::fmt;
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -18,7 +19,8 @@ use crate::{Body, BuildError, Error, ErrorKind, Peer, Request, Transport};
 
 const IDLE_CONNECTIONS: usize = 128;
 
-pub(super) struct Ureq {
+/// The blocking fetcher's ready transport. [Build](crate::Builder::build_transport) one to wrap it.
+pub struct UreqTransport {
     proxies: Proxies,
     trust: Trust,
     tls_config: OnceLock<TlsConfig>,
@@ -34,7 +36,13 @@ struct Connection {
     _descriptor: Descriptor,
 }
 
-impl Ureq {
+impl fmt::Debug for UreqTransport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("UreqTransport").finish_non_exhaustive()
+    }
+}
+
+impl UreqTransport {
     pub(super) fn new(network: &Network) -> Result<Self, BuildError> {
         Ok(Self {
             proxies: network.proxies()?,
@@ -114,7 +122,7 @@ fn for_ureq(proxy: &Proxy) -> Result<ureq::Proxy, Error> {
     builder.build().map_err(|cause| Error::new(ErrorKind::Proxy, cause.to_string()))
 }
 
-impl Transport for Ureq {
+impl Transport for UreqTransport {
     fn send(&self, request: &Request) -> Result<http::Response<Body>, Error> {
         let origin = &request.url()[..Position::BeforePath];
         let mut outgoing = http::Request::new(());

@@ -52,7 +52,7 @@ impl Dns {
                 );
             }
             let kind = if is_passing(&cause) { ErrorKind::Connection } else { ErrorKind::Dns };
-            Error::new(kind, format!("cannot resolve {host}: {cause}"))
+            Error::new(kind, format!("cannot resolve {host}: {cause}")).with_source(cause)
         })?;
         let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
         if cache.len() >= MAX_NAMES {

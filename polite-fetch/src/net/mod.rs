@@ -84,17 +84,17 @@ pub(crate) fn permitted(
 }
 
 /// Why no connection to `uri` could be made at `address`.
-pub(crate) fn not_connected(uri: &Uri, address: IpAddr, cause: &io::Error) -> Error {
+pub(crate) fn not_connected(uri: &Uri, address: IpAddr, cause: io::Error) -> Error {
     let no_port = match cause.kind() {
         io::ErrorKind::AddrInUse => true,
         // A machine without IPv6 says the same of every IPv6 address, and some of 0.0.0.0.
         io::ErrorKind::AddrNotAvailable => address.is_ipv4() && !address.is_unspecified(),
         _ => false,
     };
-    let ours = no_port || is_shortage(cause);
+    let ours = no_port || is_shortage(&cause);
     let kind = if ours { ErrorKind::Resources } else { ErrorKind::Connection };
     let host = uri.host().unwrap_or_default();
-    Error::new(kind, format!("cannot connect to {host}:{}: {cause}", port(uri)))
+    Error::new(kind, format!("cannot connect to {host}:{}: {cause}", port(uri))).with_source(cause)
 }
 
 /// Browsers leave a few characters bare that `Uri` refuses.

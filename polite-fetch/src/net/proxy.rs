@@ -17,7 +17,8 @@ impl ProxyName {
     pub(crate) fn unreachable(&self, cause: Error) -> Error {
         match cause.kind() {
             ErrorKind::Resources => cause,
-            _ => Error::new(ErrorKind::Proxy, format!("{} cannot be reached: {cause}", self.0)),
+            _ => Error::new(ErrorKind::Proxy, format!("{} cannot be reached: {cause}", self.0))
+                .with_source(cause),
         }
     }
 

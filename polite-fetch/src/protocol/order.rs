@@ -10,7 +10,7 @@ use super::answer::{Class, cause, screen};
 use super::host::Host;
 use super::job::{Job, Phase, Role};
 use super::origin::{Standing, UNREACHABLE_FOR};
-use super::policy::{MAX_BACKOFF, Policy};
+use super::policy::Policy;
 use super::step::{Finding, Step};
 use crate::{Error, EventKind, Outcome, Response, Unreachable, WaitReason};
 
@@ -111,7 +111,7 @@ impl Policy {
         }
 
         // 4. A retry waits for its own time, while other jobs use the host.
-        if job.not_before.since(now) > self.max_wait().max(MAX_BACKOFF) {
+        if job.not_before.since(now) > self.max_wait().max(self.0.retry.max_backoff()) {
             return self.defer(job, host, now, job.not_before, WaitReason::RetryAfter, None);
         }
         if now < job.not_before {

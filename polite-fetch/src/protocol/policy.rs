@@ -16,9 +16,6 @@ use super::step::Step;
 use crate::request::check_address;
 use crate::{Error, ErrorKind, Event, Request, address};
 
-/// A job's own wait that is longer than this came from `Retry-After`.
-pub(crate) const MAX_BACKOFF: Duration = Duration::from_secs(60);
-
 pub(crate) struct Settings {
     pub(crate) product_token: String,
     /// The headers for any origin.
@@ -93,7 +90,8 @@ impl Policy {
     /// The longest that any step can make a job wait, be it for the site, the delay, a back-off
     /// or a rest.
     pub fn longest_wait(&self) -> Duration {
-        self.max_wait().max(self.delay()).max(MAX_BACKOFF).max(self.timeout())
+        let backoff = self.0.retry.max_backoff().max(self.0.pacing.max_backoff());
+        self.max_wait().max(self.delay()).max(backoff).max(self.timeout())
     }
 
     /// Whether it has a cookie jar. That takes the `cookies` feature.

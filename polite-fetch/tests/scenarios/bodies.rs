@@ -176,3 +176,15 @@ pub(crate) fn the_raw_body_is_as_sent(rig: &Rig) {
         assert!(decoded == b"page" && response.body() == "page");
     }
 }
+
+pub(crate) fn text_goes_by_the_charset(rig: &Rig) {
+    for (kind, bytes, text) in [
+        ("text/plain; charset=ISO-8859-1", &b"\xE9\x80"[..], "é€"),
+        ("text/plain; charset=\"shift_jis\"", b"\x93\xFA", "日"),
+        ("text/plain; charset=latin1", b"\xEF\xBB\xBF\xC3\xA9", "é"),
+        ("text/plain; charset=nonsense", b"\xC3\xA9\xFF", "é\u{FFFD}"),
+    ] {
+        rig.web.on(A, [Reply::ok(bytes).header("content-type", kind)]);
+        assert_eq!(rig.fetcher().get(A).into_result().unwrap().text(), text);
+    }
+}

@@ -31,14 +31,15 @@ table! {
         hops_and_retries_are_paced retry_after_pauses_the_host backoff_doubles_and_halves
         a_long_wait_is_deferred robots_waits_for_a_pause;
     retries: what_is_retried retries_double_to_the_cap jitter_is_bounded_and_seeded
-        retry_after_in_every_form;
+        retry_after_in_every_form both_backoffs_can_be_tuned;
     requests: every_hop_is_checked redirects_end bad_urls_fail credentials_stay_with_their_origin
         credentials_reach_no_log a_job_cannot_change_the_agent_or_the_framing
         only_private_leads_to_private private_addresses_can_be_forbidden the_observer_hears_why
         bad_settings_are_refused;
     bodies: a_whole_body_needs_no_trailer the_limit_holds_between_codings a_redirect_needs_no_body
         encodings_are_undone the_limit_counts_decoded_bytes head_has_no_body
-        a_file_is_whole_or_absent a_writer_gets_the_body_once the_raw_body_is_as_sent;
+        a_file_is_whole_or_absent a_writer_gets_the_body_once the_raw_body_is_as_sent
+        text_goes_by_the_charset;
     store: two_fetchers_are_as_polite_as_one a_failing_store_stops_requests
         a_lost_swap_is_decided_again a_dead_workers_hold_lapses a_host_survives_as_bytes
         a_clock_that_is_set_back_lengthens_no_wait;

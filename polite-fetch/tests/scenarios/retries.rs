@@ -64,3 +64,18 @@ pub(crate) fn retry_after_in_every_form(rig: &Rig) {
         assert_eq!(got, (outcome.into(), seconds), "{reply:?}");
     }
 }
+
+pub(crate) fn both_backoffs_can_be_tuned(rig: &Rig) {
+    use polite_fetch::{Pacing, RetryPolicy};
+
+    let retries = RetryPolicy::builder().backoff(secs(100), secs(150)).jitter(0.0).build().unwrap();
+    rig.web.on(A, [Reply::status(500)]);
+    assert_eq!(rig.with(|b| b.retry_policy(retries).attempts(3).max_wait(secs(1))).ask(A), "500");
+    assert_eq!(rig.sleeps(), [100., 150.]);
+
+    let (rig, pacing) = (rig.fresh(), Pacing::builder().backoff(secs(5), secs(8)).build().unwrap());
+    rig.web.on(A, [Reply::status(503)]);
+    let fetcher = rig.with(|b| b.pacing(pacing).attempts(1));
+    (0..3).for_each(|_| assert_eq!(fetcher.ask(A), "503"));
+    assert_eq!(rig.sleeps(), [5., 8.]);
+}

@@ -46,6 +46,14 @@ pub trait Frontier: Send {
     /// Leases up to `hosts` hosts that are due, each with up to `urls` URLs.
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>>;
 
+    /// Leases the named host without URLs, whether or not it is due. `None` if it is leased already.
+    ///
+    /// # Errors
+    /// A store need not be able to, and then says so.
+    fn lease_host(&mut self, _host: &str) -> Result<Option<Lease>> {
+        Err(Error::new(ErrorKind::Other, "this frontier cannot lease a host by its name"))
+    }
+
     /// Takes reports, one to a lease. Each gets a renewal, or `None` if its lease is released or
     /// lost. Of a lost lease's report, only the links and the pause count.
     fn report(&mut self, reports: &[Report]) -> Result<Vec<Option<Renewal>>>;

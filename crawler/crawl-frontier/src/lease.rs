@@ -125,7 +125,7 @@ pub struct Renewal {
     /// The ready URL nearest to where the [report](Report::sample) asked, of those that this lease
     /// did not hold. It is chosen before `urls`, and is held like them. A postponed URL whose time
     /// has come is taken only if there is no other. Beyond 10,000 ready URLs, a
-    /// [`Folder`](crate::Folder) estimates the place.
+    /// folder estimates the place.
     pub sample: Option<Queued>,
     /// Until when the host is paused, by anyone.
     pub paused_until: SystemTime,

@@ -2,7 +2,9 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod conformance;
+mod entry;
 mod error;
+#[cfg(feature = "folder")]
 mod folder;
 mod frontier;
 mod lease;
@@ -14,8 +16,10 @@ mod url;
 
 #[cfg(feature = "redis")]
 pub use self::redis::{RedisFrontier, RedisHosts, Worker};
+pub use entry::Entry;
 pub use error::{Error, ErrorKind, Result};
-pub use folder::{AnswerCount, Entry, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest};
+#[cfg(feature = "folder")]
+pub use folder::{AnswerCount, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest};
 pub use frontier::{Counts, Frontier, Notice, Outlook, Session};
 pub use lease::{Lease, Postponed, Release, Renewal, Report};
 pub use url::{Link, Outcome, Queued, Visit, host_of};

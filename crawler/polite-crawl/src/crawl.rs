@@ -1,6 +1,7 @@
 //! Setting up a crawl, and running it.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use polite_fetch::{AsyncFetcher, Url};
 use crate::runtime::{self, Inbox};
 use crate::scope::Patterns;
 use crate::setup::Setup;
-use crate::{Error, Handle, Page, Result, Scope, Sink, Summary};
+use crate::{Error, Handle, HookFetcher, Page, Result, Scope, Sink, Summary};
 
 /// Builds a [`Crawl`].
 ///
@@ -19,7 +20,7 @@ use crate::{Error, Handle, Page, Result, Scope, Sink, Summary};
 /// assets and an archive. A run with no seeds, and any run on a shared frontier, takes over those
 /// that it does not set.
 #[must_use]
-pub struct CrawlBuilder(Setup, AsyncFetcher);
+pub struct CrawlBuilder(Setup, AsyncFetcher, Arc<Inbox>);
 
 impl CrawlBuilder {
     /// Adds a URL to start from. Credentials in it, and the fetcher's own headers, go to its
@@ -123,6 +124,24 @@ impl CrawlBuilder {
         self
     }
 
+    /// Like [`on_page`](Self::on_page), for a step that needs other URLs, such as an API call for
+    /// each page. A `get` on the crawl's fetcher would not share the crawl's pace; this does.
+    pub fn on_page_fetching(
+        self,
+        step: impl Fn(&mut Page, &HookFetcher<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        let inbox = Arc::clone(&self.2);
+        self.on_page(move |page| {
+            let fetcher = HookFetcher::new(&inbox);
+            // A step may well unwrap the error of a crawl that is stopping. That fails no page.
+            let ended = catch_unwind(AssertUnwindSafe(|| step(page, &fetcher)));
+            page.is_abandoned |= fetcher.was_cut_off();
+            if let (Err(panic), false) = (ended, page.is_abandoned) {
+                resume_unwind(panic);
+            }
+        })
+    }
+
     /// Skips the URLs for which `keep`, given the URL and its depth, is false. It is asked last,
     /// for every link, so it should be quick.
     pub fn filter(mut self, keep: impl FnMut(&str, u32) -> bool + Send + 'static) -> Self {
@@ -161,7 +180,7 @@ impl CrawlBuilder {
     /// # Errors
     /// [`Error::Settings`], if one is wrong.
     pub fn build(self) -> Result<Crawl> {
-        let Self(setup, fetcher) = self;
+        let Self(setup, fetcher, inbox) = self;
         Patterns::new(&setup.plan)?;
         if let Some(seed) =
             setup.seeds.iter().find(|seed| !matches!(seed.scheme(), "http" | "https"))
@@ -182,7 +201,7 @@ impl CrawlBuilder {
         if setup.frontier.is_some() && setup.refresh {
             return Err(Error::Settings("a shared crawl cannot be refreshed".into()));
         }
-        Ok(Crawl { setup, fetcher, inbox: Arc::new(Inbox::new()) })
+        Ok(Crawl { setup, fetcher, inbox })
     }
 }
 
@@ -198,7 +217,7 @@ impl Crawl {
     /// user agent, the delay, the concurrency and the transport. The crawl keeps its hosts in its
     /// frontier, apart from those of other calls to that fetcher.
     pub fn builder(dir: impl Into<PathBuf>, fetcher: AsyncFetcher) -> CrawlBuilder {
-        CrawlBuilder(Setup::new(dir.into()), fetcher)
+        CrawlBuilder(Setup::new(dir.into()), fetcher, Arc::new(Inbox::new()))
     }
 
     /// A handle to watch and stop it.

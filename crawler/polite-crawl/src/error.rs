@@ -24,6 +24,9 @@ pub enum Error {
     /// A task of the crawl ended without a word: its runtime shut down, or a transport panicked.
     #[error("the crawl was cut off; it goes on when it is run again")]
     CutOff,
+    /// A hook waited in vain for this host, which another worker held.
+    #[error("another worker has held {0} for longer than the longest wait")]
+    HostTaken(String),
 }
 
 /// For the archive's files.

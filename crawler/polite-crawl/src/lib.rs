@@ -29,7 +29,7 @@ pub use read::{
     Answers, Audit, Changes, DeadSeed, HostAudit, HostRecord, LinkRecord, PageRecord, Reader,
     Reasons, Revision, Version, VersionRecord,
 };
-pub use runtime::Handle;
+pub use runtime::{Handle, HookFetcher};
 #[cfg(feature = "redis")]
 pub use shared_pacing::RedisPacing;
 pub use store::FleetManners;

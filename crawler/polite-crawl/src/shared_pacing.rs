@@ -3,13 +3,12 @@
 use std::io;
 use std::time::Duration;
 
-use crawl_frontier::RedisHosts;
 use polite_fetch::{HostStore, Timestamp};
 
 use crate::Result;
 
 /// Lets fetchers in any number of processes share pacing, pauses and robots.txt, without a crawl.
-/// Needs the `redis` feature.
+/// Needs the `redis` feature. The crate `polite-redis` has the same without the crawler.
 ///
 /// ```no_run
 /// use polite_crawl::{RedisPacing, polite_fetch::AsyncFetcher};
@@ -19,7 +18,7 @@ use crate::Result;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
-pub struct RedisPacing(RedisHosts);
+pub struct RedisPacing(polite_redis::RedisPacing);
 
 impl RedisPacing {
     /// Connects to one server or a Cluster. All who give the same `name` share their hosts, and
@@ -28,16 +27,16 @@ impl RedisPacing {
     /// # Errors
     /// If Redis cannot be reached, or may evict keys.
     pub fn connect(url: &str, name: &str) -> Result<Self> {
-        Ok(Self(RedisHosts::connect(url, name)?))
+        Ok(Self(polite_redis::RedisPacing::connect(url, name)?))
     }
 }
 
 impl HostStore for RedisPacing {
     fn load(&self, host: &str) -> io::Result<(Vec<u8>, Timestamp)> {
-        self.0.load(host).map(|(bytes, now)| (bytes, now.into())).map_err(io::Error::other)
+        self.0.load(host)
     }
 
     fn swap(&self, host: &str, old: &[u8], new: &[u8], keep: Duration) -> io::Result<bool> {
-        self.0.swap(host, old, new, keep).map_err(io::Error::other)
+        self.0.swap(host, old, new, keep)
     }
 }

@@ -18,7 +18,8 @@ fn no_crate_depends_on_a_forbidden_neighbour() {
         let allowed: &[&str] = match name {
             "scrapekit-cli" | "scrapekit-manual" => continue,
             "polite-fetch" => &["robots-rfc9309", "host-throttle", "scrapekit-retry-policy"],
-            "polite-crawl" => &["polite-fetch", "page-links", "crawl-frontier"],
+            "polite-crawl" => &["polite-fetch", "polite-redis", "page-links", "crawl-frontier"],
+            "polite-redis" => &["polite-fetch", "crawl-frontier"],
             _ => &[],
         };
         for dependency in package["dependencies"].as_array().unwrap() {

@@ -1,35 +1,14 @@
-//! The record of one URL.
-
-use std::time::SystemTime;
+//! Reading the record of one URL.
 
 use rusqlite::Row;
 
 use super::database::{Database, outcome};
 use crate::time::from_micros;
-use crate::{Outcome, Result};
+use crate::{Entry, Result};
 
 pub(super) const ENTRIES: &str =
     "SELECT id, url, outcome, depth, tag, (SELECT url FROM urls WHERE id = page.referrer),
                        reason, attempts, at, status, details FROM urls AS page";
-
-/// All that a folder knows of a URL, but its links. The fields are as in [`Visit`](crate::Visit)
-/// and [`Queued`](crate::Queued).
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "the type's documentation covers them")]
-pub struct Entry {
-    pub(super) id: i64,
-    pub url: String,
-    pub outcome: Outcome,
-    pub depth: u32,
-    pub tag: u32,
-    pub referrer: Option<String>,
-    pub reason: Option<String>,
-    pub attempts: u32,
-    pub at: Option<SystemTime>,
-    pub status: Option<u16>,
-    pub details: Vec<u8>,
-}
 
 impl Entry {
     pub(super) fn find(database: &Database, url: &str) -> Result<Option<Self>> {

@@ -62,6 +62,10 @@ impl Frontier for Folder {
         self.lease_due(hosts, urls)
     }
 
+    fn lease_host(&mut self, host: &str) -> Result<Option<Lease>> {
+        self.lease_named(host)
+    }
+
     fn report(&mut self, reports: &[Report]) -> Result<Vec<Option<Renewal>>> {
         self.lapse()?;
         // All links are in before any URL is handed out, so that an empty renewal means it.

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::backlog::Backlog;
 use super::database::Database;
-use super::entry::Entry;
+use crate::Entry;
 use crate::recent::Recent;
 use crate::time::to_micros;
 use crate::{Counts, Link, Notice, Outcome, Result, Session};

@@ -21,6 +21,18 @@ const DUE: &str = "
     FROM hosts LEFT JOIN host_states ON host = id WHERE awaited = 0 AND due <= ?1
     ORDER BY due LIMIT ?2";
 
+/// A host's number, and its lease without a token or URLs.
+fn read_host(row: &rusqlite::Row<'_>) -> rusqlite::Result<(i64, Lease)> {
+    let lease = Lease {
+        lapsed: row.get(2)?,
+        paused_until: from_micros(row.get(3)?),
+        pages: row.get(4)?,
+        state: row.get::<_, Option<Vec<u8>>>(5)?.unwrap_or_default(),
+        ..Lease::new(row.get::<_, String>(1)?, 0)
+    };
+    Ok((row.get(0)?, lease))
+}
+
 fn url_id(queued: &Queued) -> i64 {
     queued.key.first_chunk().copied().map_or(0, i64::from_le_bytes)
 }
@@ -53,26 +65,28 @@ impl Folder {
 
     pub(super) fn lease_due(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
         self.lapse()?;
-        let due = self.database.rows(DUE, (self.micros(), hosts.min(1 << 20)), |row| {
-            let lease = Lease {
-                lapsed: row.get(2)?,
-                paused_until: from_micros(row.get(3)?),
-                pages: row.get(4)?,
-                state: row.get::<_, Option<Vec<u8>>>(5)?.unwrap_or_default(),
-                ..Lease::new(row.get::<_, String>(1)?, 0)
-            };
-            Ok((row.get(0)?, lease))
-        })?;
-        let mut leases = Vec::new();
-        for (host, lease) in due {
-            self.database.write("UPDATE hosts SET due = NULL, held = 1 WHERE id = ?", [host])?;
-            self.tokens += 1;
-            let token = self.tokens;
-            let held = Held { host, token, expires: self.expiry(), out: HashMap::default() };
-            self.leases.insert(lease.host.clone(), held);
-            leases.push(Lease { token, urls: self.hand_out(&lease.host, urls)?, ..lease });
+        let due = self.database.rows(DUE, (self.micros(), hosts.min(1 << 20)), read_host)?;
+        due.into_iter().map(|(host, lease)| self.grant(host, lease, urls)).collect()
+    }
+
+    pub(super) fn lease_named(&mut self, name: &str) -> Result<Option<Lease>> {
+        self.lapse()?;
+        if self.leases.contains_key(name) {
+            return Ok(None);
         }
-        Ok(leases)
+        let id = self.host_id(name)?;
+        let sql = "SELECT id, name, held, paused_until, pages, state FROM hosts LEFT JOIN host_states ON host = id WHERE id = ?";
+        let found = self.database.row(sql, [id], read_host)?;
+        found.map(|(host, lease)| self.grant(host, lease, 0)).transpose()
+    }
+
+    fn grant(&mut self, host: i64, lease: Lease, urls: usize) -> Result<Lease> {
+        self.database.write("UPDATE hosts SET due = NULL, held = 1 WHERE id = ?", [host])?;
+        self.tokens += 1;
+        let token = self.tokens;
+        let held = Held { host, token, expires: self.expiry(), out: HashMap::default() };
+        self.leases.insert(lease.host.clone(), held);
+        Ok(Lease { token, urls: self.hand_out(&lease.host, urls)?, ..lease })
     }
 
     fn hand_out(&mut self, name: &str, want: usize) -> Result<Vec<Queued>> {

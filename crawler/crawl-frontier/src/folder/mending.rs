@@ -1,8 +1,9 @@
 //! Going back to URLs that have ended.
 
 use super::edge::{self, Edge};
-use super::entry::{ENTRIES, Entry};
+use super::entry::ENTRIES;
 use super::handle::Folder;
+use crate::Entry;
 use crate::{Link, Outcome, Result, host_of};
 
 impl Folder {

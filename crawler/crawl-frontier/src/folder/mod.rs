@@ -18,7 +18,6 @@ mod sample;
 mod tally;
 mod urls;
 
-pub use entry::Entry;
 pub use handle::Folder;
 pub use reader::{FolderReader, HostSummary, LinkEntry};
 pub use requests::LoggedRequest;

@@ -5,9 +5,10 @@ use std::time::SystemTime;
 
 use super::database::Database;
 use super::edge::{Edge, edges};
-use super::entry::{ENTRIES, Entry};
+use super::entry::ENTRIES;
 use super::requests::LoggedRequest;
 use super::tally::{self, AnswerCount};
+use crate::Entry;
 use crate::time::from_micros;
 use crate::{Counts, Result};
 

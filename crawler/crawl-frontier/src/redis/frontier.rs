@@ -160,6 +160,13 @@ impl RedisFrontier {
             .collect()
     }
 
+    fn take_lease(&mut self, granted: Granted, token: u64, urls: usize) -> Result<Lease> {
+        let (host, state, lapsed, paused_until, pages, members) = granted;
+        let urls = self.hand_out(&host, token, members, urls)?;
+        let paused_until = self.clock.decode(paused_until);
+        Ok(Lease { state, lapsed, paused_until, pages, urls, ..Lease::new(host, token) })
+    }
+
     /// Spreads a wish for `hosts` over the shards that have some due.
     fn claim(&mut self, hosts: usize) -> Result<Claim> {
         if self.due.as_ref().is_none_or(|due| due.iter().all(|hosts| *hosts == 0)) {
@@ -294,18 +301,17 @@ impl Frontier for RedisFrontier {
         let granted: Vec<Vec<Granted>> = self.server.write_all(&calls)?;
         self.unanswered = None;
         self.due = None;
-        let lease = |(host, state, lapsed, paused_until, pages, members): Granted| {
-            let urls = self.hand_out(&host, token, members, urls)?;
-            Ok(Lease {
-                state,
-                lapsed,
-                paused_until: self.clock.decode(paused_until),
-                pages,
-                urls,
-                ..Lease::new(host, token)
-            })
-        };
-        granted.into_iter().flatten().map(lease).collect()
+        granted.into_iter().flatten().map(|granted| self.take_lease(granted, token, urls)).collect()
+    }
+
+    fn lease_host(&mut self, host: &str) -> Result<Option<Lease>> {
+        self.refresh_time()?;
+        let token = *self.unanswered_token.get_or_insert_with(rand::random);
+        let call = self.on_shard(shard_of(host), "lease_host").arg((host, token, self.term()));
+        let mut granted: Vec<Granted> = self.server.write(&call)?;
+        self.unanswered_token = None;
+        self.due = None;
+        granted.pop().map(|granted| self.take_lease(granted, token, 0)).transpose()
     }
 
     fn report(&mut self, reports: &[Report]) -> Result<Vec<Option<Renewal>>> {

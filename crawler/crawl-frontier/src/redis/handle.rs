@@ -55,6 +55,8 @@ pub struct RedisFrontier {
     pub(super) out: HashMap<(String, u64), HashSet<Vec<u8>>>,
     /// That of a call to `lease` that failed, for the same call again.
     pub(super) unanswered: Option<Claim>,
+    /// The token of a call to `lease_host` that failed.
+    pub(super) unanswered_token: Option<u64>,
     /// How many hosts each shard had due, if a scan has just been made.
     pub(super) due: Option<Vec<usize>>,
     /// The seeds of the last notices. Announced again, they would be stored once for each worker.
@@ -88,6 +90,7 @@ impl RedisFrontier {
             sent: Recent::default(),
             out: HashMap::default(),
             unanswered: None,
+            unanswered_token: None,
             due: None,
             heard: HashSet::default(),
             seeds_noticed: 0,

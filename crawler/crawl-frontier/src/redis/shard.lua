@@ -197,6 +197,20 @@ function operations.lease()
   return granted
 end
 
+-- Leases one host by its name. If the token holds it already, the reply to this call was lost.
+function operations.lease_host()
+  local name, token, term = arg(), arg(), number()
+  lapse()
+  local host = load(name)
+  if host.token ~= '' and host.token ~= token then return {} end
+  local granted = { name, host.state, host.held and 1 or 0, host.paused, host.pages, {} }
+  host.token, host.held = token, true
+  save(name, host)
+  unschedule(name)
+  redis.call('ZADD', leases, now + term, name)
+  return { granted }
+end
+
 -- Answers with the host's pause, or -1 if the lease has ended, with the front of its queue, and
 -- with the members from which the worker takes a sample.
 function operations.report()

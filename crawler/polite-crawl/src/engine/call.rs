@@ -5,7 +5,7 @@ use std::time::Duration;
 use crawl_frontier::{Lease, LoggedRequest, Outlook, Renewal, Report};
 use polite_fetch::Timestamp;
 
-use super::message::SessionId;
+use super::message::{Order, SessionId};
 use crate::page::Output;
 
 /// A report whose visits are still to be made, by storing its outputs.
@@ -24,8 +24,10 @@ pub(crate) enum Call {
     Pause(String, Timestamp),
     /// Records why the named host's URLs stay queued.
     Explain(String, String),
-    /// Replies with [`Reply::Pause`].
-    AskPause(SessionId, String),
+    /// Replies with [`Reply::Pause`], whose order it makes with the function.
+    AskPause(SessionId, String, fn(Timestamp) -> Order),
+    /// Replies with [`Reply::HostLease`].
+    LeaseHost(String),
     /// Replies with [`Reply::Renewals`].
     Report(Vec<Draft>),
     /// Queues a URL that was fetched once more. Only a crawl with one worker can.
@@ -46,7 +48,8 @@ pub(crate) enum Call {
 
 #[derive(Debug)]
 pub(crate) enum Reply {
-    Pause(SessionId, Timestamp),
+    Pause(SessionId, Order),
+    HostLease(Option<Lease>),
     Renewals(Vec<Option<Renewal>>),
     Outlook(Outlook),
     Reserved(u64),

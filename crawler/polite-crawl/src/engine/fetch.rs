@@ -80,7 +80,7 @@ impl Fetch {
 }
 
 /// The user's credentials go only to the origin of a seed.
-fn with_credentials(job: Job, seeds: &[Url]) -> Job {
+pub(super) fn with_credentials(job: Job, seeds: &[Url]) -> Job {
     let fitting = seeds.iter().filter(|seed| keeps_credentials(seed, job.url()));
     match fitting.min_by_key(|seed| seed.scheme() != job.url().scheme()) {
         Some(seed) => job.with_credentials_of(seed),

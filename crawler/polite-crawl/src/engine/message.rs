@@ -1,7 +1,7 @@
 //! What the scheduler and its sessions say to each other.
 
 use crawl_frontier::{Lease, LoggedRequest, Postponed, Queued, Release};
-use polite_fetch::{Timestamp, Url, WaitReason};
+use polite_fetch::{Fetched, Job, Timestamp, Url, WaitReason};
 
 use super::loops::Redirect;
 use crate::page::Output;
@@ -9,12 +9,34 @@ use crate::page::Output;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SessionId(pub(super) u64);
 
+/// Tells one job of a hook from another.
+pub(crate) type Ticket = u64;
+
+/// A request that a hook makes. It is no page, and in no queue.
+#[derive(Clone, Debug)]
+pub(crate) struct HookJob {
+    pub(super) ticket: Ticket,
+    pub(super) job: Job,
+    /// No session has taken a step for it yet.
+    pub(super) is_new: bool,
+}
+
+/// Why a hook's job has no result.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Unserved {
+    /// The run is stopping, or the lease on the host is lost.
+    CutOff,
+    /// Another worker has held the host for the longest wait.
+    HostTaken,
+}
+
 /// What a session starts with.
 #[derive(Clone, Debug)]
 pub(crate) struct Assignment {
     pub(crate) lease: Lease,
     /// The seeds on this host, with their credentials.
     pub(crate) seeds: Vec<Url>,
+    pub(super) hook_jobs: Vec<HookJob>,
     /// A page limit allows no further URLs.
     pub(super) is_last: bool,
     /// The local time at which the lease may lapse, if it can.
@@ -38,6 +60,10 @@ pub(crate) enum Order {
     Pause(Timestamp),
     /// The answer to [`Message::AskPause`].
     OtherPause(Timestamp),
+    /// Carry out this job of a hook, ahead of the queue.
+    Hook(Box<HookJob>),
+    /// The answer to [`Message::AskPauseForHook`].
+    HookPause(Timestamp),
     /// Other hosts are due, and this one has had its turn.
     MakeWay,
     /// Send nothing more: the run is stopping, or the lease cannot be relied on.
@@ -68,6 +94,12 @@ pub(crate) enum Message {
     Pause(String, Timestamp),
     /// Asks until when the named host is paused.
     AskPause(String),
+    /// The same, for the job of a hook.
+    AskPauseForHook(String),
+    /// The job of a hook has ended.
+    HookDone(Ticket, Result<Box<Fetched>, Unserved>),
+    /// A redirect has led the job of a hook to another host.
+    HookMoved(Ticket, Box<Job>),
     /// Asks for so many further URLs.
     Want(usize),
     /// Asks for one URL from this far into the queue, where 1 is its end.

@@ -9,6 +9,7 @@
 mod budget;
 mod call;
 mod fetch;
+mod hook_jobs;
 mod leases;
 mod loops;
 mod message;
@@ -21,6 +22,6 @@ mod supply;
 mod time;
 
 pub(crate) use call::{Call, Draft, Reply};
-pub(crate) use message::{Assignment, Message, Order, SessionId};
+pub(crate) use message::{Assignment, Message, Order, SessionId, Ticket, Unserved};
 pub(crate) use settings::Settings;
 pub(crate) use time::Now;

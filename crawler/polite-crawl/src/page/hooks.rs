@@ -19,6 +19,8 @@ pub struct Page {
     pub(crate) title: Option<String>,
     pub(crate) nofollow: bool,
     pub(crate) links: Vec<Link>,
+    /// A hook could not finish with it, so it stays queued.
+    pub(crate) is_abandoned: bool,
 }
 
 impl Page {

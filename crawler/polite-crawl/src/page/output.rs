@@ -28,6 +28,8 @@ pub(crate) struct Output {
     pub(crate) records: Option<Box<(Records, Details)>>,
     /// For the sink.
     pub(crate) page: Option<Box<Page>>,
+    /// Nothing of it is to be kept, and its URL stays queued.
+    pub(crate) is_abandoned: bool,
 }
 
 impl Output {
@@ -43,7 +45,13 @@ impl Output {
         visit.reason = Some(reason);
         visit.details = details;
         visit.keeps_links = true;
-        Self { visit, links: PackedLinks::default(), records: None, page: None }
+        Self {
+            visit,
+            links: PackedLinks::default(),
+            records: None,
+            page: None,
+            is_abandoned: false,
+        }
     }
 
     /// A URL whose request failed. Audio or video that is too large is nothing wrong with the site.

@@ -107,6 +107,7 @@ impl Processor {
                 }
                 Output {
                     visit,
+                    is_abandoned: page.as_ref().is_some_and(|page| page.is_abandoned),
                     links: PackedLinks::pack(page.as_ref().map_or(&[], |page| &page.links)),
                     records: records.map(|records| Box::new((records, details))),
                     page: page.filter(|_| self.has_sink).map(Box::new),
@@ -132,8 +133,15 @@ impl Processor {
         let previous = Details::from_bytes(&visit.queued.previous).ok().flatten();
         let url = request.url().clone();
         let depth = visit.queued.depth;
-        let mut page =
-            Page { url, depth, response, title: None, nofollow: false, links: Vec::new() };
+        let mut page = Page {
+            url,
+            depth,
+            response,
+            title: None,
+            nofollow: false,
+            links: Vec::new(),
+            is_abandoned: false,
+        };
         let not_modified = page.response.status() == StatusCode::NOT_MODIFIED && previous.is_some();
         let mut details = match previous.clone().filter(|_| not_modified) {
             Some(previous) => previous,

@@ -100,9 +100,10 @@ impl Executor {
             Call::Explain(host, reason) => {
                 notes::explain_host(store.folder(), &host, &reason).map(|()| None)?
             }
-            Call::AskPause(id, host) => {
-                Some(Reply::Pause(id, store.frontier().pause(&host, UNIX_EPOCH)?.into()))
+            Call::AskPause(id, host, order) => {
+                Some(Reply::Pause(id, order(store.frontier().pause(&host, UNIX_EPOCH)?.into())))
             }
+            Call::LeaseHost(host) => Some(Reply::HostLease(store.frontier().lease_host(&host)?)),
             Call::Report(drafts) => Some(Reply::Renewals(self.report(drafts)?)),
             Call::QueueAgain(url) => {
                 store.folder().queue_url_again(&url)?;

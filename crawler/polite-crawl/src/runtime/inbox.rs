@@ -1,18 +1,22 @@
 //! Carries the sessions' messages to the store's thread, and the state of the run back.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
+use polite_fetch::{Fetched, Job};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::memory::SMALL;
-use crate::engine::{Message, SessionId};
+use crate::engine::{Message, SessionId, Unserved};
 use crate::page::Output;
 use crate::{Error, Progress, SettingChange};
 
 /// How many KiB of output may wait for the store.
 const BACKLOG: u32 = 32 << 10;
+
+/// The way back to a hook that waits.
+pub(super) type ToHook = mpsc::Sender<Result<Box<Fetched>, Unserved>>;
 
 /// What has come since the last collection.
 #[derive(Debug, Default)]
@@ -20,6 +24,7 @@ pub(super) struct Mail {
     pub(super) messages: Vec<(SessionId, Message)>,
     /// The share of the backlog that the messages take, until this is dropped.
     pub(super) _room: Vec<OwnedSemaphorePermit>,
+    pub(super) hook_jobs: Vec<(Job, ToHook)>,
     /// Why a session could not go on.
     pub(super) failure: Option<Error>,
     is_urgent: bool,
@@ -77,6 +82,16 @@ impl Inbox {
         let mut mail = self.mail();
         mail.messages.push((from, Message::Output(Box::new(output))));
         mail._room.extend(room);
+    }
+
+    /// Once the run is stopping, the job is dropped, which the hook notices.
+    pub(super) fn post_job(&self, job: Job, to_hook: ToHook) {
+        let mut mail = self.mail();
+        if !self.is_stopping() {
+            mail.hook_jobs.push((job, to_hook));
+        }
+        drop(mail);
+        self.wake();
     }
 
     pub(super) fn fail(&self, error: Error) {

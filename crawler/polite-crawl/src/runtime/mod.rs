@@ -7,6 +7,7 @@ mod context;
 mod exchange;
 mod executor;
 mod handle;
+mod hook_fetcher;
 mod inbox;
 mod memory;
 mod retrying;
@@ -18,5 +19,6 @@ mod transfers;
 #[cfg(test)]
 pub(crate) use executor::Executor;
 pub use handle::Handle;
+pub use hook_fetcher::HookFetcher;
 pub(crate) use inbox::Inbox;
 pub(crate) use store_thread::run;

@@ -59,6 +59,7 @@ impl Frontier for Retrying {
         add(links: &[Link]) -> ();
         reopen(pages: &[Entry]) -> ();
         lease(hosts: usize, urls: usize) -> Vec<Lease>;
+        lease_host(host: &str) -> Option<Lease>;
         report(reports: &[Report]) -> Vec<Option<Renewal>>;
         pause(host: &str, until: SystemTime) -> SystemTime;
         reserve(total: u64, limit: Option<u64>) -> u64;

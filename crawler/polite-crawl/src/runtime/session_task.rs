@@ -123,7 +123,8 @@ impl Task {
     fn act(&mut self, session: &mut Session, mut room: Room) {
         while let Some(action) = session.poll_action() {
             match action {
-                Action::Send(id, request) => self.send(id, request),
+                Action::Send(id, request) => self.send(id, request, false),
+                Action::SendForHook(id, request) => self.send(id, request, true),
                 Action::Process(answer) => self.process(answer, std::mem::take(&mut room)),
                 Action::Message(message) => self.context.inbox.post(self.id, message),
             }
@@ -162,14 +163,20 @@ impl Task {
         .await
     }
 
-    fn send(&mut self, id: RequestId, request: Request) {
+    fn send(&mut self, id: RequestId, request: Request, is_for_hook: bool) {
         let context = Arc::clone(&self.context);
         let to_self = self.to_self.clone();
         let transfer = self.transfers.begin(id, self.slot.take());
         let exchange = async move {
             let on_pause =
                 |pause| _ = to_self.upgrade().map(|to| to.send(Event::Paused(id, pause)).is_ok());
-            let (result, room) = exchange(&context, &request, &transfer, on_pause).await?;
+            let (result, room) = if is_for_hook {
+                let result = Box::pin(context.fetcher.send(&request, on_pause)).await;
+                transfer.end();
+                (result, Room::default())
+            } else {
+                exchange(&context, &request, &transfer, on_pause).await?
+            };
             Ok((Event::Ended(id, Box::new((request, result))), room))
         };
         self.work.push(match self.context.settings.policy.per_host() {

@@ -12,13 +12,13 @@ use tokio::sync::{Semaphore, oneshot};
 use super::clock::StoreClock;
 use super::context::Context;
 use super::executor::Executor;
-use super::inbox::Inbox;
+use super::inbox::{Inbox, ToHook};
 use super::memory::Memory;
 use super::retrying::Retrying;
 use super::session_task;
 use super::spool::{self, Spool};
 use crate::engine::scheduler::{Action, Event, Scheduler};
-use crate::engine::{Message, SessionId, session};
+use crate::engine::{Message, SessionId, Ticket, session};
 use crate::page::Processor;
 use crate::setup::Setup;
 use crate::{End, Error, Result, Summary, store};
@@ -46,6 +46,8 @@ struct Worker {
     scheduler: Scheduler,
     executor: Executor,
     sessions: BTreeMap<SessionId, UnboundedSender<session::Event>>,
+    hooks: BTreeMap<Ticket, ToHook>,
+    tickets: Ticket,
     started: Timestamp,
     synchronised: Timestamp,
     set_aside: Option<PathBuf>,
@@ -91,6 +93,8 @@ impl Worker {
             }),
             executor,
             sessions: BTreeMap::new(),
+            hooks: BTreeMap::new(),
+            tickets: 0,
             started,
             set_aside,
             synchronised: SystemClock.now(),
@@ -139,6 +143,11 @@ impl Worker {
             }
             self.scheduler.handle(Event::Message(id, message), now);
         }
+        for (job, to_hook) in mail.hook_jobs {
+            self.tickets += 1;
+            self.hooks.insert(self.tickets, to_hook);
+            self.scheduler.handle(Event::Hook(self.tickets, Box::new(job)), now);
+        }
         if inbox.is_stopping() {
             self.scheduler.handle(Event::Stop, now);
         }
@@ -161,6 +170,10 @@ impl Worker {
                         .sessions
                         .get(&id)
                         .map(|to| to.send(session::Event::Order(order)).is_ok());
+                }
+                Action::Hook(ticket, result) => {
+                    // A hook waits until it has its result, so it is still there.
+                    let _ = self.hooks.remove(&ticket).map(|to| to.send(result).is_ok());
                 }
                 Action::End(end) => return Ok(Some(end)),
             }

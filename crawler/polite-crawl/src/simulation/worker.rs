@@ -175,6 +175,7 @@ impl Worker {
             Action::Order(id, order) => {
                 self.tasks.get_mut(&id)?.events.push_back(self::Event::Order(order));
             }
+            Action::Hook(..) => {}
             Action::End(end) => {
                 self.executor.take()?.finish(end).unwrap();
                 return Some(end);
@@ -195,7 +196,7 @@ impl Worker {
             self.tasks.remove(&id);
         }
         match action {
-            Action::Send(request_id, request) => {
+            Action::Send(request_id, request) | Action::SendForHook(request_id, request) => {
                 let result = web.serve(&request, self.run, self.clock.now(), random);
                 let hit = web.log.last().unwrap();
                 let head = hit.pause.map(|pause| (hit.head, id, Pending::Head(request_id, pause)));

@@ -4,6 +4,7 @@ mod admission;
 mod cookies;
 mod floods;
 mod history;
+mod hook_requests;
 mod manners;
 mod mending;
 mod reading;

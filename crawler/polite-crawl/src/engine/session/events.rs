@@ -31,6 +31,8 @@ pub(crate) enum Event {
 pub(crate) enum Action {
     /// Send this at once.
     Send(RequestId, Request),
+    /// The same, for a hook. Its page holds memory already, so this must not wait for any.
+    SendForHook(RequestId, Request),
     /// Turn this into an output, and give that to the scheduler.
     Process(Box<Answer>),
     Message(Message),

@@ -7,6 +7,7 @@
 mod doubts;
 mod events;
 mod gate;
+mod hooks;
 mod results;
 mod state;
 mod steps;

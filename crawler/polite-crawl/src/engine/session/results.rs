@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use crawl_frontier::{Queued, Release};
+use crawl_frontier::{LoggedRequest, Queued, Release};
 use polite_fetch::protocol::{Finding, Settled, Step, host_name};
-use polite_fetch::{Error, Fetched, Request, Response, Timestamp, WaitReason};
+use polite_fetch::{Error, Fetched, Job, Request, Response, Timestamp, WaitReason};
 
 use super::doubts::{self, Doubt};
 use super::events::RequestId;
@@ -18,8 +18,9 @@ use crate::tag::RequestTag;
 
 impl Session {
     pub(super) fn pause(&mut self, id: RequestId, pause: Duration, now: Now) {
-        let Some(request) = self.in_flight.get(&id) else { return };
-        let job = &request.fetch.job;
+        let hooks = self.hook_jobs.front().filter(|_| self.is_hooks(id)).map(|hook| &hook.job);
+        let own = self.in_flight.get(&id).map(|request| &request.fetch.job);
+        let Some(job) = own.or(hooks) else { return };
         let until = self.settings.policy.pause_at_head(job, &mut self.host, now.range(), pause);
         self.tell(Message::Pause(job.host().into(), until));
     }
@@ -31,24 +32,8 @@ impl Session {
         result: Result<Response, Error>,
         now: Now,
     ) {
-        let Some(InFlight { mut fetch, mut log, .. }) = self.in_flight.remove(&id) else { return };
-        let other_host = fetch.job.other_host().map(String::from);
-        log.status = result.as_ref().ok().map(|response| response.status().as_u16());
-        let policy = &self.settings.policy;
-        let Settled { step, ended, pause, also_paused, finding, wait, .. } =
-            policy.settle_between(&mut fetch.job, &mut self.host, now.range(), result);
-        log.took = ended.since(log.started.into());
-        log.pause = pause;
-        log.tag = RequestTag { is_probe: fetch.job.is_probe() && !log.for_robots, wait }.into();
-        self.tell(Message::Sent(other_host, log));
-        let paused = pause.map(|pause| (host_name(request.url()).into(), ended + pause));
-        for (host, until) in paused.into_iter().chain(also_paused) {
-            self.tell(Message::Pause(host, until));
-        }
-        if request.is_for_robots() || pause.is_some() || wait.is_some() {
-            self.tell(Message::State(self.host.to_bytes()));
-        }
-
+        let Some(InFlight { mut fetch, log, .. }) = self.in_flight.remove(&id) else { return };
+        let (step, finding) = self.take_result(&mut fetch.job, log, &request, result, now);
         match finding {
             Finding::Well => {
                 let cleared = self.doubts.take_before(id);
@@ -69,6 +54,34 @@ impl Session {
             Step::Done(fetched) => self.conclude(*fetch, fetched, Some(request), now),
             step => self.carry_out(fetch, step, now),
         }
+    }
+
+    /// Gives a result to the policy, logs it, and passes on the site's wishes.
+    pub(super) fn take_result(
+        &mut self,
+        job: &mut Job,
+        mut log: LoggedRequest,
+        request: &Request,
+        result: Result<Response, Error>,
+        now: Now,
+    ) -> (Step, Finding) {
+        let other_host = job.other_host().map(String::from);
+        log.status = result.as_ref().ok().map(|response| response.status().as_u16());
+        let policy = &self.settings.policy;
+        let Settled { step, ended, pause, also_paused, finding, wait, .. } =
+            policy.settle_between(job, &mut self.host, now.range(), result);
+        log.took = ended.since(log.started.into());
+        log.pause = pause;
+        log.tag = RequestTag { is_probe: job.is_probe() && !log.for_robots, wait }.into();
+        self.tell(Message::Sent(other_host, log));
+        let paused = pause.map(|pause| (host_name(request.url()).into(), ended + pause));
+        for (host, until) in paused.into_iter().chain(also_paused) {
+            self.tell(Message::Pause(host, until));
+        }
+        if request.is_for_robots() || pause.is_some() || wait.is_some() {
+            self.tell(Message::State(self.host.to_bytes()));
+        }
+        (step, finding)
     }
 
     pub(super) fn keep(&mut self, doubts: Vec<Doubt>, now: Now) {

@@ -13,7 +13,7 @@ use super::doubts::Doubts;
 use super::events::{Action, Event, RequestId};
 use crate::Result;
 use crate::engine::fetch::Fetch;
-use crate::engine::message::{Assignment, Message, Order};
+use crate::engine::message::{Assignment, HookJob, Message, Order};
 use crate::engine::settings::Settings;
 use crate::engine::supply::Supply;
 use crate::engine::time::Now;
@@ -36,6 +36,17 @@ pub(super) enum State {
     /// It starts nothing more, and ends once what is under way has.
     Leaving(Release),
     Ended,
+}
+
+/// Where the first of the hooks' jobs stands.
+#[derive(Debug)]
+pub(super) enum HookState {
+    /// It wants a slot. If its robots.txt is on another host, this may be that host's pause.
+    Ready(Option<Timestamp>),
+    /// Until this local time.
+    Sleeping(Timestamp),
+    AskingPause,
+    InFlight(RequestId, LoggedRequest),
 }
 
 #[derive(Debug)]
@@ -68,11 +79,15 @@ pub(crate) struct Session {
     pub(super) requests_sent: u64,
     pub(super) doubts: Doubts,
     pub(super) processing: usize,
+    pub(super) hook_jobs: VecDeque<HookJob>,
+    pub(super) hook_state: HookState,
+    /// It must send nothing more, not even for a hook.
+    pub(super) is_cut_off: bool,
 }
 
 impl Session {
     pub(crate) fn new(settings: Arc<Settings>, assignment: Assignment, now: Now) -> Result<Self> {
-        let Assignment { lease, seeds, is_last, expires, began, last_page } = assignment;
+        let Assignment { lease, seeds, hook_jobs, is_last, expires, began, last_page } = assignment;
         let restored = settings.policy.restore(&lease.state);
         let mut host = restored.map_err(|cause| damaged(format!("{}: {cause}", lease.host)))?;
         settings.policy.resume(&mut host, began, last_page, now.range());
@@ -80,7 +95,7 @@ impl Session {
             host.recover(now.latest);
         }
         host.pause(lease.paused_until.into());
-        Ok(Self {
+        let mut session = Self {
             settings,
             state: State::Ready,
             actions: VecDeque::new(),
@@ -97,20 +112,32 @@ impl Session {
             requests_sent: 0,
             doubts: Doubts::default(),
             processing: 0,
-        })
+            hook_jobs: VecDeque::new(),
+            hook_state: HookState::Ready(None),
+            is_cut_off: false,
+        };
+        hook_jobs.into_iter().for_each(|job| session.add_hook_job(job));
+        Ok(session)
     }
 
     pub(crate) fn handle(&mut self, event: Event, now: Now) {
         // Any event may remove what it waits for, and taking the steps again finds that out.
-        if matches!(self.state, State::Blocked | State::Sleeping(_)) {
-            self.state = State::Ready;
+        if !matches!(event, Event::Slot) {
+            self.wake();
+            if matches!(self.hook_state, HookState::Sleeping(_)) {
+                self.hook_state = HookState::Ready(None);
+            }
         }
         match event {
             Event::Order(order) => self.obey(order, now),
+            Event::Slot if self.has_ready_hook_job() => self.step_hook_job(now),
             Event::Slot => self.take_steps(now),
             Event::Paused(id, pause) => self.pause(id, pause, now),
             Event::Stalled(id) => {
                 self.in_flight.entry(id).and_modify(|request| request.is_stalled = true);
+            }
+            Event::Ended(id, ended) if self.is_hooks(id) => {
+                self.settle_hook_job(&ended.0, ended.1, now)
             }
             Event::Ended(id, ended) => self.settle(id, ended.0, ended.1, now),
             Event::Processed => {
@@ -120,7 +147,9 @@ impl Session {
             Event::Timeout => {}
         }
         match self.state {
-            State::Leaving(release) if self.under_way() == 0 => self.end(release, now),
+            State::Leaving(release) if self.under_way() == 0 && self.hook_jobs.is_empty() => {
+                self.end(release, now)
+            }
             State::Ended => {}
             _ => self.report_idleness(),
         }
@@ -132,14 +161,19 @@ impl Session {
 
     /// The local time at which it wants an [`Event::Timeout`].
     pub(crate) fn poll_timeout(&self) -> Option<Timestamp> {
-        match self.state {
-            State::Sleeping(until) => Some(until),
+        match (&self.state, &self.hook_state) {
+            (State::Sleeping(one), HookState::Sleeping(other)) => Some(*one.min(other)),
+            (State::Sleeping(until), _) | (_, HookState::Sleeping(until)) => Some(*until),
             _ => None,
         }
     }
 
     /// Whether it wants an [`Event::Slot`].
     pub(crate) fn wants_slot(&self) -> bool {
+        self.has_ready_hook_job() || self.can_take_steps()
+    }
+
+    pub(super) fn can_take_steps(&self) -> bool {
         matches!(self.state, State::Ready)
             && self.under_way() < self.settings.policy.per_host() as usize
     }
@@ -163,6 +197,17 @@ impl Session {
         self.in_flight.len() + self.processing
     }
 
+    pub(super) fn wake(&mut self) {
+        if matches!(self.state, State::Blocked | State::Sleeping(_)) {
+            self.state = State::Ready;
+        }
+    }
+
+    /// Whether a request is for the job of a hook.
+    pub(super) fn is_hooks(&self, request: RequestId) -> bool {
+        matches!(self.hook_state, HookState::InFlight(id, _) if id == request)
+    }
+
     fn obey(&mut self, order: Order, now: Now) {
         match order {
             Order::Urls { urls, is_last } => self.supply.refill(urls, is_last),
@@ -184,14 +229,25 @@ impl Session {
                 other => self.state = other,
             },
             Order::MakeWay => self.must_make_way = true,
-            Order::Leave => self.leave(AT_ONCE),
+            Order::Hook(job) => self.add_hook_job(*job),
+            Order::HookPause(until) => {
+                if matches!(self.hook_state, HookState::AskingPause) {
+                    self.hook_state = HookState::Ready(Some(until));
+                }
+            }
+            Order::Leave => {
+                self.is_cut_off = true;
+                self.cut_off_hook_jobs(now);
+                self.leave(AT_ONCE);
+            }
         }
     }
 
-    /// Doubts and gates live only in the session. So does the knowledge that a job has had its free
+    /// Doubts, gates and the jobs of hooks live only in the session. So does the knowledge that a job has had its free
     /// repeat: one made anew from the queue would get another, without end.
     pub(super) fn must_keep_host(&self) -> bool {
         !self.doubts.is_empty()
+            || !self.hook_jobs.is_empty()
             || self.is_at_gate()
             || self.fetches.iter().any(|fetch| fetch.job.awaits_repeat())
     }
@@ -199,7 +255,7 @@ impl Session {
     /// A session that only waits must not keep another host from its turn.
     fn report_idleness(&mut self) {
         let waits = match self.in_flight.is_empty() {
-            _ if self.processing > 0 => false,
+            _ if self.processing > 0 || !self.hook_jobs.is_empty() => false,
             // Each renewal of its lease wakes it for a moment.
             true if matches!(self.state, State::Ready) => self.is_idle && self.must_keep_host(),
             true => matches!(self.state, State::Sleeping(_)) && self.must_keep_host(),
@@ -219,10 +275,14 @@ impl Session {
         }
     }
 
-    fn end(&mut self, release: Release, now: Now) {
+    pub(super) fn cancel_fetches(&mut self, now: Now) {
         for fetch in &mut self.fetches {
             self.settings.policy.cancel(&mut fetch.job, &mut self.host, now.latest);
         }
+    }
+
+    fn end(&mut self, release: Release, now: Now) {
+        self.cancel_fetches(now);
         for doubt in self.doubts.take_all() {
             let reason = "it failed, and is asked again since its host may have been down";
             self.tell(Message::Postponed(Box::new(Postponed::new(

@@ -21,7 +21,7 @@ impl Session {
     /// Takes steps until one is a request, or a wait.
     pub(super) fn take_steps(&mut self, now: Now) {
         let sent_before = self.requests_sent;
-        while self.wants_slot() && self.requests_sent == sent_before {
+        while self.can_take_steps() && self.requests_sent == sent_before {
             // A request must end within the lease. The scheduler renews it, or says to leave.
             let ends_by = now.local + self.settings.policy.timeout();
             let is_probing = self.in_flight.values().any(|request| request.fetch.job.is_probe());
@@ -188,11 +188,18 @@ impl Session {
         }
     }
 
-    fn send(&mut self, fetch: Box<Fetch>, request: Request, now: Now) {
+    /// Gives a request that goes out now its number, and its entry for the log.
+    pub(super) fn number(&mut self, request: &Request, now: Now) -> (RequestId, LoggedRequest) {
         let mut log = LoggedRequest::new(now.earliest.into(), Duration::ZERO);
         log.for_robots = request.is_for_robots();
         log.delay = self.settings.policy.delay_owed(&self.host);
         log.per_host = self.settings.policy.per_host();
+        self.requests_sent += 1;
+        (RequestId(self.requests_sent), log)
+    }
+
+    fn send(&mut self, fetch: Box<Fetch>, request: Request, now: Now) {
+        let (id, log) = self.number(&request, now);
         // A host that needs no wait gets its next URLs before it runs out.
         if log.delay <= LINGER && self.supply.is_half_used() {
             self.ask_for_urls();
@@ -200,8 +207,6 @@ impl Session {
         if std::mem::take(&mut self.has_explained) {
             self.tell(Message::Explain(None));
         }
-        self.requests_sent += 1;
-        let id = RequestId(self.requests_sent);
         self.in_flight.insert(id, InFlight { fetch, log, is_stalled: false });
         self.actions.push_back(Action::Send(id, request));
     }

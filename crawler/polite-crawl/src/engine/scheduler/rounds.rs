@@ -1,246 +1,25 @@
-//! Leases hosts to sessions, hands out URLs, and decides when the run ends.
-//!
-//! It works in rounds. Between rounds it collects the sessions' messages. A round then goes through
-//! the [`Phase`]s in order, each a call to the store, and passes over those that have nothing to ask.
+//! A round, from its reports to the start of new sessions.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
 use std::time::Duration;
 
-use crawl_frontier::{Lease, Outlook, Queued, Release, Renewal, Report};
+use crawl_frontier::{Lease, Outlook, Renewal, Report};
 use polite_fetch::Timestamp;
 
-use super::budget::Budget;
-use super::call::{Call, Reply};
-use super::leases::Held;
-use super::loops::Loops;
-use super::message::{Assignment, Explanation, Message, Order, SessionId};
-use super::pace::Pace;
-use super::settings::Settings;
-use super::sharing::Sharing;
-use super::time::Now;
-use crate::{End, Progress};
+use super::events::Action;
+use super::state::{Phase, Reporter, Round, Scheduler};
+use crate::End;
+use crate::engine::call::{Call, Reply};
+use crate::engine::leases::Held;
+use crate::engine::message::{Assignment, Order, SessionId};
+use crate::engine::time::Now;
 
 /// After this long, a host makes way for others that are due.
 const TURN: Duration = Duration::from_secs(1);
 /// With a tick, this bounds the work that a kill can undo.
 const COMMIT_EVERY: Duration = Duration::from_millis(100);
 
-/// The folder has the explanations of any further hosts.
-const MAX_EXPLANATIONS: usize = 10_000;
-
-#[derive(Debug)]
-pub(crate) enum Event {
-    Message(SessionId, Message),
-    /// The user asks the run to stop.
-    Stop,
-    /// Begins a round. It is due after an urgent message, a stop, or the time-out.
-    Wake,
-    Reply(Reply),
-}
-
-#[derive(Debug)]
-pub(crate) enum Action {
-    Call(Call),
-    Start(SessionId, Box<Assignment>),
-    Order(SessionId, Order),
-    End(End),
-}
-
-/// The reply that the round waits for.
-#[derive(Debug)]
-enum Phase {
-    /// None: it is between rounds.
-    Idle,
-    /// The renewals for the reports of these sessions.
-    Reporting(Vec<Reporter>),
-    /// What is left to do.
-    Surveying,
-    /// Whether the page limit leaves room for one more page.
-    CheckingRoom,
-    /// The hosts that are due.
-    Leasing,
-    /// Room under the page limit for the URLs of this round.
-    Reserving,
-}
-
-/// A session that has reported, and what it has asked for.
-#[derive(Debug)]
-struct Reporter {
-    id: SessionId,
-    wants_urls: bool,
-    wants_sample: bool,
-}
-
-/// What a round gathers on its way.
-#[derive(Debug, Default)]
-struct Round {
-    /// The local time of the last call that made or renewed leases. Their term counts from then.
-    asked: Timestamp,
-    /// A wish of a site has come in, and must be durable at once.
-    has_wish: bool,
-    refills: Vec<(SessionId, Vec<Queued>)>,
-    /// Each has one URL, or none.
-    samples: Vec<(SessionId, Vec<Queued>)>,
-    new_leases: Vec<Lease>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Scheduler {
-    settings: Arc<Settings>,
-    phase: Phase,
-    round: Round,
-    actions: VecDeque<Action>,
-    held: BTreeMap<SessionId, Held>,
-    sessions_started: u64,
-    /// Why hosts wait, for the user to see.
-    explanations: BTreeMap<String, Explanation>,
-    budget: Budget,
-    loops: Loops,
-    pace: Pace,
-    sharing: Sharing,
-    has_room: bool,
-    outlook: Outlook,
-    /// How the run will end, once its sessions have.
-    stopping: Option<End>,
-    began: Now,
-    /// The store's time when the crawl was last seen to have fetched a page.
-    last_page: Timestamp,
-    // The rest are local times.
-    committed: Timestamp,
-    /// When the last report was made.
-    reported: Timestamp,
-    idle_since: Option<Timestamp>,
-    timeout: Option<Timestamp>,
-}
-
 impl Scheduler {
-    pub(crate) fn new(settings: Arc<Settings>, now: Now) -> Self {
-        Self {
-            budget: Budget::new(settings.plan.max_pages),
-            sharing: Sharing::new(settings.tick, now.local),
-            settings,
-            phase: Phase::Idle,
-            round: Round::default(),
-            actions: VecDeque::new(),
-            held: BTreeMap::new(),
-            sessions_started: 0,
-            explanations: BTreeMap::new(),
-            loops: Loops::default(),
-            pace: Pace::default(),
-            has_room: true,
-            outlook: Outlook::default(),
-            stopping: None,
-            began: now,
-            last_page: Timestamp::ZERO,
-            committed: now.local,
-            reported: Timestamp::ZERO,
-            idle_since: None,
-            timeout: Some(now.local),
-        }
-    }
-
-    pub(crate) fn handle(&mut self, event: Event, now: Now) {
-        match event {
-            Event::Message(id, message) => self.take_message(id, message),
-            Event::Stop => self.stop(End::Stopped),
-            Event::Wake => self.report(now),
-            Event::Reply(reply) => self.take_reply(reply, now),
-        }
-    }
-
-    pub(crate) fn poll_action(&mut self) -> Option<Action> {
-        self.actions.pop_front()
-    }
-
-    /// The local time of the next round, unless something urgent comes first.
-    pub(crate) fn poll_timeout(&self) -> Option<Timestamp> {
-        self.timeout
-    }
-
-    pub(crate) fn progress(&self, now: Now) -> Progress {
-        let awaited = self.outlook.awaited.clone();
-        let explanation = awaited.as_ref().and_then(|(host, _)| self.explanations.get(host));
-        Progress {
-            wait_reason: explanation.and_then(|explanation| explanation.wait),
-            counts: self.outlook.counts,
-            pages: self.budget.spent(),
-            hosts: self.held.len(),
-            waiting_for: awaited.map(|(host, due)| (host, Timestamp::from(due).since(now.latest))),
-            pace: self.pace.get(),
-            ..Progress::default()
-        }
-    }
-
-    /// The hosts whose URLs wait, each with the reason.
-    pub(crate) fn waiting_hosts(&self) -> Vec<(String, String)> {
-        self.explanations.iter().map(|(host, why)| (host.clone(), why.text.clone())).collect()
-    }
-
-    /// How many redirect loops set cookies that were not kept.
-    pub(crate) fn cookie_loops(&self) -> u64 {
-        self.loops.without_jar
-    }
-
-    fn take_message(&mut self, id: SessionId, message: Message) {
-        let Some(held) = self.held.get_mut(&id) else { return };
-        match message {
-            Message::Redirected(url, redirect) => self.loops.note(url, redirect),
-            Message::Output(mut output) => {
-                let has_jar = self.settings.policy.keeps_cookies();
-                self.loops.check(&mut output.visit, has_jar, self.settings.term.is_some());
-                held.take_back(output.visit.outcome.is_page(), &mut self.budget);
-                held.draft().outputs.push(*output);
-            }
-            Message::Postponed(postponed) => {
-                held.take_back(false, &mut self.budget);
-                held.draft().report.postponed.push(*postponed);
-            }
-            Message::Sent(other, request) => {
-                let host = other.unwrap_or_else(|| held.lease.host.clone());
-                self.pace.note(&host, &request);
-                self.call(Call::Log(host, request));
-            }
-            Message::State(state) => {
-                held.draft().report.state = Some(state);
-                self.round.has_wish = true;
-            }
-            Message::Pause(host, until) => {
-                let holder = self.held.iter().find(|(_, held)| held.lease.host == host);
-                let other = holder.map(|(holder, _)| *holder).filter(|holder| *holder != id);
-                self.actions.extend(other.map(|other| Action::Order(other, Order::Pause(until))));
-                self.call(Call::Pause(host, until));
-                self.round.has_wish = true;
-            }
-            Message::AskPause(host) => self.call(Call::AskPause(id, host)),
-            Message::Want(urls) => {
-                held.draft().report.want = self.budget.fair_share(urls, self.settings.concurrency);
-            }
-            Message::WantSample(place) => held.draft().report.sample = Some(place),
-            Message::Explain(explanation) => {
-                let host = held.lease.host.clone();
-                let text = explanation.as_ref().map(|why| why.text.clone()).unwrap_or_default();
-                self.explanations.remove(&host);
-                if self.explanations.len() < MAX_EXPLANATIONS {
-                    self.explanations.extend(explanation.map(|why| (host.clone(), why)));
-                }
-                self.call(Call::Explain(host, text));
-            }
-            Message::Idle(is_idle) => held.is_idle = is_idle,
-            Message::Release(release) => {
-                let limit = self.settings.plan.max_pages_per_host;
-                let is_full = limit.is_some_and(|limit| held.lease.pages >= limit);
-                let for_good = Release::ParkedUntil(Timestamp::MAX.into());
-                held.draft().report.release = Some(if is_full { for_good } else { release });
-                held.take_back_all(&mut self.budget);
-            }
-        }
-    }
-
-    fn take_reply(&mut self, reply: Reply, now: Now) {
-        if let Reply::Pause(id, until) = reply {
-            return self.order(id, Order::OtherPause(until));
-        }
+    pub(super) fn take_reply(&mut self, reply: Reply, now: Now) {
         match (std::mem::replace(&mut self.phase, Phase::Idle), reply) {
             (Phase::Reporting(sessions), Reply::Renewals(renewals)) => {
                 for (reporter, renewal) in sessions.into_iter().zip(renewals) {
@@ -263,13 +42,21 @@ impl Scheduler {
                 self.budget.set_reserved(share);
                 self.hand_out(now);
             }
+            (phase, Reply::Pause(id, order)) => {
+                self.phase = phase;
+                self.order(id, order);
+            }
+            (Phase::Idle, Reply::HostLease(Some(lease))) => {
+                self.call(Call::CommitFrontier);
+                self.start(lease, self.round.asked, now);
+            }
             (Phase::Idle, Reply::IdleWorkers(count)) => self.sharing.idle_workers = count,
             (phase, _) => self.phase = phase,
         }
     }
 
     /// Reports what the sessions have said, and renews the leases that need it.
-    fn report(&mut self, now: Now) {
+    pub(super) fn report(&mut self, now: Now) {
         if self.deadline().is_some_and(|deadline| deadline <= now.local) {
             self.stop(End::TimeLimit);
         }
@@ -388,22 +175,8 @@ impl Scheduler {
         } else if has_wish || !new_leases.is_empty() {
             self.call(Call::CommitFrontier);
         }
-        for mut lease in new_leases {
-            self.explanations.remove(&lease.host);
-            let mut held = Held::new(&lease, asked, now.local + TURN);
-            let assignment = Assignment {
-                is_last: held.lend(&mut lease.urls, &mut self.budget, host_limit),
-                lease,
-                seeds: Vec::new(),
-                expires: self.settings.term.map(|term| asked + term),
-                began: self.began.earliest,
-                last_page: self.last_page,
-            };
-            self.sessions_started += 1;
-            let id = SessionId(self.sessions_started);
-            self.held.insert(id, held);
-            self.actions.push_back(Action::Start(id, Box::new(assignment)));
-        }
+        new_leases.into_iter().for_each(|lease| self.start(lease, asked, now));
+        self.route_hook_jobs(now);
         if self.settings.term.is_some() {
             let lacks_hosts = self.held.is_empty() && self.can_lease(now);
             self.actions.extend(self.sharing.ask(lacks_hosts, now.local).map(Action::Call));
@@ -411,6 +184,27 @@ impl Scheduler {
         let end = self.end(now);
         self.actions.extend(end.map(Action::End));
         self.timeout = self.next_round(now);
+    }
+
+    /// Starts a session on a lease that was `asked` for at that local time.
+    fn start(&mut self, mut lease: Lease, asked: Timestamp, now: Now) {
+        self.sessions_started += 1;
+        let id = SessionId(self.sessions_started);
+        self.explanations.remove(&lease.host);
+        let mut held = Held::new(&lease, asked, now.local + TURN);
+        let host_limit = self.settings.plan.max_pages_per_host;
+        let assignment = Assignment {
+            is_last: held.lend(&mut lease.urls, &mut self.budget, host_limit)
+                || lease.urls.is_empty(),
+            hook_jobs: self.hook_jobs.hand_over(&lease.host, id),
+            lease,
+            seeds: Vec::new(),
+            expires: self.settings.term.map(|term| asked + term),
+            began: self.began.earliest,
+            last_page: self.last_page,
+        };
+        self.held.insert(id, held);
+        self.actions.push_back(Action::Start(id, Box::new(assignment)));
     }
 
     fn end(&mut self, now: Now) -> Option<End> {
@@ -473,25 +267,5 @@ impl Scheduler {
 
     fn deadline(&self) -> Option<Timestamp> {
         Some(self.began.local + self.settings.max_time.filter(|_| self.stopping.is_none())?)
-    }
-
-    fn stop(&mut self, end: End) {
-        if self.stopping.is_none() {
-            self.stopping = Some(end);
-            self.actions.extend(self.held.keys().map(|id| Action::Order(*id, Order::Leave)));
-        }
-    }
-
-    fn enter(&mut self, phase: Phase, call: Call) {
-        self.phase = phase;
-        self.call(call);
-    }
-
-    fn call(&mut self, call: Call) {
-        self.actions.push_back(Action::Call(call));
-    }
-
-    fn order(&mut self, id: SessionId, order: Order) {
-        self.actions.push_back(Action::Order(id, order));
     }
 }

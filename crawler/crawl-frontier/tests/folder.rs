@@ -1,6 +1,7 @@
 //! The embedded store.
 
 mod clock;
+mod named;
 mod order;
 mod sample;
 
@@ -211,4 +212,9 @@ fn a_domain_grows_with_the_crawl_and_leaves_no_trace() {
     let stored = fs::read(dir.path().join("crawl.db")).unwrap();
     assert!(!String::from_utf8_lossy(&stored).contains("reversed_hosts"));
     assert_eq!(hosts_under(&mut Folder::open(&dir).unwrap(), "a.org").len(), 2500);
+}
+
+#[test]
+fn a_host_can_be_leased_by_name() {
+    named::run(&mut harness());
 }

@@ -7,6 +7,8 @@ mod clock;
 mod faults;
 mod jumps;
 mod measure;
+#[path = "../named/mod.rs"]
+mod named;
 #[path = "../order/mod.rs"]
 mod order;
 mod proxy;
@@ -228,4 +230,11 @@ fn missing_persistence_draws_a_warning() {
     assert!(warnings("").contains("appendonly off"));
     assert!(warnings("--appendonly yes").contains("appendfsync everysec"));
     assert_eq!(warnings("--appendonly yes --appendfsync always"), "");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_host_can_be_leased_by_name() {
+    let redis = Redis::start("");
+    named::run(&mut At(redis.url()));
 }

@@ -13,6 +13,7 @@ pages! {
     crawling = "crawling.md";
     fetching = "fetching.md";
     fleet = "fleet.md";
+    middleware = "middleware.md";
     politeness = "politeness.md";
     robots = "robots.md";
 }

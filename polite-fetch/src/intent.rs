@@ -27,10 +27,17 @@ impl Intent {
     }
 
     /// Says whether it may be sent again, whatever its method: yes for a POST with an idempotency
-    /// key, and no for a body that can be read only once.
+    /// key, and no for a GET that has an effect.
     pub fn repeatable(mut self, repeatable: bool) -> Self {
         self.0.repeatable = Some(repeatable);
         self
+    }
+
+    /// Says that its body can be sent only once. It is not retried, and a redirect that keeps the
+    /// body, such as a 307, is its final answer.
+    pub fn single_use_body(mut self) -> Self {
+        self.0.has_single_use_body = true;
+        self.repeatable(false)
     }
 
     /// Whether to get a permit for each hop of a redirect. Turn your client's own redirects off:

@@ -25,7 +25,7 @@ pub mod testing;
 mod tls_failure;
 mod wait;
 
-pub use address::{Peer, is_private};
+pub use address::{Peer, is_private, keeps_credentials};
 #[cfg(feature = "async")]
 pub use asynchronous::{
     AsyncBody, AsyncFetcher, AsyncPending, AsyncPermit, AsyncTransport, Batch, HyperTransport,

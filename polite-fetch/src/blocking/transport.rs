@@ -65,6 +65,18 @@ impl Body {
     }
 }
 
+/// For a transport that wraps another, and looks at its bodies.
+impl Read for Body {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some((reader, _)) = &mut self.reader {
+            return reader.read(buffer);
+        }
+        let length = buffer.len().min(self.whole.len());
+        buffer[..length].copy_from_slice(&self.whole.split_to(length));
+        Ok(length)
+    }
+}
+
 impl<T: Into<Bytes>> From<T> for Body {
     fn from(whole: T) -> Self {
         Self { whole: whole.into(), reader: None }

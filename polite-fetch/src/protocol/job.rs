@@ -60,6 +60,8 @@ pub struct Job {
     pub(crate) method: Method,
     /// Whether it may be sent again. `None` leaves that to its method.
     pub(crate) repeatable: Option<bool>,
+    /// A redirect that would send the body again is the final answer.
+    pub(crate) has_single_use_body: bool,
     /// Its result comes before its body, so it keeps the host until it is cancelled.
     pub(crate) keeps_host: bool,
     pub(super) headers: Option<Box<HeaderMap>>,
@@ -107,6 +109,7 @@ impl Job {
             first_url: None,
             method: Method::GET,
             repeatable: None,
+            has_single_use_body: false,
             keeps_host: false,
             headers: None,
             credentials,

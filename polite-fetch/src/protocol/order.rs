@@ -151,7 +151,12 @@ impl Policy {
             false => self.release(job, host, now, reading.signal),
         }
         if reading.signal == Signal::Overloaded {
-            job.emit(None, || EventKind::BackedOff(host.pacing.backoff()));
+            // A host that is kept backs off only when it is released.
+            let pacing = match job.keeps_host {
+                true => host.pacing.release(&self.0.pacing, now, reading.signal),
+                false => host.pacing,
+            };
+            job.emit(None, || EventKind::BackedOff(pacing.backoff()));
         }
 
         job.finding = self.assess(job, host, now, &reading, &result);

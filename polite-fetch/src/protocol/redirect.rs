@@ -24,6 +24,15 @@ impl Policy {
         response: Response,
         wait: Option<Duration>,
     ) -> Step {
+        // As in the Fetch standard. The body goes with the method.
+        let becomes_get = match response.status.as_u16() {
+            301 | 302 => job.method == Method::POST,
+            303 => job.method != Method::HEAD,
+            _ => false,
+        };
+        if job.has_single_use_body && !becomes_get {
+            job.follows = false;
+        }
         let target = (job.follows || wait.is_some()).then(|| response.redirect(&job.url)).flatten();
         if let (Some(Ok(target)), Some(wait)) = (&target, wait) {
             job.not_before = now + wait;
@@ -53,16 +62,11 @@ impl Policy {
             job.credentials = None;
             job.headers = None;
         }
-        // As in the Fetch standard. The body goes with the method.
-        let becomes_get = match response.status.as_u16() {
-            301 | 302 => job.method == Method::POST,
-            303 => job.method != Method::HEAD,
-            _ => false,
-        };
         if becomes_get && job.method != Method::GET {
             job.method = Method::GET;
             job.repeatable = None;
         }
+        job.has_single_use_body = false;
         job.allow_private = response.may_lead_to_private();
         job.hops += 1;
         job.mid_attempt = true;

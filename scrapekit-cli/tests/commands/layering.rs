@@ -20,6 +20,7 @@ fn no_crate_depends_on_a_forbidden_neighbour() {
             "polite-fetch" => &["robots-rfc9309", "host-throttle", "scrapekit-retry-policy"],
             "polite-crawl" => &["polite-fetch", "polite-redis", "page-links", "crawl-frontier"],
             "polite-redis" => &["polite-fetch", "crawl-frontier"],
+            "polite-middleware" => &["polite-fetch"],
             _ => &[],
         };
         for dependency in package["dependencies"].as_array().unwrap() {

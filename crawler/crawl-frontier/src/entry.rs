@@ -10,7 +10,6 @@ use crate::Outcome;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the type's documentation covers them")]
 pub struct Entry {
-    #[cfg_attr(not(feature = "folder"), allow(dead_code))]
     pub(crate) id: i64,
     pub url: String,
     pub outcome: Outcome,

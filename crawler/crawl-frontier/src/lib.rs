@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(not(feature = "folder"), allow(dead_code, reason = "the stores share their helpers"))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 pub mod conformance;

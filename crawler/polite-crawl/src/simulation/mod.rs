@@ -122,6 +122,23 @@ fn many_hosts_that_are_down_keep_no_run_going() {
     assert!(scenario.run().log.iter().all(|hit| hit.end.since(START).as_secs() < 1200));
 }
 
+/// The robots.txt that a probe needs has expired, and lies on a host that asks for a long pause.
+#[test]
+fn a_probe_that_must_wait_for_another_host_ends_its_session() {
+    let mut scenario = Scenario::calm(0);
+    scenario.web.sites.extend([index(30), Site::calm(1, 1)]);
+    let [site, keeper] = &mut scenario.web.sites[..] else { unreachable!() };
+    site.pages[1..].fill(Page::Status(403));
+    site.robots_kept_by = Some(1);
+    site.robots.iter_mut().for_each(|robots| robots.delay = clock::DAY / 5);
+    keeper.robots.iter_mut().for_each(|robots| robots.delay = clock::DAY / 5);
+    keeper.pages[0] = Page::Links(vec![url(1, "/1")]);
+    keeper.pages.push(Page::Pause(9 * clock::DAY));
+    scenario.fetcher = scenario.fetcher.max_wait(clock::DAY / 2);
+    let web = scenario.run();
+    assert!(web.log.iter().all(|hit| hit.end < START + 2 * clock::DAY));
+}
+
 #[test]
 fn pages_that_bring_their_host_down_end_all_the_same() {
     let mut scenario = Scenario::calm(0);

@@ -26,6 +26,8 @@ pub(super) enum Page {
     Status(u16),
     /// Asking for it takes the whole site down for ten seconds.
     Poison,
+    /// It answers 429, and asks for this pause.
+    Pause(Duration),
 }
 
 /// How a site fails.

@@ -162,6 +162,10 @@ impl Web {
         match site.page(&hit.path) {
             Some(Page::Links(links)) => answer(200, &[("content-type", "text/html")], &html(links)),
             Some(Page::Redirect(target)) => redirect(target),
+            Some(Page::Pause(pause)) => {
+                hit.pause = Some(*pause);
+                answer(429, &[("retry-after", &pause.as_secs().to_string())], "")
+            }
             Some(Page::Status(status)) => answer(*status, &[], ""),
             Some(Page::Poison) | None => answer(404, &[], ""),
         }

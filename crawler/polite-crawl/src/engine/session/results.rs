@@ -107,6 +107,7 @@ impl Session {
     ) {
         use polite_fetch::Outcome::{Answered, Blocked, Deferred, Failed, Unreachable};
         let repeats = fetch.repeats;
+        let is_probe = fetch.job.is_probe();
         let has_ended = !matches!(fetched.outcome(), Unreachable(_) | Deferred(_));
         if let Some(gate) = fetch.gate.take_if(|_| has_ended) {
             return self.take_hop(gate, &fetched, repeats);
@@ -126,12 +127,19 @@ impl Session {
                     let doubts = self.doubts.take_all();
                     self.keep(doubts, now);
                 }
-                if why.is_for_host() {
+                // A probe is in no queue, so it would be made again at once.
+                if why.is_for_host() || is_probe {
                     self.explain_wait(why.until(), why.reason());
                     self.leave(Release::ParkedUntil(why.until().into()));
                 }
             }
-            _ if fetch.job.is_probe() => {}
+            (Failed(error), request)
+                if is_probe && request.as_ref().is_none_or(Request::is_for_robots) =>
+            {
+                self.explain(None, format!("its host cannot be probed: {error}"));
+                self.leave(Release::ParkedUntil(Timestamp::MAX.into()));
+            }
+            _ if is_probe => {}
             (Answered(response), Some(request)) => {
                 let queued = fetch.into_queued();
                 let answer = Answer { queued, request, response, at: now.latest };

@@ -1,0 +1,5 @@
+"""Fetch pages within robots.txt, Crawl-delay and Retry-After."""
+
+from ._native import __version__
+
+__all__ = ["__version__"]

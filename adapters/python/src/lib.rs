@@ -1,9 +1,31 @@
 //! `polite_fetch._native`: the crates of this repository as Python classes. It holds no policy.
 
+mod arguments;
+mod asynchronous;
+mod fetcher;
+mod process;
+mod redis;
+mod result;
+mod retry;
+mod robots;
+mod settings;
+mod throttle;
+mod transport;
+mod worker;
+
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<asynchronous::AsyncCore>()?;
+    module.add_class::<asynchronous::Task>()?;
+    module.add_function(wrap_pyfunction!(asynchronous::wait_for_tokens, module)?)?;
+    module.add_class::<fetcher::Fetcher>()?;
+    module.add_class::<result::FetchResult>()?;
+    module.add_class::<retry::RetryPolicy>()?;
+    module.add_class::<robots::Robots>()?;
+    module.add_class::<throttle::Throttle>()?;
+    module.add_class::<transport::TransportResponse>()?;
     Ok(())
 }

@@ -1,5 +1,17 @@
 """Fetch pages within robots.txt, Crawl-delay and Retry-After."""
 
-from ._native import __version__
+from ._async import AsyncFetcher
+from ._headers import Headers
+from ._native import Fetcher, FetchResult, RetryPolicy, Robots, Throttle, TransportResponse, __version__
 
-__all__ = ["__version__"]
+__all__ = [
+    "AsyncFetcher",
+    "FetchResult",
+    "Fetcher",
+    "Headers",
+    "RetryPolicy",
+    "Robots",
+    "Throttle",
+    "TransportResponse",
+    "__version__",
+]

@@ -1,1 +1,152 @@
+from collections.abc import Callable, Iterable, Mapping
+from typing import final
+
+from ._headers import Headers
+
+__all__ = [
+    "AsyncCore",
+    "FetchResult",
+    "Fetcher",
+    "RetryPolicy",
+    "Robots",
+    "Task",
+    "Throttle",
+    "TransportResponse",
+    "__version__",
+    "wait_for_tokens",
+]
+
 __version__: str
+
+@final
+class Robots:
+    @staticmethod
+    def parse(text: str | bytes | bytearray | memoryview) -> Robots: ...
+    def allowed(self, path: str, user_agent: str | None = None) -> bool: ...
+    def crawl_delay(self, user_agent: str | None = None) -> float | None: ...
+    @property
+    def sitemaps(self) -> list[str]: ...
+
+@final
+class Throttle:
+    def __new__(
+        cls,
+        default_interval: float = 1.0,
+        *,
+        clock: Callable[[], float] | None = None,
+        sleep: Callable[[float], object] | None = None,
+    ) -> Throttle: ...
+    def wait(self, host: str, interval: float | None = None) -> float: ...
+    @property
+    def default_interval(self) -> float: ...
+
+@final
+class RetryPolicy:
+    def __new__(
+        cls,
+        attempts: int = 4,
+        base: float = 1.0,
+        cap: float = 60.0,
+        jitter: float = 0.2,
+        *,
+        max_wait: float = 300.0,
+    ) -> RetryPolicy: ...
+    @property
+    def attempts(self) -> int: ...
+    @property
+    def base(self) -> float: ...
+    @property
+    def cap(self) -> float: ...
+    @property
+    def jitter(self) -> float: ...
+    @property
+    def max_wait(self) -> float: ...
+
+@final
+class TransportResponse:
+    def __new__(
+        cls,
+        status: int,
+        body: str | bytes | bytearray | memoryview | None = None,
+        headers: Mapping[str, str] | Iterable[tuple[str, str]] | None = None,
+    ) -> TransportResponse: ...
+    @property
+    def status(self) -> int: ...
+    @property
+    def body(self) -> str | bytes: ...
+    @property
+    def headers(self) -> Headers: ...
+
+@final
+class FetchResult:
+    @property
+    def url(self) -> str: ...
+    @property
+    def final_url(self) -> str: ...
+    @property
+    def status(self) -> int | None: ...
+    @property
+    def body(self) -> str: ...
+    @property
+    def content(self) -> bytes: ...
+    @property
+    def headers(self) -> Headers: ...
+    @property
+    def attempts(self) -> int: ...
+    @property
+    def blocked(self) -> bool: ...
+    @property
+    def transient_failure(self) -> bool: ...
+    @property
+    def error(self) -> str | None: ...
+
+@final
+class Fetcher:
+    def __new__(
+        cls,
+        transport: Callable[[str, dict[str, str], float], TransportResponse] | None = None,
+        *,
+        user_agent: str | None = None,
+        policy: RetryPolicy | None = None,
+        throttle: Throttle | None = None,
+        sleep: Callable[[float], object] | None = None,
+        delay: float | None = None,
+        per_host: int = 1,
+        timeout: float = 30.0,
+        max_body: int = 10485760,
+        headers: Mapping[str, str] | None = None,
+        proxy: str | None = None,
+        redis: str | None = None,
+        redis_name: str | None = None,
+    ) -> Fetcher: ...
+    def get(self, url: str) -> FetchResult: ...
+
+@final
+class AsyncCore:
+    def __new__(
+        cls,
+        *,
+        user_agent: str | None,
+        policy: RetryPolicy | None,
+        throttle: Throttle | None,
+        delay: float | None,
+        per_host: int,
+        concurrency: int,
+        timeout: float,
+        max_body: int,
+        headers: Mapping[str, str] | None,
+        proxy: str | None,
+        redis: str | None,
+        redis_name: str | None,
+    ) -> AsyncCore: ...
+    def get(self, url: str) -> Task: ...
+    def fetch_all(self) -> Task: ...
+
+@final
+class Task:
+    def add(self, url: str) -> None: ...
+    def end_input(self) -> None: ...
+    def take(self, token: int) -> list[FetchResult] | None: ...
+    def cancel(self) -> None: ...
+
+def wait_for_tokens() -> list[int]: ...

@@ -50,7 +50,7 @@ impl Intent {
 /// The head of an answer, for a permit's report.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Head(Response);
+pub struct Head(pub(crate) Response);
 
 impl Head {
     /// A head from its parts.

@@ -14,6 +14,7 @@ mod driver;
 mod error;
 mod event;
 mod fetched;
+mod gate;
 mod intent;
 #[cfg(any(feature = "ureq", feature = "async"))]
 mod net;
@@ -42,6 +43,7 @@ pub use driver::{Hold, HostStore, Next};
 pub use error::{BuildError, Error, ErrorKind};
 pub use event::{Event, EventKind};
 pub use fetched::{Blocked, Deferred, Fetched, Outcome, Refusal, Unreachable};
+pub use gate::{Action, Gate, Turn};
 pub use intent::{Head, Intent};
 pub use protocol::job::Job;
 pub use request::Request;

@@ -3,6 +3,7 @@
 mod arguments;
 mod asynchronous;
 mod fetcher;
+mod permit;
 mod process;
 mod redis;
 mod result;
@@ -27,5 +28,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<robots::Robots>()?;
     module.add_class::<throttle::Throttle>()?;
     module.add_class::<transport::TransportResponse>()?;
+    module.add_class::<permit::Gate>()?;
+    module.add_class::<permit::Turn>()?;
     Ok(())
 }

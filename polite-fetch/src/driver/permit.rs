@@ -101,7 +101,10 @@ impl Cleared {
         let Self { mut running, request, since } = self;
         let took = running.engine.clock.now().since(since);
         let was_answered = result.is_ok();
-        let result = result.map(|head| head.into_response(&request.url).with_time_to_head(took));
+        let result = result.map(|head| {
+            let took = head.0.time_to_head().unwrap_or(took);
+            head.into_response(&request.url).with_time_to_head(took)
+        });
         let redirects = running.job.redirects();
         running.job.keeps_host = keeps_host;
         let (mut running, step, now) = running.step::<I>(Call::Settle(result)).await;

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping
-from typing import final
+from typing import ClassVar, final
 
 from ._headers import Headers
 
@@ -12,6 +12,8 @@ __all__ = [
     "Task",
     "Throttle",
     "TransportResponse",
+    "_Gate",
+    "_Turn",
     "__version__",
     "wait_for_tokens",
 ]
@@ -150,3 +152,28 @@ class Task:
     def cancel(self) -> None: ...
 
 def wait_for_tokens() -> list[int]: ...
+
+@final
+class _Gate:
+    ROBOTS_LIMIT: ClassVar[int]
+    def __new__(
+        cls, user_agent: str, delay: float, attempts: int, per_host: int, max_wait: float
+    ) -> _Gate: ...
+    def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Turn: ...
+    def is_nofollow(self, url: str, headers: list[tuple[bytes, bytes]], body: bytes) -> bool: ...
+
+@final
+class _Turn:
+    def poll(self) -> tuple[str, str, float]: ...
+    def answer(
+        self,
+        status: int,
+        headers: list[tuple[bytes, bytes]],
+        body: bytes | None = None,
+        *,
+        is_encoded: bool = False,
+        peer: str | None = None,
+        latency: float | None = None,
+    ) -> None: ...
+    def fail(self, kind: str, message: str) -> None: ...
+    def close(self) -> None: ...

@@ -1,0 +1,107 @@
+"""What the adapters for other clients share. The native gate decides; they only sleep and send."""
+
+from __future__ import annotations
+
+import os
+import socket
+import ssl
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ._native import __version__, _Gate, _Turn
+
+USER_AGENT = f"polite-fetch/{__version__}"
+ROBOTS_LIMIT = _Gate.ROBOTS_LIMIT
+
+# A response that nobody has read for this many seconds gives way to a request that waits.
+IDLE = 5.0
+# A waiting request looks up this often, for idle responses and for a shutdown.
+TICK = 0.5
+
+
+class Gate:
+    """The hosts of one client."""
+
+    def __init__(self, user_agent: str, delay: float, attempts: int, per_host: int, max_wait: float) -> None:
+        self._settings = (user_agent, delay, attempts, per_host, max_wait)
+        self._start()
+        self.user_agent = user_agent.strip()
+
+    def _start(self) -> None:
+        self.native = _Gate(*self._settings)
+        self._holds: weakref.WeakValueDictionary[int, Hold] = weakref.WeakValueDictionary()
+        self._pid = os.getpid()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Gate, self._settings
+
+    def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Turn:
+        # A fork leaves behind the threads that hold hosts, so they would never be freed.
+        if self._pid != os.getpid():
+            self._start()
+        return self.native.turn(method, url, may_repeat, wake)
+
+    def hold(self, turn: _Turn) -> Hold:
+        hold = Hold(turn)
+        self._holds[id(hold)] = hold
+        return hold
+
+    def release_idle(self) -> None:
+        for reference in self._holds.valuerefs():
+            hold = reference()
+            if hold is not None and hold.is_idle():
+                hold.release()
+                self._holds.pop(id(hold), None)
+
+
+class Hold:
+    """Keeps a host while a body arrives. The garbage collector frees it too."""
+
+    def __init__(self, turn: _Turn) -> None:
+        self.release = turn.close
+        self._readers = 0
+        self._last_read = time.monotonic()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        self._readers += 1
+        try:
+            yield
+        finally:
+            self._last_read = time.monotonic()
+            self._readers -= 1
+
+    def is_idle(self) -> bool:
+        return not self._readers and time.monotonic() - self._last_read >= IDLE
+
+
+class RobotsBody:
+    """Collects a robots.txt, within its limits of size and time."""
+
+    def __init__(self, timeout: float) -> None:
+        self.content = bytearray()
+        self._deadline = time.monotonic() + timeout
+
+    def add(self, chunk: bytes) -> bool:
+        """Returns whether more is wanted."""
+        if time.monotonic() > self._deadline:
+            raise TimeoutError("robots.txt took too long")
+        self.content += chunk
+        return len(self.content) < ROBOTS_LIMIT
+
+
+def fail(turn: _Turn, error: BaseException, kind: str) -> None:
+    """Reports an error. Clients call DNS and TLS failures connection errors, so its causes are read."""
+    cause: BaseException | None = error
+    seen = set()
+    while kind == "connection" and cause is not None and id(cause) not in seen:
+        seen.add(id(cause))
+        if isinstance(cause, socket.gaierror) and cause.errno != socket.EAI_AGAIN:
+            kind = "dns"
+        elif isinstance(cause, ssl.SSLCertVerificationError):
+            kind = "tls"
+        cause = cause.__cause__ or cause.__context__
+    turn.fail(kind, (str(error) or type(error).__name__).encode(errors="replace").decode())

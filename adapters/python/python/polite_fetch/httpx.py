@@ -1,0 +1,265 @@
+"""Transports that make an `httpx.Client` or an `httpx.AsyncClient` polite."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+
+import httpx
+
+from ._gate import TICK, USER_AGENT, Gate, Hold, RobotsBody, fail
+from ._native import _Turn
+
+__all__ = ["AsyncPoliteTransport", "PoliteTransport", "Refused"]
+
+
+class Refused(httpx.RequestError):
+    """The request may not be sent. `reason` is "blocked", "unreachable", "deferred" or "failed"."""
+
+    reason: str
+
+
+class PoliteTransport(httpx.BaseTransport):
+    """Checks, paces and retries each request, and sends it through `transport`."""
+
+    def __init__(
+        self,
+        user_agent: str = USER_AGENT,
+        *,
+        delay: float = 1.0,
+        attempts: int = 4,
+        per_host: int = 1,
+        max_wait: float = 300.0,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        if not (transport is None or isinstance(transport, httpx.BaseTransport)):
+            raise TypeError("transport must be an httpx.BaseTransport")
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait)
+        self._transport = transport or httpx.HTTPTransport()
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        # Unlike an event, this queue can be woken safely from within the garbage collector.
+        woken: SimpleQueue[None] = SimpleQueue()
+        turn = _start(self._gate, request, partial(woken.put, None))
+        result: httpx.Response | Exception | None = None
+        try:
+            while True:
+                step, text, seconds = turn.poll()
+                if step != "done" and isinstance(result, httpx.Response):
+                    result.close()
+                if step == "wait":
+                    with suppress(Empty):
+                        woken.get(timeout=min(seconds, TICK))
+                    self._gate.release_idle()
+                elif step == "robots":
+                    self._fetch_robots(turn, _robots_request(request, text, seconds), seconds)
+                elif step == "send":
+                    try:
+                        result = self._transport.handle_request(request)
+                        turn.answer(result.status_code, result.headers.raw)
+                    except httpx.RequestError as error:
+                        result = error
+                        fail(turn, error, _kind(error))
+                else:
+                    return _finish(self._gate, turn, request, step, text, result)
+        except BaseException:
+            turn.close()
+            raise
+
+    def _fetch_robots(self, turn: _Turn, request: httpx.Request, timeout: float) -> None:
+        body = RobotsBody(timeout)
+        try:
+            with closing(self._transport.handle_request(request)) as response:
+                peer = _peer(response)
+                for chunk in response.iter_bytes() if response.is_success else ():
+                    if not body.add(chunk):
+                        break
+        except (httpx.RequestError, TimeoutError) as error:
+            fail(turn, error, _kind(error))
+        else:
+            turn.answer(response.status_code, response.headers.raw, bytes(body.content), peer=peer)
+
+    def close(self) -> None:
+        self._transport.close()
+
+
+class AsyncPoliteTransport(httpx.AsyncBaseTransport):
+    """`PoliteTransport` for asyncio. Cancelling a task frees its host."""
+
+    def __init__(
+        self,
+        user_agent: str = USER_AGENT,
+        *,
+        delay: float = 1.0,
+        attempts: int = 4,
+        per_host: int = 1,
+        max_wait: float = 300.0,
+        transport: httpx.AsyncBaseTransport | None = None,
+    ) -> None:
+        if not (transport is None or isinstance(transport, httpx.AsyncBaseTransport)):
+            raise TypeError("transport must be an httpx.AsyncBaseTransport")
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait)
+        self._transport = transport or httpx.AsyncHTTPTransport()
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        loop = asyncio.get_running_loop()
+        woken = asyncio.Event()
+        turn = _start(self._gate, request, partial(loop.call_soon_threadsafe, woken.set))
+        result: httpx.Response | Exception | None = None
+        try:
+            while True:
+                woken.clear()
+                step, text, seconds = turn.poll()
+                if step != "done" and isinstance(result, httpx.Response):
+                    await result.aclose()
+                if step == "wait":
+                    timer = loop.call_later(min(seconds, TICK), woken.set)
+                    try:
+                        await woken.wait()
+                    finally:
+                        timer.cancel()
+                    self._gate.release_idle()
+                elif step == "robots":
+                    await self._fetch_robots(turn, _robots_request(request, text, seconds), seconds)
+                elif step == "send":
+                    try:
+                        result = await self._transport.handle_async_request(request)
+                        turn.answer(result.status_code, result.headers.raw)
+                    except httpx.RequestError as error:
+                        result = error
+                        fail(turn, error, _kind(error))
+                else:
+                    return _finish(self._gate, turn, request, step, text, result)
+        except BaseException:
+            turn.close()
+            raise
+
+    async def _fetch_robots(self, turn: _Turn, request: httpx.Request, timeout: float) -> None:
+        body = RobotsBody(timeout)
+        try:
+            response = await self._transport.handle_async_request(request)
+            try:
+                peer = _peer(response)
+                if response.is_success:
+                    async for chunk in response.aiter_bytes():
+                        if not body.add(chunk):
+                            break
+            finally:
+                await response.aclose()
+        except (httpx.RequestError, TimeoutError) as error:
+            fail(turn, error, _kind(error))
+        else:
+            turn.answer(response.status_code, response.headers.raw, bytes(body.content), peer=peer)
+
+    async def aclose(self) -> None:
+        await self._transport.aclose()
+
+
+class _HeldStream(httpx.SyncByteStream, httpx.AsyncByteStream):
+    """Frees the host when the body ends, breaks off or is closed."""
+
+    def __init__(self, stream: httpx.SyncByteStream | httpx.AsyncByteStream, hold: Hold) -> None:
+        self._stream = stream
+        self._hold = hold
+
+    def __iter__(self) -> Iterator[bytes]:
+        assert isinstance(self._stream, httpx.SyncByteStream)
+        chunks = iter(self._stream)
+        try:
+            while True:
+                with self._hold.reading():
+                    chunk = next(chunks, None)
+                if chunk is None:
+                    return
+                yield chunk
+        finally:
+            self._hold.release()
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        assert isinstance(self._stream, httpx.AsyncByteStream)
+        chunks = self._stream.__aiter__()
+        try:
+            while True:
+                with self._hold.reading():
+                    chunk = await chunks.__anext__()
+                yield chunk
+        except StopAsyncIteration:
+            pass
+        finally:
+            self._hold.release()
+
+    def close(self) -> None:
+        assert isinstance(self._stream, httpx.SyncByteStream)
+        try:
+            self._stream.close()
+        finally:
+            self._hold.release()
+
+    async def aclose(self) -> None:
+        assert isinstance(self._stream, httpx.AsyncByteStream)
+        try:
+            await self._stream.aclose()
+        finally:
+            self._hold.release()
+
+
+def _start(gate: Gate, request: httpx.Request, wake: Callable[[], object]) -> _Turn:
+    request.headers["User-Agent"] = gate.user_agent
+    if request.url.scheme not in ("http", "https"):
+        raise httpx.UnsupportedProtocol("the URL must start with http:// or https://", request=request)
+    try:
+        return gate.turn(request.method, str(request.url), isinstance(request.stream, httpx.ByteStream), wake)
+    except ValueError as error:
+        raise httpx.InvalidURL(str(error)) from None
+
+
+def _finish(
+    gate: Gate,
+    turn: _Turn,
+    request: httpx.Request,
+    step: str,
+    message: str,
+    result: httpx.Response | Exception | None,
+) -> httpx.Response:
+    if step != "done":
+        refusal = Refused(message, request=request)
+        refusal.reason = step
+        raise refusal from (result if isinstance(result, Exception) else None)
+    if isinstance(result, Exception):
+        raise result
+    assert result is not None
+    if result.is_closed:
+        turn.close()
+    else:
+        result.stream = _HeldStream(result.stream, gate.hold(turn))
+    return result
+
+
+def _robots_request(page: httpx.Request, url: str, timeout: float) -> httpx.Request:
+    limits = page.extensions.get("timeout", {})
+    limits = {phase: limits.get(phase) or timeout for phase in ("connect", "read", "write", "pool")}
+    headers = {"User-Agent": page.headers["User-Agent"]}
+    return httpx.Request("GET", url, headers=headers, extensions={"timeout": limits})
+
+
+def _peer(response: httpx.Response) -> str | None:
+    try:
+        return str(response.extensions["network_stream"].get_extra_info("server_addr")[0])
+    except (KeyError, OSError, TypeError):
+        return None
+
+
+def _kind(error: Exception) -> str:
+    # A full pool is trouble on our own side, and no reason to back off from the site.
+    if isinstance(error, httpx.PoolTimeout):
+        return "other"
+    if isinstance(error, (httpx.TimeoutException, TimeoutError)):
+        return "timeout"
+    if isinstance(error, httpx.ProxyError):
+        return "proxy"
+    if isinstance(error, (httpx.NetworkError, httpx.RemoteProtocolError)):
+        return "connection"
+    return "other"

@@ -1,0 +1,198 @@
+"""A transport adapter that makes a `requests.Session` polite."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import requests
+import urllib3
+from requests import exceptions
+from requests.adapters import HTTPAdapter
+
+from ._gate import TICK, USER_AGENT, Gate, Hold, RobotsBody, fail
+from ._native import _Turn
+
+__all__ = ["PoliteAdapter", "Refused"]
+
+
+class Refused(requests.RequestException):
+    """The request may not be sent. `reason` is "blocked", "unreachable", "deferred" or "failed"."""
+
+    reason: str
+
+
+class PoliteAdapter(HTTPAdapter):
+    """Checks, paces and retries each request. Mount one adapter for both `http://` and `https://`.
+
+    Other keyword arguments, such as `pool_maxsize`, go to `HTTPAdapter`.
+    """
+
+    __attrs__ = [*HTTPAdapter.__attrs__, "_gate"]
+
+    def __init__(
+        self,
+        user_agent: str = USER_AGENT,
+        *,
+        delay: float = 1.0,
+        attempts: int = 4,
+        per_host: int = 1,
+        max_wait: float = 300.0,
+        **options: Any,
+    ) -> None:
+        if "max_retries" in options:
+            raise TypeError("urllib3's retries are not paced: use attempts in place of max_retries")
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait)
+        super().__init__(**options)
+
+    def send(
+        self,
+        request: requests.PreparedRequest,
+        stream: bool = False,
+        timeout: Any = None,
+        verify: Any = True,
+        cert: Any = None,
+        proxies: Any = None,
+    ) -> requests.Response:
+        request.headers["User-Agent"] = self._gate.user_agent
+        options = {"timeout": timeout, "verify": verify, "cert": cert, "proxies": proxies}
+        may_repeat = request.body is None or isinstance(request.body, (bytes, str))
+        # Unlike an event, this queue can be woken safely from within the garbage collector.
+        woken: SimpleQueue[None] = SimpleQueue()
+        wake = partial(woken.put, None)
+        try:
+            turn = self._gate.turn(request.method or "GET", request.url or "", may_repeat, wake)
+        except ValueError as error:
+            raise exceptions.InvalidURL(error, request=request) from None
+        result: requests.Response | Exception | None = None
+        try:
+            while True:
+                step, text, seconds = turn.poll()
+                if step == "done":
+                    break
+                if isinstance(result, requests.Response):
+                    result.close()
+                if step == "wait":
+                    with suppress(Empty):
+                        woken.get(timeout=min(seconds, TICK))
+                    self._gate.release_idle()
+                elif step == "robots":
+                    self._fetch_robots(turn, text, seconds, options)
+                elif step == "send":
+                    result = self._attempt(turn, request, stream, options)
+                else:
+                    answer = result if isinstance(result, requests.Response) else None
+                    refusal = Refused(text, request=request, response=answer)
+                    refusal.reason = step
+                    raise refusal from (result if isinstance(result, Exception) else None)
+            if isinstance(result, Exception):
+                raise result
+            assert result is not None
+            self._hold(turn, result)
+            return result
+        except BaseException:
+            turn.close()
+            raise
+
+    def _attempt(
+        self, turn: _Turn, request: requests.PreparedRequest, stream: bool, options: dict[str, Any]
+    ) -> requests.Response | Exception:
+        began = time.monotonic()
+        try:
+            response = super().send(request, stream=True, **options)
+            latency = time.monotonic() - began
+            # A body that breaks off here can still be retried. Any other head is reported first,
+            # since it may ask for a pause.
+            if not stream and response.status_code < 300:
+                _ = response.content
+        except requests.RequestException as error:
+            fail(turn, error, _kind(error))
+            return error
+        turn.answer(response.status_code, _headers(response), latency=latency)
+        return response
+
+    def _fetch_robots(self, turn: _Turn, url: str, timeout: float, options: dict[str, Any]) -> None:
+        options = {**options, "timeout": options["timeout"] or timeout}
+        body = RobotsBody(timeout)
+        try:
+            request = requests.Request("GET", url, {"User-Agent": self._gate.user_agent}).prepare()
+            with super().send(request, stream=True, **options) as response:
+                peer = _peer(response)
+                for chunk in response.iter_content(16384) if response.status_code < 300 else ():
+                    if not body.add(chunk):
+                        break
+        except (OSError, urllib3.exceptions.HTTPError) as error:
+            fail(turn, error, _kind(error))
+        else:
+            turn.answer(response.status_code, _headers(response), bytes(body.content), peer=peer)
+
+    def _hold(self, turn: _Turn, response: requests.Response) -> None:
+        raw: Any = response.raw
+        if type(raw) is urllib3.HTTPResponse and not raw.isclosed() and raw.length_remaining != 0:
+            # requests reads private fields of this object, so it is changed and not wrapped.
+            held: Any = raw
+            held.hold = self._gate.hold(turn)
+            held.__class__ = _HeldBody
+        else:
+            turn.close()
+
+
+class _HeldBody(urllib3.HTTPResponse):
+    """Frees the host when urllib3 gives up the connection: at the end, on an error, or on `close`."""
+
+    hold: Hold
+
+    def read(self, *arguments: Any, **options: Any) -> bytes:
+        with self.hold.reading():
+            return super().read(*arguments, **options)
+
+    def read1(self, *arguments: Any, **options: Any) -> bytes:
+        with self.hold.reading():
+            return super().read1(*arguments, **options)
+
+    def read_chunked(self, *arguments: Any, **options: Any) -> Generator[bytes, None, None]:
+        chunks = super().read_chunked(*arguments, **options)
+        while True:
+            with self.hold.reading():
+                chunk = next(chunks, None)
+            if chunk is None:
+                return
+            yield chunk
+
+    def release_conn(self) -> None:
+        super().release_conn()
+        self.hold.release()
+
+    def close(self) -> None:
+        super().close()
+        self.hold.release()
+
+
+def _headers(response: requests.Response) -> list[tuple[bytes, bytes]]:
+    # `response.headers` joins repeated headers with commas, which also occur in dates.
+    pairs = getattr(response.raw, "headers", response.headers).items()
+    return [(name.encode("latin-1", "replace"), value.encode("latin-1", "replace")) for name, value in pairs]
+
+
+def _peer(response: requests.Response) -> str | None:
+    raw: Any = response.raw
+    try:
+        return str(raw.connection.sock.getpeername()[0])
+    except (AttributeError, OSError):
+        return None
+
+
+def _kind(error: Exception) -> str:
+    # While it reads a body, requests wraps urllib3's time-out in a connection error.
+    timed_out = any(isinstance(cause, urllib3.exceptions.ReadTimeoutError) for cause in error.args)
+    if timed_out or isinstance(error, (requests.Timeout, TimeoutError)):
+        return "timeout"
+    if isinstance(error, exceptions.ProxyError):
+        return "proxy"
+    if isinstance(error, (requests.ConnectionError, exceptions.ChunkedEncodingError)):
+        return "connection"
+    return "other"

@@ -1,0 +1,319 @@
+"""An add-on that makes Scrapy polite: `ADDONS = {"polite_fetch.scrapy.Addon": 0}`.
+
+The work is done in the downloader, below all middlewares. So each hop of a redirect passes through
+it, and an answer from the HTTP cache waits for nothing.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
+
+from scrapy import Request, exceptions
+from scrapy.core.downloader import Downloader
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.retry import RetryMiddleware
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
+from scrapy.http import Response
+from scrapy.pqueues import DownloaderAwarePriorityQueue, DownloaderInterface
+from scrapy.settings import BaseSettings
+from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
+from scrapy.utils.asyncio import call_later
+from scrapy.utils.defer import maybe_deferred_to_future
+from scrapy.utils.httpobj import urlparse_cached
+from scrapy.utils.misc import load_object
+from twisted.internet.defer import Deferred, DeferredSemaphore
+
+from ._gate import TICK, USER_AGENT, Gate, fail
+from ._native import _Turn
+
+__all__ = ["Addon", "NofollowMiddleware", "PoliteDownloader", "PoliteQueue", "Refused"]
+
+logger = logging.getLogger(__name__)
+
+# How many requests of a host may leave the scheduler beyond those in flight. With a few, one that
+# waits for its retry does not keep the host idle.
+_SPARE = 3
+# Scrapy cannot cut a download short, and DOWNLOAD_MAXSIZE is meant for pages.
+_ROBOTS_MAXSIZE = 32 * 2**20
+
+
+class Refused(exceptions.IgnoreRequest):
+    """The request may not be sent. `reason` is "blocked", "unreachable", "deferred" or "failed"."""
+
+    reason: str
+
+
+class Addon:
+    """Replaces Scrapy's handling of robots.txt, delays and retries."""
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        downloader = load_object(settings["DOWNLOADER"])
+        if downloader is Downloader:
+            _replace(settings, "DOWNLOADER", PoliteDownloader)
+        elif not issubclass(downloader, PoliteDownloader):
+            raise ValueError("with this add-on, DOWNLOADER must extend polite_fetch.scrapy.PoliteDownloader")
+        if load_object(settings["SCHEDULER_PRIORITY_QUEUE"]) is DownloaderAwarePriorityQueue:
+            _replace(settings, "SCHEDULER_PRIORITY_QUEUE", PoliteQueue)
+        for replaced in (RobotsTxtMiddleware, RetryMiddleware):
+            settings.set_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", replaced, None)
+        settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", NofollowMiddleware, 950)
+
+
+def _replace(settings: BaseSettings, name: str, component: type) -> None:
+    # At an add-on's own priority, this would lose to a project that spells out Scrapy's default.
+    settings.set(name, f"{__name__}.{component.__name__}", settings.getpriority(name) or 0)
+
+
+class _Alarm:
+    """A sleep that can be ended early, with or without asyncio."""
+
+    def __init__(self) -> None:
+        self._ended: Deferred[None] | None = None
+
+    async def sleep(self, seconds: float) -> None:
+        self._ended = Deferred()
+        self._timer = call_later(seconds, self._ring)
+        await maybe_deferred_to_future(self._ended)
+
+    def wake(self) -> None:
+        # This is called from within another request's step, which must end first.
+        if self._ended is not None:
+            self._timer.cancel()
+            self._timer = call_later(0, self._ring)
+
+    def _ring(self) -> None:
+        ended, self._ended = self._ended, None
+        if ended is not None and not ended.called:
+            ended.callback(None)
+
+
+class PoliteDownloader(Downloader):
+    """Checks, paces and retries each request. One that waits is not among `CONCURRENT_REQUESTS`."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        settings = crawler.settings
+        retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
+        try:
+            self.gate = Gate(
+                user_agent=settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or USER_AGENT,
+                delay=settings.getfloat("DOWNLOAD_DELAY"),
+                attempts=retries + 1,
+                per_host=min(settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1000),
+                max_wait=settings.getfloat("POLITE_MAX_WAIT", 300.0),
+            )
+        except ValueError as error:
+            raise ValueError(f"polite_fetch cannot use Scrapy's settings: {error}") from None
+        self._max_waiting = settings.getint("POLITE_MAX_WAITING", 1000)
+        if self._max_waiting < 1:
+            raise ValueError("POLITE_MAX_WAITING must be at least 1")
+        super().__init__(crawler)
+        self._delay = 0.0  # The gate keeps DOWNLOAD_DELAY, so Scrapy's slots must not add it again.
+        self._places = DeferredSemaphore(self.total_concurrency if self.total_concurrency > 0 else 2**31)
+        self._waiting = 0
+        self._given_back: WeakSet[Request] = WeakSet()
+        self.taken: Counter[str] = Counter()
+
+    def fetch(self, request: Request, *arguments: Any) -> Deferred[Response | Request]:
+        slot = self.get_slot_key(request)
+        is_chosen = self.DOWNLOAD_SLOT in request.meta
+        self.taken[slot] += 1
+
+        def leave(result: Any) -> Any:
+            self.taken[slot] -= 1
+            if not self.taken[slot]:
+                del self.taken[slot]
+            # A redirect would inherit the slot, and its wait for another host would hold this one up.
+            if isinstance(result, Request) and not is_chosen:
+                result.meta.pop(self.DOWNLOAD_SLOT, None)
+            return result
+
+        fetched: Deferred[Response | Request] = super().fetch(request, *arguments)
+        return fetched.addBoth(leave)
+
+    def needs_backout(self) -> bool:
+        working = len(self.active) - self._waiting
+        return 0 < self.total_concurrency <= working or self._waiting >= self._max_waiting
+
+    async def _enqueue_request(self, request: Request) -> Any:
+        if urlparse_cached(request).scheme not in ("http", "https"):
+            return await super()._enqueue_request(request)
+        alarm = _Alarm()
+        may_repeat = not request.meta.get("dont_retry") and request.meta.get("max_retry_times") != 0
+        turn = self.gate.turn(request.method, request.url, may_repeat, alarm.wake)
+        result: Response | Exception | None = None
+        has_place = False
+        try:
+            while True:
+                # The place comes before the decision, so that nothing delays a cleared request.
+                if not has_place:
+                    await maybe_deferred_to_future(self._places.acquire())
+                    has_place = True
+                step, text, seconds = turn.poll()
+                if step == "wait":
+                    has_place = False
+                    self._free_place()
+                    if self._is_closing() and request not in self._given_back:
+                        return self._give_back(request)
+                    await self._wait(alarm, seconds)
+                elif step == "robots":
+                    await self._fetch_robots(turn, request, text, seconds)
+                elif step == "send":
+                    if result is not None:
+                        self.crawler.stats.inc_value("retry/count")
+                        request.meta["retry_times"] = request.meta.get("retry_times", 0) + 1
+                    result = await self._attempt(turn, request)
+                elif step != "done":
+                    raise self._refusal(request, step, text)
+                elif isinstance(result, Exception):
+                    raise result
+                else:
+                    return result
+        finally:
+            turn.close()
+            if has_place:
+                self._free_place()
+
+    def _free_place(self) -> None:
+        # Without asyncio, the next in line would run within this call, and the next within that.
+        if self._places.waiting:
+            call_later(0, self._places.release)
+        else:
+            self._places.release()
+
+    async def _wait(self, alarm: _Alarm, seconds: float) -> None:
+        was_full = self.needs_backout()
+        self._waiting += 1
+        try:
+            if was_full and (slot := self.crawler.engine._slot):
+                slot.nextcall.schedule()
+            await alarm.sleep(min(seconds, TICK))
+        finally:
+            self._waiting -= 1
+
+    def _is_closing(self) -> bool:
+        slot = self.crawler.engine._slot
+        return slot is not None and slot.closing is not None
+
+    def _give_back(self, request: Request) -> Request:
+        """Returns a waiting request to the scheduler, so that a shutdown is quick and JOBDIR keeps it.
+
+        One that never was in the scheduler, such as a pipeline's, comes straight back, and then waits.
+        """
+        copy = request.replace(dont_filter=True)
+        self._given_back.add(copy)
+        return copy
+
+    async def _attempt(self, turn: _Turn, request: Request) -> Response | Exception:
+        self._forbid_resending(request)
+        try:
+            response = await super()._enqueue_request(request)
+        except Exception as error:
+            fail(turn, error, _kind(error))
+            return error
+        turn.answer(response.status, _headers(response), latency=request.meta.get("download_latency"))
+        return response
+
+    async def _fetch_robots(self, turn: _Turn, page: Request, url: str, timeout: float) -> None:
+        self.crawler.stats.inc_value("robotstxt/request_count")
+        meta: dict[str, Any] = {key: page.meta[key] for key in ("proxy", "bindaddress") if key in page.meta}
+        meta["download_timeout"] = min(page.meta.get("download_timeout") or timeout, timeout)
+        meta["download_maxsize"] = _ROBOTS_MAXSIZE
+        names = ["User-Agent", "Proxy-Authorization"] if meta.get("proxy") else ["User-Agent"]
+        headers = {name: value for name in names if (value := page.headers.get(name))}
+        try:
+            request = Request(url, headers=headers, meta=meta)
+            self._forbid_resending(request)
+            response = await self.handlers.download_request_async(request)
+        except Exception as error:
+            fail(turn, error, _kind(error))
+            return
+        self.crawler.stats.inc_value(f"robotstxt/response_status_count/{response.status}")
+        peer = str(response.ip_address) if response.ip_address else None
+        turn.answer(response.status, _headers(response), response.body, is_encoded=True, peer=peer)
+
+    def _forbid_resending(self, request: Request) -> None:
+        """Twisted and aiohttp would resend a GET at once, unpaced, when a kept connection hangs up."""
+        handler: Any = self.handlers._get_handler(urlparse_cached(request).scheme)
+        if hasattr(getattr(handler, "_pool", None), "retryAutomatically"):
+            handler._pool.retryAutomatically = False
+        if hasattr(getattr(handler, "_session", None), "_retry_connection"):
+            handler._session._retry_connection = False
+
+    def _refusal(self, request: Request, reason: str, message: str) -> Refused:
+        self.crawler.stats.inc_value(f"polite_fetch/refused/{reason}")
+        if reason == "blocked":
+            self.crawler.stats.inc_value("robotstxt/forbidden")
+        level = logging.DEBUG if reason == "blocked" else logging.WARNING
+        logger.log(level, "Refused %s: %s", request, message, extra={"spider": self.crawler.spider})
+        refusal = Refused(message)
+        refusal.reason = reason
+        return refusal
+
+
+class _OpenSlots(DownloaderInterface):
+    downloader: PoliteDownloader
+
+    def stats(self, possible_slots: Iterable[str]) -> list[tuple[int, str]]:
+        taken, limit = self.downloader.taken, self.downloader.domain_concurrency + _SPARE
+        return [(count, slot) for slot in possible_slots if (count := taken.get(slot, 0)) < limit]
+
+
+class PoliteQueue(DownloaderAwarePriorityQueue):
+    """Leaves a host's requests in the scheduler, and so on disk, while a few of them already wait."""
+
+    def __init__(self, crawler: Crawler, *arguments: Any, **options: Any) -> None:
+        super().__init__(crawler, *arguments, **options)
+        self._downloader_interface = _OpenSlots(crawler)
+
+
+class NofollowMiddleware(BaseSpiderMiddleware):
+    """Drops the links that a callback yields for a page that says `nofollow`."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._verdicts: WeakKeyDictionary[Response, bool] = WeakKeyDictionary()
+
+    def get_processed_request(self, request: Request, response: Response | None) -> Request | None:
+        if response is None or request.dont_filter or request.method not in ("GET", "HEAD"):
+            return request
+        if response not in self._verdicts:
+            downloader = self.crawler.engine.downloader
+            assert isinstance(downloader, PoliteDownloader)
+            verdict = downloader.gate.native.is_nofollow(response.url, _headers(response), response.body)
+            self._verdicts[response] = verdict
+        if self._verdicts[response]:
+            self.crawler.stats.inc_value("polite_fetch/nofollow")
+            return None
+        return request
+
+
+def _headers(response: Response) -> list[tuple[bytes, bytes]]:
+    return [(name, value) for name, values in response.headers.items() for value in values]
+
+
+def _kind(error: Exception) -> str:
+    # The errors depend on the download handler, whose library need not be imported, so names are used.
+    names = {kind.__name__ for kind in type(error).__mro__}
+    if names & {"DownloadTimeoutError", "TimeoutError"}:
+        return "timeout"
+    if "CannotResolveHostError" in names:
+        return "dns"
+    if "TunnelError" in names:
+        return "proxy"
+    return "connection" if names & _CONNECTION_ERRORS else "other"
+
+
+_CONNECTION_ERRORS = {
+    "ConnectError",
+    "ConnectionClosed",
+    "DownloadConnectionRefusedError",
+    "DownloadFailedError",
+    "OSError",
+    "RequestNotSent",
+    "RequestTransmissionFailed",
+    "ResponseDataLossError",
+}

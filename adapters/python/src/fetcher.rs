@@ -1,8 +1,9 @@
-//! `Fetcher`: the blocking fetcher on a worker thread, with the user's callbacks on the caller's.
+//! The native half of `Fetcher`: the blocking fetcher on a worker thread, with the user's callbacks
+//! on the caller's.
 
 use std::cell::{Cell, OnceCell};
-use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use polite_fetch::protocol::host_name;
@@ -10,15 +11,17 @@ use polite_fetch::{
     Body, Bytes, Clock, Error, ErrorKind, Event, EventKind, Fetched, Job, Request, Timestamp, http,
 };
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::arguments::{callable, count, invalid, number, number_or_none, size};
+use crate::arguments::{callable, count, invalid, number, number_or_none, size, wrong_type};
 use crate::process::PerProcess;
 use crate::result::{FetchResult, parse_url};
 use crate::retry::RetryPolicy;
 use crate::settings::{Arguments, Settings, choose_throttle};
 use crate::throttle::{Throttle, Time};
-use crate::{transport, worker};
+use crate::transport::{self, TransportResponse};
+use crate::worker;
 
 /// What a worker needs from its caller, each with the channel for the reply.
 enum Message {
@@ -86,20 +89,17 @@ fn send_by_caller(request: &Request) -> Result<http::Response<Body>, Error> {
     Ok(answer?.map(Body::from))
 }
 
-/// Fetches pages within robots.txt, paces each host, and retries. Threads may share one.
-///
-/// `transport` is any `(url, headers, timeout) -> TransportResponse`. `sleep` waits before a retry,
-/// and the throttle's own `sleep` for a host's turn.
-#[pyclass(frozen, module = "polite_fetch")]
-pub(crate) struct Fetcher {
+/// The settings and the hosts of a `Fetcher`.
+#[pyclass(frozen, module = "polite_fetch._native")]
+pub(crate) struct BlockingCore {
     settings: Settings,
     core: PerProcess<polite_fetch::Fetcher>,
-    transport: Option<Py<PyAny>>,
+    has_transport: bool,
     throttle: Py<Throttle>,
     sleep: Option<Py<PyAny>>,
 }
 
-impl Fetcher {
+impl BlockingCore {
     /// Where only one `sleep` is injected, it serves both kinds of wait.
     fn sleep_for(&self, before_retry: bool) -> Option<&Py<PyAny>> {
         self.sleep.as_ref().filter(|_| before_retry || !self.throttle.get().has_sleep())
@@ -109,7 +109,7 @@ impl Fetcher {
         self.core.get(py, || {
             let clock = CallersClock(self.throttle.get().time.clone());
             let mut builder = self.settings.builder().clock(clock).observer(observe);
-            if self.transport.is_some() {
+            if self.has_transport {
                 builder = builder.transport(send_by_caller);
             }
             builder.build().map_err(invalid)
@@ -118,17 +118,16 @@ impl Fetcher {
 }
 
 #[pymethods]
-impl Fetcher {
+impl BlockingCore {
     #[new]
     #[pyo3(signature = (
-        transport=None, *, user_agent=None, policy=None, throttle=None, sleep=None, delay=None,
-        per_host=1, timeout=30.0, max_body=10485760, headers=None, proxy=None, redis=None,
-        redis_name=None,
+        *, has_transport, user_agent, policy, throttle, sleep, delay, per_host, timeout, max_body,
+        headers, proxy, redis, redis_name,
     ))]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new<'py>(
         py: Python<'py>,
-        transport: Option<Bound<'py, PyAny>>,
+        has_transport: bool,
         user_agent: Option<String>,
         policy: Option<Bound<'py, RetryPolicy>>,
         throttle: Option<Py<Throttle>>,
@@ -142,7 +141,7 @@ impl Fetcher {
         redis: Option<String>,
         redis_name: Option<String>,
     ) -> PyResult<Self> {
-        if transport.is_some() && proxy.is_some() {
+        if has_transport && proxy.is_some() {
             return Err(invalid("a transport of your own chooses its proxy itself"));
         }
         let throttle = choose_throttle(py, throttle, delay)?;
@@ -158,7 +157,7 @@ impl Fetcher {
             redis_name,
         };
         let fetcher = Self {
-            transport: callable("transport", transport)?,
+            has_transport,
             sleep: callable("sleep", sleep)?,
             settings: Settings::new(py, given, throttle.get().interval)?,
             core: PerProcess::new(),
@@ -168,47 +167,84 @@ impl Fetcher {
         Ok(fetcher)
     }
 
-    /// Fetches a URL. A refusal or a failure is part of the result, and is not raised.
-    fn get(&self, py: Python<'_>, url: String) -> PyResult<FetchResult> {
+    fn get(this: Py<Self>, py: Python<'_>, url: String) -> PyResult<Call> {
         let job = Job::get(parse_url(&url)?);
-        let core = self.core(py)?;
-        let work = move |caller: Sender<Message>| {
+        let core = this.get().core(py)?;
+        let messages = worker::start(move |caller| {
             let _ = CALLER.with(|cell| cell.set(caller.clone()));
             let _ = caller.send(Message::Done(Box::new(core.fetch(job))));
-        };
-        let throttle = self.throttle.get();
-        let mut last_answer = None;
-        worker::run(py, work, |message| {
+        })?;
+        Ok(Call { fetcher: this, messages: Some(messages.into()), reply: None, last_answer: None })
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.throttle)?;
+        visit.call(&self.sleep)
+    }
+}
+
+/// A fetch under way. Python calls the transport between its steps, with no frame of ours on the
+/// stack: an exiting interpreter ends a daemon thread by unwinding, which those cannot bear.
+#[pyclass(module = "polite_fetch._native")]
+pub(crate) struct Call {
+    fetcher: Py<BlockingCore>,
+    /// The lock is never taken. It makes the class `Sync`, as PyO3 demands.
+    messages: Option<Mutex<Receiver<Message>>>,
+    reply: Option<Sender<Result<http::Response<Bytes>, Error>>>,
+    last_answer: Option<TransportResponse>,
+}
+
+#[pymethods]
+impl Call {
+    /// Goes on until there is a result, or the arguments of a call to the transport.
+    fn advance<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let fetcher = self.fetcher.get();
+        let throttle = fetcher.throttle.get();
+        let messages = self.messages.as_mut().ok_or_else(|| invalid("the fetch was cancelled"))?;
+        let messages = messages.get_mut().unwrap_or_else(PoisonError::into_inner);
+        loop {
             // The worker waits for each reply, so none can fail to arrive.
-            match message {
+            match worker::receive(py, messages)? {
                 Message::Now(reply) => {
                     let _ = reply.send(throttle.now(py)?);
                 }
                 Message::Sleep { duration, before_retry, done } => {
-                    throttle.sleep(py, duration, self.sleep_for(before_retry))?;
+                    throttle.sleep(py, duration, fetcher.sleep_for(before_retry))?;
                     let _ = done.send(());
                 }
                 Message::Turn { host, done } => {
-                    throttle.take_turn(py, &host, self.sleep_for(false))?;
+                    throttle.take_turn(py, &host, fetcher.sleep_for(false))?;
                     let _ = done.send(());
                 }
                 Message::Send(request, reply) => {
-                    if let Some(own) = &self.transport {
-                        let answer = transport::send(own.bind(py), &request)?;
-                        let _ = reply.send(answer.map(|given| last_answer.insert(given).to_http()));
-                    }
+                    self.reply = Some(reply);
+                    return Ok(transport::arguments(py, &request)?.into_any());
                 }
                 Message::Done(fetched) => {
-                    return Ok(Some(FetchResult::new(*fetched, last_answer.take())));
+                    let result = FetchResult::new(*fetched, self.last_answer.take());
+                    return Ok(Bound::new(py, result)?.into_any());
                 }
             }
-            Ok(None)
-        })
+        }
     }
 
-    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.transport)?;
-        visit.call(&self.throttle)?;
-        visit.call(&self.sleep)
+    fn answer(&mut self, response: &Bound<'_, PyAny>) -> PyResult<()> {
+        let given = response
+            .extract()
+            .map_err(|_| wrong_type("a transport's result", "a TransportResponse", response))?;
+        let answer = self.last_answer.insert(given).to_http();
+        let _ = self.reply.take().map(|reply| reply.send(Ok(answer)));
+        Ok(())
+    }
+
+    fn fail(&mut self, cause: &Bound<'_, PyString>, timed_out: bool) {
+        let kind = if timed_out { ErrorKind::Timeout } else { ErrorKind::Connection };
+        let error = Error::new(kind, cause.to_string_lossy());
+        let _ = self.reply.take().map(|reply| reply.send(Err(error)));
+    }
+
+    /// Lets the worker end, which frees the host.
+    fn cancel(&mut self) {
+        (self.messages, self.reply) = (None, None);
     }
 }

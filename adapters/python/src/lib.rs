@@ -22,7 +22,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<asynchronous::AsyncCore>()?;
     module.add_class::<asynchronous::Task>()?;
     module.add_function(wrap_pyfunction!(asynchronous::wait_for_tokens, module)?)?;
-    module.add_class::<fetcher::Fetcher>()?;
+    module.add_class::<fetcher::BlockingCore>()?;
+    module.add_class::<fetcher::Call>()?;
     module.add_class::<result::FetchResult>()?;
     module.add_class::<retry::RetryPolicy>()?;
     module.add_class::<robots::Robots>()?;

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use host_throttle::{Clock, NotYet, Pacing, SystemClock, Timestamp};
 use pyo3::prelude::*;
+use pyo3::types::PyCFunction;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::arguments::{callable, invalid, number, number_or_none, seconds};
+use crate::worker;
 
 /// The time, which any thread can read without the GIL.
 #[derive(Clone)]
@@ -132,11 +134,14 @@ impl Throttle {
         sleep: Option<&Py<PyAny>>,
     ) -> PyResult<()> {
         let end = self.now(py)? + duration;
-        let argument = (duration.as_micros() as f64 / 1e6,);
+        let real = py.import("time")?.getattr("sleep")?;
         match sleep.or(self.sleep.as_ref()) {
-            Some(sleep) => sleep.bind(py).call1(argument)?,
-            None => py.import("time")?.call_method1("sleep", argument)?,
-        };
+            // A mock that was patched in for `time.sleep` is no built-in, and is called.
+            Some(sleep) if !(sleep.is(&real) && real.is_instance_of::<PyCFunction>()) => {
+                sleep.call1(py, (duration.as_micros() as f64 / 1e6,))?;
+            }
+            _ => worker::sleep(py, duration)?,
+        }
         // A test's `sleep` may move no clock. It would then be called again without end.
         let missing = end.since(self.now(py)?);
         self.time.0.skipped.fetch_add(missing.as_micros() as u64, Relaxed);

@@ -1,19 +1,11 @@
 //! The user's own transport, and `TransportResponse`.
 
 use polite_fetch::http::{self, HeaderMap, HeaderName, HeaderValue, StatusCode, header};
-use polite_fetch::{Bytes, Error, ErrorKind, Request};
-use pyo3::exceptions::{PyOSError, PyTimeoutError};
+use polite_fetch::{Bytes, Request};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyString};
+use pyo3::types::{PyBytes, PyDict, PyString, PyTuple};
 
-use crate::arguments::{count, header_pairs, invalid, text_or_bytes, wrong_type};
-
-/// The network errors, by module and class, that are no `OSError`.
-const NETWORK_ERRORS: [(&str, &str); 3] = [
-    ("http.client", "HTTPException"),
-    ("httpx", "TransportError"),
-    ("urllib3.exceptions", "HTTPError"),
-];
+use crate::arguments::{count, header_pairs, invalid, text_or_bytes};
 
 /// What a transport returns. The body is text or bytes, already decoded from gzip.
 #[pyclass(frozen, from_py_object, module = "polite_fetch")]
@@ -105,12 +97,8 @@ pub(crate) fn header_text(value: &HeaderValue) -> String {
         .map_or_else(|_| bytes.iter().map(|&b| char::from(b)).collect(), Into::into)
 }
 
-/// Calls the transport. A network error is the fetcher's to handle, and any other the user's.
-pub(crate) fn send(
-    transport: &Bound<'_, PyAny>,
-    request: &Request,
-) -> PyResult<Result<TransportResponse, Error>> {
-    let py = transport.py();
+/// The arguments of a transport: the URL, the headers and the time-out.
+pub(crate) fn arguments<'py>(py: Python<'py>, request: &Request) -> PyResult<Bound<'py, PyTuple>> {
     let headers = PyDict::new(py);
     for (name, value) in request.headers() {
         // Only the transport knows what it can decode. The user's own headers are the sensitive ones.
@@ -119,25 +107,5 @@ pub(crate) fn send(
             headers.set_item(name, header_text(value))?;
         }
     }
-    match transport.call1((request.url().as_str(), headers, request.timeout().as_secs_f64())) {
-        Ok(answer) => match answer.cast::<TransportResponse>() {
-            Ok(response) => Ok(Ok(response.get().clone())),
-            Err(_) => Err(wrong_type("a transport's result", "a TransportResponse", &answer)),
-        },
-        Err(error) if is_network_error(py, &error)? => {
-            let name = error.get_type(py).name()?.to_string().to_lowercase();
-            let timed_out = error.is_instance_of::<PyTimeoutError>(py) || name.contains("timeout");
-            let kind = if timed_out { ErrorKind::Timeout } else { ErrorKind::Connection };
-            Ok(Err(Error::new(kind, error.to_string())))
-        }
-        Err(error) => Err(error),
-    }
-}
-
-fn is_network_error(py: Python<'_>, error: &PyErr) -> PyResult<bool> {
-    let modules = py.import("sys")?.getattr("modules")?;
-    let mut loaded = NETWORK_ERRORS
-        .iter()
-        .filter_map(|(module, class)| modules.get_item(module).ok()?.getattr(*class).ok());
-    Ok(error.is_instance_of::<PyOSError>(py) || loaded.any(|class| error.is_instance(py, &class)))
+    (request.url().as_str(), headers, request.timeout().as_secs_f64()).into_pyobject(py)
 }

@@ -3,9 +3,9 @@
 //! A worker never touches Python. It asks its caller to, so that the user's callbacks run on the
 //! user's thread, and their exceptions reach the user.
 
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
@@ -13,25 +13,23 @@ use pyo3::prelude::*;
 /// How soon a signal is noticed.
 const SIGNAL_CHECK: Duration = Duration::from_millis(20);
 
-/// Runs `work`, and gives each message that it sends to `serve`, until that returns a value.
-/// After an exception the worker's messages fail, by which it knows that it should end.
-pub(crate) fn run<M: Send + 'static, T>(
-    py: Python<'_>,
+/// Starts `work`. Once the receiver is dropped its messages fail, by which it knows to end.
+pub(crate) fn start<M: Send + 'static>(
     work: impl FnOnce(Sender<M>) + Send + 'static,
-    mut serve: impl FnMut(M) -> PyResult<Option<T>>,
-) -> PyResult<T> {
-    let (sender, mut receiver) = mpsc::channel();
+) -> PyResult<Receiver<M>> {
+    let (sender, receiver) = mpsc::channel();
     thread::Builder::new().name("polite-fetch".into()).spawn(move || work(sender))?;
+    Ok(receiver)
+}
+
+/// Waits for a worker's next message.
+pub(crate) fn receive<M: Send>(py: Python<'_>, receiver: &mut Receiver<M>) -> PyResult<M> {
     loop {
-        let receiver = &mut receiver;
+        let receiver = &mut *receiver;
         let received = py.detach(move || receiver.recv_timeout(SIGNAL_CHECK));
         py.check_signals()?;
         match received {
-            Ok(message) => {
-                if let Some(value) = serve(message)? {
-                    return Ok(value);
-                }
-            }
+            Ok(message) => return Ok(message),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
                 return Err(PyRuntimeError::new_err("the worker thread ended without a result"));
@@ -45,5 +43,16 @@ pub(crate) fn wait_for<T: Send + 'static>(
     py: Python<'_>,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> PyResult<T> {
-    run(py, |caller| drop(caller.send(work())), |value| Ok(Some(value)))
+    receive(py, &mut start(|caller| drop(caller.send(work())))?)
+}
+
+/// Stands in for `time.sleep`. If the interpreter exits meanwhile, that would end a daemon thread by
+/// unwinding through our frames, and crash the process.
+pub(crate) fn sleep(py: Python<'_>, duration: Duration) -> PyResult<()> {
+    let start = Instant::now();
+    while let Some(left) = duration.checked_sub(start.elapsed()) {
+        py.detach(|| thread::sleep(left.min(SIGNAL_CHECK)));
+        py.check_signals()?;
+    }
+    Ok(())
 }

@@ -63,8 +63,16 @@ def test_the_interpreter_exits_while_daemon_threads_fetch(serve):
         def forever(get):
             while True:
                 get(url)
-        slow, quick = Fetcher(delay=0, proxy=""), AsyncFetcher(delay=0, proxy="")
-        for get in (slow.get, slow.get, lambda url: asyncio.run(quick.get(url))):
+        def transport(url, headers, timeout):
+            time.sleep(0.001)
+            return TransportResponse(200)
+        quick = AsyncFetcher(delay=0, proxy="")
+        for get in (
+            Throttle(0.001, sleep=time.sleep).wait,
+            Fetcher(delay=0.001, proxy="").get,
+            Fetcher(transport, delay=0).get,
+            lambda url: asyncio.run(quick.get(url)),
+        ):
             threading.Thread(target=forever, args=(get,), daemon=True).start()
         time.sleep(0.3)
     """

@@ -1,6 +1,13 @@
 """The speed figures of docs/fleet.md: python3 measure.py SCRAPEKIT. Needs redis-server and Linux."""
 
-import asyncio, re, socket, subprocess, sys, tempfile, threading, time
+import asyncio
+import re
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
 
 site = {"pages": 0, "latency": 0}
 
@@ -26,23 +33,52 @@ def crawl(hosts, pages, latency, workers, concurrency):
     site.update(pages=pages, latency=latency)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
-    ask = lambda *words: subprocess.run(["redis-cli", "-p", port, *words], capture_output=True, text=True).stdout
+
+    def ask(*words):
+        return subprocess.run(["redis-cli", "-p", port, *words], capture_output=True, text=True).stdout
+
     with tempfile.TemporaryDirectory() as folder:
-        redis = subprocess.Popen(["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""], cwd=folder, stdout=subprocess.DEVNULL)
+        redis = subprocess.Popen(
+            ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""],
+            cwd=folder,
+            stdout=subprocess.DEVNULL,
+        )
         try:
             while "PONG" not in ask("PING"):
                 time.sleep(0.05)
-            flags = ["--redis", f"redis://127.0.0.1:{port}", "--proxy", "", "--delay", "0", "--concurrency", str(concurrency)]
+            flags = [
+                "--redis",
+                f"redis://127.0.0.1:{port}",
+                "--proxy",
+                "",
+                "--delay",
+                "0",
+                "--concurrency",
+                str(concurrency),
+            ]
             started = time.time()
-            command = lambda n: [sys.argv[1], "crawl", *seeds[:hosts], "--dir", f"{folder}/{n}", *flags]
+
+            def command(n):
+                return [sys.argv[1], "crawl", *seeds[:hosts], "--dir", f"{folder}/{n}", *flags]
+
             for worker in [subprocess.Popen(command(n), stderr=subprocess.DEVNULL) for n in range(workers)]:
                 assert worker.wait() == 0
             took, total = time.time() - started, hosts * pages
-            scripts = sum(map(int, re.findall(r"cmdstat_eval(?:sha)?:calls=\d+,usec=(\d+)", ask("INFO", "commandstats"))))
+            scripts = sum(
+                map(
+                    int, re.findall(r"cmdstat_eval(?:sha)?:calls=\d+,usec=(\d+)", ask("INFO", "commandstats"))
+                )
+            )
             cpu = sum(map(float, re.findall(r"used_cpu_(?:sys|user):([\d.]+)", ask("INFO", "cpu"))))
-            record = ask("EVAL", "return #redis.call('HVALS', KEYS[1])[1]", "1", ask("KEYS", "*:hosts").split()[0])
-            print(f"{workers} workers, {total} pages, latency {latency}: {took:.2f} s; a page took {scripts / total:.0f} us of scripts,"
-                  f" {cpu * 1e6 / total:.0f} us of Redis CPU; host record {record.strip()} bytes", flush=True)
+            record = ask(
+                "EVAL", "return #redis.call('HVALS', KEYS[1])[1]", "1", ask("KEYS", "*:hosts").split()[0]
+            )
+            print(
+                f"{workers} workers, {total} pages, latency {latency}: {took:.2f} s;"
+                f" a page took {scripts / total:.0f} us of scripts,"
+                f" {cpu * 1e6 / total:.0f} us of Redis CPU; host record {record.strip()} bytes",
+                flush=True,
+            )
         finally:
             redis.kill()
 
@@ -50,7 +86,7 @@ def crawl(hosts, pages, latency, workers, concurrency):
 loop, seeds = asyncio.new_event_loop(), []
 for last in range(1, 65):
     server = loop.run_until_complete(asyncio.start_server(serve, f"127.0.0.{last}", 0))
-    seeds.append("http://%s:%d/0" % server.sockets[0].getsockname())
+    seeds.append("http://{}:{}/0".format(*server.sockets[0].getsockname()))
 threading.Thread(target=loop.run_forever, daemon=True).start()
 crawl(64, 500, 0, 1, 64)
 crawl(64, 11, 0.25, 4, 4)

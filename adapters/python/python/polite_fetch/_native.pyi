@@ -5,8 +5,9 @@ from ._headers import Headers
 
 __all__ = [
     "AsyncCore",
+    "BlockingCore",
+    "Call",
     "FetchResult",
-    "Fetcher",
     "RetryPolicy",
     "Robots",
     "Task",
@@ -103,25 +104,32 @@ class FetchResult:
     def error(self) -> str | None: ...
 
 @final
-class Fetcher:
+class BlockingCore:
     def __new__(
         cls,
-        transport: Callable[[str, dict[str, str], float], TransportResponse] | None = None,
         *,
-        user_agent: str | None = None,
-        policy: RetryPolicy | None = None,
-        throttle: Throttle | None = None,
-        sleep: Callable[[float], object] | None = None,
-        delay: float | None = None,
-        per_host: int = 1,
-        timeout: float = 30.0,
-        max_body: int = 10485760,
-        headers: Mapping[str, str] | None = None,
-        proxy: str | None = None,
-        redis: str | None = None,
-        redis_name: str | None = None,
-    ) -> Fetcher: ...
-    def get(self, url: str) -> FetchResult: ...
+        has_transport: bool,
+        user_agent: str | None,
+        policy: RetryPolicy | None,
+        throttle: Throttle | None,
+        sleep: Callable[[float], object] | None,
+        delay: float | None,
+        per_host: int,
+        timeout: float,
+        max_body: int,
+        headers: Mapping[str, str] | None,
+        proxy: str | None,
+        redis: str | None,
+        redis_name: str | None,
+    ) -> BlockingCore: ...
+    def get(self, url: str) -> Call: ...
+
+@final
+class Call:
+    def advance(self) -> FetchResult | tuple[str, dict[str, str], float]: ...
+    def answer(self, response: TransportResponse) -> None: ...
+    def fail(self, cause: str, timed_out: bool) -> None: ...
+    def cancel(self) -> None: ...
 
 @final
 class AsyncCore:

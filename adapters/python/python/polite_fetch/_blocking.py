@@ -1,0 +1,84 @@
+"""The blocking fetcher."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Mapping
+
+from ._native import BlockingCore, Call, FetchResult, RetryPolicy, Throttle, TransportResponse
+
+# The network errors that are no OSError, by module and class.
+_NETWORK_ERRORS = {
+    "http.client": "HTTPException",
+    "httpx": "TransportError",
+    "urllib3.exceptions": "HTTPError",
+}
+
+
+class Fetcher:
+    """Fetches pages within robots.txt, paces each host, and retries. Threads may share one.
+
+    `transport` is any `(url, headers, timeout) -> TransportResponse`. `sleep` waits before a retry, and
+    the throttle's own `sleep` for a host's turn.
+    """
+
+    def __init__(
+        self,
+        transport: Callable[[str, dict[str, str], float], TransportResponse] | None = None,
+        *,
+        user_agent: str | None = None,
+        policy: RetryPolicy | None = None,
+        throttle: Throttle | None = None,
+        sleep: Callable[[float], object] | None = None,
+        delay: float | None = None,
+        per_host: int = 1,
+        timeout: float = 30.0,
+        max_body: int = 10 << 20,
+        headers: Mapping[str, str] | None = None,
+        proxy: str | None = None,
+        redis: str | None = None,
+        redis_name: str | None = None,
+    ) -> None:
+        if transport is not None and not callable(transport):
+            raise TypeError(f"transport must be callable, not {type(transport).__name__}")
+        self._transport = transport
+        self._core = BlockingCore(
+            has_transport=transport is not None,
+            user_agent=user_agent,
+            policy=policy,
+            throttle=throttle,
+            sleep=sleep,
+            delay=delay,
+            per_host=per_host,
+            timeout=timeout,
+            max_body=max_body,
+            headers=headers,
+            proxy=proxy,
+            redis=redis,
+            redis_name=redis_name,
+        )
+
+    def get(self, url: str) -> FetchResult:
+        """Fetches a URL. A refusal or a failure is part of the result, and is not raised."""
+        call = self._core.get(url)
+        try:
+            while not isinstance(step := call.advance(), FetchResult):
+                self._send(call, *step)
+            return step
+        finally:
+            call.cancel()
+
+    def _send(self, call: Call, url: str, headers: dict[str, str], timeout: float) -> None:
+        assert self._transport is not None
+        try:
+            response = self._transport(url, headers, timeout)
+        except _network_errors() as error:
+            timed_out = any("timeout" in kind.__name__.lower() for kind in type(error).__mro__)
+            call.fail(f"{type(error).__name__}: {error}".removesuffix(": "), timed_out)
+        else:
+            call.answer(response)
+
+
+def _network_errors() -> tuple[type[Exception], ...]:
+    """A library that is not imported has raised nothing, so none is imported here."""
+    return (OSError, *(getattr(sys.modules.get(at), name, OSError) for at, name in _NETWORK_ERRORS.items()))

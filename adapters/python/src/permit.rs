@@ -9,9 +9,10 @@ use page_links::{Directives, Extractor};
 use polite_fetch::http::{self, HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use polite_fetch::protocol::decode_body;
 use polite_fetch::{Action, Error, ErrorKind, Fetcher, Intent, Peer, Refusal, Response, Url};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+
+use crate::arguments::{count, invalid, number, seconds};
 
 type Headers = Vec<(PyBackedBytes, PyBackedBytes)>;
 
@@ -45,15 +46,15 @@ impl Gate {
     #[new]
     fn new(
         user_agent: &str,
-        delay: f64,
-        attempts: i64,
-        per_host: i64,
-        max_wait: f64,
+        #[pyo3(from_py_with = number)] delay: f64,
+        #[pyo3(from_py_with = count)] attempts: u32,
+        #[pyo3(from_py_with = count)] per_host: u32,
+        #[pyo3(from_py_with = number)] max_wait: f64,
     ) -> PyResult<Self> {
         let builder = Fetcher::builder(user_agent)
             .delay(seconds("delay", delay)?)
-            .attempts(attempts.try_into().unwrap_or(0))
-            .per_host(per_host.try_into().unwrap_or(0))
+            .attempts(attempts)
+            .per_host(per_host)
             .max_wait(seconds("max_wait", max_wait)?);
         builder.build_gate().map(Self).map_err(invalid)
     }
@@ -205,13 +206,4 @@ fn header_map(headers: Headers) -> HeaderMap {
         }
     }
     map
-}
-
-fn seconds(name: &str, value: f64) -> PyResult<Duration> {
-    Duration::try_from_secs_f64(value)
-        .map_err(|_| invalid(format!("{name} must be a finite number of seconds, not below zero")))
-}
-
-fn invalid(cause: impl ToString) -> PyErr {
-    PyValueError::new_err(cause.to_string())
 }

@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 import requests
+
 from polite_fetch import _gate
 from polite_fetch.httpx import AsyncPoliteTransport, PoliteTransport
 from polite_fetch.requests import PoliteAdapter

@@ -10,6 +10,11 @@ from ._wakeups import take
 
 # How many URLs are read before the loop's other tasks get a turn.
 _READ_AT_ONCE = 1024
+# Waking the loop costs more than a quick request does. So after a small batch of results, the next are
+# left to gather for so many seconds. The fetching goes on meanwhile.
+_GATHER = 0.002
+# The most results that the native task gives at once.
+_FULL_BATCH = 64
 
 
 class AsyncFetcher:
@@ -84,6 +89,8 @@ class AsyncFetcher:
                 for result in results:
                     room.release()
                     yield result
+                if len(results) < _FULL_BATCH < look_ahead:
+                    await asyncio.sleep(_GATHER)
             # An exception from `urls` comes after the results of the URLs before it.
             await feeder
         finally:

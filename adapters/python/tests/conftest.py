@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -32,6 +33,11 @@ class Site:
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
+
+            def handle(self) -> None:
+                # A cancelled or interrupted client hangs up.
+                with contextlib.suppress(ConnectionError):
+                    super().handle()
 
             def answer(self) -> None:
                 site.visits.append(Visit(self.command, self.path, self.headers, time.monotonic()))

@@ -119,7 +119,6 @@ impl Policy {
         health.probed_last = job.role == Role::Probe;
         let is_to_blame = job.role == Role::Crawled && health.blames(job.url.as_str());
         match job.role {
-            _ if is_to_blame => {}
             Role::Plain if job.attempts > 1 => {}
             Role::Plain | Role::Crawled => push_bounded(&mut health.suspects, job.url.as_str()),
             Role::Probe => {
@@ -144,7 +143,9 @@ impl Policy {
             return Finding::Doubtful;
         }
         for url in std::mem::take(&mut health.suspects) {
-            push_bounded(&mut health.forgiven, &url);
+            if !health.blames(&url) {
+                push_bounded(&mut health.forgiven, &url);
+            }
         }
         Finding::Down
     }

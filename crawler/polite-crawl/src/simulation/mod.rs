@@ -139,6 +139,12 @@ fn a_probe_that_must_wait_for_another_host_ends_its_session() {
     assert!(web.log.iter().all(|hit| hit.end < START + 2 * clock::DAY));
 }
 
+/// The same URL follows one that is to blame, in two outages.
+#[test]
+fn no_url_is_blamed_for_the_outage_of_another() {
+    Scenario::random(7022).run();
+}
+
 #[test]
 fn pages_that_bring_their_host_down_end_all_the_same() {
     let mut scenario = Scenario::calm(0);

@@ -1,6 +1,7 @@
 //! The promise, checked against the sites' log and the crawl's folders.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use polite_fetch::Timestamp;
@@ -130,7 +131,10 @@ impl Evidence<'_> {
         // A crash, or a robots.txt that has changed, may take away every page to probe.
         let may_lack_probes = !self.crashes.is_empty() || last.start > START + DAY / 2;
         let is_too_slow = self.web.sites[site].robots[0].delay > self.policy.max_wait();
-        require(is_well || !was_well || may_lack_probes || is_too_slow, || {
+        let first_in = |outage: &Range<_>| hits().find(|hit| outage.contains(&hit.start));
+        let firsts = self.web.sites[site].outages.iter().filter_map(|(outage, _)| first_in(outage));
+        let is_to_blame = firsts.filter(|hit| hit.path == path).count() >= 2;
+        require(is_well || is_to_blame || !was_well || may_lack_probes || is_too_slow, || {
             format!("[{last}] used its URL up")
         })
     }

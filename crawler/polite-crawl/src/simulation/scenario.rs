@@ -17,8 +17,8 @@ use crate::plan::{Plan, Scope};
 use crate::setup::Setup;
 use crate::{End, Reader};
 
-/// Far more than any scenario needs.
-const MAX_STEPS: u32 = 2_000_000;
+/// The longest scenarios take days, and look at a host that is down once a minute.
+const MAX_STEPS: u32 = 10_000_000;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Scenario {

@@ -48,7 +48,7 @@ pub(crate) fn print(out: &mut Records, columns: &[&str], records: &[Value]) -> i
 /// CSV for a spreadsheet: UTF-8 with a byte-order mark, CRLF, and no cell that is a formula.
 pub(crate) struct Csv<W: Write> {
     writer: csv::Writer<W>,
-    columns: &'static [&'static str],
+    columns: Vec<String>,
 }
 
 fn unwrap(error: csv::Error) -> io::Error {
@@ -59,12 +59,12 @@ fn unwrap(error: csv::Error) -> io::Error {
 }
 
 impl<W: Write> Csv<W> {
-    pub(crate) fn new(mut out: W, columns: &'static [&'static str]) -> io::Result<Self> {
+    pub(crate) fn new(mut out: W, columns: &[&str]) -> io::Result<Self> {
         out.write_all("\u{FEFF}".as_bytes())?;
         let mut writer =
             csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
         writer.write_record(columns).map_err(unwrap)?;
-        Ok(Self { writer, columns })
+        Ok(Self { writer, columns: columns.iter().map(|&name| name.into()).collect() })
     }
 
     pub(crate) fn record(&mut self, record: &Value) -> io::Result<()> {

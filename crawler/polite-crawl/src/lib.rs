@@ -26,10 +26,11 @@ pub use page::{Change, Page, Sink};
 pub use plan::Scope;
 pub use progress::{End, Progress, SettingChange, Summary};
 pub use read::{
-    Answers, Audit, Changes, DeadSeed, HostAudit, HostRecord, LinkRecord, PageRecord, Reader,
+    Answers, Audit, Body, Changes, DeadSeed, HostAudit, HostRecord, LinkRecord, PageRecord, Reader,
     Reasons, Revision, Version, VersionRecord,
 };
 pub use runtime::{Handle, HookFetcher};
+pub use scope::Patterns;
 #[cfg(feature = "redis")]
 pub use shared_pacing::RedisPacing;
 pub use store::FleetManners;

@@ -1,6 +1,7 @@
 //! Reading a crawl from its folders.
 
 mod audit;
+mod bodies;
 mod history;
 mod reader;
 mod reasons;
@@ -10,6 +11,7 @@ mod shell;
 mod tally;
 
 pub use audit::{Audit, HostAudit};
+pub use bodies::Body;
 pub use reader::Reader;
 pub use reasons::Reasons;
 pub use records::{HostRecord, LinkRecord, PageRecord, Revision, Version, VersionRecord};

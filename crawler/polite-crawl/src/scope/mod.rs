@@ -6,5 +6,5 @@ mod patterns;
 mod rules;
 
 pub(crate) use admission::Admission;
-pub(crate) use patterns::Patterns;
+pub use patterns::Patterns;
 pub(crate) use rules::{Filter, OUT_OF_SCOPE, Rules, domain};

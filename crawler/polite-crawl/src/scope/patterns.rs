@@ -7,17 +7,31 @@ use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
 use crate::{Error, Result};
 
+/// Regular expressions that choose URLs, as [`include`](crate::CrawlBuilder::include) and
+/// [`exclude`](crate::CrawlBuilder::exclude) do for a crawl.
 #[derive(Clone, Debug)]
-pub(crate) struct Patterns {
+pub struct Patterns {
     include: Option<RegexSet>,
     exclude: Option<RegexSet>,
 }
 
 impl Patterns {
+    /// Compiles both lists. Either may be empty.
+    ///
+    /// # Errors
+    /// [`Error::Settings`] names a pattern that is no regular expression.
+    pub fn compile(include: &[String], exclude: &[String]) -> Result<Self> {
+        Ok(Self { include: compile("include", include)?, exclude: compile("exclude", exclude)? })
+    }
+
     pub(crate) fn new(plan: &Plan) -> Result<Self> {
-        let include = compile("include", plan.include.as_deref().unwrap_or_default())?;
-        let exclude = compile("exclude", plan.exclude.as_deref().unwrap_or_default())?;
-        Ok(Self { include, exclude })
+        let include = plan.include.as_deref().unwrap_or_default();
+        Self::compile(include, plan.exclude.as_deref().unwrap_or_default())
+    }
+
+    /// Whether `url` matches no pattern to exclude, and one to include if there are any.
+    pub fn allows(&self, url: &str) -> bool {
+        self.rule_out(url, Tag::default()).is_none()
     }
 
     /// Why they rule out a URL, if they do.

@@ -1,0 +1,83 @@
+//! `export pages`, `links` and `broken`, which need no archive.
+
+use polite_crawl::Reader;
+use serde_json::json;
+
+use super::format::Format;
+use super::selection::Selection;
+use crate::failure::Failure;
+use crate::output::Records;
+
+const PAGE_COLUMNS: &[&str] = &[
+    "url",
+    "outcome",
+    "status",
+    "content_type",
+    "title",
+    "depth",
+    "referrer",
+    "error",
+    "change",
+    "reason",
+    "attempts",
+    "bytes",
+    "redirect",
+    "nofollow",
+    "noindex",
+    "noarchive",
+    "time",
+];
+
+pub(super) fn pages(
+    reader: &Reader,
+    selection: &Selection,
+    format: Format,
+    out: &mut Records,
+) -> Result<(), Failure> {
+    let mut out = format.start(out, PAGE_COLUMNS)?;
+    for page in reader.pages() {
+        let page = page?;
+        if selection.has(&page.url) {
+            out.record(&page)?;
+        }
+    }
+    out.finish()
+}
+
+pub(super) fn links(
+    reader: &Reader,
+    selection: &Selection,
+    format: Format,
+    out: &mut Records,
+) -> Result<(), Failure> {
+    let mut out = format.start(out, &["from", "to", "nofollow", "rel_nofollow"])?;
+    for link in reader.links() {
+        let link = link?;
+        if selection.has(&link.from) {
+            out.record(&link)?;
+        }
+    }
+    out.finish()
+}
+
+pub(super) fn broken(
+    reader: &Reader,
+    selection: &Selection,
+    format: Format,
+    out: &mut Records,
+) -> Result<(), Failure> {
+    let mut out = format.start(out, &["from", "to", "status", "error", "final_url"])?;
+    for found in reader.broken_links() {
+        let (link, page) = found?;
+        if selection.has(&link.from) {
+            out.record(&json!({
+                "from": link.from,
+                "to": link.to,
+                "status": page.status,
+                "error": page.error,
+                "final_url": page.url,
+            }))?;
+        }
+    }
+    out.finish()
+}

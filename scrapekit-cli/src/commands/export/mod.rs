@@ -1,0 +1,86 @@
+//! `export`: its flags, and which export takes which.
+//!
+//! The exports are values and not subcommands, so that any flag may stand on either side of the word.
+
+mod format;
+mod graph;
+mod selection;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+
+use self::format::Format;
+use self::selection::Selection;
+use super::place::Folders;
+use crate::failure::{Failure, success_if};
+
+const EXAMPLES: &str = "\
+Examples:
+  scrapekit export pages --dir my-crawl > pages.jsonl
+  scrapekit export broken --dir my-crawl --format csv > broken.csv";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum What {
+    /// Every URL, and what became of it
+    Pages,
+    /// Every link, also those out of scope
+    Links,
+    /// Each link whose target failed, or ended in a 4xx or a 5xx
+    Broken,
+}
+
+impl What {
+    fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+}
+
+/// Print a crawl's pages, links or content, or save its files
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Args {
+    what: What,
+    #[command(flatten)]
+    folders: Folders,
+    #[command(flatten)]
+    selection: selection::Args,
+    /// How to print the records [default: jsonl]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write a file for each page into this folder; the record names it
+    #[arg(long, value_name = "DIR", help_heading = "For content and files")]
+    output_dir: Option<PathBuf>,
+}
+
+impl Args {
+    /// Refuses a flag that belongs to other exports.
+    fn check_flags(&self) -> Result<(), Failure> {
+        let flags: &[(&str, bool, &[What])] = &[("--output-dir", self.output_dir.is_some(), &[])];
+        for (flag, is_given, owners) in flags {
+            if *is_given && !owners.contains(&self.what) {
+                let owners: Vec<_> = owners.iter().map(|owner| owner.name()).collect();
+                return Err(Failure::Usage(format!(
+                    "{flag} does not go with export {}; it is for {}",
+                    self.what.name(),
+                    owners.join(", ")
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
+    args.check_flags()?;
+    let selection = &Selection::new(&args.selection)?;
+    let format = args.format.unwrap_or_default();
+    // Each export tells whether it took every page that it should.
+    let is_whole = args.folders.print(|reader, out| match args.what {
+        What::Pages => graph::pages(reader, selection, format, out).map(|()| true),
+        What::Links => graph::links(reader, selection, format, out).map(|()| true),
+        What::Broken => graph::broken(reader, selection, format, out).map(|()| true),
+    })?;
+    Ok(success_if(is_whole))
+}

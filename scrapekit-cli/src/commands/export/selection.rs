@@ -1,0 +1,74 @@
+//! Which pages an export takes.
+
+use polite_crawl::{Body, Patterns, Reader};
+
+use crate::failure::Failure;
+use crate::output::say;
+
+#[derive(Debug, clap::Args)]
+#[group(id = "selection")]
+pub(super) struct Args {
+    /// Take only pages whose URL matches one of these, or the links on such pages; repeatable
+    #[arg(long, value_name = "REGEX")]
+    include: Vec<String>,
+    /// Leave out pages whose URL matches, or the links on such pages; repeatable
+    #[arg(long, value_name = "REGEX")]
+    exclude: Vec<String>,
+}
+
+pub(super) struct Selection {
+    patterns: Patterns,
+}
+
+impl Selection {
+    pub(super) fn new(args: &Args) -> Result<Self, Failure> {
+        Ok(Self { patterns: Patterns::compile(&args.include, &args.exclude)? })
+    }
+
+    pub(super) fn has(&self, url: &str) -> bool {
+        self.patterns.allows(url)
+    }
+
+    /// The chosen 2xx pages that are archived. At its end it says how many others there were.
+    pub(super) fn bodies(
+        &self,
+        reader: &Reader,
+    ) -> Result<impl Iterator<Item = Result<Body, Failure>>, Failure> {
+        require_archive(reader)?;
+        let mut bodies = reader.bodies();
+        let mut missing = 0_u64;
+        let next = move || {
+            for body in bodies.by_ref() {
+                match body {
+                    Ok(body) if !self.has(&body.page().url) => {}
+                    Ok(body) if !body.is_archived() => missing += 1,
+                    other => return Some(other.map_err(Failure::from)),
+                }
+            }
+            if missing > 0 {
+                let pages = if missing == 1 { "page" } else { "pages" };
+                say(format_args!("note: left out {missing} {pages} fetched with --no-archive"));
+            }
+            None
+        };
+        Ok(std::iter::from_fn(next).fuse())
+    }
+}
+
+/// Fails if the crawl has 2xx pages, and the body of none.
+pub(super) fn require_archive(reader: &Reader) -> Result<(), Failure> {
+    let mut has_pages = false;
+    for body in reader.bodies() {
+        if body?.is_archived() {
+            return Ok(());
+        }
+        has_pages = true;
+    }
+    if has_pages {
+        return Err(Failure::fatal(
+            "the crawl was made with --no-archive, so it has no bodies to export; \
+             crawl into a new folder without that flag",
+        ));
+    }
+    Ok(())
+}

@@ -2,6 +2,11 @@
 
 use encoding_rs::Encoding;
 
+/// Whether a body is HTML: by its media type, or without one by its first kilobyte.
+pub fn is_html(body: &[u8], content_type: Option<&str>) -> bool {
+    Format::of(body, content_type.unwrap_or_default()) == Some(Format::Html)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Html,

@@ -1,12 +1,15 @@
 //! The text that a reader of a page sees.
 
+use ego_tree::NodeRef;
 use ego_tree::iter::Edge;
-use scraper::node::Element;
-use scraper::{Html, Node};
+use html5ever::{QualName, ns};
+use scraper::{ElementRef, Html, Node};
 
 use crate::encoding::decode;
 use crate::format::Format;
+use crate::layout::{Layout, is_hidden};
 use crate::parse::parse;
+use crate::view::View;
 
 /// The visible text of a body whose `Content-Encoding` is undone, or `None` if it is not text, as
 /// for an image. Each line ends in `\n`.
@@ -23,51 +26,24 @@ pub fn text(body: &[u8], content_type: Option<&str>) -> Option<String> {
     Some(lines.text)
 }
 
-/// How an element is laid out by default (HTML, 15.3).
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Layout {
-    Hidden,
-    Inline,
-    Cell,
-    Block,
-    Preformatted,
+/// A line for each block.
+pub(crate) fn lines_in<'a>(view: &View<'a>, node: NodeRef<'a, Node>) -> String {
+    let mut lines = Lines::default();
+    lines.add(view.edges_in(node));
+    lines.end_line();
+    lines.text
 }
 
-impl Layout {
-    fn of(element: &Element) -> Self {
-        match element.name() {
-            _ if hides_itself(element) => Self::Hidden,
-            "script" | "style" | "template" | "noscript" | "noembed" | "noframes" | "iframe"
-            | "datalist" | "rp" | "audio" | "video" | "canvas" | "desc" | "metadata" => {
-                Self::Hidden
-            }
-            "title" if element.name.ns != html5ever::ns!(html) => Self::Hidden,
-            "dialog" if element.attr("open").is_none() => Self::Hidden,
-            "pre" | "listing" | "plaintext" | "xmp" | "textarea" => Self::Preformatted,
-            "td" | "th" => Self::Cell,
-            "address" | "article" | "aside" | "blockquote" | "body" | "br" | "caption"
-            | "center" | "dd" | "details" | "dialog" | "dir" | "div" | "dl" | "dt" | "fieldset"
-            | "figcaption" | "figure" | "footer" | "form" | "h1" | "h2" | "h3" | "h4" | "h5"
-            | "h6" | "header" | "hgroup" | "hr" | "legend" | "li" | "main" | "menu" | "nav"
-            | "ol" | "option" | "p" | "search" | "section" | "summary" | "table" | "text"
-            | "title" | "tr" | "ul" => Self::Block,
-            _ => Self::Inline,
-        }
-    }
+/// The text of an element on one line: trimmed, with one space for each run of white space.
+pub(crate) fn line(element: ElementRef<'_>) -> String {
+    lines_in(&View::of(*element), *element).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-fn hides_itself(element: &Element) -> bool {
-    // A page that hides all of itself does so only until its script has run.
-    if matches!(element.name(), "html" | "body") {
-        return false;
-    }
-    let hides = |declaration: &str| {
-        let mut compact = declaration.to_ascii_lowercase();
-        compact.retain(|c| !c.is_ascii_whitespace());
-        matches!(compact.trim_end_matches("!important"), "display:none" | "visibility:hidden")
-    };
-    element.attr("hidden").is_some_and(|value| !value.eq_ignore_ascii_case("until-found"))
-        || element.attr("style").is_some_and(|style| style.split(';').any(hides))
+pub(crate) fn title(document: &Html) -> Option<String> {
+    let mut elements = document.root_element().descendent_elements();
+    let is_title = |name: &QualName| name.ns == ns!(html) && &name.local == "title";
+    let title = elements.find(|element| is_title(&element.value().name))?;
+    Some(line(title)).filter(|title| !title.is_empty())
 }
 
 #[derive(Default)]
@@ -79,21 +55,25 @@ struct Lines {
 
 impl Lines {
     fn add_document(&mut self, document: &Html) {
-        let mut hidden_by = None;
+        self.add_text(&title(document).unwrap_or_default(), false);
+        self.end_line();
+        let whole = View::of(*document.root_element());
+        self.add(whole.without_elements(|element| is_hidden(element.value())).edges());
+    }
+
+    fn add<'a>(&mut self, edges: impl Iterator<Item = Edge<'a, Node>>) {
         let mut preformatted = 0_usize;
-        for edge in document.tree.root().traverse() {
+        for edge in edges {
             let (Edge::Open(node) | Edge::Close(node)) = edge;
             let opens = matches!(edge, Edge::Open(_));
-            if hidden_by.is_some() {
-                hidden_by.take_if(|id| *id == node.id());
-                continue;
-            }
             match node.value() {
                 Node::Text(text) if opens => self.add_text(text, preformatted > 0),
                 Node::Element(element) => match Layout::of(element) {
-                    Layout::Hidden => hidden_by = Some(node.id()),
-                    Layout::Inline => {}
+                    Layout::None | Layout::Inline => {}
                     Layout::Cell => self.gap = Some('\t'),
+                    Layout::Block if preformatted > 0 && element.name() == "br" => {
+                        self.text.extend(opens.then_some('\n'))
+                    }
                     Layout::Block => self.end_line(),
                     Layout::Preformatted => {
                         preformatted = if opens { preformatted + 1 } else { preformatted - 1 };

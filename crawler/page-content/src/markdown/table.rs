@@ -6,7 +6,8 @@ use htmd::element_handler::{Context, HandlerResult, Handlers};
 /// Takes a table in the plain form, whose first row is its head and is as wide as any.
 pub(super) fn write(handlers: &dyn Handlers, table: &Element<'_>) -> Option<HandlerResult> {
     let mut markdown = String::from("\n\n");
-    let body = table.node.children().into_iter().next()?;
+    let groups = table.node.children();
+    let body = groups.iter().next()?;
     for (number, row) in body.children().iter().enumerate() {
         let mut columns = 0;
         for cell in row.children().iter() {

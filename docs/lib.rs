@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     readme = "../README.md";
     crawling = "crawling.md";
+    extracting = "extracting.md";
     fetching = "fetching.md";
     fleet = "fleet.md";
     middleware = "middleware.md";

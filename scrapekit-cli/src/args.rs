@@ -11,6 +11,7 @@ Examples:
   scrapekit fetch https://example.com/pricing
   scrapekit crawl https://example.com --dir my-crawl
   scrapekit export pages --dir my-crawl --format csv
+  scrapekit export content --dir my-crawl --output-dir markdown
   scrapekit robots https://example.com --path /admin
 
 Output is JSON Lines when piped. Exit status 2 means a wrong call.";

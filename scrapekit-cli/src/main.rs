@@ -6,7 +6,9 @@ mod args;
 mod commands;
 mod failure;
 mod file_name;
+mod html;
 mod list;
+mod markdown;
 mod output;
 mod pace;
 mod progress;
@@ -16,6 +18,7 @@ mod settings;
 mod spool;
 mod table;
 mod units;
+mod workers;
 
 use std::process::ExitCode;
 

@@ -13,13 +13,24 @@ fn is_unsafe(c: char) -> bool {
 
 /// Spells out each unsafe character but those to `keep`, in a way that is also valid in JSON.
 fn escape<'a>(text: &'a str, keep: &[char]) -> Cow<'a, str> {
-    let escaped = |c| is_unsafe(c) && !keep.contains(&c);
-    if !text.contains(escaped) {
-        return text.into();
+    // Each unsafe character begins with one of these bytes, so the others need no decoding.
+    let suspects =
+        text.bytes().enumerate().filter(|(_, byte)| matches!(byte, ..0x20 | 0x7F | 0xC2 | 0xE2));
+    let mut escaped = String::new();
+    let mut copied = 0;
+    for (at, _) in suspects {
+        if let Some(c) = text[at..].chars().next().filter(|c| is_unsafe(*c) && !keep.contains(c)) {
+            escaped.push_str(&text[copied..at]);
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
+            copied = at + c.len_utf8();
+        }
     }
-    text.chars()
-        .map(|c| if escaped(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
-        .collect()
+    if copied == 0 { text.into() } else { (escaped + &text[copied..]).into() }
+}
+
+/// Text that is safe to show, with its line breaks and tabs.
+pub(crate) fn clean_lines(text: &str) -> Cow<'_, str> {
+    escape(text, &['\n', '\t'])
 }
 
 /// Text that is safe to show on one line.
@@ -90,5 +101,14 @@ mod tests {
     #[test]
     fn control_characters_are_spelt_out() {
         assert_eq!(super::clean("é\u{1b}[2J\u{9b}\n\u{202e}"), r"é\u001b[2J\u009b\u000a\u202e");
+    }
+
+    #[test]
+    fn every_unsafe_character_is_found_and_no_other() {
+        for c in '\0'..=char::MAX {
+            let mut buffer = [0; 4];
+            let text = &*c.encode_utf8(&mut buffer);
+            assert_eq!(super::clean(text) != text, super::is_unsafe(c), "{c:?}");
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::Value;
 
-use crate::output::{Records, clean};
+use crate::output::{Records, clean, clean_lines};
 
 fn cell(value: &Value) -> String {
     match value {
@@ -49,6 +49,7 @@ pub(crate) fn print(out: &mut Records, columns: &[&str], records: &[Value]) -> i
 pub(crate) struct Csv<W: Write> {
     writer: csv::Writer<W>,
     columns: Vec<String>,
+    keeps_lines: bool,
 }
 
 fn unwrap(error: csv::Error) -> io::Error {
@@ -63,14 +64,25 @@ impl<W: Write> Csv<W> {
         out.write_all("\u{FEFF}".as_bytes())?;
         let mut writer =
             csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
-        writer.write_record(columns).map_err(unwrap)?;
-        Ok(Self { writer, columns: columns.iter().map(|&name| name.into()).collect() })
+        writer.write_record(columns.iter().map(|name| defused(&clean(name)))).map_err(unwrap)?;
+        Ok(Self {
+            writer,
+            columns: columns.iter().map(|&name| name.into()).collect(),
+            keeps_lines: false,
+        })
+    }
+
+    /// Leaves line breaks and tabs in the cells, where they would else be spelt out.
+    pub(crate) fn keep_lines(&mut self) {
+        self.keeps_lines = true;
     }
 
     pub(crate) fn record(&mut self, record: &Value) -> io::Result<()> {
-        self.writer
-            .write_record(self.columns.iter().map(|name| defused(&cell(&record[name]))))
-            .map_err(unwrap)
+        let cells = self.columns.iter().map(|name| match &record[name] {
+            Value::String(text) if self.keeps_lines => defused(&clean_lines(text)),
+            other => defused(&cell(other)),
+        });
+        self.writer.write_record(cells).map_err(unwrap)
     }
 
     pub(crate) fn flush(&mut self) -> io::Result<()> {
@@ -82,7 +94,7 @@ impl<W: Write> Csv<W> {
 fn defused(text: &str) -> String {
     let part = |part: &str| {
         let is_formula = part
-            .trim_start_matches([' ', '"'])
+            .trim_start_matches([' ', '"', '\n', '\t'])
             .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
         format!("{}{part}", if is_formula { "'" } else { "" })
     };

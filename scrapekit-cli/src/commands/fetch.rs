@@ -19,11 +19,13 @@ use crate::list::{self, Entry, List};
 use crate::output::{Records, say};
 use crate::progress::Progress;
 use crate::settings::Settings;
-use crate::{file_name, runtime};
+use crate::workers::Workers;
+use crate::{file_name, markdown, runtime};
 
 const EXAMPLES: &str = "\
 Examples:
   scrapekit fetch https://example.com/report.pdf --output report.pdf
+  scrapekit fetch https://example.com/pricing --markdown
   scrapekit fetch --input urls.csv --output-dir pages > results.jsonl
 
 Exit status 0 means that every URL ended in a 2xx. Only such bodies are saved.";
@@ -44,6 +46,9 @@ pub(crate) struct Args {
     /// Save each body in this folder; the record names its file
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
+    /// Add the main content of each HTML page to its record, as Markdown
+    #[arg(long)]
+    markdown: bool,
     #[command(flatten)]
     redis: Redis,
     #[command(flatten)]
@@ -65,6 +70,32 @@ struct Record<'a> {
     deferred_until: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<String>,
+    /// Absent without `--markdown`, and null where there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    markdown: Option<Option<String>>,
+}
+
+/// A URL that has ended, with all that its record needs.
+struct Ended {
+    fetched: Arc<Fetched>,
+    /// Where its body was saved.
+    file: Option<PathBuf>,
+    /// If it was asked for.
+    markdown: Option<Result<Option<String>, String>>,
+}
+
+impl Ended {
+    /// With `workers`, it waits for the Markdown.
+    async fn new(fetched: Fetched, file: Option<PathBuf>, workers: Option<&Workers>) -> Self {
+        let mut ended = Self { fetched: Arc::new(fetched), file, markdown: None };
+        if let Some(workers) = workers {
+            let fetched = Arc::clone(&ended.fetched);
+            let file = ended.file.clone();
+            ended.markdown =
+                Some(workers.run(move || markdown::of(&fetched, file.as_deref())).await);
+        }
+        ended
+    }
 }
 
 #[derive(Default)]
@@ -74,6 +105,9 @@ struct Counts {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
+    if args.markdown && args.output.as_ref().is_some_and(|output| output == "-") {
+        return Err(Failure::usage("--markdown adds to the record, and --output - prints none"));
+    }
     let mut urls = list::arguments(&args.urls)?;
     let mut list = args.input.as_deref().map(List::open).transpose()?;
     if let Some(output) = &args.output {
@@ -139,27 +173,40 @@ async fn fetch(
     };
     let file_for_job = file_for.clone();
     let counts = Arc::default();
-    let mut results =
-        pin!(fetcher.fetch_all(read(urls, list, &counts, progress)).prepare(move |job: Job| {
+    let keeps_body = args.markdown;
+    let results =
+        fetcher.fetch_all(read(urls, list, &counts, progress)).prepare(move |job: Job| {
             match file_for_job(job.url()) {
                 Some(file) => job.save_as(file),
+                None if keeps_body => job,
                 None => job.discard_body(),
             }
-        }));
+        });
+    let workers = args.markdown.then(Workers::start).transpose()?;
+    let results = results.map(|fetched| {
+        let file = is_success(&fetched).then(|| file_for(&fetched.url().parse().ok()?)).flatten();
+        Ended::new(fetched, file, workers.as_ref())
+    });
+    let mut results =
+        pin!(results.buffer_unordered(workers.as_ref().map_or(1, |workers| 2 * workers.threads())));
 
     let mut out = Records::new();
     let mut done = 0;
     let mut good = 0;
+    let mut is_all_extracted = true;
     loop {
         // Records are buffered only while more are at hand.
         let next = match results.next().now_or_never() {
             Some(next) => next,
             None => out.flush().map(|()| results.next())?.await,
         };
-        let Some(fetched) = next else { break };
+        let Some(Ended { fetched, file, markdown }) = next else { break };
         let success = is_success(&fetched);
-        let file = || file_for(&fetched.url().parse().ok()?).map(|file| file.display().to_string());
-        out.record(&record(&fetched, success.then(file).flatten()))?;
+        if let Some(Err(cause)) = &markdown {
+            progress.say(format_args!("error: {}: {cause}", fetched.url()));
+            is_all_extracted = false;
+        }
+        out.record(&record(&fetched, file.as_deref(), markdown.map(Result::unwrap_or_default)))?;
         if out.is_terminal() {
             progress.aside(|| out.flush())?;
         }
@@ -175,7 +222,7 @@ async fn fetch(
     if done == 0 {
         progress.say("the list holds no URL");
     }
-    Ok(success_if(good == done && counts.bad_lines.load(Relaxed) == 0))
+    Ok(success_if(good == done && is_all_extracted && counts.bad_lines.load(Relaxed) == 0))
 }
 
 /// Reads the list on a thread of its own, since a pipe may keep it waiting.
@@ -249,7 +296,11 @@ pub(super) fn error(outcome: &Outcome) -> Option<String> {
     })
 }
 
-fn record(fetched: &Fetched, file: Option<String>) -> Record<'_> {
+fn record<'a>(
+    fetched: &'a Fetched,
+    file: Option<&Path>,
+    markdown: Option<Option<String>>,
+) -> Record<'a> {
     let (outcome, status, until) = match fetched.outcome() {
         Outcome::Answered(response) => ("answered", Some(response.status()), None),
         Outcome::Blocked(_) => ("blocked", None, None),
@@ -270,6 +321,7 @@ fn record(fetched: &Fetched, file: Option<String>) -> Record<'_> {
         error: error(fetched.outcome()),
         outcome,
         deferred_until: until.map(|until| until.as_micros().div_ceil(1_000_000)),
-        file,
+        file: file.map(|file| file.display().to_string()),
+        markdown,
     }
 }

@@ -2,6 +2,7 @@
 
 mod crawl;
 mod diff;
+mod extract;
 mod fetch;
 mod fixtures;
 mod kill;

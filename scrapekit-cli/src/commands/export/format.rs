@@ -38,6 +38,14 @@ pub(super) enum Printer<'a> {
 }
 
 impl Printer<'_> {
+    /// For text of many lines, which CSV would else put on one.
+    pub(super) fn keep_lines(mut self) -> Self {
+        if let Self::Csv(out) = &mut self {
+            out.keep_lines();
+        }
+        self
+    }
+
     pub(super) fn record(&mut self, record: &impl Serialize) -> Result<(), Failure> {
         Ok(match self {
             Self::Json(out) => out.record(record),

@@ -2,6 +2,10 @@
 //!
 //! The exports are values and not subcommands, so that any flag may stand on either side of the word.
 
+mod content;
+mod digests;
+mod documents;
+mod fields;
 mod format;
 mod graph;
 mod selection;
@@ -19,6 +23,8 @@ use crate::failure::{Failure, success_if};
 const EXAMPLES: &str = "\
 Examples:
   scrapekit export pages --dir my-crawl > pages.jsonl
+  scrapekit export content --dir my-crawl --output-dir markdown
+  scrapekit export fields --dir my-crawl --each .item --field name=h2 --field link=a@href
   scrapekit export broken --dir my-crawl --format csv > broken.csv";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -29,6 +35,10 @@ enum What {
     Links,
     /// Each link whose target failed, or ended in a 4xx or a 5xx
     Broken,
+    /// The main content of each HTML page, as Markdown or text
+    Content,
+    /// What CSS selectors find on each HTML page
+    Fields,
 }
 
 impl What {
@@ -49,6 +59,10 @@ pub(crate) struct Args {
     /// How to print the records [default: jsonl]
     #[arg(long)]
     format: Option<Format>,
+    #[command(flatten)]
+    content: content::Args,
+    #[command(flatten)]
+    fields: fields::Args,
     /// Write a file for each page into this folder; the record names it
     #[arg(long, value_name = "DIR", help_heading = "For content and files")]
     output_dir: Option<PathBuf>,
@@ -57,7 +71,13 @@ pub(crate) struct Args {
 impl Args {
     /// Refuses a flag that belongs to other exports.
     fn check_flags(&self) -> Result<(), Failure> {
-        let flags: &[(&str, bool, &[What])] = &[("--output-dir", self.output_dir.is_some(), &[])];
+        let flags: &[(&str, bool, &[What])] = &[
+            ("--text", self.content.text, &[What::Content]),
+            ("--whole-page", self.content.whole_page, &[What::Content]),
+            ("--field", !self.fields.field.is_empty(), &[What::Fields]),
+            ("--each", self.fields.each.is_some(), &[What::Fields]),
+            ("--output-dir", self.output_dir.is_some(), &[What::Content]),
+        ];
         for (flag, is_given, owners) in flags {
             if *is_given && !owners.contains(&self.what) {
                 let owners: Vec<_> = owners.iter().map(|owner| owner.name()).collect();
@@ -81,6 +101,15 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         What::Pages => graph::pages(reader, selection, format, out).map(|()| true),
         What::Links => graph::links(reader, selection, format, out).map(|()| true),
         What::Broken => graph::broken(reader, selection, format, out).map(|()| true),
+        What::Content => content::export(
+            &args.content,
+            args.output_dir.as_deref(),
+            reader,
+            selection,
+            format,
+            out,
+        ),
+        What::Fields => fields::export(&args.fields, reader, selection, format, out),
     })?;
     Ok(success_if(is_whole))
 }

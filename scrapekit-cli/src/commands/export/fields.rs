@@ -1,0 +1,91 @@
+//! `export fields`.
+
+use std::iter;
+
+use page_content::{Document, Field, Selector};
+use polite_crawl::Reader;
+use serde_json::{Map, Value};
+
+use super::documents;
+use super::format::Format;
+use super::selection::Selection;
+use crate::failure::Failure;
+use crate::output::{Records, say};
+
+#[derive(Debug, clap::Args)]
+#[group(id = "fields")]
+pub(super) struct Args {
+    /// The text of the first match of a CSS selector, or with SELECTOR@attr an attribute; repeatable
+    #[arg(long, value_name = "NAME=SELECTOR", help_heading = "For fields")]
+    pub(super) field: Vec<String>,
+    /// Print a record for each element that matches, and look for the fields inside it
+    #[arg(long, value_name = "SELECTOR", help_heading = "For fields")]
+    pub(super) each: Option<String>,
+}
+
+/// What to take from each page.
+struct Query<'a> {
+    each: Option<Selector>,
+    /// `url`, and then the name of each field.
+    columns: Vec<&'a str>,
+    fields: Vec<Field>,
+}
+
+impl<'a> Query<'a> {
+    fn new(args: &'a Args) -> Result<Self, Failure> {
+        if args.field.is_empty() {
+            return Err(Failure::usage("export fields needs at least one --field NAME=SELECTOR"));
+        }
+        let each = args.each.as_deref().map(|text| {
+            text.parse().map_err(|cause| Failure::Usage(format!("--each '{text}': {cause}")))
+        });
+        let mut query = Self { each: each.transpose()?, columns: vec!["url"], fields: Vec::new() };
+        for text in &args.field {
+            query
+                .add(text)
+                .map_err(|cause| Failure::Usage(format!("--field '{text}': {cause}")))?;
+        }
+        Ok(query)
+    }
+
+    fn add(&mut self, text: &'a str) -> Result<(), String> {
+        let (name, field) = text.split_once('=').unwrap_or_default();
+        match name.trim() {
+            "" => return Err("write it as NAME=SELECTOR".into()),
+            "url" => return Err("each record has the page's url, so choose another name".into()),
+            name if self.columns.contains(&name) => {
+                return Err(format!("the name {name} is given twice"));
+            }
+            name => self.columns.push(name),
+        }
+        self.fields.push(field.parse::<Field>().map_err(|cause| cause.to_string())?);
+        Ok(())
+    }
+}
+
+/// Returns whether every page could be read.
+pub(super) fn export(
+    args: &Args,
+    reader: &Reader,
+    selection: &Selection,
+    format: Format,
+    out: &mut Records,
+) -> Result<bool, Failure> {
+    let query = Query::new(args)?;
+    let bodies = documents::only_html(selection.bodies(reader)?);
+    let mut out = format.start(out, &query.columns)?;
+    let mut is_empty = true;
+    let extract = |document: &Document| document.records(query.each.as_ref(), &query.fields);
+    let is_whole = documents::extract(bodies, extract, |page, records| {
+        is_empty &= records.is_empty();
+        records.into_iter().try_for_each(|values| {
+            let names = query.columns.iter().map(|&name| name.to_owned());
+            let values = iter::once(Some(page.url.clone())).chain(values).map(Value::from);
+            out.record(&names.zip(values).collect::<Map<_, _>>())
+        })
+    })?;
+    if is_empty {
+        say("note: no page has any of these fields");
+    }
+    out.finish().map(|()| is_whole)
+}

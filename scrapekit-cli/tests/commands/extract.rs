@@ -1,0 +1,234 @@
+//! `export content`, `export fields`, `fetch --markdown`, and the flags of all exports.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use serde_json::{Value, json};
+use tempfile::{TempDir, tempdir};
+
+use crate::{Run, scrapekit};
+
+const HTML: &str = "200 OK\r\nContent-Type: text/html";
+const SHOP: &str = "<h1>Shop</h1><div class=item><a href=k1> Kettle\n one </a><b>20</b></div>\
+                    <div class=item><a href=k2>=Toaster</a></div>";
+
+/// In Windows-1252.
+fn guide() -> Vec<u8> {
+    let prose = "The kettle holds two litres, and boils them in about four minutes. ".repeat(9);
+    let page = format!(
+        "<html lang=fr><meta charset=windows-1252><title>Guide: \"kettles\"</title>\
+         <nav><a href=/>Sidebar</a></nav><main><article><p>Café. {prose}<a href=parts>Parts</a></p>\
+         <pre><code>if hot:\n\twait()</code></pre></article></main><footer>Imprint</footer>"
+    );
+    page.chars().map(|c| c as u8).collect()
+}
+
+fn answer(path: &str, is_conditional: bool) -> (&'static str, Vec<u8>) {
+    match path {
+        "/docs/guide" if is_conditional => ("304 Not Modified", Vec::new()),
+        "/docs/guide" => ("200 OK\r\nContent-Type: text/html\r\nETag: \"1\"", guide()),
+        "/old" => ("301 Moved\r\nLocation: /docs/guide", Vec::new()),
+        "/shop" | "/shop?again" => (HTML, SHOP.into()),
+        "/source" => ("200 OK\r\nContent-Type: text/plain", SHOP.into()),
+        "/untyped" => ("200 OK", format!("<html><p>{}", "Untyped ".repeat(1000)).into()),
+        "/binary" => ("200 OK", vec![0; 10_000]),
+        "/deep" => (HTML, "<div><span>".repeat(50_000).into()),
+        "/huge" => (HTML, vec![b' '; page_content::MAX_SIZE + 1]),
+        _ => ("404 Not Found\r\nContent-Type: text/html", "<h1>Not found</h1>".into()),
+    }
+}
+
+struct Site {
+    origin: String,
+    dir: TempDir,
+}
+
+impl Site {
+    fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let origin = format!("http://{}", listener.local_addr().unwrap());
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let request: String = lines.take_while(|line| !line.is_empty()).collect();
+                let path = request.split(' ').nth(1).unwrap_or_default();
+                let (head, body) = answer(path, request.to_lowercase().contains("if-none-match"));
+                let _ = write!(stream, "HTTP/1.1 {head}\r\nConnection: close\r\n\r\n");
+                let _ = stream.write_all(&body);
+            }
+        });
+        Self { origin, dir: tempdir().unwrap() }
+    }
+
+    /// `~` stands for the origin, in the call and in what it prints.
+    fn run(&self, line: &str) -> Run {
+        let run = scrapekit(&self.dir, &line.replace('~', &self.origin));
+        let short = |text: String| text.replace(&self.origin, "~");
+        Run { code: run.code, out: short(run.out), err: short(run.err) }
+    }
+
+    fn crawled(arguments: &str) -> Self {
+        let site = Self::start();
+        site.run(&format!("crawl --dir c --delay 0 --max-depth 0 {arguments}")).ok();
+        site
+    }
+}
+
+fn column(run: &Run, name: &str) -> Vec<Value> {
+    run.records().iter().map(|record| record[name].clone()).collect()
+}
+
+#[test]
+fn content_is_each_html_body_once_and_in_order() {
+    let site = Site::crawled("~/source ~/docs/guide ~/shop ~/shop?again ~/untyped ~/binary ~/gone");
+    let run = site.run("export content --dir c").ok();
+    assert_eq!(column(&run, "url"), ["~/docs/guide", "~/shop", "~/untyped"]);
+    let guide = &run.records()[0];
+    let names: Vec<_> = guide.as_object().unwrap().keys().collect();
+    assert_eq!(names, ["url", "title", "language", "time", "markdown"]);
+    assert_eq!([&guide["title"], &guide["language"]], ["Guide: \"kettles\"", "fr"]);
+    assert_eq!(guide["time"], column(&site.run("export pages --dir c"), "time")[1]);
+    let markdown = guide["markdown"].as_str().unwrap();
+    assert!(markdown.contains("Café") && markdown.contains("](~/docs/parts)"), "{markdown}");
+    assert!(!markdown.contains("Imprint"), "{markdown}");
+
+    let whole = site.run("export --text --dir c content --whole-page").ok().records();
+    let text = whole[0]["text"].as_str().unwrap();
+    assert!(text.contains("Imprint") && !text.contains("]("), "{text}");
+
+    let csv = site.run("export content --dir c --format csv").ok().out;
+    let row = csv::Reader::from_reader(csv.as_bytes()).records().next().unwrap().unwrap();
+    assert_eq!(&row[4], markdown);
+
+    site.run("crawl --dir c --refresh").ok();
+    assert_eq!(
+        column(&site.run("export content --dir c").ok(), "markdown"),
+        column(&run, "markdown")
+    );
+}
+
+#[test]
+fn content_goes_to_files_with_front_matter() {
+    let site = Site::crawled("~/docs/guide");
+    for (flag, extension) in [("", ".md"), ("--text", ".txt")] {
+        let record =
+            &site.run(&format!("export content --dir c --output-dir a/b {flag}")).ok().records()[0];
+        let file = record["file"].as_str().unwrap();
+        let text = fs::read_to_string(site.dir.path().join(file)).unwrap();
+        let head = format!(
+            "---\nurl: \"{}/docs/guide\"\ntitle: \"Guide: \\\"kettles\\\"\"\nlanguage: \"fr\"\ntime: {}\n---\n\n",
+            site.origin, record["time"]
+        );
+        assert!(
+            file.ends_with(extension) && text.starts_with(&head) && text.contains("Café"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn fields_are_found_on_each_page_or_in_each_element() {
+    let site = Site::crawled("~/shop ~/source ~/docs/guide ~/shop?again ~/gone");
+    let run = site.run("export fields --dir c --field heading=h1").ok();
+    assert_eq!(column(&run, "url"), ["~/shop", "~/shop?again"]);
+
+    let call = "export fields --dir c --exclude again --each .item --field name=a --field price=b --field link=a@href";
+    let second = json!({"url": "~/shop", "name": "=Toaster", "price": null, "link": "~/k2"});
+    assert_eq!(site.run(call).ok().records()[1], second);
+    assert_eq!(
+        site.run(&format!("{call} --format csv")).ok().out,
+        "\u{FEFF}url,name,price,link\r\n~/shop,Kettle one,20,~/k1\r\n~/shop,'=Toaster,,~/k2\r\n"
+    );
+    assert!(site.run("export fields --dir c --field a=video").ok().err.contains("no page has"));
+}
+
+#[test]
+fn patterns_narrow_every_export() {
+    let site = Site::crawled("~/docs/guide ~/shop ~/shop?again ~/k1");
+    for (export, name, wanted) in [
+        ("pages", "url", &["~/shop?again"][..]),
+        ("content", "url", &["~/shop?again"]),
+        ("links", "from", &["~/shop?again"; 2]),
+        ("broken", "from", &["~/shop?again"]),
+    ] {
+        let run = site.run(&format!("export --include shop --dir c {export} --exclude shop$")).ok();
+        assert_eq!(column(&run, name), wanted, "{export}");
+    }
+}
+
+#[test]
+fn a_page_that_cannot_be_read_fails_alone() {
+    let site = Site::crawled("~/deep ~/huge ~/shop --max-body 1GiB");
+    for call in ["export content --dir c", "export fields --dir c --field a=h1"] {
+        let run = site.run(call);
+        assert_eq!((run.code, column(&run, "url")), (1, vec![json!("~/shop")]));
+        assert!(run.err.contains("~/deep: ") && run.err.contains("~/huge: "), "{}", run.err);
+    }
+    let run = site.run("fetch ~/deep --markdown");
+    assert!(run.code == 1 && run.err.contains("~/deep: "), "{}", run.err);
+    assert_eq!(run.records()[0].get("markdown"), Some(&Value::Null));
+}
+
+#[test]
+fn bodies_that_were_not_archived_are_never_passed_over_in_silence() {
+    let site = Site::crawled("~/docs/guide --no-archive");
+    for export in ["content", "fields --field a=p"] {
+        let run = site.run(&format!("export {export} --dir c --format csv"));
+        assert!(
+            run.code == 1 && run.out.is_empty() && run.err.contains("--no-archive"),
+            "{}",
+            run.err
+        );
+    }
+    site.run("crawl ~/shop --dir c --delay 0 --max-depth 0").ok();
+    let run = site.run("export content --dir c").ok();
+    assert_eq!(column(&run, "url"), ["~/shop"]);
+    assert!(run.err.contains("left out 1 page "), "{}", run.err);
+}
+
+#[test]
+fn fetch_adds_markdown_whether_or_not_it_saves() {
+    let site = Site::start();
+    for flags in ["", "--output-dir pages"] {
+        let run = site.run(&format!(
+            "fetch ~/old ~/untyped ~/source ~/binary ~/gone --markdown --delay 0 {flags}"
+        ));
+        assert_eq!((run.records().len(), run.err.as_str()), (5, ""));
+        for record in run.records() {
+            let markdown = record.get("markdown").unwrap();
+            match record["url"].as_str().unwrap() {
+                "~/old" => assert!(markdown.as_str().unwrap().contains("](~/docs/parts)")),
+                "~/untyped" => assert!(markdown.as_str().unwrap().contains("Untyped")),
+                _ => assert!(markdown.is_null(), "{record}"),
+            }
+        }
+    }
+    assert_eq!(site.run("fetch ~/shop").ok().records()[0].get("markdown"), None);
+}
+
+#[test]
+fn wrong_calls_exit_2_and_name_the_cause() {
+    let site = Site::crawled("~/shop");
+    for (call, cause) in [
+        ("export pages --dir c --text", "--text does not go with export pages"),
+        ("export content --dir c --each p", "it is for fields"),
+        ("export fields --dir c --field a=p --output-dir x", "--output-dir"),
+        ("export links --dir c --include (", "unclosed group"),
+        ("export content --dir c --output-dir c/crawl.db", "cannot create"),
+        ("export fields --dir c", "--field"),
+        ("export fields --dir c --field h1", "NAME=SELECTOR"),
+        ("export fields --dir c --field a=p[ --format csv", "a=p["),
+        ("export fields --dir c --field a=p --each p[", "--each"),
+        ("export fields --dir c --field a=p --field a=b", "twice"),
+        ("export fields --dir c --field url=a@href", "another name"),
+        ("fetch ~ --markdown --output -", "--markdown"),
+    ] {
+        let run = site.run(call);
+        assert!(
+            run.code == 2 && run.out.is_empty() && run.err.contains(cause),
+            "{call}: {}",
+            run.err
+        );
+    }
+}

@@ -1,6 +1,6 @@
 //! What can be known of a body before all of it is read.
 
-use page_content::{MAX_SIZE, is_html};
+use page_content::{Error, MAX_SIZE, is_html};
 
 /// So much of a body shows whether it is HTML.
 pub(crate) const START: usize = 4096;
@@ -14,7 +14,7 @@ pub(crate) fn by_type(content_type: Option<&str>) -> Option<bool> {
 /// Refuses a page that the extractor would refuse, so that it need not be read.
 pub(crate) fn check_size(bytes: u64) -> Result<(), String> {
     if bytes > MAX_SIZE as u64 {
-        return Err(format!("the page is too large: {bytes} bytes, and the limit is {MAX_SIZE}"));
+        return Err(Error::TooLarge.to_string());
     }
     Ok(())
 }

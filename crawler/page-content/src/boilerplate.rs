@@ -22,7 +22,7 @@ const ROLES: &[&str] = &[
     "toolbar",
 ];
 
-/// Words in a class or an id that mark a block as boilerplate on any kind of page.
+/// Words in a class or an id that mark a block as boilerplate.
 const WORDS: &[&str] = &[
     "ad",
     "ads",
@@ -33,28 +33,24 @@ const WORDS: &[&str] = &[
     "comments",
     "consent",
     "cookie",
-    "cookies",
     "disqus",
     "footer",
     "gdpr",
     "masthead",
-    "menu",
     "modal",
-    "nav",
     "navbar",
     "navfooter",
     "navheader",
-    "navigation",
     "newsletter",
     "pager",
     "pagination",
     "popup",
-    "share",
-    "sharing",
-    "sidebar",
-    "social",
     "toolbar",
 ];
+
+/// Those that do so if the block is full of links. A restaurant has a menu too.
+const WORDS_FOR_LINKS: &[&str] =
+    &["menu", "nav", "navigation", "share", "sharing", "sidebar", "social"];
 
 /// Those that do so only beside an article. A shop or a manual uses them for its content.
 const WORDS_BESIDE_ARTICLE: &[&str] = &[
@@ -77,6 +73,9 @@ const WORDS_BESIDE_ARTICLE: &[&str] = &[
     "timestamp",
 ];
 
+/// A class with one of these in front says what a block has or is about, and not what it is.
+const PREFIXES: &[&str] = &["category-", "has-", "no-", "tag-", "with-"];
+
 /// Classes for what only a screen reader or a mouse needs, and for the line numbers of code.
 const CLASSES: &[&str] = &[
     "headerlink",
@@ -98,6 +97,12 @@ struct Amount {
     has_content: bool,
 }
 
+impl Amount {
+    fn prose(self) -> usize {
+        self.text - self.linked
+    }
+}
+
 /// Leaves out navigation, banners, footers, controls and what is hidden.
 pub(crate) fn strip(view: View<'_>) -> View<'_> {
     // The tabs of a code sample are hidden, all but one.
@@ -105,30 +110,38 @@ pub(crate) fn strip(view: View<'_>) -> View<'_> {
     let view = view.without_elements(|element| {
         is_hidden(element.value()) && !is_tab(element.value()) || is_control(element)
     });
-    strip_blocks(view, |element| is_landmark(element) || is_named(element, WORDS))
+    strip_blocks(view, |element, held| {
+        is_landmark(element)
+            || is_named(element, WORDS)
+            || held.linked * 3 >= held.text && is_named(element, WORDS_FOR_LINKS)
+    })
 }
 
 /// Leaves out what stands around the text of an article: bylines, captions, teasers.
 pub(crate) fn strip_beside_article(view: View<'_>) -> View<'_> {
-    strip_blocks(view, |element| {
+    strip_blocks(view, |element, _| {
         matches!(element.value().name(), "figcaption" | "aside")
             || is_named(element, WORDS_BESIDE_ARTICLE)
+            || is_named(element, WORDS_FOR_LINKS)
     })
 }
 
-/// A marked block stays if it has most of the prose: wrappers have names like `with-sidebar`.
-fn strip_blocks<'a>(view: View<'a>, is_marked: impl Fn(ElementRef<'a>) -> bool) -> View<'a> {
+/// A marked block stays if it has most of the prose, since wrappers have names like `sidebar-left`.
+fn strip_blocks<'a>(
+    view: View<'a>,
+    is_marked: impl Fn(ElementRef<'a>, Amount) -> bool,
+) -> View<'a> {
     let amounts = measure(&view);
     let amount = |id| amounts.get(&id).copied().unwrap_or_default();
-    let prose = |amount: Amount| amount.text - amount.linked;
-    let all = prose(amount(view.root.id()));
+    let all = amount(view.root.id());
     view.without_elements(|element| {
-        is_marked(element) && {
-            let held = amount(element.id());
-            let is_comments = has_word(element.value(), &["comments"]);
-            is_comments && !held.has_content
-                || !held.has_content && (prose(held) * 2 <= all || element.value().name() == "nav")
-        }
+        let held = amount(element.id());
+        let value = element.value();
+        let is_no_wrapper =
+            || matches!(value.name(), "nav" | "footer") || value.id() == Some("comments");
+        !held.has_content
+            && is_marked(element, held)
+            && (held.prose() * 2 <= all.prose() || is_no_wrapper())
     })
 }
 
@@ -172,7 +185,7 @@ fn is_control(element: ElementRef<'_>) -> bool {
             && element
                 .text()
                 .all(|text| matches!(text.trim(), "" | "#" | "¶" | "§" | "🔗" | "\u{200B}"))
-            && !element.has_children() == element.text().next().is_none()
+            && element.child_elements().all(|child| child.value().name() != "img")
     };
     match value.name() {
         // An accordion puts the text of its headings in buttons.
@@ -211,11 +224,13 @@ fn has_word(element: &Element, words: &[&str]) -> bool {
         split(name).any(|word| words.iter().any(|known| known.eq_ignore_ascii_case(word)))
     };
     // Manuals make the id of a section from its heading, as in `http-cookies`.
-    let id = element.id().filter(|_| {
-        element.name() != "section"
-            && !element.classes().any(|class| class.contains("sect") || class == "table")
-    });
-    element.classes().any(has) || id.is_some_and(has)
+    let is_section = || {
+        element.name() == "section"
+            || element.classes().any(|class| class.contains("sect") || class == "table")
+    };
+    let is_own = |class: &&str| !PREFIXES.iter().any(|prefix| class.starts_with(prefix));
+    element.classes().filter(is_own).any(has)
+        || element.id().is_some_and(|id| has(id) && !is_section())
 }
 
 /// The words of `site-footer`, `site_footer` or `siteFooter`.

@@ -5,6 +5,8 @@ pub const MAX_SIZE: usize = 32 << 20;
 /// The parser searches all open elements for many a tag, so deep nesting takes quadratic time.
 pub(crate) const MAX_DEPTH: usize = 512;
 pub(crate) const MAX_NODES: usize = 2_000_000;
+/// The parser compares each attribute with those before it.
+pub(crate) const MAX_ATTRIBUTES: usize = 4096;
 
 /// Why a body is no [`Document`](crate::Document).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,4 +24,7 @@ pub enum Error {
     /// It has more than two million elements and texts.
     #[error("it has more than {MAX_NODES} elements and texts")]
     TooManyNodes,
+    /// One of its tags has more than 4,096 attributes.
+    #[error("one of its tags has more than {MAX_ATTRIBUTES} attributes")]
+    TooManyAttributes,
 }

@@ -22,7 +22,7 @@ const MIN_CONTENT: usize = 30;
 pub(crate) fn main_content(html: &Html) -> Option<View<'_>> {
     let mut page = strip(View::of(*html.root_element()));
     let title = text::title(html).unwrap_or_default();
-    let has_code = page.elements().any(|element| element.value().name() == "pre");
+    let has_code = page.elements().any(|element| matches!(element.value().name(), "pre" | "code"));
     if !has_code
         && declares_article(html)
         && let Some(article) = article(&page, &title)
@@ -35,22 +35,32 @@ pub(crate) fn main_content(html: &Html) -> Option<View<'_>> {
     (page.length_of(page.root) >= in_headings + MIN_CONTENT).then_some(page)
 }
 
-/// By Open Graph, or by schema.org in microdata or JSON-LD.
+/// By Open Graph, or by schema.org in microdata or JSON-LD. Many a list calls itself an article in
+/// the first and a collection in the second.
 fn declares_article(html: &Html) -> bool {
-    let names_article =
-        |text: &str| ["Article", "BlogPosting"].iter().any(|name| text.contains(name));
-    html.root_element().descendent_elements().any(|element| match element.value().name() {
-        "meta" => match element.attr("property").or(element.attr("name")).unwrap_or_default() {
-            "og:type" => {
-                element.attr("content").is_some_and(|kind| kind.eq_ignore_ascii_case("article"))
+    let mut is_article = false;
+    for element in html.root_element().descendent_elements() {
+        let types = match element.value().name() {
+            "meta" => {
+                let name = element.attr("property").or(element.attr("name")).unwrap_or_default();
+                let says_article = || {
+                    element.attr("content").is_some_and(|kind| kind.eq_ignore_ascii_case("article"))
+                };
+                is_article |= name.starts_with("article:") || name == "og:type" && says_article();
+                continue;
             }
-            name => name.starts_with("article:"),
-        },
-        "script" => {
-            element.attr("type") == Some("application/ld+json") && element.text().any(names_article)
+            "script" if element.attr("type") == Some("application/ld+json") => {
+                element.text().next()
+            }
+            _ => element.attr("itemtype"),
+        };
+        let types = types.unwrap_or_default();
+        if types.contains("CollectionPage") {
+            return false;
         }
-        _ => element.attr("itemtype").is_some_and(names_article),
-    })
+        is_article |= types.contains("Article") || types.contains("BlogPosting");
+    }
+    is_article
 }
 
 /// What Readability keeps.
@@ -66,7 +76,9 @@ fn article<'a>(page: &View<'a>, title: &str) -> Option<View<'a>> {
     // Line breaks and empty cells are in neither set, and stay.
     let article =
         page.clone().without(|node| filled.contains(&node.id()) && !wanted.contains(&node.id()));
-    (article.length_of(article.root) >= MIN_ARTICLE).then_some(article)
+    // A short article may sit among many teasers, but a much smaller share is one entry of a list.
+    let least = page.length_of(landmark(&page).unwrap_or(page.root)) / 10;
+    (article.length_of(article.root) >= least.max(MIN_ARTICLE)).then_some(article)
 }
 
 fn with_ancestors<'a>(nodes: impl Iterator<Item = NodeRef<'a, Node>>) -> HashSet<NodeId> {
@@ -87,25 +99,24 @@ fn landmark<'a>(page: &View<'a>) -> Option<NodeRef<'a, Node>> {
 }
 
 /// The smallest block with Readability's article, the heading that the title names, and all code
-/// and tables.
+/// and tables. It must hold half of the page.
 fn block<'a>(page: &View<'a>, title: &str) -> Option<NodeRef<'a, Node>> {
-    let kept = readability::article(page, title)?;
-    let texts: Vec<_> = page
-        .nodes_in(page.root)
-        .filter(|node| kept.contains(&node.id()) && length(*node) > 0)
-        .collect();
-    if texts.iter().map(|text| length(*text)).sum::<usize>() < MIN_ARTICLE {
-        return None;
-    }
     let is_headline = |element: &ElementRef<'_>| {
         is_heading(element.value()) && title.contains(&text::line(*element))
     };
     let headline = page.elements().find(is_headline);
     let structures =
         page.elements().filter(|element| matches!(element.value().name(), "pre" | "th"));
-    common_ancestor(
-        texts.into_iter().chain(headline.into_iter().chain(structures).map(|element| *element)),
-    )
+    let core = common_ancestor(headline.into_iter().chain(structures).map(|element| *element));
+    let all = page.length_of(page.root);
+    if core.is_some_and(|core| page.length_of(core) == all) {
+        return core;
+    }
+    let kept = readability::article(page, title)?;
+    let texts =
+        page.nodes_in(page.root).filter(|node| kept.contains(&node.id()) && length(*node) > 0);
+    common_ancestor(texts.chain(core))
+        .filter(|block| page.length_of(*block) >= MIN_ARTICLE.max(all / 2))
 }
 
 fn common_ancestor<'a>(

@@ -4,7 +4,7 @@ use html5ever::tendril::TendrilSink;
 use html5ever::{ParseOpts, Parser, parse_document};
 use scraper::{Html, HtmlTreeSink};
 
-use crate::error::{Error, MAX_DEPTH, MAX_NODES};
+use crate::error::{Error, MAX_ATTRIBUTES, MAX_DEPTH, MAX_NODES};
 
 /// The limits are checked at the first tag after so many bytes.
 const STEP: usize = 4096;
@@ -21,9 +21,23 @@ pub(crate) fn parse(mut html: &str, mut take: impl FnMut(&Html)) {
 
 /// The document, unless it is over a limit.
 pub(crate) fn parse_whole(mut html: &str) -> Result<Html, Error> {
+    if html.split('>').any(|tag| tag.len() > 2 * MAX_ATTRIBUTES && attributes(tag) > MAX_ATTRIBUTES)
+    {
+        return Err(Error::TooManyAttributes);
+    }
     let mut parser = parser();
     feed(&mut parser, &mut html)?;
     Ok(parser.finish())
+}
+
+/// About how many attributes the tag at the end of `text` has: its words outside of quotes.
+fn attributes(text: &str) -> usize {
+    let tag = text.rsplit_once('<').map_or("", |(_, tag)| tag);
+    if !tag.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return 0;
+    }
+    let outside = |quote| tag.split(quote).step_by(2).flat_map(str::split_ascii_whitespace).count();
+    outside('"').min(outside('\''))
 }
 
 fn parser() -> Parser<HtmlTreeSink> {

@@ -4,17 +4,17 @@ use ego_tree::NodeRef;
 use scraper::{ElementRef, Node};
 use url::Url;
 
+use super::code::language;
+use super::escape;
+use super::grid::grid;
 use crate::layout::{Layout, is_heading};
 use crate::text;
 use crate::view::{View, length};
 
 /// Below so many levels of elements there is only text, which bounds the recursion.
 const MAX_DEPTH: usize = 96;
-/// A wider span is cut to this, so that a few bytes cannot make a huge table.
-const MAX_SPAN: usize = 32;
-
 pub(super) fn html(view: &View<'_>, base: &Url) -> String {
-    let mut writer = Writer { view, base, html: String::new() };
+    let mut writer = Writer { view, base, html: String::new(), is_within_line: false };
     writer.node(view.root, Place::default());
     writer.html
 }
@@ -23,10 +23,10 @@ pub(super) fn html(view: &View<'_>, base: &Url) -> String {
 #[derive(Clone, Copy, Default)]
 struct Place<'u> {
     depth: usize,
-    /// A cell, a heading or emphasis, which can hold no blocks.
+    /// In a cell or a heading, which can hold no blocks.
     in_line: bool,
-    in_strong: bool,
-    in_emphasis: bool,
+    /// Bold or italic already. Markdown's marks do not nest reliably.
+    is_stressed: bool,
     /// The target of a link around blocks. Markdown has no such link, so each run of text gets it.
     link: Option<&'u str>,
 }
@@ -35,6 +35,7 @@ struct Writer<'v, 'a> {
     view: &'v View<'a>,
     base: &'v Url,
     html: String,
+    is_within_line: bool,
 }
 
 impl<'a> Writer<'_, 'a> {
@@ -50,21 +51,17 @@ impl<'a> Writer<'_, 'a> {
         let place = Place { depth: place.depth + 1, ..place };
         let name = element.value().name();
         match (name, Layout::of(element.value())) {
-            ("br", _) => self.html.push_str("<br>"),
+            ("br", _) => self.tag("<br>"),
             ("img", _) => self.image(element),
             ("a", _) => self.link(element, place),
             (_, Layout::Preformatted) => self.code_block(element, place),
             ("code" | "kbd" | "samp" | "tt", _) => self.code(element, place),
-            ("b" | "strong", _) if !place.in_strong && !self.has_blocks(node) => {
-                self.wrap("b", node, Place { in_strong: true, ..place });
-            }
-            ("em" | "i", _) if !place.in_emphasis && !self.has_blocks(node) => {
-                self.wrap("i", node, Place { in_emphasis: true, ..place });
-            }
+            ("b" | "strong", _) if self.can_stress(node, place) => self.stress("b", node, place),
+            ("em" | "i", _) if self.can_stress(node, place) => self.stress("i", node, place),
             ("del" | "s" | "strike", _)
-                if !self.has_blocks(node) && self.view.length_of(node) > 0 =>
+                if self.can_stress(node, Place::default()) && self.has_content(node) =>
             {
-                self.wrap("del", node, place);
+                self.stress("del", node, place)
             }
             ("sup", _) if self.is_exponent(element) => {
                 self.text("^");
@@ -77,19 +74,19 @@ impl<'a> Writer<'_, 'a> {
             }
             _ if place.in_line => self.wrap("div", node, place),
             _ if is_heading(element.value()) => self.heading(element, place),
-            ("hr", _) => self.html.push_str("<hr>"),
+            ("hr", _) => self.tag("<hr>"),
             ("table", _) => self.table(element, place),
             ("ol", _) => {
                 let start =
                     element.attr("start").and_then(|start| start.trim().parse::<u16>().ok());
-                self.html.push_str(&format!("<ol start={}>", start.unwrap_or(1)));
+                self.tag(&format!("<ol start={}>", start.unwrap_or(1)));
                 self.children(node, place);
                 self.html.push_str("</ol>");
             }
-            ("dt" | "summary" | "caption", _) if !place.in_strong && !self.has_blocks(node) => {
-                self.html.push_str("<div>");
-                self.wrap("b", node, Place { in_strong: true, ..place });
-                self.html.push_str("</div>");
+            ("dt" | "summary" | "caption", _) if self.can_stress(node, place) => {
+                self.tag("<div>");
+                self.stress("b", node, place);
+                self.tag("</div>");
             }
             ("li", _) if !self.has_content(node) => {}
             ("blockquote" | "li" | "ul", _) => self.wrap(name, node, place),
@@ -102,17 +99,38 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn wrap(&mut self, tag: &str, node: NodeRef<'a, Node>, place: Place<'_>) {
-        self.html.extend(["<", tag, ">"]);
-        if self.has_blocks_or_no_link(node, place) {
+        let write = |writer: &mut Self, slash| match tag {
+            "b" | "i" | "del" => writer.html.extend(["<", slash, tag, ">"]),
+            _ => writer.tag(&["<", slash, tag, ">"].concat()),
+        };
+        write(self, "");
+        if place.link.is_none() || self.has_blocks(node) {
             self.children(node, place);
         } else {
             self.linked(node, place, |writer, place| writer.children(node, place));
         }
-        self.html.extend(["</", tag, ">"]);
+        write(self, "/");
     }
 
-    fn has_blocks_or_no_link(&self, node: NodeRef<'a, Node>, place: Place<'_>) -> bool {
-        place.link.is_none() || self.has_blocks(node)
+    fn stress(&mut self, tag: &str, node: NodeRef<'a, Node>, place: Place<'_>) {
+        // Two runs in a row would read as one with stars in it.
+        let (start, end) = (self.html.len(), format!("</{tag}>"));
+        self.wrap(tag, node, Place { is_stressed: true, ..place });
+        if self.html[..start].ends_with(&end) {
+            self.html.replace_range(start - end.len()..start + end.len() - 1, "");
+        }
+    }
+
+    /// A mark between a letter and punctuation is no mark in Markdown, as in `**Note:**this`.
+    fn can_stress(&self, node: NodeRef<'a, Node>, place: Place<'_>) -> bool {
+        let text = |node: Option<NodeRef<'a, Node>>| {
+            node.and_then(|node| node.value().as_text()).map_or("", |text| text)
+        };
+        let opens = !text(node.prev_sibling()).ends_with(char::is_alphanumeric)
+            || text(node.first_child()).starts_with(char::is_alphanumeric);
+        let closes = !text(node.next_sibling()).starts_with(char::is_alphanumeric)
+            || text(node.last_child()).ends_with(char::is_alphanumeric);
+        opens && closes && !place.is_stressed && !self.has_blocks(node)
     }
 
     /// Writes inline content inside the link that `place` asks for, if any.
@@ -151,8 +169,9 @@ impl<'a> Writer<'_, 'a> {
                 self.html.push_str("<img src=\"");
                 self.text(source.as_str());
                 self.html.push_str("\" alt=\"");
-                self.text(&alt.split_whitespace().collect::<Vec<_>>().join(" "));
+                self.text(alt.trim());
                 self.html.push_str("\">");
+                self.is_within_line = true;
             }
             None => self.text(alt),
         }
@@ -169,11 +188,12 @@ impl<'a> Writer<'_, 'a> {
         if !self.has_content(*heading) {
             return;
         }
+        self.tag("");
         let start = self.html.len();
         self.wrap(
             heading.value().name(),
             *heading,
-            Place { in_line: true, in_strong: true, ..place },
+            Place { in_line: true, is_stressed: true, ..place },
         );
         let one_line = self
             .html
@@ -205,15 +225,19 @@ impl<'a> Writer<'_, 'a> {
 
     fn inline_code(&mut self, code: &str) {
         let trimmed = code.trim();
-        self.html.extend(code.starts_with(char::is_whitespace).then_some(' '));
+        self.text(&code[..code.len() - code.trim_start().len()]);
+        if trimmed.is_empty() {
+            return;
+        }
         // Two spans in a row would read as one with backticks in it.
         match self.html.strip_suffix("</code>") {
             Some(open) => self.html.truncate(open.len()),
             None => self.html.push_str("<code>"),
         }
-        self.text(trimmed);
+        escape::push(&mut self.html, trimmed);
         self.html.push_str("</code>");
-        self.html.extend(code.ends_with(char::is_whitespace).then_some(' '));
+        self.is_within_line = true;
+        self.text(&code[code.trim_end().len()..]);
     }
 
     fn code_block(&mut self, block: ElementRef<'a>, place: Place<'_>) {
@@ -221,14 +245,14 @@ impl<'a> Writer<'_, 'a> {
         let code = lines.trim_start_matches('\n').trim_end();
         if place.in_line {
             for line in code.lines() {
-                self.html.push_str("<div>");
+                self.tag("<div>");
                 self.inline_code(line);
-                self.html.push_str("</div>");
+                self.tag("</div>");
             }
         } else if !code.is_empty() {
             let language = language(block).unwrap_or_default();
-            self.html.extend(["<pre><code class=language-", language, ">"]);
-            self.text(code);
+            self.tag(&format!("<pre><code class=language-{language}>"));
+            escape::push(&mut self.html, code);
             self.html.push_str("</code></pre>");
         }
     }
@@ -261,7 +285,7 @@ impl<'a> Writer<'_, 'a> {
         }
         let width = grid.iter().map(Vec::len).max().unwrap_or_default();
         grid.iter_mut().take(1).for_each(|head| head.resize(width, None));
-        self.html.push_str("<table>");
+        self.tag("<table>");
         for row in grid {
             self.html.push_str("<tr>");
             for cell in row {
@@ -314,57 +338,23 @@ impl<'a> Writer<'_, 'a> {
         text::lines_in(self.view, node)
     }
 
+    /// Collapses white space, and writes none at the start of a block.
     fn text(&mut self, text: &str) {
-        for c in text.chars() {
-            match c {
-                '&' => self.html.push_str("&amp;"),
-                '<' => self.html.push_str("&lt;"),
-                '"' => self.html.push_str("&quot;"),
-                '\u{A0}' => self.html.push(' '),
-                '\u{AD}' => {}
-                _ => self.html.push(c),
+        for (number, word) in
+            text.split(|c: char| c.is_ascii_whitespace() || c == '\u{A0}').enumerate()
+        {
+            if number > 0 && self.is_within_line && !self.html.ends_with(' ') {
+                self.html.push(' ');
             }
+            escape::push(&mut self.html, word);
+            self.is_within_line |= !word.is_empty();
         }
     }
-}
 
-/// Puts each cell in its column. What a cell spans besides is empty.
-fn grid<'a>(rows: &[Vec<ElementRef<'a>>]) -> Vec<Vec<Option<ElementRef<'a>>>> {
-    let span = |cell: &ElementRef<'_>, name| {
-        cell.attr(name).and_then(|span| span.trim().parse::<usize>().ok()).unwrap_or(1).max(1)
-    };
-    // For each column, the first row that no cell from above reaches into.
-    let mut free_from = [0; MAX_SPAN];
-    let lay_out = |(number, cells): (usize, &Vec<ElementRef<'a>>)| {
-        let mut row = Vec::new();
-        for cell in cells {
-            while free_from.get(row.len()).is_some_and(|free| *free > number) {
-                row.push(None);
-            }
-            let width = span(cell, "colspan").min(MAX_SPAN);
-            free_from
-                .iter_mut()
-                .skip(row.len())
-                .take(width)
-                .for_each(|free| *free = number.saturating_add(span(cell, "rowspan")));
-            row.push(Some(*cell));
-            row.resize(row.len() + width - 1, None);
-        }
-        row
-    };
-    rows.iter().enumerate().map(lay_out).collect()
-}
-
-/// From the classes that highlighters put on the block, on its `code`, or around it.
-fn language(block: ElementRef<'_>) -> Option<&str> {
-    let around = block.ancestors().take(2).filter_map(ElementRef::wrap);
-    let elements = block.child_elements().take(1).chain([block]).chain(around);
-    let is_name = |name: &&str| {
-        !matches!(*name, "default" | "none")
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+#-_.".contains(&byte))
-    };
-    elements.flat_map(|element| element.value().classes()).find_map(|class| {
-        let prefixes = ["language-", "lang-", "highlight-source-", "highlight-"];
-        prefixes.iter().find_map(|prefix| class.strip_prefix(prefix)).filter(is_name)
-    })
+    /// Writes a tag that starts or ends a line.
+    fn tag(&mut self, tag: &str) {
+        self.html.truncate(self.html.trim_end_matches(' ').len());
+        self.html.push_str(tag);
+        self.is_within_line = false;
+    }
 }

@@ -32,6 +32,7 @@ fn markdown_keeps_the_structure() {
         ("<a href=/c><h2>T</h2><p>d</a>", "## [T](http://a.test/c)\n\n[d](http://a.test/c)"),
         ("<code><a href=/c>f</a></code>", "[`f`](http://a.test/c)"),
         ("<code>a</code><code>b</code> <b>c</b><b>d</b>", "`ab` **cd**"),
+        ("<code>a\n    b</code>", "`a b`"),
         ("<s>30</s> 20, 2<sup>31</sup>, 1<sup>st</sup>", "~~30~~ 20, 2^31, 1st"),
         ("<b>Note:</b>x <a href='javascript:x()'>y</a>", "Note:x y"),
         ("<table><tr><td><h1>a</h1><td>b</table>", "# a\n\nb"),

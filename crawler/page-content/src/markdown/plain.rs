@@ -219,7 +219,9 @@ impl<'a> Writer<'_, 'a> {
         let place = Place { link: place.link.or(inner.as_ref().map(Url::as_str)), ..place };
         self.linked(*code, place, |writer, _| {
             let texts = writer.view.nodes_in(*code).filter_map(|node| node.value().as_text());
-            writer.inline_code(&texts.map(|text| &**text).collect::<String>());
+            let mut code: Vec<_> = texts.flat_map(|text| text.chars()).collect();
+            code.dedup_by(|a, b| a.is_ascii_whitespace() && b.is_ascii_whitespace());
+            writer.inline_code(&String::from_iter(code));
         });
     }
 

@@ -6,12 +6,16 @@ mod crawl;
 mod engine;
 mod error;
 mod login;
+#[cfg(feature = "mirror")]
+mod mirror;
 mod page;
 mod plan;
 mod progress;
 mod read;
 mod runtime;
 mod scope;
+#[cfg(any(feature = "mirror", feature = "wacz"))]
+mod scratch;
 mod setup;
 #[cfg(feature = "redis")]
 mod shared_pacing;
@@ -19,9 +23,13 @@ mod shared_pacing;
 mod simulation;
 mod store;
 mod tag;
+#[cfg(feature = "wacz")]
+mod wacz;
 
 pub use crawl::{Crawl, CrawlBuilder};
 pub use error::{Error, Result};
+#[cfg(feature = "mirror")]
+pub use mirror::Mirror;
 pub use page::{Change, Page, Sink};
 pub use plan::Scope;
 pub use progress::{End, Progress, SettingChange, Summary};

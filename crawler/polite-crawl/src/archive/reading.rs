@@ -15,20 +15,20 @@ use crate::error::{Error, Result, damaged};
 /// No head that we write is so long. It bounds what a damaged file can cost.
 const MAX_HEAD: u64 = 16 << 20;
 
-fn unreadable(file: u32, cause: &io::Error) -> Error {
+pub(super) fn unreadable(file: u32, cause: &io::Error) -> Error {
     damaged(format!("archive/{} cannot be read: {cause}", name(file)))
 }
 
-fn invalid(what: &str) -> io::Error {
+pub(super) fn invalid(what: &str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("a record has no valid {what}"))
 }
 
 /// The head of a record, or of the HTTP message in it.
-struct Head(Vec<u8>);
+pub(super) struct Head(Vec<u8>);
 
 impl Head {
     /// Reads up to the empty line.
-    fn read(record: &mut impl BufRead) -> io::Result<Self> {
+    pub(super) fn read(record: &mut impl BufRead) -> io::Result<Self> {
         let mut record = record.take(MAX_HEAD);
         let mut head = Vec::with_capacity(1024);
         while !head.ends_with(b"\r\n\r\n") {
@@ -39,18 +39,18 @@ impl Head {
         Ok(Self(head))
     }
 
-    fn values(&self, name: &str) -> impl Iterator<Item = &[u8]> {
+    pub(super) fn values(&self, name: &str) -> impl Iterator<Item = &[u8]> {
         self.0.split(|byte| *byte == b'\n').filter_map(move |line| {
             Some(line.strip_prefix(name.as_bytes())?.strip_prefix(b":")?.trim_ascii())
         })
     }
 
-    fn field(&self, name: &str) -> io::Result<&str> {
+    pub(super) fn field(&self, name: &str) -> io::Result<&str> {
         let value = self.values(name).next().and_then(|value| str::from_utf8(value).ok());
         value.ok_or_else(|| invalid(name))
     }
 
-    fn status(&self) -> io::Result<u16> {
+    pub(super) fn status(&self) -> io::Result<u16> {
         let word = self.0.split(|byte| *byte == b' ').nth(1);
         word.and_then(|word| str::from_utf8(word).ok()?.parse().ok())
             .ok_or_else(|| invalid("status"))

@@ -257,7 +257,7 @@ impl Reader {
         Ok(Version { version, time, status, content_type, redirect, body })
     }
 
-    fn archive_ends(&self) -> Result<Vec<Location>> {
+    pub(super) fn archive_ends(&self) -> Result<Vec<Location>> {
         let mut ends = Vec::new();
         for (_, folder) in &self.folders {
             let end = folder.note(notes::ARCHIVE_END)?.map(|note| serde_json::from_str(&note));

@@ -9,6 +9,8 @@ mod records;
 mod seeds;
 mod shell;
 mod tally;
+#[cfg(feature = "wacz")]
+mod wacz;
 
 pub use audit::{Audit, HostAudit};
 pub use bodies::Body;

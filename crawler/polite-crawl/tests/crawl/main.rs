@@ -7,10 +7,14 @@ mod history;
 mod hook_requests;
 mod manners;
 mod mending;
+#[cfg(feature = "mirror")]
+mod mirror;
 mod reading;
 mod refresh;
 mod sloppy;
 mod steps;
+#[cfg(feature = "wacz")]
+mod wacz;
 
 use std::fs;
 use std::path::{Path, PathBuf};

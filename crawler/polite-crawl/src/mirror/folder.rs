@@ -1,0 +1,92 @@
+//! The folder that the files are written to.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use polite_fetch::Url;
+
+use super::layout::Layout;
+use crate::{Error, Reader, Result, scratch};
+
+/// Writes a crawl's bodies to a folder as `HOST/PATH`, the way `wget -r` lays them out.
+///
+/// Each URL has a safe name of its own, also on a disk that ignores letter case. The names depend
+/// only on which URLs of the crawl have a 2xx answer. Many threads can write at once.
+///
+/// ```no_run
+/// use polite_crawl::{Mirror, Reader};
+///
+/// let reader = Reader::open(["my-crawl"])?;
+/// let mirror = Mirror::new(&reader, "site")?;
+/// let url = "https://example.com/".parse()?;
+/// let path = mirror.write(&url, |file| reader.write_body(&url, file).map(drop))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+pub struct Mirror {
+    dir: PathBuf,
+    layout: Mutex<Layout>,
+}
+
+impl Mirror {
+    /// Settles the names, in constant memory, and makes `dir`.
+    ///
+    /// # Errors
+    ///
+    /// If the crawl cannot be read, or `dir` cannot be made.
+    pub fn new(reader: &Reader, dir: impl Into<PathBuf>) -> Result<Self> {
+        let dir = dir.into();
+        fs::create_dir_all(&dir).map_err(|cause| Error::Output(scratch::at(&dir, &cause)))?;
+        let layout = Layout::new().map_err(Error::Output)?;
+        for page in reader.pages() {
+            let page = page?;
+            if matches!(page.status, Some(200..300))
+                && let Ok(url) = Url::parse(&page.url)
+            {
+                layout.claim(&url).map_err(Error::Output)?;
+            }
+        }
+        Ok(Self { dir, layout: Mutex::new(layout) })
+    }
+
+    /// Makes the file of `url` from what `body` writes, and returns its path. A file that is there
+    /// is replaced once the new one is whole.
+    ///
+    /// # Errors
+    ///
+    /// That of `body`, or [`Error::Output`], as when one of its folders is a symbolic link.
+    pub fn write(&self, url: &Url, body: impl FnOnce(&mut File) -> Result<()>) -> Result<PathBuf> {
+        let place = self.layout.lock().unwrap_or_else(PoisonError::into_inner).place(url);
+        let (folders, name) = place.map_err(Error::Output)?;
+        let failed = |path: &Path, cause| Error::Output(scratch::at(path, &cause));
+        let mut path = self.dir.clone();
+        for folder in folders {
+            path.push(folder);
+            make_folder(&path).map_err(|cause| failed(&path, cause))?;
+        }
+        let mut draft = scratch::draft(&path).map_err(|cause| failed(&path, cause))?;
+        body(draft.as_file_mut())?;
+        path.push(name);
+        // A rename replaces a link, where opening it would write to its target.
+        draft.persist(&path).map_err(|failure| failed(&path, failure.error))?;
+        Ok(path)
+    }
+}
+
+fn make_folder(path: &Path) -> io::Result<()> {
+    let is_folder = || fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir());
+    match fs::symlink_metadata(path) {
+        Ok(metadata) if metadata.is_dir() => return Ok(()),
+        Ok(metadata) if metadata.is_symlink() => {
+            return Err(io::Error::other("it is a symbolic link, which is not followed"));
+        }
+        // An earlier export wrote `/a` here, before the crawl had `/a/b`. If the file cannot be
+        // removed, making the folder fails and says so.
+        Ok(_) => drop(fs::remove_file(path)),
+        Err(_) => {}
+    }
+    // Another thread may have made it meanwhile.
+    fs::create_dir(path).or_else(|cause| if is_folder() { Ok(()) } else { Err(cause) })
+}

@@ -9,6 +9,7 @@ mod kill;
 mod layering;
 mod manual;
 mod report;
+mod saving;
 #[path = "../../../crawler/crawl-frontier/tests/redis/server.rs"]
 mod server;
 mod site;

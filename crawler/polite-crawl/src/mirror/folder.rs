@@ -20,8 +20,10 @@ use crate::{Error, Reader, Result, scratch};
 ///
 /// let reader = Reader::open(["my-crawl"])?;
 /// let mirror = Mirror::new(&reader, "site")?;
-/// let url = "https://example.com/".parse()?;
-/// let path = mirror.write(&url, |file| reader.write_body(&url, file).map(drop))?;
+/// for body in reader.bodies() {
+///     let body = body?;
+///     mirror.write(&body.page().url.parse()?, |file| body.write_to(file))?;
+/// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug)]
@@ -40,11 +42,8 @@ impl Mirror {
         let dir = dir.into();
         fs::create_dir_all(&dir).map_err(|cause| Error::Output(scratch::at(&dir, &cause)))?;
         let layout = Layout::new().map_err(Error::Output)?;
-        for page in reader.pages() {
-            let page = page?;
-            if matches!(page.status, Some(200..300))
-                && let Ok(url) = Url::parse(&page.url)
-            {
+        for body in reader.bodies() {
+            if let Ok(url) = Url::parse(&body?.page().url) {
                 layout.claim(&url).map_err(Error::Output)?;
             }
         }

@@ -6,9 +6,11 @@ mod content;
 mod digests;
 mod documents;
 mod fields;
+mod files;
 mod format;
 mod graph;
 mod selection;
+mod wacz;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -25,6 +27,8 @@ Examples:
   scrapekit export pages --dir my-crawl > pages.jsonl
   scrapekit export content --dir my-crawl --output-dir markdown
   scrapekit export fields --dir my-crawl --each .item --field name=h2 --field link=a@href
+  scrapekit export files --dir my-crawl --output-dir site
+  scrapekit export wacz --dir my-crawl --output site.wacz
   scrapekit export broken --dir my-crawl --format csv > broken.csv";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -39,6 +43,10 @@ enum What {
     Content,
     /// What CSS selectors find on each HTML page
     Fields,
+    /// Every 2xx body as a file, laid out as HOST/PATH
+    Files,
+    /// The archive as one file, for ReplayWeb.page and pywb
+    Wacz,
 }
 
 impl What {
@@ -66,6 +74,9 @@ pub(crate) struct Args {
     /// Write a file for each page into this folder; the record names it
     #[arg(long, value_name = "DIR", help_heading = "For content and files")]
     output_dir: Option<PathBuf>,
+    /// The file to write
+    #[arg(long, value_name = "FILE", help_heading = "For wacz")]
+    output: Option<PathBuf>,
 }
 
 impl Args {
@@ -76,7 +87,8 @@ impl Args {
             ("--whole-page", self.content.whole_page, &[What::Content]),
             ("--field", !self.fields.field.is_empty(), &[What::Fields]),
             ("--each", self.fields.each.is_some(), &[What::Fields]),
-            ("--output-dir", self.output_dir.is_some(), &[What::Content]),
+            ("--output-dir", self.output_dir.is_some(), &[What::Content, What::Files]),
+            ("--output", self.output.is_some(), &[What::Wacz]),
         ];
         for (flag, is_given, owners) in flags {
             if *is_given && !owners.contains(&self.what) {
@@ -110,6 +122,10 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
             out,
         ),
         What::Fields => fields::export(&args.fields, reader, selection, format, out),
+        What::Files => files::export(args.output_dir.as_deref(), reader, selection, format, out),
+        What::Wacz => {
+            wacz::export(args.output.as_deref(), reader, selection, format, out).map(|()| true)
+        }
     })?;
     Ok(success_if(is_whole))
 }

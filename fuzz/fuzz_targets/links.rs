@@ -5,6 +5,8 @@
 #[path = "../../crawler/page-links/tests/oracle/mod.rs"]
 mod oracle;
 
+use std::collections::BTreeSet;
+
 use libfuzzer_sys::fuzz_target;
 use page_links::{Document, Extractor};
 use url::Url;
@@ -21,7 +23,15 @@ fuzz_target!(|input: &[u8]| {
         .refresh_header(input)
         .link_header(input)
         .manifest(true);
-    for link in Extractor::new("bot").assets(true).read(&document).links() {
+    let extractor = Extractor::new("bot").assets(true);
+    let page = extractor.read(&document);
+    let outline = extractor.outline(&document);
+    let sound = outline.references().iter().filter(|reference| reference.fault().is_none());
+    assert_eq!(
+        sound.map(|reference| reference.url()).collect::<BTreeSet<_>>(),
+        page.links().iter().map(|link| link.url()).collect()
+    );
+    for link in page.links() {
         assert!(link.url().starts_with("http") && !link.url().contains('#'), "{link:?}");
     }
 

@@ -13,6 +13,49 @@ pub(crate) struct Limits {
     pub(crate) links: usize,
 }
 
+impl Limits {
+    /// Whether `reference` is left out, after so many `bytes` in so many distinct `links`.
+    #[inline]
+    pub(crate) fn are_reached(self, bytes: usize, links: usize, reference: &str) -> bool {
+        bytes >= self.bytes || links >= self.links || reference.len() > self.bytes
+    }
+}
+
+/// An empty `href` is the page itself, but an empty `src` or `url()` loads nothing. Nor does a mere
+/// fragment, as in `<use href="#icon">`.
+#[inline]
+pub(crate) fn loads_nothing(reference: &str, kind: LinkKind) -> bool {
+    kind != LinkKind::Anchor
+        && reference.trim_ascii().bytes().next().is_none_or(|b| b == b'#' && kind.is_asset())
+}
+
+/// Takes a page's references, in order.
+pub(crate) trait Sink {
+    /// Whether it wants lines, texts and anchors. If not, nothing is spent on finding them.
+    const OUTLINES: bool;
+
+    fn reserve(&mut self, links: usize);
+
+    /// `encoding` is asked only for a query that is not ASCII.
+    fn add(
+        &mut self,
+        base: &Base<'_>,
+        reference: &str,
+        kind: LinkKind,
+        rel_nofollow: bool,
+        encoding: impl FnOnce() -> &'static Encoding,
+    );
+
+    /// Gives the line of the references that follow.
+    fn set_line(&mut self, _line: Option<u32>) {}
+
+    /// Gives the text of the references that follow.
+    fn set_text(&mut self, _text: Option<String>) {}
+
+    /// Gives the page's anchors, or `None` if it is not HTML.
+    fn set_anchors(&mut self, _anchors: Option<Vec<String>>) {}
+}
+
 struct Seen {
     place: usize,
     kind: LinkKind,
@@ -32,13 +75,25 @@ impl Collector {
         Self { seen: HashMap::new(), bytes: 0, limits, is_cut: false }
     }
 
-    pub(crate) fn reserve(&mut self, links: usize) {
+    pub(crate) fn into_links(self) -> Vec<Link> {
+        let blank = Link { url: String::new(), kind: LinkKind::Anchor, rel_nofollow: false };
+        let mut links = vec![blank; self.seen.len()];
+        for (url, Seen { place, kind, rel_nofollow }) in self.seen {
+            links[place] = Link { url, kind, rel_nofollow: rel_nofollow == Some(true) };
+        }
+        links
+    }
+}
+
+impl Sink for Collector {
+    const OUTLINES: bool = false;
+
+    fn reserve(&mut self, links: usize) {
         self.seen.reserve(links.min(4096));
     }
 
-    /// `encoding` is asked only for a query that is not ASCII.
     #[inline]
-    pub(crate) fn add(
+    fn add(
         &mut self,
         base: &Base<'_>,
         reference: &str,
@@ -46,14 +101,8 @@ impl Collector {
         rel_nofollow: bool,
         encoding: impl FnOnce() -> &'static Encoding,
     ) {
-        self.is_cut |= self.bytes >= self.limits.bytes
-            || self.seen.len() >= self.limits.links
-            || reference.len() > self.limits.bytes;
-        // An empty `href` is the page itself, but an empty `src` or `url()` loads nothing. Nor does
-        // a mere fragment, as in `<use href="#icon">`.
-        let loads_nothing = kind != LinkKind::Anchor
-            && reference.trim_ascii().bytes().next().is_none_or(|b| b == b'#' && kind.is_asset());
-        if self.is_cut || loads_nothing {
+        self.is_cut |= self.limits.are_reached(self.bytes, self.seen.len(), reference);
+        if self.is_cut || loads_nothing(reference, kind) {
             return;
         }
         let Some(url) = base.resolve(reference, encoding) else { return };
@@ -66,14 +115,5 @@ impl Collector {
         if !kind.is_asset() {
             seen.rel_nofollow = Some(rel_nofollow && seen.rel_nofollow != Some(false));
         }
-    }
-
-    pub(crate) fn into_links(self) -> Vec<Link> {
-        let blank = Link { url: String::new(), kind: LinkKind::Anchor, rel_nofollow: false };
-        let mut links = vec![blank; self.seen.len()];
-        for (url, Seen { place, kind, rel_nofollow }) in self.seen {
-            links[place] = Link { url, kind, rel_nofollow: rel_nofollow == Some(true) };
-        }
-        links
     }
 }

@@ -9,8 +9,9 @@ pub(crate) fn charset(css: &[u8]) -> Option<&'static Encoding> {
 }
 
 /// The references in `url(..)`, `@import ".."` and `image-set("..")`, outside comments and other
-/// strings.
-pub(crate) fn references(mut css: &str) -> impl Iterator<Item = String> {
+/// strings. Each comes with the offset of its opening bracket or quote.
+pub(crate) fn references(mut css: &str) -> impl Iterator<Item = (usize, String)> {
+    let length = css.len();
     // How many brackets are open since `image-set`. A string in `type(..)` within it is no file.
     let mut depth: usize = 0;
     std::iter::from_fn(move || {
@@ -22,6 +23,7 @@ pub(crate) fn references(mut css: &str) -> impl Iterator<Item = String> {
             let at = css.bytes().position(marks)?;
             let before = &css[..at];
             let mark = css.as_bytes()[at].into();
+            let offset = length - css.len() + at;
             css = &css[at + 1..];
             let (value, wanted) = match mark {
                 '/' if css.starts_with('*') => {
@@ -53,8 +55,8 @@ pub(crate) fn references(mut css: &str) -> impl Iterator<Item = String> {
                 }
                 _ => continue,
             };
-            if wanted && value.is_some() {
-                return value;
+            if wanted && let Some(value) = value {
+                return Some((offset, value));
             }
         }
     })

@@ -5,13 +5,17 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 use url::Url;
 
-use crate::collect::{Collector, Limits};
+use crate::collect::{Collector, Limits, Sink};
 use crate::encoding::{Lazy, charset, xml_declaration};
 use crate::foreign::Foreign;
 use crate::found::{Form, Found, refresh_target, source_set};
+use crate::notes::Notes;
+use crate::outliner::Outliner;
 use crate::resolve::Base;
 use crate::scan::{Scanner, Tag};
-use crate::{Directives, Document, LinkKind, Page, assets, link_header, manifest, rel, sniff};
+use crate::{
+    Directives, Document, LinkKind, Outline, Page, assets, link_header, manifest, rel, sniff,
+};
 
 /// Each `srcdoc` within another is decoded and scanned once more, so a bound keeps the time linear.
 const MAX_NESTING: usize = 3;
@@ -73,8 +77,20 @@ impl Extractor {
         Page { is_cut: links.is_cut, links: links.into_links(), ..page }
     }
 
+    /// What a link checker needs: each occurrence of what [`read`](Self::read) finds, with its
+    /// fragment, line and text, and also the malformed links and the anchors.
+    pub fn outline(&self, document: &Document<'_>) -> Outline {
+        let base = Base::new(document.url);
+        let mut outliner = Outliner::new(self.limits);
+        self.read_body(document, &base, &mut outliner);
+        outliner.set_line(None);
+        outliner.set_text(None);
+        self.read_headers(document, &base, &mut outliner);
+        outliner.outline
+    }
+
     /// Returns the title and the directives.
-    fn read_body(&self, document: &Document<'_>, base: &Base<'_>, links: &mut Collector) -> Page {
+    fn read_body<S: Sink>(&self, document: &Document<'_>, base: &Base<'_>, links: &mut S) -> Page {
         let Document { url, body, content_type, is_manifest, .. } = *document;
         let essence = sniff::essence(content_type);
         let is = |name| essence.is_some_and(|essence| essence.eq_ignore_ascii_case(name));
@@ -98,13 +114,14 @@ impl Extractor {
         };
         let mut finish = |found: Found<'_>, encoding: Lazy<'_>| {
             self.resolve(&found, base, &encoding, links, 0);
+            links.set_anchors(found.anchors(&encoding));
             Page { title: found.title(&encoding), directives: found.directives, ..Page::default() }
         };
         // In most encodings the markup is ASCII, so the bytes are scanned as they are.
         let encoding = match declared {
             Some(encoding) if !encoding.is_ascii_compatible() => encoding,
             _ => {
-                let found = self.find(body, format);
+                let found = self.find(body, format, S::OUTLINES);
                 match declared.or(found.charset).or_else(|| xml_declaration(body)) {
                     Some(encoding) if encoding == ISO_2022_JP => encoding,
                     encoding => return finish(found, Lazy::new(body, encoding)),
@@ -112,21 +129,21 @@ impl Extractor {
             }
         };
         let text = encoding.decode_without_bom_handling(body).0;
-        finish(self.find(text.as_bytes(), format), Lazy::transcoded(encoding))
+        finish(self.find(text.as_bytes(), format, S::OUTLINES), Lazy::transcoded(encoding))
     }
 
     /// `nesting` is how many `srcdoc` attributes stand around what was found.
-    fn resolve(
+    fn resolve<S: Sink>(
         &self,
         found: &Found<'_>,
         base: &Base<'_>,
         encoding: &Lazy<'_>,
-        links: &mut Collector,
+        links: &mut S,
         nesting: usize,
     ) {
         found.resolve(base, encoding, links, &|html, base, links| {
             if nesting < MAX_NESTING {
-                let mut inner = self.scan(html.as_bytes(), false);
+                let mut inner = self.scan(html.as_bytes(), false, S::OUTLINES);
                 if inner.directives.nofollow() {
                     inner.keep_assets();
                 }
@@ -136,7 +153,7 @@ impl Extractor {
     }
 
     /// A `base` in the page does not apply to these.
-    fn read_headers(&self, document: &Document<'_>, base: &Base<'_>, links: &mut Collector) {
+    fn read_headers<S: Sink>(&self, document: &Document<'_>, base: &Base<'_>, links: &mut S) {
         let mut add =
             |target: &str, kind, nofollow| links.add(base, target, kind, nofollow, || UTF_8);
         for value in &document.refresh_headers {
@@ -162,24 +179,34 @@ impl Extractor {
         }
     }
 
-    fn find<'a>(&self, body: &'a [u8], format: Format) -> Found<'a> {
-        match format {
+    fn find<'a>(&self, body: &'a [u8], format: Format, outlines: bool) -> Found<'a> {
+        let mut found = match format {
             Format::Css => Found::style_sheet(body),
             Format::Unknown if !body.trim_ascii_start().starts_with(b"<") => Found::default(),
-            Format::Html | Format::Unknown => self.scan(body, false),
-            Format::Xhtml => self.scan(body, true),
+            Format::Html | Format::Unknown => self.scan(body, false, outlines),
+            Format::Xhtml => self.scan(body, true, outlines),
+        };
+        if outlines {
+            found.place_in(body);
         }
+        found
     }
 
-    fn scan<'a>(&self, body: &'a [u8], xml: bool) -> Found<'a> {
+    fn scan<'a>(&self, body: &'a [u8], xml: bool, outlines: bool) -> Found<'a> {
         let mut scanner = Scanner::new(body);
         let mut found = Found::default();
         let (mut foreign, mut buffer): (Foreign<'a>, [u8; 16]) = Default::default();
+        found.notes = outlines.then(Notes::default);
         loop {
-            if !self.assets && !foreign.is_open() {
+            if let Some(notes) = &mut found.notes {
+                notes.take_text(&mut scanner, xml || foreign.is_open());
+            } else if !self.assets && !foreign.is_open() {
                 scanner.skip_dull_tags();
             }
             let Some(tag) = scanner.next_tag(xml || foreign.is_open()) else { break };
+            if let Some(notes) = &mut found.notes {
+                notes.take_tag(&tag, xml || foreign.is_open());
+            }
             if tag.is_end {
                 foreign.end(&tag);
                 continue;
@@ -196,7 +223,7 @@ impl Extractor {
                         let (css, is_cdata) = scanner.text_ahead();
                         found.refer(
                             Some(css),
-                            if is_cdata { Form::StyleSheet } else { Form::Style },
+                            if is_cdata { Form::StyleSheet } else { Form::StyleText },
                         );
                     }
                 }

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 
-use crate::collect::Collector;
+use crate::collect::Sink;
 use crate::encoding::Lazy;
+use crate::lines::{Lines, offset};
+use crate::notes::Notes;
 use crate::resolve::{Base, join};
 use crate::{Directives, LinkKind, css, rel};
 
@@ -25,6 +27,8 @@ pub(crate) enum Form {
     SourceSet,
     /// CSS in an attribute.
     Style,
+    /// CSS in an SVG element, which has entities too.
+    StyleText,
     /// CSS in an element or a file, where there are no entities.
     StyleSheet,
 }
@@ -33,6 +37,10 @@ pub(crate) enum Form {
 #[derive(Default)]
 pub(crate) struct Found<'a> {
     references: Vec<(&'a [u8], Form)>,
+    /// What the references are slices of. `None` where they have no lines of their own.
+    pub(crate) source: Option<&'a [u8]>,
+    /// Only for an outline of HTML.
+    pub(crate) notes: Option<Notes<'a>>,
     pub(crate) base: Option<&'a [u8]>,
     pub(crate) title: Option<&'a [u8]>,
     pub(crate) charset: Option<&'static Encoding>,
@@ -63,23 +71,34 @@ impl<'a> Found<'a> {
         self.title.map(|written| title(written, encoding))
     }
 
+    /// Notes where the references stand, and sorts them: those of one tag are found in any order.
+    pub(crate) fn place_in(&mut self, source: &'a [u8]) {
+        self.source = Some(source);
+        self.references.sort_by_key(|(written, _)| offset(source, written));
+    }
+
+    pub(crate) fn anchors(&self, encoding: &Lazy<'_>) -> Option<Vec<String>> {
+        let written = self.notes.as_ref()?.anchors.iter();
+        Some(written.map(|anchor| text(anchor, encoding).into_owned()).collect())
+    }
+
     /// Drops all but the assets.
     pub(crate) fn keep_assets(&mut self) {
         self.references.retain(|(_, form)| match form {
             Form::Url(kind) => kind.is_asset(),
             Form::Nofollow(_) | Form::Refresh | Form::Document => false,
-            Form::SourceSet | Form::Style | Form::StyleSheet => true,
+            Form::SourceSet | Form::Style | Form::StyleText | Form::StyleSheet => true,
         });
     }
 
     /// Adds the references to `links`. `outer` is the base unless the page has its own. `inline`
     /// is given the HTML of each `srcdoc`, and its base.
-    pub(crate) fn resolve(
+    pub(crate) fn resolve<S: Sink>(
         &self,
         outer: &Base<'_>,
         encoding: &Lazy<'_>,
-        links: &mut Collector,
-        inline: &dyn Fn(&str, &Base<'_>, &mut Collector),
+        links: &mut S,
+        inline: &dyn Fn(&str, &Base<'_>, &mut S),
     ) {
         // Escaping can make it many times as long, so one that is far too long is not even parsed.
         let own_url = self
@@ -91,7 +110,16 @@ impl<'a> Found<'a> {
         let base = own_base.as_ref().unwrap_or(outer);
 
         links.reserve(self.references.len());
+        let mut lines = self.source.map(|source| Lines::new(source, 1));
         for &(written, form) in &self.references {
+            let mut line = None;
+            if S::OUTLINES {
+                links.set_text(self.notes.as_ref().and_then(|notes| notes.text(written, encoding)));
+                line = lines.as_mut().map(|lines| lines.of(written));
+                if line.is_some() {
+                    links.set_line(line);
+                }
+            }
             let value = match form {
                 Form::StyleSheet => encoding.decode(written),
                 _ => text(written, encoding),
@@ -106,8 +134,15 @@ impl<'a> Found<'a> {
                     refresh_target(&value).into_iter().for_each(|to| add(to, LinkKind::Refresh))
                 }
                 Form::SourceSet => source_set(&value).for_each(|image| add(image, LinkKind::Asset)),
-                Form::Style | Form::StyleSheet => {
-                    css::references(&value).for_each(|file| add(&file, LinkKind::Asset))
+                Form::Style | Form::StyleText | Form::StyleSheet => {
+                    let first = line.filter(|_| form != Form::Style);
+                    let mut lines = first.map(|first| Lines::new(value.as_bytes(), first));
+                    for (offset, file) in css::references(&value) {
+                        if let Some(lines) = &mut lines {
+                            links.set_line(Some(lines.at(offset)));
+                        }
+                        links.add(base, &file, LinkKind::Asset, false, || encoding.get());
+                    }
                 }
                 Form::Document => inline(&value, base, links),
             }

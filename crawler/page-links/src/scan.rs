@@ -1,6 +1,6 @@
 //! The tags of a page, found as the HTML tokenizer finds them (WHATWG HTML, 13.2.5).
 //!
-//! It never looks at text, and decodes nothing.
+//! It looks at text only when asked, and decodes nothing.
 
 use memchr::{memchr, memmem};
 
@@ -95,7 +95,8 @@ impl<'a> Iterator for Attributes<'a> {
         let name = &self.0[..=tail.len()];
         let [b'=', rest @ ..] = until(rest, |byte| !is_space(byte)).1 else {
             self.0 = rest;
-            return Some((name, &[]));
+            // Even an empty value has its place in the page.
+            return Some((name, &rest[..0]));
         };
         let value;
         (value, self.0) = match until(rest, |byte| !is_space(byte)).1 {
@@ -207,14 +208,44 @@ impl<'a> Scanner<'a> {
             match self.rest {
                 [b'a'..=b'z' | b'A'..=b'Z', ..] => return self.tag(false),
                 [b'/', b'a'..=b'z' | b'A'..=b'Z', ..] => return self.tag(true),
-                [b'!', b'-', b'-', ..] => {
-                    self.rest = &self.rest[1..];
-                    self.skip_comment();
-                }
-                cdata if foreign && cdata.starts_with(b"![CDATA[") => self.skip_past(b"]]>"),
-                [b'!' | b'?' | b'/', ..] => self.skip_past(b">"),
-                _ => {}
+                _ => self.skip_non_tag(foreign),
             }
+        }
+    }
+
+    /// Takes a piece of the text that stands before the next tag.
+    pub(crate) fn next_text(&mut self, foreign: bool) -> Option<&'a [u8]> {
+        loop {
+            match self.rest {
+                [] => return None,
+                [b'<', b'/', first, ..] | [b'<', first, ..] if first.is_ascii_alphabetic() => {
+                    return None;
+                }
+                [b'<', b'!' | b'?' | b'/', ..] => {
+                    self.rest = &self.rest[1..];
+                    self.skip_non_tag(foreign);
+                }
+                [_, after @ ..] => {
+                    let text;
+                    let length = 1 + memchr(b'<', after).unwrap_or(after.len());
+                    (text, self.rest) = self.rest.split_at(length);
+                    return Some(text);
+                }
+            }
+        }
+    }
+
+    /// After a `<` that opens no tag, passes over the comment or the like that it may open.
+    #[inline(always)]
+    fn skip_non_tag(&mut self, foreign: bool) {
+        match self.rest {
+            [b'!', b'-', b'-', ..] => {
+                self.rest = &self.rest[1..];
+                self.skip_comment();
+            }
+            cdata if foreign && cdata.starts_with(b"![CDATA[") => self.skip_past(b"]]>"),
+            [b'!' | b'?' | b'/', ..] => self.skip_past(b">"),
+            _ => {}
         }
     }
 }

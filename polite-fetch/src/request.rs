@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{HeaderMap, Method};
+use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
-use crate::{Error, ErrorKind, is_private};
+use crate::{ContentType, Error, ErrorKind, is_private};
 
 /// Where the body of a 2xx answer goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +17,16 @@ pub(crate) enum Output {
     Discard,
     File(PathBuf),
     Writer,
+}
+
+/// Which bodies a job wants, by their type.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BodyFilter(pub(crate) fn(Option<&ContentType>) -> bool);
+
+impl BodyFilter {
+    pub(crate) fn refuses(self, status: StatusCode, headers: &HeaderMap) -> bool {
+        !status.is_success() || !self.0(ContentType::extract(headers).as_ref())
+    }
 }
 
 /// A request that the policy has cleared.
@@ -34,6 +44,7 @@ pub struct Request {
     pub(crate) follows: bool,
     pub(crate) max_body: u64,
     pub(crate) keep_raw: bool,
+    pub(crate) body_filter: Option<BodyFilter>,
     pub(crate) new_connection: bool,
     pub(crate) output: Output,
 }

@@ -20,7 +20,7 @@ use crate::{Error, Handle, HookFetcher, Page, Result, Scope, Sink, Summary};
 /// assets and an archive. A run with no seeds, and any run on a shared frontier, takes over those
 /// that it does not set.
 #[must_use]
-pub struct CrawlBuilder(Setup, AsyncFetcher, Arc<Inbox>);
+pub struct CrawlBuilder(pub(crate) Setup, pub(crate) AsyncFetcher, pub(crate) Arc<Inbox>);
 
 impl CrawlBuilder {
     /// Adds a URL to start from. Credentials in it, and the fetcher's own headers, go to its
@@ -207,9 +207,9 @@ impl CrawlBuilder {
 
 /// A crawl that is ready to run.
 pub struct Crawl {
-    setup: Setup,
-    fetcher: AsyncFetcher,
-    inbox: Arc<Inbox>,
+    pub(crate) setup: Setup,
+    pub(crate) fetcher: AsyncFetcher,
+    pub(crate) inbox: Arc<Inbox>,
 }
 
 impl Crawl {
@@ -233,16 +233,16 @@ impl Crawl {
     /// # Cancel safety
     /// Dropping the future is like [`Handle::stop`]: the crawl winds down in the background.
     pub async fn run(self) -> Result<Summary> {
-        struct StopOnDrop(Handle);
-
-        impl Drop for StopOnDrop {
-            fn drop(&mut self) {
-                self.0.stop();
-            }
-        }
-
         let _guard = StopOnDrop(self.handle());
         runtime::run(self.setup, self.fetcher, self.inbox).await
+    }
+}
+
+pub(crate) struct StopOnDrop(pub(crate) Handle);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.stop();
     }
 }
 

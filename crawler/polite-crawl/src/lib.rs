@@ -2,6 +2,7 @@
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod archive;
+mod check;
 mod crawl;
 mod engine;
 mod error;
@@ -26,6 +27,7 @@ mod tag;
 #[cfg(feature = "wacz")]
 mod wacz;
 
+pub use check::{Check, Finding, Report, Verdict};
 pub use crawl::{Crawl, CrawlBuilder};
 pub use error::{Error, Result};
 #[cfg(feature = "mirror")]

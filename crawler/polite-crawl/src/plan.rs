@@ -20,6 +20,17 @@ pub enum Scope {
     Any,
 }
 
+/// What a run does. A link check is two runs in one folder.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Pass {
+    #[default]
+    Crawl,
+    /// It crawls the site, and keeps an outline of each page in place of its body.
+    Site,
+    /// It asks for what the site points to and that run left, and follows only redirects.
+    Targets,
+}
+
 /// Stored as JSON. `None` is a setting that was not given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,6 +44,8 @@ pub(crate) struct Plan {
     pub(crate) sitemaps: Option<bool>,
     pub(crate) assets: Option<bool>,
     pub(crate) archive: Option<bool>,
+    #[serde(skip)]
+    pub(crate) pass: Pass,
 }
 
 impl Plan {
@@ -48,6 +61,18 @@ impl Plan {
             sitemaps: self.sitemaps.or(other.sitemaps),
             assets: self.assets.or(other.assets),
             archive: self.archive.or(other.archive),
+            pass: self.pass,
+        }
+    }
+
+    /// The plan for a check's second run. The limits were for the pages that are crawled.
+    pub(crate) fn for_targets(&self, is_offline: bool) -> Self {
+        Self {
+            scope: if is_offline { self.scope } else { Some(Scope::Any) },
+            exclude: self.exclude.clone(),
+            archive: Some(false),
+            pass: Pass::Targets,
+            ..Self::default()
         }
     }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crawl_frontier::Frontier;
+use crawl_frontier::{Frontier, Link};
 use polite_fetch::Url;
 
 use crate::Sink;
@@ -14,6 +14,8 @@ use crate::scope::Filter;
 pub(crate) struct Setup {
     pub(crate) dir: PathBuf,
     pub(crate) seeds: Vec<Url>,
+    /// What a check asks for in its second run.
+    pub(crate) targets: Vec<Link>,
     pub(crate) plan: Plan,
     pub(crate) max_time: Option<Duration>,
     pub(crate) refresh: bool,
@@ -32,6 +34,7 @@ impl Setup {
         Self {
             dir,
             seeds: Vec::new(),
+            targets: Vec::new(),
             plan: Plan::default(),
             max_time: None,
             refresh: false,

@@ -1,6 +1,7 @@
 //! The crawler's own bits in what the frontier stores: with each URL, and with each request.
 
 use crawl_frontier::Link;
+use page_links::LinkKind;
 use polite_fetch::WaitReason;
 
 /// What a URL is expected to be.
@@ -14,6 +15,17 @@ pub(crate) enum Kind {
     Media,
     /// An asset that is a web app manifest.
     Manifest,
+}
+
+impl From<LinkKind> for Kind {
+    fn from(kind: LinkKind) -> Self {
+        match kind {
+            LinkKind::Asset => Self::Asset,
+            LinkKind::Media => Self::Media,
+            LinkKind::Manifest => Self::Manifest,
+            _ => Self::Page,
+        }
+    }
 }
 
 /// Stored as: the kind in bits 0 and 1, `private` in bit 2, `seed` in bit 3, `hops` from bit 8.

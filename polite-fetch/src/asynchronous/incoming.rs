@@ -9,7 +9,7 @@ use http::response::Parts;
 use super::deadline::{Deadline, Timed};
 use super::transport::AsyncBody;
 use crate::decode::codings;
-use crate::driver::{Io, NoWriter, Wire, Writer, bytes_needed, receive};
+use crate::driver::{Io, NoWriter, Wire, Writer, bytes_needed, reads_nothing, receive};
 use crate::net::Turn;
 use crate::{Error, Request, Response};
 
@@ -66,7 +66,9 @@ impl<'a> Incoming<'a> {
             return None;
         }
         let mut body = Timed { inner: &mut self.body, deadline: &self.deadline };
-        let chunk = body.chunk().await.unwrap_or_else(|error| {
+        let is_wanted = self.read > 0 || !reads_nothing(self.request, &self.head);
+        let chunk = if is_wanted { body.chunk().await } else { Ok(None) };
+        let chunk = chunk.unwrap_or_else(|error| {
             self.error = Some(error);
             None
         });

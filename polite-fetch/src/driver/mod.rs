@@ -19,7 +19,7 @@ pub(crate) use hosts::Hosts;
 pub(crate) use io::{Heard, Io, NoWriter, Wire, Writer};
 pub(crate) use permit::{Cleared, Waiting};
 pub use permit::{Hold, Next};
-#[cfg(feature = "async")]
-pub(crate) use receive::bytes_needed;
 pub(crate) use receive::receive;
+#[cfg(feature = "async")]
+pub(crate) use receive::{bytes_needed, reads_nothing};
 pub use store::HostStore;

@@ -25,9 +25,9 @@ pub(crate) async fn receive<I: Io>(
     response.peer = response.peer.or_else(|| address::literal(&request.url));
     let status = response.status;
 
-    if is_passed_over(request, status, &response.headers) {
+    if let Some(drain) = passed_over(request, status, &response.headers) {
         let mut read = 0;
-        while read <= DRAIN
+        while read < drain
             && let Ok(Some(chunk)) = wire.chunk().await
         {
             read += chunk.len() as u64;
@@ -49,11 +49,17 @@ pub(crate) async fn receive<I: Io>(
     }
 }
 
+/// Whether [`receive`] reads none of the body.
+#[cfg(feature = "async")]
+pub(crate) fn reads_nothing(request: &Request, head: &Parts) -> bool {
+    passed_over(request, head.status, &head.headers) == Some(0)
+}
+
 /// [`receive`] reads no further once it has more than this many bytes of the body as sent.
 #[cfg(feature = "async")]
 pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
-    if is_passed_over(request, head.status, &head.headers) {
-        return DRAIN;
+    if let Some(drain) = passed_over(request, head.status, &head.headers) {
+        return drain;
     }
     match decode::codings(&head.headers) {
         Ok(codings) if !codings.is_empty() => max_encoded(request.max_body),
@@ -64,11 +70,18 @@ pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
     }
 }
 
-fn is_passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> bool {
-    request.method == Method::HEAD
+/// If the body is not wanted, how much of it to read all the same.
+fn passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> Option<u64> {
+    if request.body_filter.is_some_and(|filter| filter.refuses(status, headers)) {
+        // Without a length it may be a stream that never ends.
+        let is_short = stated_length(headers).is_some_and(|length| length < DRAIN);
+        return Some(if is_short { DRAIN } else { 0 });
+    }
+    let is_unwanted = request.method == Method::HEAD
         || request.robots && !status.is_success()
         || status.is_success() && response::is_challenge(headers)
-        || request.follows && response::location(status, headers).is_some()
+        || request.follows && response::location(status, headers).is_some();
+    is_unwanted.then_some(DRAIN)
 }
 
 /// An encoding can go on without end and yield nothing.

@@ -11,8 +11,8 @@ use url::Url;
 
 use super::origin::{Hop, Progress};
 use super::step::{Finding, Step};
-use crate::request::Output;
-use crate::{Event, EventKind, Fetched, Outcome, Timestamp, address};
+use crate::request::{BodyFilter, Output};
+use crate::{ContentType, Event, EventKind, Fetched, Outcome, Timestamp, address};
 
 /// What a job holds, and so what it must give back.
 #[derive(Clone, Debug)]
@@ -71,6 +71,8 @@ pub struct Job {
     pub(super) allow_private: bool,
     pub(super) follows: bool,
     pub(super) keep_raw: bool,
+    pub(super) body_filter: Option<BodyFilter>,
+    pub(super) sits_out_outages: bool,
     pub(super) robots_only: bool,
     pub(super) max_body: Option<u64>,
     pub(crate) output: Output,
@@ -117,6 +119,8 @@ impl Job {
             allow_private: true,
             follows: true,
             keep_raw: false,
+            body_filter: None,
+            sits_out_outages: true,
             robots_only: false,
             max_body: None,
             output: Output::Memory,
@@ -195,6 +199,18 @@ impl Job {
     /// Reads and measures a 2xx body, but does not keep it.
     pub fn discard_body(self) -> Self {
         Self { output: Output::Discard, ..self }
+    }
+
+    /// Reads a body only if the answer is a 2xx, and `is_wanted` holds for its type. Any other
+    /// answer comes without its body, so a large file is not downloaded to see that it is there.
+    pub fn read_body_if(self, is_wanted: fn(Option<&ContentType>) -> bool) -> Self {
+        Self { body_filter: Some(BodyFilter(is_wanted)), ..self }
+    }
+
+    /// Whether to wait for a host that keeps failing, as it does by default. If not, it is
+    /// [deferred](Outcome::Deferred) as soon as the host gets a back-off for that.
+    pub fn sit_out_outages(self, sits_out_outages: bool) -> Self {
+        Self { sits_out_outages, ..self }
     }
 
     /// Says that its driver acts on each [`Finding`], and sends the [probes](super::Policy::probe)

@@ -79,9 +79,15 @@ impl Policy {
                 health.end_streak();
                 health.suspects.clear();
                 health.began_outages.retain(|(url, _)| url != job.url.as_str());
-                if role != Role::Plain {
-                    let size = result.as_ref().map_or(0, Response::size);
-                    health.remember_page(job.url.as_str(), job.allow_private, size);
+                // A body that was not read may be too large for a probe.
+                let is_read = |response: &&Response| {
+                    !job.body_filter
+                        .is_some_and(|filter| filter.refuses(response.status, &response.headers))
+                };
+                if let Some(response) = result.as_ref().ok().filter(is_read)
+                    && role != Role::Plain
+                {
+                    health.remember_page(job.url.as_str(), job.allow_private, response.size());
                 }
                 if role == Role::Probe {
                     host.pacing = host.pacing.with_backoff(Duration::ZERO);

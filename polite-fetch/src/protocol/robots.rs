@@ -93,6 +93,7 @@ impl Policy {
             new_connection: request.new_connection || hop.is_repeat,
             follows: true,
             max_body: ROBOTS_LIMIT,
+            body_filter: None,
             output: Output::Memory,
             ..request
         }

@@ -118,7 +118,7 @@ impl Policy {
             return self.defer(job, host, now, until, reason, None);
         }
         let backs_off = now < host.health.streak.ready_at();
-        if backs_off && self.has_given_up(host, now) {
+        if backs_off && (!job.sits_out_outages || self.has_given_up(host, now)) {
             return self.defer(job, host, now, self.ready_at(host), host.health.reason(), None);
         }
         job.emit(None, || EventKind::Waiting(until.since(now), reason));

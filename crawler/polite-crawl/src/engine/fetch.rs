@@ -6,8 +6,8 @@ use polite_fetch::http::{HeaderValue, header};
 use polite_fetch::protocol::keeps_credentials;
 use polite_fetch::{Job, Timestamp, Url};
 
-use crate::page::{Answer, Details};
-use crate::plan::Plan;
+use crate::page::{Answer, Details, Outline, is_html, may_have_links};
+use crate::plan::{Pass, Plan};
 use crate::tag::{Kind, Tag};
 
 /// A URL that a session has taken up.
@@ -38,11 +38,19 @@ impl Fetch {
             plan.reads_sitemaps() && url.path() == "/robots.txt" && url.query().is_none();
         let job = if is_for_sitemaps { Job::robots(url) } else { Job::get(url) };
         let mut job = with_credentials(job, seeds)
-            .with_probes()
             .follow_redirects(false)
             .allow_private(tag.private)
             .resume_postponed(queued.attempts, queued.not_before.into());
 
+        job = match plan.pass {
+            Pass::Crawl => job.with_probes(),
+            Pass::Site if matches!(tag.kind, Kind::Sitemap | Kind::Manifest) => job.with_probes(),
+            Pass::Site => job.with_probes().read_body_if(may_have_links),
+            Pass::Targets if tag.kind == Kind::Page => {
+                job.sit_out_outages(false).read_body_if(is_html)
+            }
+            Pass::Targets => job.sit_out_outages(false).read_body_if(|_| false),
+        };
         if plan.archives() {
             job = job.keep_raw_body();
         }
@@ -90,8 +98,13 @@ pub(super) fn with_credentials(job: Job, seeds: &[Url]) -> Job {
 
 /// Adds the validators of an earlier answer. A 304 is of use only if the body is not needed again.
 fn conditional(job: Job, queued: &Queued, plan: &Plan) -> Job {
-    let usable =
-        |before: &Details| before.status < 300 && (before.location.is_some() || !plan.archives());
+    let usable = |before: &Details| {
+        let is_enough =
+            |outline: &Outline| outline.is_enough_for(plan.pass, Tag::from(queued.tag).kind);
+        before.status < 300
+            && (before.location.is_some() || !plan.archives())
+            && before.outline.as_deref().is_none_or(is_enough)
+    };
     let Some(before) = Details::from_bytes(&queued.previous).ok().flatten().filter(usable) else {
         return job;
     };

@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::outline::Outline;
 use crate::archive::Location;
 use crate::error::{Result, damaged};
 
@@ -52,12 +53,15 @@ pub(crate) struct Details {
     /// What is wrong with the body, which a 304 leaves as it is. The third part.
     #[serde(skip)]
     pub(crate) error: Option<String>,
+    /// What a link check keeps in place of the body. The fourth part.
+    #[serde(skip)]
+    pub(crate) outline: Option<Box<Outline>>,
 }
 
 impl Details {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         // Writing to memory cannot fail.
-        let parts = (self, self.record_id.map(Uuid::into_bytes), &self.error);
+        let parts = (self, self.record_id.map(Uuid::into_bytes), &self.error, &self.outline);
         postcard::to_extend(&parts, Vec::with_capacity(160)).unwrap_or_default()
     }
 
@@ -70,6 +74,7 @@ impl Details {
         let mut details: Self = parts.next()?;
         details.record_id = parts.next::<Option<[u8; 16]>>()?.map(Uuid::from_bytes);
         details.error = parts.next()?;
+        details.outline = parts.next()?;
         Ok(Some(details))
     }
 

@@ -8,6 +8,8 @@ use polite_fetch::{Response, Url};
 
 use crate::tag::Tag;
 
+pub(crate) const NOFOLLOW: &str = "the page that links to it says nofollow";
+
 pub(crate) type Hook = Arc<dyn Fn(&mut Page) + Send + Sync>;
 
 /// An answer, with any status, and the links that were found in it.
@@ -70,7 +72,7 @@ impl Page {
     pub(crate) fn push(&mut self, url: String, steps: u32, tag: Tag) {
         let mut link = tag.link(url, self.depth.saturating_add(steps));
         if self.nofollow && steps > 0 {
-            link.skip = Some("the page that links to it says nofollow".into());
+            link.skip = Some(NOFOLLOW.into());
             link.unfollowed = true;
         }
         self.links.push(link);

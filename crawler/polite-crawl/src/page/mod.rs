@@ -2,13 +2,15 @@
 
 mod details;
 mod hooks;
+mod outline;
 mod output;
 mod packed;
 mod processor;
 
 pub use details::Change;
 pub(crate) use details::Details;
-pub(crate) use hooks::{Hook, normalised};
+pub(crate) use hooks::{Hook, NOFOLLOW, normalised};
 pub use hooks::{Page, Sink};
+pub(crate) use outline::{Anchors, Outline, Reference, is_html, may_have_links};
 pub(crate) use output::{Output, REFRESH_FAILED};
-pub(crate) use processor::{Answer, MAX_LINK_BYTES, MAX_LINKS, Processor};
+pub(crate) use processor::{Answer, Processor, extractor};

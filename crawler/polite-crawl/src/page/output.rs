@@ -130,12 +130,15 @@ impl Output {
         self.records.as_deref().map_or(0, |(records, _)| records.len())
             + self.page.as_deref().map_or(0, page_weight)
             + self.links.weight()
+            + self.visit.details.len()
     }
 }
 
-/// The URL's earlier answer, unless that was a transient failure itself.
+/// The URL's earlier answer, unless that was a transient failure itself. A link check wants to
+/// know how things are now.
 pub(super) fn good_copy(queued: &Queued) -> Option<Details> {
-    Details::from_bytes(&queued.previous).ok()?.filter(|details| !is_transient(details.status))
+    let is_good = |details: &Details| !is_transient(details.status) && details.outline.is_none();
+    Details::from_bytes(&queued.previous).ok()?.filter(is_good)
 }
 
 /// Whether the site gave no whole answer, as opposed to one that we do not take.

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crawl_frontier::{Outcome, Queued, Visit};
-use page_links::{Directives, Document, Extractor, LinkKind, Sitemap, SitemapFormat};
+use page_links::{Directives, Document, Extractor, Sitemap, SitemapFormat};
 use polite_fetch::http::{HeaderValue, StatusCode, header};
 use polite_fetch::protocol::is_transient;
 use polite_fetch::{Request, Response, Timestamp, Url};
@@ -11,10 +11,11 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::details::Details;
 use super::hooks::{Hook, Page};
+use super::outline::Outline;
 use super::output::{Output, distinct, good_copy};
 use super::packed::{LINK_WEIGHT, PackedLinks};
 use crate::archive::{self, Records};
-use crate::plan::Plan;
+use crate::plan::{Pass, Plan};
 use crate::tag::{Kind, Tag};
 
 /// Longer values of a header are not worth keeping.
@@ -22,8 +23,8 @@ const MAX_HEADER: usize = 1000;
 /// A larger body takes long enough to hold up other hosts.
 const LARGE: usize = 1 << 20;
 /// A page is cut at so many bytes of URLs, or so many links.
-pub(crate) const MAX_LINK_BYTES: usize = 32 << 20;
-pub(crate) const MAX_LINKS: usize = 1_000_000;
+const MAX_LINK_BYTES: usize = 32 << 20;
+const MAX_LINKS: usize = 1_000_000;
 /// A page's links are few if they take no more memory than this, or than its body.
 const FEW_LINKS: usize = 512 << 10;
 
@@ -42,6 +43,7 @@ pub(crate) struct Processor {
     hooks: Vec<Hook>,
     archive: bool,
     sitemaps: bool,
+    pass: Pass,
     has_sink: bool,
 }
 
@@ -49,13 +51,11 @@ impl Processor {
     pub(crate) fn new(product_token: &str, plan: &Plan, hooks: Vec<Hook>, has_sink: bool) -> Self {
         Self {
             product_token: product_token.into(),
-            extractor: Extractor::new(product_token)
-                .assets(plan.assets == Some(true))
-                .max_link_bytes(MAX_LINK_BYTES)
-                .max_links(MAX_LINKS),
+            extractor: extractor(product_token).assets(plan.assets == Some(true)),
             hooks,
             archive: plan.archives(),
             sitemaps: plan.reads_sitemaps(),
+            pass: plan.pass,
             has_sink,
         }
     }
@@ -204,7 +204,7 @@ impl Processor {
             }
             Some(Err(error)) => details.error = Some(error.to_string()),
             // An error page's links are the site's navigation, resolved against the wrong place.
-            None if !response.status().is_success() => {}
+            None if !response.status().is_success() || self.pass == Pass::Targets => {}
             None if self.is_sitemap(from, response) => {
                 let sitemap = Sitemap::parse(&page.url, response.body());
                 let is_empty = sitemap.pages().is_empty() && sitemap.sitemaps().is_empty();
@@ -236,13 +236,7 @@ impl Processor {
                 page.nofollow = directives.nofollow();
                 page.links.reserve(found.links().len());
                 for link in found.into_links() {
-                    let kind = match link.kind() {
-                        _ if page.nofollow => Kind::Page,
-                        LinkKind::Asset => Kind::Asset,
-                        LinkKind::Media => Kind::Media,
-                        LinkKind::Manifest => Kind::Manifest,
-                        _ => Kind::Page,
-                    };
+                    let kind = if page.nofollow { Kind::Page } else { link.kind().into() };
                     let (steps, tag) =
                         if kind == Kind::Page { (1, linked) } else { (0, hopped(kind)) };
                     let rel_nofollow = link.rel_nofollow();
@@ -257,7 +251,23 @@ impl Processor {
         details.nofollow = directives.nofollow();
         details.noindex = directives.noindex();
         details.noarchive = directives.noarchive();
+        if self.pass != Pass::Crawl {
+            details.outline = Some(Box::new(self.outline(page, from)));
+        }
         details
+    }
+
+    fn outline(&self, page: &Page, from: Tag) -> Outline {
+        let response = &page.response;
+        let found = match self.pass {
+            _ if !response.status().is_success() => return Outline::without_body(response),
+            Pass::Targets if from.kind != Kind::Page => return Outline::without_body(response),
+            Pass::Site if self.is_sitemap(from, response) => return Outline::of_sitemap(page),
+            _ => with_document(&page.url, from, response, |document| {
+                self.extractor.outline(document)
+            }),
+        };
+        Outline::new(&found, self.pass == Pass::Site, response.may_lead_to_private())
     }
 
     fn is_sitemap(&self, tag: Tag, response: &Response) -> bool {
@@ -270,6 +280,11 @@ impl Processor {
             (false, false) => false,
         }
     }
+}
+
+/// An extractor with the crawler's limits.
+pub(crate) fn extractor(product_token: &str) -> Extractor {
+    Extractor::new(product_token).max_link_bytes(MAX_LINK_BYTES).max_links(MAX_LINKS)
 }
 
 fn text(response: &Response, name: header::HeaderName) -> Option<String> {
@@ -289,11 +304,20 @@ fn written_type(response: &Response) -> Option<String> {
 
 /// The links in an answer's body and in its headers.
 fn find_links(extractor: &Extractor, url: &Url, tag: Tag, response: &Response) -> page_links::Page {
+    with_document(url, tag, response, |document| extractor.read(document))
+}
+
+fn with_document<T>(
+    url: &Url,
+    tag: Tag,
+    response: &Response,
+    read: impl FnOnce(&Document<'_>) -> T,
+) -> T {
     let content_type = response.content_type().map(|found| found.to_string());
     let document = Document::new(url, response.body())
         .content_type(content_type.as_deref())
         .manifest(tag.kind == Kind::Manifest);
     let values = |name| response.headers().get_all(name).into_iter().map(HeaderValue::as_bytes);
     let document = values(header::REFRESH).fold(document, Document::refresh_header);
-    extractor.read(&values(header::LINK).fold(document, Document::link_header))
+    read(&values(header::LINK).fold(document, Document::link_header))
 }

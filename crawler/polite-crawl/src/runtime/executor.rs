@@ -9,6 +9,7 @@ use polite_fetch::protocol::Policy;
 
 use crate::engine::{Call, Draft, Reply, Settings};
 use crate::login::Missing;
+use crate::plan::Pass;
 use crate::scope::{Admission, Patterns, Rules};
 use crate::setup::Setup;
 use crate::store::{Logins, Opened, Store, notes};
@@ -19,6 +20,7 @@ pub(crate) struct Executor {
     admission: Admission,
     policy: Policy,
     logins: Logins,
+    pass: Pass,
     /// What the user should know of this run.
     pub(super) remarks: Vec<String>,
 }
@@ -37,6 +39,7 @@ impl Executor {
         let mut admission =
             Admission::new(Rules::new(&plan, patterns.clone(), setup.filter), &plan);
         admission.start(&mut *store, setup.seeds)?;
+        admission.add(&mut *store, setup.targets)?;
         if rules_changed {
             admission.apply_to_all(&mut *store)?;
         }
@@ -66,7 +69,8 @@ impl Executor {
             }));
         }
         store.commit()?;
-        let executor = Self { store, admission, policy: policy.clone(), logins, remarks };
+        let executor =
+            Self { store, admission, policy: policy.clone(), logins, pass: plan.pass, remarks };
         let max_time = setup.max_time;
         let settings = Settings {
             policy,
@@ -142,6 +146,9 @@ impl Executor {
     pub(crate) fn finish(mut self, end: End) -> Result<()> {
         if end == End::Finished {
             notes::REFRESHING.set(self.store.folder(), false)?;
+            if self.pass == Pass::Targets {
+                notes::CHECKING.set(self.store.folder(), false)?;
+            }
         }
         self.store.commit()
     }

@@ -20,6 +20,7 @@ use super::spool::{self, Spool};
 use crate::engine::scheduler::{Action, Event, Scheduler};
 use crate::engine::{Message, SessionId, Ticket, session};
 use crate::page::Processor;
+use crate::plan::Pass;
 use crate::setup::Setup;
 use crate::{End, Error, Result, Summary, store};
 
@@ -33,8 +34,12 @@ pub(crate) async fn run(setup: Setup, fetcher: AsyncFetcher, inbox: Arc<Inbox>) 
     let (sender, receiver) = oneshot::channel();
     let work = move || {
         let _entered = runtime.enter();
+        // A check's second run goes on with the same inbox, so that one handle serves both.
+        let is_last = setup.plan.pass != Pass::Site;
         let result = Worker::start(setup, fetcher, Arc::clone(&inbox)).and_then(Worker::run);
-        inbox.close();
+        if is_last || result.is_err() {
+            inbox.close();
+        }
         drop(sender.send(result));
     };
     std::thread::Builder::new().name("store".into()).spawn(work).map_err(crate::error::store)?;

@@ -111,6 +111,12 @@ impl Admission {
         self.catch_up(store)
     }
 
+    /// Queues those of `links` that the rules admit.
+    pub(crate) fn add(&mut self, store: &mut dyn Store, mut links: Vec<Link>) -> Result<()> {
+        links.iter_mut().for_each(|link| link.skip = self.rules.objection(link));
+        links.chunks(BATCH).try_for_each(|batch| store.add(batch))
+    }
+
     /// After a change of the rules, applies them to all that is skipped or queued.
     pub(crate) fn apply_to_all(&mut self, store: &mut dyn Store) -> Result<()> {
         self.reconsider(store, "http")?;

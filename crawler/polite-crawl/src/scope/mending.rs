@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use crawl_frontier::{Entry, Link, Outcome, host_of};
-use page_links::{Extractor, LinkKind};
 use polite_fetch::{Url, is_private};
 
 use super::rules::Rules;
-use crate::page::{Details, MAX_LINK_BYTES, MAX_LINKS, REFRESH_FAILED};
+use crate::page::{Details, REFRESH_FAILED, extractor};
 use crate::store::Store;
 use crate::tag::{Kind, Tag};
 use crate::{Result, archive};
@@ -52,8 +51,7 @@ pub(super) fn find_assets(
     dir: &Path,
     product_token: &str,
 ) -> Result<u64> {
-    let extractor = Extractor::new(product_token).assets(true);
-    let extractor = extractor.max_link_bytes(MAX_LINK_BYTES).max_links(MAX_LINKS);
+    let extractor = extractor(product_token).assets(true);
     let mut unread = 0;
     for_pages(store, |store, pages| {
         for page in pages.iter().filter(|page| page.outcome == Outcome::Fetched) {
@@ -90,12 +88,7 @@ fn may_have_assets(details: &Details) -> bool {
 }
 
 fn asset(page: &Entry, found: page_links::Link) -> Option<Link> {
-    let kind = match found.kind() {
-        LinkKind::Asset => Kind::Asset,
-        LinkKind::Media => Kind::Media,
-        LinkKind::Manifest => Kind::Manifest,
-        _ => return None,
-    };
+    let kind = Some(Kind::from(found.kind())).filter(|kind| *kind != Kind::Page)?;
     let url = found.into_url();
     // The address that the page came from is no longer at hand, so only its URL can show that it
     // was a private one.

@@ -34,11 +34,19 @@ impl Patterns {
         self.rule_out(url, Tag::default()).is_none()
     }
 
+    pub(crate) fn has_exclusions(&self) -> bool {
+        self.exclude.is_some()
+    }
+
+    pub(crate) fn excludes(&self, url: &str) -> bool {
+        self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(url))
+    }
+
     /// Why they rule out a URL, if they do.
     pub(super) fn rule_out(&self, url: &str, tag: Tag) -> Option<&'static str> {
         // A page needs its assets whatever they are called.
         let is_page = tag.kind == Kind::Page && !tag.seed;
-        if self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(url)) {
+        if self.excludes(url) {
             Some("it matches an exclude pattern")
         } else {
             let missed = |include: &RegexSet| is_page && !include.is_match(url);

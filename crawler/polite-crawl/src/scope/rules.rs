@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use polite_fetch::protocol::MAX_REDIRECTS;
 
 use super::patterns::Patterns;
-use crate::plan::{Plan, Scope};
+use crate::plan::{Pass, Plan, Scope};
 use crate::tag::{Kind, Tag};
 
 /// The limit of the sitemaps protocol, and of many servers and browsers.
@@ -17,6 +17,8 @@ const MAX_URL: usize = 2048;
 const MAX_REPEATS: usize = 5;
 
 pub(crate) const OUT_OF_SCOPE: &str = "out of scope";
+
+pub(crate) const FILTERED: &str = "the filter refused it";
 
 pub(crate) type Filter = Box<dyn FnMut(&str, u32) -> bool + Send>;
 
@@ -27,12 +29,21 @@ pub(crate) struct Rules {
     patterns: Patterns,
     max_depth: Option<u32>,
     filter: Option<Filter>,
+    /// No link is followed from what it admits, so no trap can be entered.
+    ignores_traps: bool,
 }
 
 impl Rules {
     pub(crate) fn new(plan: &Plan, patterns: Patterns, filter: Option<Filter>) -> Self {
         let scope = plan.scope.unwrap_or_default();
-        Self { scope, places: HashMap::default(), patterns, max_depth: plan.max_depth, filter }
+        Self {
+            scope,
+            places: HashMap::default(),
+            patterns,
+            max_depth: plan.max_depth,
+            filter,
+            ignores_traps: plan.pass == Pass::Targets,
+        }
     }
 
     /// The registrable domain of `host`, if the scope takes in all of that.
@@ -70,9 +81,9 @@ impl Rules {
                 OUT_OF_SCOPE.into()
             } else if let Some(mismatch) = self.patterns.rule_out(url, tag) {
                 mismatch.into()
-            } else if url.len() > MAX_URL {
+            } else if url.len() > MAX_URL && !self.ignores_traps {
                 format!("the URL is too long: over {MAX_URL} bytes").into()
-            } else if repeats_itself(url) {
+            } else if repeats_itself(url) && !self.ignores_traps {
                 "the path repeats itself, as in a trap".into()
             } else if u32::from(tag.hops) > MAX_REDIRECTS {
                 format!("more than {MAX_REDIRECTS} redirects or sitemaps in a row led to it").into()
@@ -82,7 +93,7 @@ impl Rules {
                 let filter = self.filter.as_mut()?;
                 match catch_unwind(AssertUnwindSafe(|| filter(url, link.depth))) {
                     Ok(true) => return None,
-                    Ok(false) => "the filter refused it".into(),
+                    Ok(false) => FILTERED.into(),
                     Err(_) => "the filter panicked over it".into(),
                 }
             };

@@ -15,6 +15,10 @@ pub(crate) const MEMO: &str = "memo";
 pub(crate) const ARCHIVE_END: &str = "archive";
 /// Whether a refresh is under way.
 pub(crate) const REFRESHING: Flag = Flag("refreshing");
+/// Whether the folder is that of a link check.
+pub(super) const IS_CHECK: Flag = Flag("is a check");
+/// Whether a check has begun, and not ended.
+pub(crate) const CHECKING: Flag = Flag("checking");
 /// Whether the last run had a filter.
 pub(super) const FILTERED: Flag = Flag("filtered");
 

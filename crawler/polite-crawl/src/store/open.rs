@@ -12,7 +12,7 @@ use super::local::Local;
 use super::shared::Shared;
 use super::{fleet, notes};
 use crate::archive::{Archive, FILE_SIZE};
-use crate::plan::Plan;
+use crate::plan::{Pass, Plan};
 use crate::setup::Setup;
 use crate::{Error, Result, SettingChange};
 
@@ -38,7 +38,9 @@ pub(crate) fn open(
     clock: impl Fn() -> SystemTime + Send + 'static,
     wrap: impl FnOnce(Box<dyn Frontier>) -> Box<dyn Frontier>,
 ) -> Result<Opened> {
-    let has_seeds = !setup.seeds.is_empty();
+    let pass = setup.plan.pass;
+    // The check of a folder on disk has no seeds, and takes over no settings either.
+    let has_seeds = !setup.seeds.is_empty() || pass != Pass::Crawl;
     // Neither store is changed until both are known to fit.
     let fleets_plan = match &mut setup.frontier {
         Some(frontier) => fleet::plan(&mut **frontier, policy)?,
@@ -55,6 +57,19 @@ pub(crate) fn open(
     }
 
     let earlier: Option<Plan> = notes::read(&mut folder, notes::PLAN)?;
+    if earlier.is_some() && notes::IS_CHECK.get(&mut folder)? == (pass == Pass::Crawl) {
+        let (is, is_not) =
+            if pass == Pass::Crawl { ("link check", "crawl") } else { ("crawl", "link check") };
+        let dir = setup.dir.display();
+        return Err(Error::Mismatch(format!(
+            "{dir} holds a {is}; a {is_not} needs a folder of its own"
+        )));
+    }
+    if pass == Pass::Site {
+        notes::IS_CHECK.set(&mut folder, true)?;
+        setup.refresh = !notes::CHECKING.get(&mut folder)?;
+        notes::CHECKING.set(&mut folder, true)?;
+    }
     let plan = match fleets_plan.or(earlier.clone().filter(|_| !has_seeds)) {
         Some(inherited) => setup.plan.clone().or(inherited),
         None if has_seeds => setup.plan.clone(),
@@ -71,10 +86,14 @@ pub(crate) fn open(
     }
     // Nothing tells whether a filter is that of the run before.
     let mut rules_changed = setup.filter.is_some()
-        || notes::FILTERED.get(&mut folder)?
-        || earlier.is_some_and(|earlier| !earlier.admits_the_same(&plan));
+        || notes::FILTERED.get(&mut folder)? && pass == Pass::Crawl
+        || pass == Pass::Site
+        || pass == Pass::Crawl
+            && earlier.as_ref().is_some_and(|earlier| !earlier.admits_the_same(&plan));
     notes::FILTERED.set(&mut folder, setup.filter.is_some())?;
-    notes::write(&mut folder, notes::PLAN, &plan)?;
+    // The folder remembers the plan of a check's first run.
+    let remembered = earlier.as_ref().filter(|_| pass == Pass::Targets).unwrap_or(&plan);
+    notes::write(&mut folder, notes::PLAN, remembered)?;
     if let Some(memo) = &setup.memo {
         folder.keep_note(notes::MEMO, memo, true)?;
     }
@@ -94,7 +113,7 @@ pub(crate) fn open(
     let mut session = Session::new(term.unwrap_or(Duration::MAX));
     session.watches_depth = plan.max_depth.is_some();
     store.frontier().begin(&session)?;
-    notes::write(store.frontier(), notes::PLAN, &plan)?;
+    notes::write(store.frontier(), notes::PLAN, remembered)?;
     Ok(Opened { changes, store, plan, term, rules_changed, set_aside })
 }
 

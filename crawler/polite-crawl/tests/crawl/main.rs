@@ -1,6 +1,7 @@
 //! Whole crawls of scripted sites. No test opens a socket.
 
 mod admission;
+mod checks;
 mod cookies;
 mod floods;
 mod history;

@@ -1,0 +1,105 @@
+//! What a check has found.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::End;
+use crate::page::Reference;
+
+/// What is known against a link. It displays in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It fails for any visitor.
+    Broken,
+    /// It could not be checked, and may well work.
+    Unverified,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Broken => "broken",
+            Self::Unverified => "unverified",
+        })
+    }
+}
+
+/// One place where a link is not known to work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The URL or the file that holds the link. `None` for a seed.
+    pub from: Option<String>,
+    /// Its target, with the fragment. A malformed link is as it was written.
+    pub to: String,
+    /// Whether it is broken for sure.
+    pub verdict: Verdict,
+    /// Why.
+    pub reason: String,
+    /// The status of the last answer, after any redirects.
+    pub status: Option<u16>,
+    /// The link's line in its page, from 1.
+    pub line: Option<u32>,
+    /// The link's text.
+    pub text: Option<String>,
+}
+
+/// How a check went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// In the order of the pages, and of the links in each. None if the check was stopped.
+    pub findings: Vec<Finding>,
+    /// The pages and style sheets whose links were read.
+    pub pages: u64,
+    /// The links in them.
+    pub links: u64,
+    /// Those of the links that were not checked, since the check is offline or excludes them.
+    pub left_out: u64,
+    /// Why it ended. At a page limit, all that the pages so far point to is still checked.
+    pub end: End,
+    /// What else the user should know.
+    pub remarks: Vec<String>,
+}
+
+/// What is wrong with a target.
+#[derive(Clone, Debug)]
+pub(super) struct Fault {
+    pub(super) verdict: Verdict,
+    pub(super) reason: String,
+    pub(super) status: Option<u16>,
+}
+
+impl Fault {
+    pub(super) fn broken(reason: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Broken, reason: reason.into(), status: None }
+    }
+
+    pub(super) fn unverified(reason: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Unverified, ..Self::broken(reason) }
+    }
+
+    pub(super) fn at(self, from: Option<&str>, reference: &Reference) -> Finding {
+        let Reference { url, fragment, line, text, .. } = reference;
+        Finding {
+            from: from.map(Into::into),
+            to: fragment
+                .as_ref()
+                .map_or_else(|| url.clone(), |fragment| format!("{url}#{fragment}")),
+            verdict: self.verdict,
+            reason: self.reason,
+            status: self.status,
+            line: *line,
+            text: text.clone(),
+        }
+    }
+}
+
+impl Report {
+    pub(super) fn empty(end: End) -> Self {
+        Self { findings: Vec::new(), pages: 0, links: 0, left_out: 0, end, remarks: Vec::new() }
+    }
+}

@@ -1,0 +1,152 @@
+//! The steps of a check.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crawl_frontier::FolderReader;
+use polite_fetch::Url;
+
+use super::folder::{self, Scanned};
+use super::report::Report;
+use super::walk::{Source, Walk};
+use crate::crawl::StopOnDrop;
+use crate::page::normalised;
+use crate::plan::Pass;
+use crate::scope::Patterns;
+use crate::setup::Setup;
+use crate::{Crawl, CrawlBuilder, End, Error, Handle, Result, runtime};
+
+/// Checks all that a site's pages point to: links, anchors, images, scripts and style sheets.
+///
+/// It crawls the site first. Then it asks once for each target that was not crawled, under that
+/// host's robots.txt and pace. In a folder that holds an unfinished check it goes on, and in one
+/// that holds a finished check it asks conditionally.
+///
+/// ```no_run
+/// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+/// use polite_crawl::{Check, Crawl, polite_fetch::AsyncFetcher};
+///
+/// let fetcher = AsyncFetcher::builder("mybot/1.0").build_async()?;
+/// let crawl = Crawl::builder("check", fetcher).seed("https://example.com/".parse()?);
+/// for finding in Check::site(crawl).run().await?.findings {
+///     println!("{} is {}: {}", finding.to, finding.verdict, finding.reason);
+/// }
+/// # Ok(()) }
+/// ```
+#[derive(Debug)]
+#[must_use]
+pub struct Check {
+    crawl: CrawlBuilder,
+    /// The folder of a built site, and where it will live.
+    on_disk: Option<(PathBuf, Option<Url>)>,
+    is_offline: bool,
+}
+
+impl Check {
+    /// Checks the site that `crawl` would crawl. It takes assets and keeps no archive, whatever
+    /// `crawl` says.
+    pub fn site(crawl: CrawlBuilder) -> Self {
+        Self { crawl, on_disk: None, is_offline: false }
+    }
+
+    /// Checks the built site in `root`, which is to live at `base`. `crawl` has no seeds. It brings
+    /// the patterns, and the fetcher and the folder for the links that lead outside.
+    pub fn folder(root: impl Into<PathBuf>, base: Option<Url>, crawl: CrawlBuilder) -> Self {
+        Self { on_disk: Some((root.into(), base)), ..Self::site(crawl) }
+    }
+
+    /// Whether to leave out the links that leave the scope or the folder.
+    pub fn offline(self, is_offline: bool) -> Self {
+        Self { is_offline, ..self }
+    }
+
+    /// A handle to watch and stop it.
+    pub fn handle(&self) -> Handle {
+        Handle(Arc::clone(&self.crawl.2))
+    }
+
+    /// Runs it. It must be called on a tokio runtime.
+    ///
+    /// # Errors
+    /// If a setting is wrong, or a folder cannot be used.
+    ///
+    /// # Cancel safety
+    /// As for [`Crawl::run`].
+    pub async fn run(self) -> Result<Report> {
+        let _guard = StopOnDrop(self.handle());
+        let Crawl { mut setup, fetcher, inbox } = self.crawl.assets(true).archive(false).build()?;
+        if setup.frontier.is_some() {
+            return Err(Error::Settings("a link check cannot be shared between workers".into()));
+        }
+        if setup.seeds.is_empty() != self.on_disk.is_some() {
+            return Err(Error::Settings("a link check takes either seeds or a folder".into()));
+        }
+        let patterns = Patterns::new(&setup.plan)?;
+        let scanned = match self.on_disk {
+            Some((root, base)) => blocking(move || folder::scan(&root, base, &patterns)).await?,
+            None => Scanned::default(),
+        };
+        if setup.seeds.is_empty() && (self.is_offline || scanned.outside.is_empty()) {
+            return Ok(scanned.without_outside());
+        }
+        let start = Arc::new(Start {
+            dir: setup.dir.clone(),
+            seeds: setup.seeds.iter().cloned().filter_map(normalised).collect(),
+            reads_sitemaps: setup.plan.reads_sitemaps(),
+            scanned,
+        });
+
+        let mut second = Setup {
+            seeds: setup.seeds.clone(),
+            plan: setup.plan.for_targets(self.is_offline),
+            max_time: setup.max_time,
+            anonymous: setup.anonymous,
+            ..Setup::new(setup.dir.clone())
+        };
+        setup.plan.pass = Pass::Site;
+        let site = runtime::run(setup, fetcher.clone(), Arc::clone(&inbox)).await?;
+        if site.end == End::Stopped {
+            return Ok(Report::empty(End::Stopped));
+        }
+
+        second.targets = Arc::clone(&start).walk(Walk::into_targets).await?;
+        second.max_time = second.max_time.map(|time| time.saturating_sub(site.elapsed));
+        let end = match runtime::run(second, fetcher, inbox).await?.end {
+            End::Stopped => return Ok(Report::empty(End::Stopped)),
+            End::Finished => site.end,
+            cut_short => cut_short,
+        };
+
+        let report = Arc::clone(&start).walk(Walk::into_report).await?;
+        let remarks = site.missing_logins.into_iter().chain(site.remarks).collect();
+        Ok(Report { end, remarks, ..start.scanned.with_outside(report) })
+    }
+}
+
+/// Where a walk begins.
+struct Start {
+    dir: PathBuf,
+    seeds: Vec<String>,
+    reads_sitemaps: bool,
+    scanned: Scanned,
+}
+
+impl Start {
+    async fn walk<T: Send + 'static>(self: Arc<Self>, finish: fn(Walk) -> T) -> Result<T> {
+        blocking(move || {
+            let mut walk = Walk::new(FolderReader::open(&self.dir)?);
+            walk.site(&self.seeds, self.reads_sitemaps)?;
+            for (file, reference) in &self.scanned.outside {
+                walk.link(Source::of_user(Some(file)), reference)?;
+            }
+            Ok(finish(walk))
+        })
+        .await
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.unwrap_or(Err(Error::CutOff))
+}

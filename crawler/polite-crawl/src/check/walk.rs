@@ -1,0 +1,274 @@
+//! Follows a check's links through what its folder holds, and judges each.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use crawl_frontier::{Entry, FolderReader, Link, Outcome, host_of};
+use foldhash::{HashMap, HashSet};
+use polite_fetch::protocol::MAX_REDIRECTS;
+
+use super::report::{Fault, Report};
+use super::verdict::{self, TOO_MANY_LINKS};
+use crate::page::{Anchors, Details, NOFOLLOW, Outline, Reference};
+use crate::scope::FILTERED;
+use crate::store::notes;
+use crate::tag::{Kind, Tag};
+use crate::{End, Result};
+
+/// What became of a URL.
+enum Standing {
+    There {
+        status: u16,
+        anchors: Anchors,
+    },
+    Redirect {
+        to: String,
+        drops_fragment: bool,
+        may_lead_to_private: bool,
+    },
+    Faulty(Fault),
+    /// Nobody has asked for it.
+    Unasked,
+    /// The user wants it left alone.
+    Filtered,
+}
+
+/// The page that holds a link.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    /// `None` for a seed.
+    pub(super) name: Option<&'a str>,
+    pub(super) depth: u32,
+    pub(super) may_lead_to_private: bool,
+    pub(super) says_nofollow: bool,
+}
+
+impl<'a> Source<'a> {
+    /// A seed or a file, whose links the user vouches for.
+    pub(super) fn of_user(name: Option<&'a str>) -> Self {
+        Self { name, depth: 0, may_lead_to_private: true, says_nofollow: false }
+    }
+}
+
+pub(super) struct Walk {
+    folder: FolderReader,
+    standings: HashMap<String, Rc<Standing>>,
+    /// The crawled pages that were reached, and whose links are still to be judged.
+    pages: VecDeque<String>,
+    /// The hosts of the seeds, and of the pages that were crawled.
+    own_hosts: HashSet<String>,
+    /// By URL, with the order in which they came up.
+    unasked: HashMap<String, (usize, Link)>,
+    /// The hosts where a link names an anchor in a page that is unasked. Since that page may
+    /// redirect to any other, all their pages are read.
+    hosts_to_read: HashSet<String>,
+    report: Report,
+}
+
+impl Walk {
+    pub(super) fn new(folder: FolderReader) -> Self {
+        Self {
+            folder,
+            standings: HashMap::default(),
+            pages: VecDeque::new(),
+            own_hosts: HashSet::default(),
+            unasked: HashMap::default(),
+            hosts_to_read: HashSet::default(),
+            report: Report::empty(End::Finished),
+        }
+    }
+
+    /// Judges the seeds, and the links of each page that they lead to. A page of an earlier check
+    /// that nothing leads to any more is not looked at.
+    pub(super) fn site(&mut self, seeds: &[String], reads_sitemaps: bool) -> Result<()> {
+        self.own_hosts.extend(seeds.iter().map(|seed| host_of(seed).into()));
+        for seed in seeds {
+            self.link(Source::of_user(None), &Reference::to(seed))?;
+            if reads_sitemaps {
+                self.reach_sitemaps(seed)?;
+            }
+        }
+        while let Some(url) = self.pages.pop_front() {
+            let Some(entry) = self.folder.entry(&url)? else { continue };
+            let details = Details::from_bytes(&entry.details)?.unwrap_or_default();
+            let Outline { references, is_cut, may_lead_to_private, .. } =
+                *details.outline.unwrap_or_default();
+            let references = references.unwrap_or_default();
+            let source = Source {
+                name: Some(&url),
+                depth: entry.depth,
+                may_lead_to_private,
+                says_nofollow: details.nofollow,
+            };
+            self.report.pages += 1;
+            self.report.links += references.len() as u64;
+            references.iter().try_for_each(|reference| self.link(source, reference))?;
+            if is_cut {
+                self.report
+                    .findings
+                    .push(Fault::unverified(TOO_MANY_LINKS).at(source.name, &Reference::to(&url)));
+            }
+        }
+        Ok(())
+    }
+
+    /// A site need have no sitemap, so one that is missing is no finding.
+    fn reach_sitemaps(&mut self, seed: &str) -> Result<()> {
+        let robots = polite_fetch::Url::parse(seed).and_then(|seed| seed.join("/robots.txt"));
+        let entry = robots.ok().map(|url| self.folder.entry(url.as_str())).transpose()?.flatten();
+        for link in
+            entry.map(|entry| self.folder.link_entries(&entry)).transpose()?.unwrap_or_default()
+        {
+            self.fault(Source::of_user(None), &Reference::to(&link.to))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn link(&mut self, source: Source<'_>, reference: &Reference) -> Result<()> {
+        let fault = self.fault(source, reference)?;
+        self.report.findings.extend(fault.map(|fault| fault.at(source.name, reference)));
+        Ok(())
+    }
+
+    fn fault(&mut self, source: Source<'_>, reference: &Reference) -> Result<Option<Fault>> {
+        if let Some(fault) = &reference.fault {
+            return Ok(Some(Fault::broken(fault)));
+        }
+        let mut url = reference.url.clone();
+        let mut private = source.may_lead_to_private;
+        let mut has_anchor = reference.anchor().is_some();
+        for hops in 0..=MAX_REDIRECTS as u8 {
+            let fault = match &*self.standing(&url)? {
+                Standing::Redirect { to, drops_fragment, may_lead_to_private } => {
+                    url.clone_from(to);
+                    private = *may_lead_to_private;
+                    has_anchor &= !drops_fragment;
+                    continue;
+                }
+                Standing::There { status, anchors } => {
+                    let fault = verdict::of_anchor(reference, anchors).filter(|_| has_anchor);
+                    fault.map(|fault| Fault { status: Some(*status), ..fault })
+                }
+                Standing::Faulty(fault) => Some(fault.clone()),
+                Standing::Unasked if source.says_nofollow => Some(Fault::unverified(NOFOLLOW)),
+                Standing::Unasked => {
+                    self.hosts_to_read.extend(has_anchor.then(|| host_of(&url).into()));
+                    let link = Tag { private, hops, ..Tag::default() }
+                        .link(&url, source.depth.saturating_add(1));
+                    let place = self.unasked.len();
+                    self.unasked.entry(url).or_insert((place, link));
+                    self.report.left_out += 1;
+                    return Ok(None);
+                }
+                Standing::Filtered => {
+                    self.report.left_out += 1;
+                    None
+                }
+            };
+            return Ok(fault.map(|fault| match hops {
+                0 => fault,
+                _ => Fault {
+                    reason: format!("{}, after a redirect to {url}", fault.reason),
+                    ..fault
+                },
+            }));
+        }
+        Ok(Some(Fault::broken(format!("a redirect loop: more than {MAX_REDIRECTS} redirects"))))
+    }
+
+    fn standing(&mut self, url: &str) -> Result<Rc<Standing>> {
+        if let Some(known) = self.standings.get(url) {
+            return Ok(Rc::clone(known));
+        }
+        let standing = Rc::new(match self.folder.entry(url)? {
+            Some(entry) => self.read(entry)?,
+            None => Standing::Unasked,
+        });
+        self.standings.insert(url.into(), Rc::clone(&standing));
+        Ok(standing)
+    }
+
+    fn read(&mut self, entry: Entry) -> Result<Standing> {
+        let host = host_of(&entry.url);
+        let is_own = self.own_hosts.contains(host);
+        let fault = match (entry.outcome, entry.reason) {
+            (Outcome::Fetched, reason) => {
+                let details = Details::from_bytes(&entry.details)?.unwrap_or_default();
+                return Ok(self.answered(entry.url, details, reason));
+            }
+            (Outcome::Skipped, Some(reason)) if reason == FILTERED => {
+                return Ok(Standing::Filtered);
+            }
+            (Outcome::Skipped, _) => return Ok(Standing::Unasked),
+            (Outcome::Blocked, reason) => Fault::unverified(reason.unwrap_or_default()),
+            (Outcome::Failed, reason) => {
+                verdict::of_failure(reason.unwrap_or_default(), true, is_own)
+            }
+            (_, reason) => {
+                let hosts =
+                    self.folder.note(&notes::on_host(host))?.filter(|note| !note.is_empty());
+                let reason =
+                    hosts.or(reason).unwrap_or_else(|| "the check ended before its turn".into());
+                verdict::of_failure(reason, false, is_own)
+            }
+        };
+        Ok(Standing::Faulty(fault))
+    }
+
+    fn answered(&mut self, url: String, details: Details, reason: Option<String>) -> Standing {
+        let Details { status, redirect, outline, error, .. } = details;
+        let Outline { references, anchors, may_lead_to_private, .. } = *outline.unwrap_or_default();
+        match (status, redirect, error) {
+            // The reason is a loop that sets cookies, which a browser may get through.
+            (_, Some(_), _) if let Some(reason) = reason => {
+                Standing::Faulty(Fault { status: Some(status), ..Fault::unverified(reason) })
+            }
+            (_, Some(to), _) => Standing::Redirect {
+                to,
+                drops_fragment: matches!(anchors, Anchors::Any),
+                may_lead_to_private,
+            },
+            (200..300, ..) => {
+                // An image has an outline too, with nothing in it.
+                if references.is_some_and(|all| !all.is_empty() || !matches!(anchors, Anchors::Any))
+                {
+                    self.own_hosts.insert(host_of(&url).into());
+                    self.pages.push_back(url);
+                }
+                Standing::There { status, anchors }
+            }
+            // A browser hands a redirect to `mailto:` or to an app on.
+            (.., Some(error)) if error.ends_with("not to http or https") => {
+                Standing::There { status, anchors: Anchors::Any }
+            }
+            (.., Some(error)) => {
+                Standing::Faulty(Fault { status: Some(status), ..Fault::broken(error) })
+            }
+            // A list of choices is a page.
+            (300, ..) => Standing::There { status, anchors: Anchors::Any },
+            _ => {
+                Standing::Faulty(verdict::of_status(status, self.own_hosts.contains(host_of(&url))))
+            }
+        }
+    }
+
+    /// What is to be asked for. One whose body is not needed is tagged as an asset.
+    pub(super) fn into_targets(self) -> Vec<Link> {
+        let mut targets: Vec<_> = self.unasked.into_values().collect();
+        targets.sort_unstable_by_key(|(place, _)| *place);
+        let tagged = |(_, link): (usize, Link)| {
+            let kind = if self.hosts_to_read.contains(host_of(&link.url)) {
+                Kind::Page
+            } else {
+                Kind::Asset
+            };
+            Tag { kind, ..link.tag.into() }.link(link.url, link.depth)
+        };
+        targets.into_iter().map(tagged).collect()
+    }
+
+    /// What is unasked even now was out of an offline check's scope, or excluded.
+    pub(super) fn into_report(self) -> Report {
+        self.report
+    }
+}

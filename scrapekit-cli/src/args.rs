@@ -12,6 +12,7 @@ Examples:
   scrapekit crawl https://example.com --dir my-crawl
   scrapekit export pages --dir my-crawl --format csv
   scrapekit export content --dir my-crawl --output-dir markdown
+  scrapekit check https://example.com
   scrapekit robots https://example.com --path /admin
 
 Output is JSON Lines when piped. Exit status 2 means a wrong call.";
@@ -28,6 +29,7 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     Fetch(commands::fetch::Args),
     Crawl(Box<commands::crawl::Args>),
+    Check(commands::check::Args),
     Status(commands::status::Args),
     Why(commands::why::Args),
     Export(commands::export::Args),

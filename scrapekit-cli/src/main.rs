@@ -37,6 +37,7 @@ fn main() -> ExitCode {
         Command::Lint(args) => commands::lint::run(&args),
         Command::Fetch(args) => commands::fetch::run(&args),
         Command::Crawl(args) => commands::crawl::run(*args),
+        Command::Check(args) => commands::check::run(&args),
         Command::Status(args) => commands::status::run(&args),
         Command::Why(args) => commands::why::run(&args),
         Command::Export(args) => commands::export::run(&args),

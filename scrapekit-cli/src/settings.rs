@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use polite_crawl::FleetManners;
+use polite_crawl::{FleetManners, Reader};
 use polite_fetch::{AsyncFetcher, Builder, CookieFile, Event, EventKind, WaitReason};
 use serde::{Deserialize, Serialize};
 
@@ -82,6 +82,12 @@ pub(crate) fn given<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -
 }
 
 impl Manners {
+    /// Those of the last run in a crawl's folder.
+    pub(crate) fn remembered_in(dir: &Path) -> Option<Self> {
+        let memo = Reader::open([dir]).and_then(|reader| reader.memo()).ok()??;
+        serde_json::from_str(&memo).ok()
+    }
+
     /// Each setting that differs from an earlier run's: its name, its value then, and its value now.
     pub(crate) fn changes_from(&self, earlier: &Self) -> Vec<(&'static str, String, String)> {
         let pairs = earlier.in_words().into_iter().zip(self.in_words());

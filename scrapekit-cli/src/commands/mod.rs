@@ -1,7 +1,9 @@
 //! One module to a command.
 
 pub(crate) mod audit;
+mod bounds;
 pub(crate) mod cat;
+pub(crate) mod check;
 pub(crate) mod crawl;
 pub(crate) mod delete;
 pub(crate) mod diff;
@@ -15,4 +17,5 @@ pub(crate) mod robots;
 mod source;
 pub(crate) mod status;
 mod summary;
+mod watch;
 pub(crate) mod why;

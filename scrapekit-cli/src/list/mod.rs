@@ -11,6 +11,7 @@ use std::path::Path;
 use url::Url;
 
 use crate::failure::Failure;
+use crate::output::say;
 use layout::Layout;
 pub(crate) use lines::Lines;
 pub(crate) use typed::{as_http, url};
@@ -136,6 +137,19 @@ impl Iterator for List {
 /// The URLs on the command line. One that is wrong is a wrong call.
 pub(crate) fn arguments(texts: &[String]) -> Result<Vec<Url>, Failure> {
     texts.iter().map(|text| url(text).map_err(Failure::Usage)).collect()
+}
+
+/// Adds a whole list to `urls`, and reports its bad lines. Returns whether there were any.
+pub(crate) fn read_into(urls: &mut Vec<Url>, list: Option<&Path>) -> Result<bool, Failure> {
+    let mut bad_lines = false;
+    for entry in list.map(List::open).transpose()?.into_iter().flatten() {
+        bad_lines |= matches!(entry, Entry::Bad(_));
+        match entry {
+            Entry::Url(url) => urls.push(url),
+            Entry::Bad(message) | Entry::Note(message) => say(message),
+        }
+    }
+    Ok(bad_lines)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The binary, used as from a shell, against sites on loopback.
 
+mod check;
 mod crawl;
 mod diff;
 mod extract;

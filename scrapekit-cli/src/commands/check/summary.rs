@@ -1,0 +1,45 @@
+//! What a check says when it ends.
+
+use std::collections::HashSet;
+
+use polite_crawl::{End, Report, Verdict};
+
+/// Such as "1 link" or "2 links".
+pub(super) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(super) fn sentence(report: &Report) -> String {
+    let tally = |verdict: Verdict| {
+        let findings = report.findings.iter().filter(|finding| finding.verdict == verdict);
+        let targets: HashSet<_> = findings.clone().map(|finding| &finding.to).collect();
+        match findings.count() {
+            links if links == targets.len() => format!("{links} {verdict}"),
+            links => format!("{links} {verdict} ({})", counted(targets.len() as u64, "target")),
+        }
+    };
+    let left_out = match report.left_out {
+        0 => String::new(),
+        links => format!(", {links} left out"),
+    };
+    format!(
+        "{} on {}: {}, {}{left_out}.",
+        counted(report.links, "link"),
+        counted(report.pages, "page"),
+        tally(Verdict::Broken),
+        tally(Verdict::Unverified)
+    )
+}
+
+/// Why the check may have seen less than the user thinks.
+pub(super) fn warnings(report: &Report) -> impl Iterator<Item = &str> {
+    let limit = match report.end {
+        End::PageLimit => {
+            Some("--max-pages cut the check short, so the links on other pages were not checked")
+        }
+        End::TimeLimit => Some("--max-time cut the check short, so some links were not checked"),
+        _ => None,
+    };
+    let nothing = (report.pages == 0).then_some("no page could be checked");
+    report.remarks.iter().map(String::as_str).chain(limit).chain(nothing)
+}

@@ -27,11 +27,9 @@ fuzz_target!(|input: &[u8]| {
     let page = extractor.read(&document);
     let outline = extractor.outline(&document);
     let sound = outline.references().iter().filter(|reference| reference.fault().is_none());
-    assert_eq!(
-        sound.map(|reference| reference.url()).collect::<BTreeSet<_>>(),
-        page.links().iter().map(|link| link.url()).collect()
-    );
+    let outlined: BTreeSet<_> = sound.map(|reference| reference.url()).collect();
     for link in page.links() {
+        assert!(outlined.contains(link.url()), "{link:?}");
         assert!(link.url().starts_with("http") && !link.url().contains('#'), "{link:?}");
     }
 

@@ -78,7 +78,8 @@ impl Extractor {
     }
 
     /// What a link checker needs: each occurrence of what [`read`](Self::read) finds, with its
-    /// fragment, line and text, and also the malformed links and the anchors.
+    /// fragment, line and text, and also the malformed links and the anchors. It adds each `link`
+    /// to a related document, such as a feed, an index or a licence, which a crawl does not follow.
     pub fn outline(&self, document: &Document<'_>) -> Outline {
         let base = Base::new(document.url);
         let mut outliner = Outliner::new(self.limits);
@@ -235,6 +236,9 @@ impl Extractor {
                 b"link" if tag.rel.is_some_and(rel::is_series) => {
                     found.link(tag.href, LinkKind::Series, tag.rel)
                 }
+                b"link" if outlines && is_related(&tag) => {
+                    found.link(tag.href, LinkKind::Anchor, tag.rel)
+                }
                 b"frame" => found.refer(tag.get("src"), Form::Url(LinkKind::Frame)),
                 b"iframe" => {
                     found.refer(tag.get("src"), Form::Url(LinkKind::Frame));
@@ -282,6 +286,11 @@ impl Extractor {
             found.directives = found.directives | Directives::parse(&content, &self.product_token);
         }
     }
+}
+
+/// An `alternate stylesheet` is an asset instead.
+fn is_related(link: &Tag<'_>) -> bool {
+    link.rel.is_some_and(|list| rel::is_related(list) && rel::asset(list, link.get("as")).is_none())
 }
 
 /// A header is UTF-8 if it can be, and otherwise Latin-1.

@@ -37,3 +37,17 @@ pub(crate) fn asset(rel: &[u8], destination: Option<&[u8]>) -> Option<LinkKind> 
     let is_media = destination.is_some_and(|name| has(name, &["audio", "video"]));
     has(rel, &ASSETS).then_some(if is_media { LinkKind::Media } else { LinkKind::Asset })
 }
+
+/// Whether a `link` names a document that is offered to a visitor, such as a feed or an index.
+///
+/// Other relations name an origin (`preconnect`), an endpoint that refuses GET (`pingback`), or an
+/// address that need not be live yet (`canonical`), so a failed request there would prove nothing.
+pub(crate) fn is_related(list: &[u8]) -> bool {
+    #[rustfmt::skip]
+    const RELATED: [&str; 22] = [
+        "alternate", "appendix", "author", "chapter", "contents", "copyright", "first", "glossary",
+        "help", "home", "index", "last", "license", "privacy-policy", "search", "section", "sitemap",
+        "start", "terms-of-service", "toc", "top", "up",
+    ];
+    has(list, &RELATED)
+}

@@ -81,6 +81,16 @@ fn headers_have_no_line_or_text() {
 }
 
 #[test]
+fn related_documents_count_once_and_other_relations_do_not() {
+    let found = outline(
+        "<link rel=search href=a><link rel='alternate stylesheet' href=b><link rel='up next' href=c>\
+         <link rel=preconnect href=no><link rel=pingback href=no><link rel=canonical href=no>",
+    );
+    let urls: Vec<_> = found.references().iter().map(Reference::url).collect();
+    assert_eq!(urls, ["a", "b", "c"].map(|name| format!("https://e.test/d/{name}")));
+}
+
+#[test]
 fn texts() {
     let cases: [(&str, &[Option<&str>]); 8] = [
         ("<a href=a> x &amp;\n <b>y</b>z<!-- c --> 1 < 2</a> no", &[Some("x & yz 1 < 2")]),

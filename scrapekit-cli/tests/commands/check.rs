@@ -77,7 +77,7 @@ fn a_check_that_saw_little_says_so() {
     let warnings =
         |arguments: &str| scrapekit(&dir, &format!("check {arguments} --offline --delay 0")).err;
     assert!(warnings(&format!("{site}/private")).contains("no page could be checked"));
-    assert!(warnings(&format!("{site} --max-pages 1")).contains("--max-pages cut the check short"));
+    assert!(warnings(&format!("{site} --max-pages 1")).contains("page limit cut the check short"));
 }
 
 #[test]

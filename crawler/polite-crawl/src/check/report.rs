@@ -59,7 +59,7 @@ pub struct Report {
     pub links: u64,
     /// Those of the links that were not checked, since the check is offline or excludes them.
     pub left_out: u64,
-    /// Why it ended. At a page limit, all that the pages so far point to is still checked.
+    /// Why it ended. At a page limit, also that for each host, all that the pages so far point to is still checked.
     pub end: End,
     /// What else the user should know.
     pub remarks: Vec<String>,

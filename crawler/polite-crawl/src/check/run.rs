@@ -1,16 +1,16 @@
 //! The steps of a check.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crawl_frontier::FolderReader;
+use crawl_frontier::{FolderReader, Outcome, host_of};
 use polite_fetch::Url;
 
 use super::folder::{self, Scanned};
 use super::report::Report;
 use super::walk::{Source, Walk};
 use crate::crawl::StopOnDrop;
-use crate::page::normalised;
+use crate::page::{Reference, normalised};
 use crate::plan::Pass;
 use crate::scope::Patterns;
 use crate::setup::Setup;
@@ -86,12 +86,15 @@ impl Check {
             Some((root, base)) => blocking(move || folder::scan(&root, base, &patterns)).await?,
             None => Scanned::default(),
         };
+        if inbox.is_stopping() {
+            return Ok(Report::empty(End::Stopped));
+        }
         if setup.seeds.is_empty() && (self.is_offline || scanned.outside.is_empty()) {
             return Ok(scanned.without_outside());
         }
         let start = Arc::new(Start {
             dir: setup.dir.clone(),
-            seeds: setup.seeds.iter().cloned().filter_map(normalised).collect(),
+            seeds: setup.seeds.iter().filter_map(reference).collect(),
             reads_sitemaps: setup.plan.reads_sitemaps(),
             scanned,
         });
@@ -104,9 +107,18 @@ impl Check {
             ..Setup::new(setup.dir.clone())
         };
         setup.plan.pass = Pass::Site;
-        let site = runtime::run(setup, fetcher.clone(), Arc::clone(&inbox)).await?;
+        let host_limit = setup.plan.max_pages_per_host;
+        let mut site = runtime::run(setup, fetcher.clone(), Arc::clone(&inbox)).await?;
         if site.end == End::Stopped {
             return Ok(Report::empty(End::Stopped));
+        }
+        if let Some(limit) =
+            host_limit.filter(|_| site.end == End::Finished && site.counts.queued > 0)
+        {
+            let dir = start.dir.clone();
+            if blocking(move || has_left_a_host_at(limit, &dir)).await? {
+                site.end = End::PageLimit;
+            }
         }
 
         second.targets = Arc::clone(&start).walk(Walk::into_targets).await?;
@@ -123,10 +135,30 @@ impl Check {
     }
 }
 
+/// A seed's fragment is checked like that of any link.
+fn reference(seed: &Url) -> Option<Reference> {
+    let url = normalised(seed.clone())?;
+    Some(Reference { fragment: seed.fragment().map(Into::into), ..Reference::to(&url) })
+}
+
+/// Whether URLs are still queued for a host that has had `limit` pages.
+fn has_left_a_host_at(limit: u64, dir: &Path) -> Result<bool> {
+    let folder = FolderReader::open(dir)?;
+    for entry in folder.entries() {
+        let entry = entry?;
+        if entry.outcome == Outcome::Queued
+            && folder.host(host_of(&entry.url))?.is_some_and(|host| host.pages >= limit)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Where a walk begins.
 struct Start {
     dir: PathBuf,
-    seeds: Vec<String>,
+    seeds: Vec<Reference>,
     reads_sitemaps: bool,
     scanned: Scanned,
 }

@@ -19,6 +19,8 @@ const FINAL: &[&str] =
 /// The crawler's words for a URL that stays queued since its host fails.
 const FAILING: &[&str] = &["is down", "is unreachable", "keeps failing"];
 
+/// The fetcher's words for a body that is larger than it takes.
+pub(super) const TOO_LARGE: &str = "the body is over the limit";
 pub(super) const TOO_MANY_LINKS: &str = "it has too many links, and the rest were not checked";
 
 /// `is_own` says that it is on the site which is being checked. Its owner wants to hear of an outage.
@@ -50,6 +52,11 @@ pub(super) fn of_failure(reason: String, has_failed: bool, is_own: bool) -> Faul
         Some(status) if !says(IN_DOUBT) => of_status(status, is_own).verdict == Verdict::Broken,
         _ if is_own => has_failed || says(FAILING),
         _ => says(FINAL) && !says(IN_DOUBT),
+    };
+    // That robots.txt was the first to be asked for says nothing about a host that cannot be reached.
+    let reason = match reason.strip_prefix("robots.txt is unreachable: ") {
+        Some(cause) if says(FINAL) => cause.into(),
+        _ => reason,
     };
     let fault = if is_broken { Fault::broken(reason) } else { Fault::unverified(reason) };
     Fault { status, ..fault }

@@ -18,7 +18,7 @@ use crate::{End, Result};
 /// What became of a URL.
 enum Standing {
     There {
-        status: u16,
+        status: Option<u16>,
         anchors: Anchors,
     },
     Redirect {
@@ -80,12 +80,12 @@ impl Walk {
 
     /// Judges the seeds, and the links of each page that they lead to. A page of an earlier check
     /// that nothing leads to any more is not looked at.
-    pub(super) fn site(&mut self, seeds: &[String], reads_sitemaps: bool) -> Result<()> {
-        self.own_hosts.extend(seeds.iter().map(|seed| host_of(seed).into()));
+    pub(super) fn site(&mut self, seeds: &[Reference], reads_sitemaps: bool) -> Result<()> {
+        self.own_hosts.extend(seeds.iter().map(|seed| host_of(&seed.url).into()));
         for seed in seeds {
-            self.link(Source::of_user(None), &Reference::to(seed))?;
+            self.link(Source::of_user(None), seed)?;
             if reads_sitemaps {
-                self.reach_sitemaps(seed)?;
+                self.reach_sitemaps(&seed.url)?;
             }
         }
         while let Some(url) = self.pages.pop_front() {
@@ -147,7 +147,7 @@ impl Walk {
                 }
                 Standing::There { status, anchors } => {
                     let fault = verdict::of_anchor(reference, anchors).filter(|_| has_anchor);
-                    fault.map(|fault| Fault { status: Some(*status), ..fault })
+                    fault.map(|fault| Fault { status: *status, ..fault })
                 }
                 Standing::Faulty(fault) => Some(fault.clone()),
                 Standing::Unasked if source.says_nofollow => Some(Fault::unverified(NOFOLLOW)),
@@ -201,6 +201,12 @@ impl Walk {
             }
             (Outcome::Skipped, _) => return Ok(Standing::Unasked),
             (Outcome::Blocked, reason) => Fault::unverified(reason.unwrap_or_default()),
+            // Only the body of a 2xx is read, and the links of an outside page are not wanted.
+            (Outcome::Failed, Some(reason))
+                if !is_own && reason.starts_with(verdict::TOO_LARGE) =>
+            {
+                return Ok(Standing::There { status: None, anchors: Anchors::Unknown });
+            }
             (Outcome::Failed, reason) => {
                 verdict::of_failure(reason.unwrap_or_default(), true, is_own)
             }
@@ -235,17 +241,17 @@ impl Walk {
                     self.own_hosts.insert(host_of(&url).into());
                     self.pages.push_back(url);
                 }
-                Standing::There { status, anchors }
+                Standing::There { status: Some(status), anchors }
             }
             // A browser hands a redirect to `mailto:` or to an app on.
             (.., Some(error)) if error.ends_with("not to http or https") => {
-                Standing::There { status, anchors: Anchors::Any }
+                Standing::There { status: Some(status), anchors: Anchors::Any }
             }
             (.., Some(error)) => {
                 Standing::Faulty(Fault { status: Some(status), ..Fault::broken(error) })
             }
             // A list of choices is a page.
-            (300, ..) => Standing::There { status, anchors: Anchors::Any },
+            (300, ..) => Standing::There { status: Some(status), anchors: Anchors::Any },
             _ => {
                 Standing::Faulty(verdict::of_status(status, self.own_hosts.contains(host_of(&url))))
             }

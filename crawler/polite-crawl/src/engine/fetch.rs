@@ -6,7 +6,7 @@ use polite_fetch::http::{HeaderValue, header};
 use polite_fetch::protocol::keeps_credentials;
 use polite_fetch::{Job, Timestamp, Url};
 
-use crate::page::{Answer, Details, Outline, is_html, may_have_links};
+use crate::page::{Answer, Details, Outline, is_html, may_have_links, may_have_links_or_is_xml};
 use crate::plan::{Pass, Plan};
 use crate::tag::{Kind, Tag};
 
@@ -45,6 +45,9 @@ impl Fetch {
         job = match plan.pass {
             Pass::Crawl => job.with_probes(),
             Pass::Site if matches!(tag.kind, Kind::Sitemap | Kind::Manifest) => job.with_probes(),
+            Pass::Site if tag.seed || plan.reads_sitemaps() => {
+                job.with_probes().read_body_if(may_have_links_or_is_xml)
+            }
             Pass::Site => job.with_probes().read_body_if(may_have_links),
             Pass::Targets if tag.kind == Kind::Page => {
                 job.sit_out_outages(false).read_body_if(is_html)

@@ -11,6 +11,8 @@ pub use details::Change;
 pub(crate) use details::Details;
 pub(crate) use hooks::{Hook, NOFOLLOW, normalised};
 pub use hooks::{Page, Sink};
-pub(crate) use outline::{Anchors, Outline, Reference, is_html, may_have_links};
+pub(crate) use outline::{
+    Anchors, Outline, Reference, is_html, may_have_links, may_have_links_or_is_xml,
+};
 pub(crate) use output::{Output, REFRESH_FAILED};
 pub(crate) use processor::{Answer, Processor, extractor};

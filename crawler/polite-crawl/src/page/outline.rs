@@ -148,8 +148,13 @@ pub(crate) fn is_html(kind: Option<&ContentType>) -> bool {
     kind.is_none_or(|kind| matches!(&*kind.essence(), "text/html" | "application/xhtml+xml"))
 }
 
-/// XML may be a sitemap.
 pub(crate) fn may_have_links(kind: Option<&ContentType>) -> bool {
-    let others = ["text/css", "application/manifest+json", "text/xml", "application/xml"];
+    let others = ["text/css", "application/manifest+json"];
     is_html(kind) || kind.is_some_and(|kind| others.contains(&&*kind.essence()))
+}
+
+/// For a URL that may turn out to be a sitemap.
+pub(crate) fn may_have_links_or_is_xml(kind: Option<&ContentType>) -> bool {
+    let is_xml = |kind: &ContentType| matches!(&*kind.essence(), "text/xml" | "application/xml");
+    may_have_links(kind) || kind.is_some_and(is_xml)
 }

@@ -147,6 +147,10 @@ impl Processor {
             Some(previous) => previous,
             None => self.describe(&mut page, visit, found),
         };
+        // An earlier check may have crawled a page that this one only asks for.
+        if let Some(outline) = details.outline.as_mut().filter(|_| self.pass == Pass::Targets) {
+            outline.references = None;
+        }
         if let Some(previous) = previous {
             details.change = details.compare(&previous);
             // The same body again may need only a pointer to the first.

@@ -17,6 +17,8 @@ pub(crate) const ARCHIVE_END: &str = "archive";
 pub(crate) const REFRESHING: Flag = Flag("refreshing");
 /// Whether the folder is that of a link check.
 pub(super) const IS_CHECK: Flag = Flag("is a check");
+/// The hosts of a check's seeds, as JSON.
+pub(super) const CHECKED_HOSTS: &str = "checked hosts";
 /// Whether a check has begun, and not ended.
 pub(crate) const CHECKING: Flag = Flag("checking");
 /// Whether the last run had a filter.

@@ -1,5 +1,6 @@
 //! Opening a crawl: its folder, its fleet if it has one, and its plan.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -66,6 +67,7 @@ pub(crate) fn open(
         )));
     }
     if pass == Pass::Site {
+        keep_to_one_site(&mut folder, setup)?;
         notes::IS_CHECK.set(&mut folder, true)?;
         setup.refresh = !notes::CHECKING.get(&mut folder)?;
         notes::CHECKING.set(&mut folder, true)?;
@@ -129,4 +131,17 @@ fn is_vacant(dir: &Path) -> bool {
 
 fn nothing_to_crawl() -> Error {
     Error::Settings("there is no crawl to go on with; give a URL to start from".into())
+}
+
+/// A seed stays in its folder's scope for good, so a check of another site would crawl both.
+fn keep_to_one_site(folder: &mut Folder, setup: &Setup) -> Result<()> {
+    let hosts: BTreeSet<_> = setup.seeds.iter().filter_map(|seed| seed.host_str()).collect();
+    let earlier: Vec<String> = notes::read(folder, notes::CHECKED_HOSTS)?.unwrap_or_default();
+    if let Some(host) = earlier.iter().find(|host| !hosts.contains(host.as_str())) {
+        let dir = setup.dir.display();
+        return Err(Error::Mismatch(format!(
+            "{dir} holds a check of {host}; a check without that host needs a folder of its own"
+        )));
+    }
+    notes::write(folder, notes::CHECKED_HOSTS, &hosts)
 }

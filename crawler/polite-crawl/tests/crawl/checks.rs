@@ -86,10 +86,9 @@ async fn a_missing_host_and_a_refused_connection_are_broken() {
     .unwrap();
     let fetcher = fetcher().attempts(1).resolver(|_| Err(std::io::Error::other("no such name")));
     let crawl = Crawl::builder(state.path(), fetcher.build_async().unwrap());
-    assert_eq!(
-        found(&check(Check::folder(site.path(), None, crawl)).await),
-        format!("b:{closed}/ b:proxy.test/")
-    );
+    let report = check(Check::folder(site.path(), None, crawl)).await;
+    assert_eq!(found(&report), format!("b:{closed}/ b:proxy.test/"));
+    assert!(report.findings.iter().all(|finding| finding.reason.starts_with("cannot ")));
 }
 
 #[tokio::test]
@@ -164,6 +163,59 @@ async fn a_check_that_ran_out_of_time_goes_on() {
     assert_eq!((found(&report), report.end), ("u:/".into(), End::TimeLimit));
     assert_eq!(found(&check(Check::site(once(&world))).await), "");
     assert_eq!(world.asked(), "/ /a");
+}
+
+#[tokio::test]
+async fn a_seeds_fragment_is_checked() {
+    let world = World::new(&[]);
+    world.on("/", html("<p id=x>"));
+    let crawl = world.resume().seeds([url("/#x"), url("/#y")]);
+    assert_eq!(found(&check(Check::site(crawl)).await), "b:/#y");
+}
+
+#[tokio::test]
+async fn the_limit_for_a_host_is_told_only_if_it_left_pages() {
+    for (limit, end) in [(1, End::PageLimit), (2, End::Finished)] {
+        let world = World::new(&[("/", "/a"), ("/a", "")]);
+        assert_eq!(check(Check::site(once(&world).max_pages_per_host(limit))).await.end, end);
+    }
+}
+
+#[tokio::test]
+async fn a_large_target_is_there() {
+    let world = World::new(&[("/", "/data.xml http://b.test/ http://b.test/#x")]);
+    world.on("/data.xml", Reply::ok(vec![b' '; 2000]).header("content-type", "application/xml"));
+    world.on("http://b.test/", html(&" ".repeat(2000)));
+    let crawl = world.with(fetcher().max_body(1000)).seed(url("/"));
+    assert_eq!(found(&check(Check::site(crawl)).await), "u:b.test/#x");
+}
+
+#[tokio::test]
+async fn a_narrower_check_counts_only_its_own_pages() {
+    let world = World::new(&[("/", "/a#x"), ("/b", "")]);
+    world.on("/a", html("<a id=x href=/b></a>").header("etag", "\"1\""));
+    assert_eq!(check(Check::site(once(&world))).await.pages, 3);
+    world.on("/a", Reply::status(304));
+    let report = check(Check::site(once(&world).max_depth(0))).await;
+    assert_eq!((found(&report), report.pages, report.left_out), (String::new(), 1, 0));
+}
+
+#[tokio::test]
+async fn the_folder_of_another_sites_check_is_refused() {
+    let world = World::new(&[("/", ""), ("http://b.test/", "")]);
+    check(Check::site(once(&world))).await;
+    let refused = Check::site(world.resume().seed(url("http://b.test/"))).run().await.unwrap_err();
+    assert!(refused.to_string().contains("holds a check of a.test"), "{refused}");
+    assert_eq!(check(Check::site(once(&world).seed(url("http://b.test/")))).await.pages, 2);
+}
+
+#[tokio::test]
+async fn a_folders_check_can_be_stopped() {
+    let (world, site) = (World::new(&[]), TempDir::new().unwrap());
+    fs::write(site.path().join("index.html"), anchors("gone")).unwrap();
+    let stopped = Check::folder(site.path(), None, world.resume()).offline(true);
+    stopped.handle().stop();
+    assert_eq!(check(stopped).await.end, End::Stopped);
 }
 
 #[tokio::test]

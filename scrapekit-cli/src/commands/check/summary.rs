@@ -35,7 +35,7 @@ pub(super) fn sentence(report: &Report) -> String {
 pub(super) fn warnings(report: &Report) -> impl Iterator<Item = &str> {
     let limit = match report.end {
         End::PageLimit => {
-            Some("--max-pages cut the check short, so the links on other pages were not checked")
+            Some("the page limit cut the check short, so the links on other pages were not checked")
         }
         End::TimeLimit => Some("--max-time cut the check short, so some links were not checked"),
         _ => None,

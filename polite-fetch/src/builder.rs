@@ -9,9 +9,10 @@ use http::{HeaderMap, HeaderName, HeaderValue, header};
 use rand::{SeedableRng, rngs::SmallRng};
 use retry_policy::{RetryPolicy, RetryPolicyBuilder};
 
+use crate::consent::Intention;
 use crate::driver::{Engine, Hosts};
 use crate::protocol::{Observer, Policy, Settings};
-use crate::{BuildError, Event, HostStore, Transport};
+use crate::{BuildError, Event, HostStore, MetaReader, Purpose, Transport};
 
 /// Builds a fetcher. Wrong settings are refused by the last call.
 #[derive(Clone)]
@@ -24,6 +25,7 @@ pub struct Builder {
     timeout: Duration,
     max_body: u64,
     allow_private: bool,
+    intention: Intention,
     cache: usize,
     seed: Option<u64>,
     observer: Option<Observer>,
@@ -51,6 +53,7 @@ impl Builder {
             timeout: Duration::from_secs(30),
             max_body: 10 << 20,
             allow_private: true,
+ intention: Intention::default(),
             cache: 64 << 20,
             seed: None,
             observer: None,
@@ -71,6 +74,22 @@ impl Builder {
     /// The least time between two requests to a host: 1 s by default, at most a day.
     pub fn delay(self, delay: Duration) -> Self {
         Self { pacing: self.pacing.delay(delay), ..self }
+    }
+
+    /// States one thing that the pages are for. A URL for which robots.txt refuses it is never
+    /// requested, and an answer whose headers refuse it is not read. Both are
+    /// [blocked](crate::Outcome::Blocked).
+    pub fn purpose(mut self, purpose: Purpose) -> Self {
+        self.intention.purposes = self.intention.purposes | purpose.into();
+        self
+    }
+
+    /// Also blocks a page whose meta tags refuse a [purpose](Self::purpose). This crate knows no
+    /// HTML, so give it `page_links::reservations`. Such a page is then held in memory until it is
+    /// known to be free. A crawl reads the tags by itself.
+    pub fn meta_reader(mut self, reader: MetaReader) -> Self {
+        self.intention.meta_reader = Some(reader);
+        self
     }
 
     /// How many requests may be in flight to one host: 1 by default, at most 1,000.
@@ -195,7 +214,7 @@ impl Builder {
         ]);
         let mut trusted_headers = headers.clone();
         trusted_headers.extend(self.own_headers()?);
-        Ok(Policy(Arc::new(Settings {
+        let settings = Settings {
             product_token: product_token.into(),
             headers: Arc::new(headers),
             trusted_headers: Arc::new(trusted_headers),
@@ -210,7 +229,8 @@ impl Builder {
             jar: self.cookie_files.as_deref().map(crate::cookies::Jar::new).map(Mutex::new),
             #[cfg(feature = "cookies")]
             cookie_files: self.cookie_files.clone().unwrap_or_default(),
-        })))
+        };
+        Ok(Policy(Arc::new(settings), self.intention))
     }
 
     pub(crate) fn engine(&self) -> Result<Arc<Engine>, BuildError> {

@@ -7,7 +7,7 @@ use host_throttle::Timestamp;
 use http::StatusCode;
 use url::Url;
 
-use crate::{Error, ErrorKind, Response, WaitReason};
+use crate::{Error, ErrorKind, Purposes, Response, WaitReason};
 
 /// The result of fetching one URL.
 #[derive(Clone, Debug)]
@@ -80,7 +80,7 @@ impl Fetched {
 pub enum Outcome {
     /// The site gave a final answer, with any status.
     Answered(Response),
-    /// A rule of robots.txt forbids the URL, or a redirect hop.
+    /// A rule of robots.txt forbids the URL or a redirect hop, or the site refuses a stated purpose.
     Blocked(Blocked),
     /// robots.txt could not be had, so nothing is allowed for now. Or trouble on our own side, such
     /// as a proxy's, kept the request from the site.
@@ -95,7 +95,7 @@ pub enum Outcome {
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
-    /// A rule of robots.txt forbids it.
+    /// A rule of robots.txt forbids it, or the site refuses a stated purpose.
     #[error(transparent)]
     Blocked(Blocked),
     /// robots.txt or the host could not be reached.
@@ -122,16 +122,45 @@ impl Refusal {
     }
 }
 
-/// The rule that forbids a URL.
+/// The rule that forbids a URL, or the statement that refuses a [purpose](crate::Builder::purpose).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("blocked by robots.txt, line {line}: {text}")]
 pub struct Blocked {
     pub(crate) line: u32,
     pub(crate) text: String,
+    pub(crate) place: Place,
+    pub(crate) reserved: Purposes,
+}
+
+/// Where a site has said something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    Robots,
+    Header,
+    MetaTag,
+}
+
+impl fmt::Display for Blocked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { line, text, .. } = self;
+        match self.place {
+            Place::Robots => write!(f, "blocked by robots.txt, line {line}: {text}"),
+            Place::Header => write!(f, "blocked by the header {text}"),
+            Place::MetaTag => write!(f, "blocked by the meta tag {text}"),
+        }
+    }
 }
 
 impl Blocked {
-    /// The rule's line in robots.txt, from 1.
+    pub(crate) fn by_answer(place: Place, text: String) -> Self {
+        Self { line: 0, text, place, reserved: Purposes::default() }
+    }
+
+    /// Whether it stands in robots.txt. If not, the URL was asked for, and its answer refused.
+    pub fn is_by_robots(&self) -> bool {
+        self.place == Place::Robots
+    }
+
+    /// The rule's line in robots.txt, from 1. It is 0 for a header or a meta tag.
     pub fn line(&self) -> u32 {
         self.line
     }
@@ -139,6 +168,11 @@ impl Blocked {
     /// The rule as the site wrote it.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// All the purposes that the site is known to refuse for the URL. None for a `Disallow`.
+    pub fn reserved(&self) -> Purposes {
+        self.reserved
     }
 }
 

@@ -6,6 +6,7 @@ mod address;
 mod asynchronous;
 mod blocking;
 mod builder;
+mod consent;
 mod content_type;
 #[cfg(feature = "cookies")]
 mod cookies;
@@ -36,6 +37,7 @@ pub use asynchronous::{
 pub use blocking::UreqTransport;
 pub use blocking::{Body, Fetcher, Pending, Permit, Transport};
 pub use builder::Builder;
+pub use consent::{MetaReader, Purpose, Purposes, Reservations};
 pub use content_type::ContentType;
 #[cfg(feature = "cookies")]
 pub use cookies::CookieFile;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
+use crate::consent::Intention;
 use crate::{ContentType, Error, ErrorKind, is_private};
 
 /// Where the body of a 2xx answer goes.
@@ -44,6 +45,7 @@ pub struct Request {
     pub(crate) follows: bool,
     pub(crate) max_body: u64,
     pub(crate) keep_raw: bool,
+    pub(crate) intention: Intention,
     pub(crate) body_filter: Option<BodyFilter>,
     pub(crate) new_connection: bool,
     pub(crate) output: Output,

@@ -10,7 +10,7 @@ use http::response::Parts;
 use http::{HeaderMap, HeaderName, StatusCode, Version, header};
 use url::Url;
 
-use crate::{ContentType, Error, ErrorKind, Peer, address};
+use crate::{ContentType, Error, ErrorKind, Peer, Reservations, address};
 
 /// A site's answer, with its body decoded.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,7 @@ pub struct Response {
     /// The request was not allowed to go to a private address.
     pub(crate) guarded: bool,
     pub(crate) time_to_head: Option<Duration>,
+    pub(crate) reservations: Reservations,
 }
 
 /// For a driver of your own: an answer whose body is already decoded. A [`Peer`] in its
@@ -86,6 +87,12 @@ impl Response {
     /// The length of the decoded body, wherever it went.
     pub fn size(&self) -> u64 {
         self.size
+    }
+
+    /// What the site refuses for this page, whatever purposes were stated: in its robots.txt and in
+    /// these headers.
+    pub fn reservations(&self) -> &Reservations {
+        &self.reservations
     }
 
     /// The address that answered, if it is known. Behind a proxy, that is only one in the URL.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use polite_crawl::{FleetManners, Reader};
-use polite_fetch::{AsyncFetcher, Builder, CookieFile, Event, EventKind, WaitReason};
+use polite_fetch::{AsyncFetcher, Builder, CookieFile, Event, EventKind, Purpose, WaitReason};
 use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
@@ -56,6 +56,9 @@ pub(crate) struct Manners {
 pub(crate) struct Settings {
     #[command(flatten)]
     pub(crate) manners: Manners,
+    /// What the pages are for: search, ai-input or ai-train; what a site reserves against it is blocked; repeatable
+    #[arg(long, value_name = "PURPOSE", value_delimiter = ',')]
+    purpose: Vec<Purpose>,
     /// A header, "Name: value", for the origins that you name; repeatable
     #[arg(long, short = 'H', value_name = "HEADER")]
     header: Vec<String>,
@@ -171,6 +174,8 @@ impl Settings {
         builder = given(builder, manners.max_body, Builder::max_body);
         builder = given(builder, manners.concurrency, Builder::concurrency);
         builder = given(builder, manners.per_host, Builder::per_host);
+        builder = self.purpose.iter().copied().fold(builder, Builder::purpose);
+        builder = builder.meta_reader(page_links::reservations);
         for header in &self.header {
             let wrong = || Failure::usage("--header takes \"Name: value\"");
             let (name, value) = header.split_once(':').ok_or_else(wrong)?;

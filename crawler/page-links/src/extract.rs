@@ -281,6 +281,8 @@ impl Extractor {
                 .map(|e| if e == X_USER_DEFINED { WINDOWS_1252 } else { e.output_encoding() }));
         if is("http-equiv", "refresh") {
             found.refer(Some(content), Form::Refresh);
+        } else if is("name", "tdm-reservation") || is("http-equiv", "tdm-reservation") {
+            found.directives.tdm_reservation |= content.trim_ascii() == b"1";
         } else if is("name", "robots") || is("name", &self.product_token) {
             let content = htmlize::unescape_attribute(String::from_utf8_lossy(content));
             found.directives = found.directives | Directives::parse(&content, &self.product_token);
@@ -291,6 +293,15 @@ impl Extractor {
 /// An `alternate stylesheet` is an asset instead.
 fn is_related(link: &Tag<'_>) -> bool {
     link.rel.is_some_and(|list| rel::is_related(list) && rel::asset(list, link.get("as")).is_none())
+}
+
+/// The [reservations](Directives::reservations) in a page's meta tags, for the crawler with this
+/// product token. It fits polite-fetch's `Builder::meta_reader`.
+pub fn reservations(product_token: &str, content_type: Option<&str>, body: &[u8]) -> Vec<(&'static str, &'static str)> {
+    // No link is kept, so any URL will do.
+    let Ok(url) = Url::parse("http://localhost/") else { return Vec::new() };
+    let page = Extractor::new(product_token).max_links(0).page(&url, content_type, body);
+    page.directives().reservations().collect()
 }
 
 /// A header is UTF-8 if it can be, and otherwise Latin-1.

@@ -27,7 +27,7 @@ mod sniff;
 
 pub use directives::Directives;
 pub use document::Document;
-pub use extract::Extractor;
+pub use extract::{Extractor, reservations};
 pub use outline::{Outline, Reference};
 pub use page::{Link, LinkKind, Page};
 pub use sitemap::{Sitemap, SitemapError};

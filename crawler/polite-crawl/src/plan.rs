@@ -1,5 +1,6 @@
 //! What to crawl: the settings that a crawl remembers, and that a fleet shares.
 
+use polite_fetch::Purposes;
 use serde::{Deserialize, Serialize};
 
 use crate::progress::SettingChange;
@@ -44,6 +45,7 @@ pub(crate) struct Plan {
     pub(crate) sitemaps: Option<bool>,
     pub(crate) assets: Option<bool>,
     pub(crate) archive: Option<bool>,
+    pub(crate) purposes: Option<Purposes>,
     #[serde(skip)]
     pub(crate) pass: Pass,
 }
@@ -61,7 +63,8 @@ impl Plan {
             sitemaps: self.sitemaps.or(other.sitemaps),
             assets: self.assets.or(other.assets),
             archive: self.archive.or(other.archive),
-            pass: self.pass,
+            purposes: self.purposes.or(other.purposes),
+ pass: self.pass,
         }
     }
 
@@ -75,6 +78,10 @@ impl Plan {
             ..Self::default()
         }
     }
+
+    pub(crate) fn purposes(&self) -> Purposes {
+ self.purposes.unwrap_or_default()
+ }
 
     pub(crate) fn reads_sitemaps(&self) -> bool {
         self.sitemaps == Some(true)
@@ -91,7 +98,7 @@ impl Plan {
     }
 
     /// A setting that was not given reads like its default.
-    fn in_words(&self) -> [(&'static str, String); 9] {
+    fn in_words(&self) -> [(&'static str, String); 10] {
         let limit = |limit: Option<u64>| limit.map_or("none".into(), |limit| limit.to_string());
         let switch = |is_on| String::from(if is_on { "on" } else { "off" });
         let list = |patterns: &Option<Vec<String>>| match patterns.as_deref() {
@@ -108,6 +115,7 @@ impl Plan {
             ("sitemaps", switch(self.reads_sitemaps())),
             ("assets", switch(self.assets == Some(true))),
             ("archive", switch(self.archives())),
+ ("purpose", self.purposes.map_or("none".into(), |purposes| purposes.to_string())),
         ]
     }
 

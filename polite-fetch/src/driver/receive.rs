@@ -6,9 +6,10 @@ use http::{HeaderMap, Method, StatusCode, Version};
 
 use super::io::{Io, Wire, Writer};
 use super::sink::{Pieces, Sink};
+use crate::consent::Intention;
 use crate::decode::{self, Decoder, stated_length};
 use crate::request::Output;
-use crate::{Error, ErrorKind, Request, Response, address, response};
+use crate::{Error, ErrorKind, MetaReader, Request, Reservations, Response, address, response};
 
 /// How much of a body that nobody wants is read, so that the connection can be used again.
 const DRAIN: u64 = 64 << 10;
@@ -34,7 +35,12 @@ pub(crate) async fn receive<I: Io>(
         }
         return Ok(response);
     }
-    match read_body::<I>(request, &mut response, wire, writer).await {
+    let may_be_page = || response.content_type().is_none_or(|kind| kind.essence().contains("html"));
+    let read = match request.intention.needed_reader().filter(|_| status.is_success() && may_be_page()) {
+        Some(reader) => read_if_free::<I>(request, reader, &mut response, wire, writer).await,
+        None => read_body::<I>(request, &mut response, wire, writer).await,
+    };
+    match read {
         Ok(()) => Ok(response),
         // A redirect says all in its head.
         Err(_) if response::location(status, &response.headers).is_some() => {
@@ -72,7 +78,7 @@ pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
 
 /// If the body is not wanted, how much of it to read all the same.
 fn passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> Option<u64> {
-    if request.body_filter.is_some_and(|filter| filter.refuses(status, headers)) {
+    if request.body_filter.is_some_and(|filter| filter.refuses(status, headers)) || request.intention.is_refused_by(headers, &request.headers) {
         // Without a length it may be a stream that never ends.
         let is_short = stated_length(headers).is_some_and(|length| length < DRAIN);
         return Some(if is_short { DRAIN } else { 0 });
@@ -87,6 +93,28 @@ fn passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> Op
 /// An encoding can go on without end and yield nothing.
 fn max_encoded(limit: u64) -> u64 {
     limit.saturating_add(limit / 8).saturating_add(1 << 20)
+}
+
+/// Holds a page in memory, and passes it on only if its meta tags refuse no purpose.
+async fn read_if_free<I: Io>(
+    request: &Request,
+    reader: MetaReader,
+    response: &mut Response,
+    wire: impl Wire,
+    writer: &mut impl Writer,
+) -> Result<(), Error> {
+    let held = Request { output: Output::Memory, ..request.clone() };
+    Box::pin(read_body::<I>(&held, response, wire, writer)).await?;
+    let body = std::mem::take(&mut response.body);
+    let content_type = response.content_type().map(|kind| kind.to_string());
+    let tags = reader(Intention::product_token(&request.headers), content_type.as_deref(), &body);
+    response.reservations = Reservations::default().with_meta_tags(tags);
+    if response.reservations.refusal(request.intention.purposes).is_none() {
+        let mut sink = Sink::open(&request.output, writer)?;
+        sink.write(body, 0).await?;
+        response.body = sink.finish::<I>().await?;
+    }
+    Ok(())
 }
 
 async fn read_body<I: Io>(
@@ -121,7 +149,8 @@ async fn read_body<I: Io>(
         if raw_size > max_encoded(limit) && !request.robots {
             return Err(too_large());
         }
-        if request.keep_raw && !request.robots && (decoder.is_some() || *output != Output::Memory) {
+        let is_other_than_body = decoder.is_some() || *output != Output::Memory;
+ if request.keep_raw && is_other_than_body && raw_size <= max_encoded(limit) {
             raw.push(chunk.clone(), expected);
         }
         let mut input: &[u8] = &chunk;
@@ -153,7 +182,7 @@ async fn read_body<I: Io>(
         decoder.finish(has_frames || decode::is_whole(&response.headers, raw_size))?;
     }
     response.body = sink.finish::<I>().await?;
-    if request.keep_raw && !request.robots {
+    if request.keep_raw {
         response.raw = Some(
             Some(raw.into_bytes())
                 .filter(|raw| !raw.is_empty())

@@ -7,6 +7,8 @@ use host_throttle::{HostState, Timestamp};
 use robots_rfc9309::{Robots, Rules};
 use url::Url;
 
+use crate::Reservations;
+use crate::consent::Line;
 use super::health::Health;
 use super::origin::{Origin, Progress, RobotsFile, Standing, UNREACHABLE_FOR};
 
@@ -166,11 +168,20 @@ impl Host {
         self.origins = Vec::new();
     }
 
+    /// What the last robots.txt of a URL's origin refuses for it, however old that file is.
+    pub fn reservations(&self, url: &Url) -> Reservations {
+        let file = self.find(url).and_then(|origin| origin.file.as_ref());
+        file.map(|file| file.reservations(url)).unwrap_or_default()
+    }
+
     /// About how much memory it takes.
     pub fn weight(&self) -> usize {
         let rules =
             |rules: &Rules| rules.iter().map(|rule| 40 + rule.pattern().len()).sum::<usize>();
-        500 + self.files().map(|file| 300 + file.packed.len() + rules(&file.rules)).sum::<usize>()
+        let file = |file: &Arc<RobotsFile>| {
+            300 + file.packed.len() + rules(&file.rules) + file.preferences.iter().map(Line::weight).sum::<usize>()
+        };
+        500 + self.files().map(file).sum::<usize>()
     }
 
     pub(super) fn files(&self) -> impl Iterator<Item = &Arc<RobotsFile>> {

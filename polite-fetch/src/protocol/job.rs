@@ -12,7 +12,7 @@ use url::Url;
 use super::origin::{Hop, Progress};
 use super::step::{Finding, Step};
 use crate::request::{BodyFilter, Output};
-use crate::{ContentType, Event, EventKind, Fetched, Outcome, Timestamp, address};
+use crate::{Blocked, ContentType, Event, EventKind, Fetched, Outcome, Timestamp, address};
 
 /// What a job holds, and so what it must give back.
 #[derive(Clone, Debug)]
@@ -323,6 +323,11 @@ impl Job {
         if let Some(events) = &mut self.events {
             events.push(Event { url: url.unwrap_or(&self.url).clone(), kind: kind() });
         }
+    }
+
+    pub(super) fn block(&mut self, blocked: Blocked) -> Step {
+        self.emit(None, || EventKind::Blocked(blocked.clone()));
+        self.done(Outcome::Blocked(blocked))
     }
 
     pub(crate) fn done(&self, outcome: Outcome) -> Step {

@@ -104,10 +104,9 @@ impl Policy {
             return job.done(Outcome::Answered(robots.to_response()));
         }
 
-        // 3. No rule there may forbid it.
-        if let Some(blocked) = robots.forbids(&job.url) {
-            job.emit(None, || EventKind::Blocked(blocked.clone()));
-            return job.done(Outcome::Blocked(blocked));
+        // 3. No rule there may forbid it, and no line may refuse a purpose that it is fetched for.
+        if let Some(blocked) = robots.forbids(&job.url, self.purposes()) {
+            return job.block(blocked);
         }
 
         // 4. A retry waits for its own time, while other jobs use the host.
@@ -190,8 +189,17 @@ impl Policy {
                 let until = now + UNREACHABLE_FOR;
                 job.done(Outcome::Unreachable(Unreachable { cause, until, for_host: true }))
             }
-            // 12. A redirect is followed. Anything else ends the job.
-            (_, Ok(response)) => self.follow(job, host, now, response, reading.wait),
+            (_, Ok(mut response)) => {
+                // 12. A page that refuses a purpose itself is not handed over.
+                let in_body = std::mem::take(&mut response.reservations);
+                let in_head = host.reservations(&job.url).with_headers(&response.headers, self.product_token());
+                response.reservations = in_head.and(in_body);
+                match response.reservations.refusal(self.purposes()) {
+                    Some(blocked) if reading.class == Class::Good => job.block(blocked),
+                    // 13. A redirect is followed. Anything else ends the job.
+                    _ => self.follow(job, host, now, response, reading.wait),
+                }
+            }
             (_, Err(error)) => job.done(Outcome::Failed(error)),
         }
     }

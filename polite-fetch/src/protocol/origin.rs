@@ -7,10 +7,12 @@ use std::time::Duration;
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use host_throttle::Timestamp;
 use http::StatusCode;
-use robots_rfc9309::{MAX_AGE, MAX_SIZE, Rules};
+use robots_rfc9309::{MAX_AGE, MAX_SIZE, Robots, Rules};
 use url::{Position, Url};
 
-use crate::{Blocked, Error, Response, Unreachable};
+use crate::consent::Line;
+use crate::fetched::Place;
+use crate::{Blocked, Error, Purposes, Reservations, Response, Unreachable};
 
 /// Enough for the parser to see that a file is cut.
 pub(super) const ROBOTS_LIMIT: u64 = MAX_SIZE as u64 + 4;
@@ -73,14 +75,35 @@ pub(super) struct RobotsFile {
     /// The file, deflated: it is read again only for sitemaps, or after a rest in a store.
     pub(super) packed: Vec<u8>,
     pub(super) rules: Rules,
+    pub(super) preferences: Vec<Line>,
 }
 
 impl RobotsFile {
-    /// The rule that forbids `url`, if one does.
-    pub(super) fn forbids(&self, url: &Url) -> Option<Blocked> {
+    /// Compiles `body` for one crawler. It is still to be told where and when it came from.
+    pub(super) fn compile(body: &[u8], packed: Vec<u8>, product_token: &str) -> Self {
+        let robots = Robots::parse(body);
+        Self {
+            fetched_at: Timestamp::ZERO,
+            status: 0,
+            from_private: false,
+            packed,
+            rules: robots.for_agent(product_token),
+            preferences: Line::all(&robots, product_token),
+        }
+    }
+
+    /// The rule that forbids `url`, or the line that refuses one of `purposes` for it.
+    pub(super) fn forbids(&self, url: &Url, purposes: Purposes) -> Option<Blocked> {
         let verdict = self.rules.verdict(&url[Position::BeforePath..]);
-        let rule = verdict.rule().filter(|rule| !rule.is_allow())?;
-        Some(Blocked { line: rule.line(), text: rule.text().into_owned() })
+        match verdict.rule().filter(|rule| !rule.is_allow()) {
+            Some(rule) => Some(Blocked { line: rule.line(), text: rule.text().into_owned(), place: Place::Robots, reserved: Purposes::default() }),
+            None if purposes.is_empty() => None,
+            None => self.reservations(url).refusal(purposes),
+        }
+    }
+
+    pub(super) fn reservations(&self, url: &Url) -> Reservations {
+        Reservations::in_robots(&self.preferences, &url[Position::BeforePath..])
     }
 
     pub(super) fn to_response(&self) -> Response {

@@ -39,7 +39,7 @@ impl Policy {
             let (url, allow_private) = host.health.good_pages.last()?;
             let allowed = Url::parse(url).ok().filter(|url| {
                 match host.find(url).map(|origin| origin.standing(now)) {
-                    Some(Standing::Rules(robots)) => robots.forbids(url).is_none(),
+                    Some(Standing::Rules(robots)) => robots.forbids(url, self.purposes()).is_none(),
                     Some(Standing::Unreachable(_)) => false,
                     _ => self.check_url(url, *allow_private).is_ok(),
                 }

@@ -13,8 +13,9 @@ use url::Url;
 use super::host::Host;
 use super::job::Job;
 use super::step::Step;
+use crate::consent::Intention;
 use crate::request::check_address;
-use crate::{Error, ErrorKind, Event, Request, address};
+use crate::{Error, ErrorKind, Event, Purposes, Request, address};
 
 pub(crate) struct Settings {
     pub(crate) product_token: String,
@@ -42,7 +43,7 @@ pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
 /// Get one from a fetcher, or [build](crate::Builder::build_policy) it alone. Clones are cheap. In
 /// each call, `host` must be the one that [`Job::host`] names, unless the method says otherwise.
 #[derive(Clone)]
-pub struct Policy(pub(crate) Arc<Settings>);
+pub struct Policy(pub(crate) Arc<Settings>, pub(crate) Intention);
 
 impl Policy {
     /// When all of a host's waits will have passed.
@@ -65,6 +66,18 @@ impl Policy {
     pub fn user_agent(&self) -> &str {
         let value = self.0.headers.get(header::USER_AGENT);
         value.and_then(|value| str::from_utf8(value.as_bytes()).ok()).unwrap_or_default()
+    }
+
+    /// The [purposes](crate::Builder::purpose) that were stated.
+    pub fn purposes(&self) -> Purposes {
+        self.1.purposes
+    }
+
+    /// The same policy with further purposes, for a driver that remembers some.
+    #[must_use]
+    pub fn with_purposes(mut self, more: Purposes) -> Self {
+        self.1.purposes = self.1.purposes | more;
+        self
     }
 
     /// The configured delay.
@@ -175,6 +188,7 @@ impl Policy {
             follows: job.follows,
             max_body: job.max_body.unwrap_or(self.0.max_body),
             keep_raw: job.keep_raw,
+ intention: self.1,
             body_filter: job.body_filter,
             new_connection: job.awaits_repeat() || job.is_probe(),
             output: job.output.clone(),

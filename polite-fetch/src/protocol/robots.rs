@@ -5,7 +5,7 @@ use std::sync::Arc;
 use host_throttle::Timestamp;
 use http::{HeaderName, Method, header};
 use retry_policy::{Decision, Reason};
-use robots_rfc9309::{Access, MAX_REDIRECTS, Robots};
+use robots_rfc9309::{Access, MAX_REDIRECTS};
 
 use super::answer::{Class, Reading, cause};
 use super::host::Host;
@@ -14,6 +14,7 @@ use super::origin::{Hop, Progress, ROBOTS_LIMIT, RobotsFile};
 use super::policy::Policy;
 use super::step::Step;
 use super::waiting::still_holds;
+use crate::consent::Intention;
 use crate::request::Output;
 use crate::{Error, ErrorKind, EventKind, Outcome, Request, Response, WaitReason, address};
 
@@ -94,6 +95,7 @@ impl Policy {
             follows: true,
             max_body: ROBOTS_LIMIT,
             body_filter: None,
+ intention: Intention::default(),
             output: Output::Memory,
             ..request
         }
@@ -196,8 +198,7 @@ impl Policy {
             fetched_at: now,
             status: response.status.as_u16(),
             from_private: response.may_lead_to_private(),
-            packed: RobotsFile::pack(body),
-            rules: Robots::parse(body).for_agent(self.product_token()),
+            ..RobotsFile::compile(body, RobotsFile::pack(body), self.product_token())
         }
     }
 

@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use host_throttle::{HostState, Latency, Streak, Timestamp};
-use robots_rfc9309::Robots;
 use serde::{Deserialize, Serialize};
 
 use super::health::Health;
@@ -220,14 +219,8 @@ impl Policy {
         {
             return Some(Arc::clone(file));
         }
-        let rules = Robots::parse(&RobotsFile::unpack(packed)?).for_agent(self.product_token());
-        Some(Arc::new(RobotsFile {
-            fetched_at,
-            status,
-            from_private,
-            packed: packed.into(),
-            rules,
-        }))
+        let file = RobotsFile::compile(&RobotsFile::unpack(packed)?, packed.into(), self.product_token());
+        Some(Arc::new(RobotsFile { fetched_at, status, from_private, ..file }))
     }
 }
 

@@ -19,6 +19,11 @@ impl Preference {
         self.path.as_deref()
     }
 
+    /// How specific its pattern is: the length in normal form, as for a rule. 0 for the whole site.
+    pub fn specificity(&self) -> usize {
+        self.path().map_or(0, |pattern| normal::pattern(pattern.as_bytes()).len())
+    }
+
     /// Whether it concerns this path or URL.
     pub fn applies_to(&self, path: &str) -> bool {
         self.path().is_none_or(|pattern| Pattern::applies(pattern, &normal::path(path)))
@@ -34,7 +39,8 @@ impl Preference {
         self.uses.iter().map(|(name, allowed)| (name.as_str(), *allowed))
     }
 
-    pub(crate) fn parse(value: &[u8]) -> Option<Self> {
+    /// Reads the value of a record, or of a `Content-Usage` header. `None` if it names no use.
+    pub fn parse(value: &[u8]) -> Option<Self> {
         let text = str::from_utf8(value).ok()?;
         let (path, list) = match text.split_once([' ', '\t']) {
             Some((path, list)) if Pattern::can_match(value) => (Some(path), list),

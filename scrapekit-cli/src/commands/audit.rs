@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use polite_crawl::HostAudit;
+use polite_fetch::Purposes;
 use serde_json::{Value, json};
 
 use super::place::Folders;
@@ -49,8 +50,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         "blocked",
         "violations",
     ];
-    table::print(&mut out, &columns, &audit.hosts.iter().map(record).collect::<Vec<Value>>())?;
+    table::print(&mut out, &columns, &audit.hosts.iter().map(|host| record(host, audit.purposes)).collect::<Vec<_>>())?;
     if out.is_terminal() {
+        report::purposes(&audit).iter().try_for_each(|line| out.line(line))?;
         for host in &audit.hosts {
             if let Some(extras) = report::extras(host) {
                 out.line(format_args!("{}: {extras}", host.host))?;
@@ -68,7 +70,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     Ok(success_if(audit.hosts.iter().all(|host| host.violations == 0)))
 }
 
-fn record(host: &HostAudit) -> Value {
+fn record(host: &HostAudit, purposes: Purposes) -> Value {
     let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
     json!({
         "host": host.host,
@@ -80,6 +82,8 @@ fn record(host: &HostAudit) -> Value {
         "pauses_kept": host.pauses_kept,
         "blocked": host.blocked.values().sum::<u64>(),
         "blocked_by": host.blocked.iter().map(|(rule, urls)| json!({"rule": rule, "urls": urls})).collect::<Value>(),
+        "purposes": purposes,
+        "excluded": host.excluded,
         "probes": host.probes,
         "waits": host.waits,
         "violations": host.violations,

@@ -316,7 +316,7 @@ fn record<'a>(
         bytes: fetched.response().map_or(0, Response::size),
         blocked_by_robots: match fetched.outcome() {
             Outcome::Unreachable(why) => !why.is_for_host(),
-            other => matches!(other, Outcome::Blocked(_)),
+            other => matches!(other, Outcome::Blocked(rule) if rule.is_by_robots()),
         },
         error: error(fetched.outcome()),
         outcome,

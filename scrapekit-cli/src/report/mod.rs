@@ -37,6 +37,7 @@ pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
         0 => r#"<p class="good">No violations: every delay and every pause was kept.</p>"#.into(),
         violations => format!(r#"<p class="bad">Violations: {}.</p>"#, count(violations)),
     };
+    let purposes = purposes(audit).map(|text| format!("<p>{}</p>", Text(&text))).unwrap_or_default();
     let status = |(status, requests): (&Option<u16>, &u64)| {
         (status.map_or("no answer".into(), |s| s.to_string()), *requests)
     };
@@ -47,7 +48,7 @@ pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Crawl audit</title><style>{}</style></head><body><main>
-<h1>Crawl audit</h1>{verdict}<p class="soft">Judged from the recorded times of the requests, not from the settings.</p>
+<h1>Crawl audit</h1>{verdict}{purposes}<p class="soft">Judged from the recorded times of the requests, not from the settings.</p>
 <div class="totals">{totals}</div>
 <h2>Requests over time</h2>{}
 <h2>Status codes</h2>{}
@@ -65,6 +66,15 @@ pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
         broken(reader)?,
         errors(reader)?,
     ))
+}
+
+/// The stated purposes, each with how many URLs it excluded.
+pub(crate) fn purposes(audit: &Audit) -> Option<String> {
+    let each = audit.purposes.iter().map(|purpose| {
+        let urls = audit.hosts.iter().filter_map(|host| host.excluded.get(&purpose)).sum::<u64>();
+        format!("{purpose} (URLs excluded: {})", count(urls))
+    });
+    (!audit.purposes.is_empty()).then(|| format!("Stated purposes: {}.", each.collect::<Vec<_>>().join(", ")))
 }
 
 fn timeline(seconds: &BTreeMap<u64, u64>) -> String {

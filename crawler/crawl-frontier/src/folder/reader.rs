@@ -137,6 +137,12 @@ impl FolderReader {
         })
     }
 
+    /// The [bytes](crate::Lease::state) of a host, if the folder was its frontier.
+    pub fn host_state(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT state FROM host_states JOIN hosts ON hosts.id = host WHERE name = ?";
+        self.database.value(sql, [name])
+    }
+
     /// Every logged request, with its host, in constant memory.
     pub fn requests(&self) -> impl Iterator<Item = Result<(String, LoggedRequest)>> {
         let sql = "SELECT requests.rowid, name, requests.* FROM requests JOIN hosts ON id = host

@@ -13,5 +13,5 @@ pub(crate) use files::{Archive, FILE_SIZE};
 pub(crate) use location::Location;
 #[cfg(feature = "wacz")]
 pub(crate) use members::{Answer, committed_size, copy_records};
-pub(crate) use reading::{Capture, Scan, read_body};
-pub(crate) use record::{Records, records};
+pub(crate) use reading::{Capture, Scan, read_body, read_user_agent};
+pub(crate) use record::{Records, evidence, records};

@@ -10,6 +10,7 @@ use polite_fetch::http::{HeaderMap, HeaderName, HeaderValue, header};
 use uuid::Uuid;
 
 use super::location::{Location, name, path};
+use super::record::EVIDENCE;
 use crate::error::{Error, Result, damaged};
 
 /// No head that we write is so long. It bounds what a damaged file can cost.
@@ -50,6 +51,20 @@ impl Head {
         value.ok_or_else(|| invalid(name))
     }
 
+    fn headers(&self) -> HeaderMap {
+        let mut headers = HeaderMap::new();
+        for line in self.0.split(|byte| *byte == b'\n').skip(1) {
+            let mut parts = line.splitn(2, |byte| *byte == b':');
+            if let Some(Ok(name)) = parts.next().map(HeaderName::from_bytes)
+                && let Some(Ok(value)) = parts.next().map(|value| HeaderValue::from_bytes(value.trim_ascii()))
+            {
+                // Only a damaged record has more than a map can hold.
+                let _ = headers.try_append(name, value);
+            }
+        }
+        headers
+    }
+
     pub(super) fn status(&self) -> io::Result<u16> {
         let word = self.0.split(|byte| *byte == b' ').nth(1);
         word.and_then(|word| str::from_utf8(word).ok()?.parse().ok())
@@ -69,21 +84,22 @@ pub(super) fn read_id(dir: &Path, location: Location) -> Option<Uuid> {
     head.field("WARC-Record-ID").ok()?.trim_matches(['<', '>']).parse().ok()
 }
 
-/// Writes the decoded body of the response record at `location`. Returns the headers that say how
-/// to take it: its type, its coding and the target of its redirect.
+/// The `User-Agent` of the request whose record follows the answer's at `location`.
+pub(crate) fn read_user_agent(dir: &Path, location: Location) -> io::Result<String> {
+    let mut file = BufReader::new(File::open(path(dir, location.file))?);
+    file.seek(SeekFrom::Start(location.offset))?;
+    io::copy(&mut GzDecoder::new(&mut file), &mut io::sink())?;
+    let mut request = BufReader::new(GzDecoder::new(file));
+    Head::read(&mut request)?;
+    Ok(Head::read(&mut request)?.field("user-agent")?.into())
+}
+
+/// Writes the decoded body of the response record at `location`. Returns its headers.
 pub(crate) fn read_body(dir: &Path, location: Location, output: impl Write) -> Result<HeaderMap> {
-    const KEPT: [HeaderName; 3] =
-        [header::CONTENT_ENCODING, header::CONTENT_TYPE, header::LOCATION];
     let read = || -> io::Result<(HeaderMap, Vec<u8>)> {
         let mut record = open_record(dir, location)?;
         Head::read(&mut record)?;
-        let head = Head::read(&mut record)?;
-        let mut headers = HeaderMap::new();
-        for name in KEPT {
-            for value in head.values(name.as_str()).flat_map(HeaderValue::from_bytes) {
-                headers.append(&name, value);
-            }
-        }
+        let mut headers = Head::read(&mut record)?.headers();
         let mut body = Vec::new();
         record.read_to_end(&mut body)?;
         body.truncate(body.len().saturating_sub(b"\r\n\r\n".len()));
@@ -160,7 +176,7 @@ fn read_capture(
 ) -> io::Result<Option<Capture>> {
     let head = Head::read(record)?;
     let kind = head.field("WARC-Type")?;
-    if !matches!(kind, "response" | "revisit") {
+    if !matches!(kind, "response" | "revisit") || head.field(EVIDENCE).is_ok() {
         return Ok(None);
     }
     let url = head.field("WARC-Target-URI")?;

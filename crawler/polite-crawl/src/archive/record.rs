@@ -14,6 +14,11 @@ use crate::page::Details;
 const REVISIT: &str = "http://netpreserve.org/warc/1.1/revisit";
 const RESPONSE: &str = "application/http;msgtype=response";
 
+/// The field that marks a record as no page.
+pub(super) const EVIDENCE: &str = "Scrapekit-Evidence";
+/// A robots.txt is read a few bytes beyond this.
+const ROBOTS_SIZE: u64 = 500 << 10;
+
 /// The records of one exchange, ready to be appended. The answer's comes first.
 #[derive(Debug)]
 pub(crate) struct Records {
@@ -197,6 +202,25 @@ pub(crate) fn records(
     record.finish(RESPONSE, &head, body, &mut bytes);
     write_request(request, id, time, &mut bytes);
     Records { bytes, holds_body: true, unfinished: None }
+}
+
+/// The records of a request for robots.txt, or for a hop on the way there. They are marked, since a
+/// page may have the same URL. A hop is no `response`, or a replay would serve it for that page.
+pub(crate) fn evidence(request: &Request, response: &Response, time: Timestamp) -> Vec<u8> {
+    let kind = if request.url().path() == "/robots.txt" { "response" } else { "metadata" };
+    let body = response.raw_body().unwrap_or(response.body());
+    let mut record = answer_record(kind, request, response, time).field(EVIDENCE, "robots.txt");
+    let stated = response.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    // Only a 2xx is read, and only up to the limit of RFC 9309.
+    if stated.map_or(!response.status().is_success() || response.size() > ROBOTS_SIZE, |stated: usize| stated != body.len()) {
+        record = record.field("WARC-Truncated", "length");
+    }
+    let record = record.digest("WARC-Payload-Digest", &Sha1::digest(body));
+    let id = record.id;
+    let mut bytes = Vec::new();
+    record.finish(RESPONSE, &response_head(request, response), body, &mut bytes);
+    write_request(request, id, time, &mut bytes);
+    bytes
 }
 
 /// Points a revisit record to the response record of `first`, and adds its request.

@@ -20,6 +20,8 @@ pub(crate) struct Draft {
 pub(crate) enum Call {
     /// Adds a request to the named host's log.
     Log(String, LoggedRequest),
+    /// Adds records that belong to no page to the archive.
+    Archive(Vec<u8>, Timestamp),
     /// Pauses the named host.
     Pause(String, Timestamp),
     /// Records why the named host's URLs stay queued.

@@ -88,6 +88,8 @@ pub(crate) enum Message {
     Postponed(Box<Postponed>),
     /// A request for the log. It names its host only if that is not the session's.
     Sent(Option<String>, LoggedRequest),
+    /// The records of a request for robots.txt, for the archive.
+    Evidence(Vec<u8>, Timestamp),
     /// The host's bytes, which hold a wish that must not be forgotten.
     State(Vec<u8>),
     /// The named host asks to be left alone until then.
@@ -121,6 +123,7 @@ impl Message {
                 | Self::Redirected(..)
                 | Self::Postponed(_)
                 | Self::Sent(..)
+ | Self::Evidence(..)
                 | Self::Explain(_)
         )
     }

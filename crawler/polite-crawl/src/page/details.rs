@@ -1,5 +1,6 @@
 //! What the folder keeps of an answer.
 
+use polite_fetch::Purposes;
 use polite_fetch::protocol::is_transient;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -56,26 +57,44 @@ pub(crate) struct Details {
     /// What a link check keeps in place of the body. The fourth part.
     #[serde(skip)]
     pub(crate) outline: Option<Box<Outline>>,
+    /// The fifth part.
+    #[serde(skip)]
+    pub(crate) reserved: Reserved,
+}
+
+/// The purposes that the site refused for a URL.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Reserved {
+    /// When it was last asked for: by robots.txt, and by the headers of that answer. `None` in a
+    /// record of the first release.
+    pub(crate) latest: Option<Purposes>,
+    /// By the headers and the meta tags of the answer that gave the body. `None` likewise.
+    pub(crate) in_copy: Option<Purposes>,
+    /// The stated purposes for which it was blocked, if it was.
+    pub(crate) blocked_for: Purposes,
 }
 
 impl Details {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         // Writing to memory cannot fail.
-        let parts = (self, self.record_id.map(Uuid::into_bytes), &self.error, &self.outline);
+        let parts = (self, self.record_id.map(Uuid::into_bytes), &self.error, &self.outline, self.reserved);
         postcard::to_extend(&parts, Vec::with_capacity(160)).unwrap_or_default()
     }
 
     /// `None` if the URL never had an answer.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Option<Self>> {
-        if bytes.is_empty() {
-            return Ok(None);
-        }
+        Ok(Some(Self::or_blank(bytes)?).filter(|details| details.status != 0))
+    }
+
+    /// A URL that was blocked before its first answer has a record too, for what was reserved.
+    pub(crate) fn or_blank(bytes: &[u8]) -> Result<Self> {
         let mut parts = Parts(bytes);
         let mut details: Self = parts.next()?;
         details.record_id = parts.next::<Option<[u8; 16]>>()?.map(Uuid::from_bytes);
         details.error = parts.next()?;
         details.outline = parts.next()?;
-        Ok(Some(details))
+        details.reserved = parts.next()?;
+        Ok(details)
     }
 
     pub(crate) fn is_same_answer(&self, other: &Self) -> bool {

@@ -8,7 +8,7 @@ mod packed;
 mod processor;
 
 pub use details::Change;
-pub(crate) use details::Details;
+pub(crate) use details::{Details, Reserved};
 pub(crate) use hooks::{Hook, NOFOLLOW, normalised};
 pub use hooks::{Page, Sink};
 pub(crate) use outline::{

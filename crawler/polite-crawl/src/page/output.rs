@@ -5,7 +5,7 @@ use std::fmt::Display;
 use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Error, ErrorKind, Timestamp, Url};
+use polite_fetch::{Blocked, Error, ErrorKind, Purposes, Timestamp, Url};
 
 use super::details::{Change, Details};
 use super::hooks::{Page, normalised};
@@ -52,6 +52,18 @@ impl Output {
             page: None,
             is_abandoned: false,
         }
+    }
+
+    /// A URL that a rule forbids, or for which the site refuses one of the `stated` purposes.
+    pub(crate) fn blocked(queued: Queued, rule: &Blocked, stated: Purposes, now: Timestamp) -> Self {
+        let mut output = Self::unanswered(queued, Outcome::Blocked, rule.to_string(), now);
+        if !rule.reserved().is_empty() || !output.visit.details.is_empty() {
+            let mut details = Details::or_blank(&output.visit.details).unwrap_or_default();
+            details.reserved.latest = Some(rule.reserved());
+            details.reserved.blocked_for = rule.reserved() & stated;
+            output.visit.details = details.to_bytes();
+        }
+        output
     }
 
     /// A URL whose request failed. Audio or video that is too large is nothing wrong with the site.

@@ -6,7 +6,7 @@ use crawl_frontier::{Outcome, Queued, Visit};
 use page_links::{Directives, Document, Extractor, Sitemap, SitemapFormat};
 use polite_fetch::http::{HeaderValue, StatusCode, header};
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Request, Response, Timestamp, Url};
+use polite_fetch::{Blocked, Purposes, Request, Reservations, Response, Timestamp, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::details::Details;
@@ -44,6 +44,7 @@ pub(crate) struct Processor {
     archive: bool,
     sitemaps: bool,
     pass: Pass,
+    purposes: Purposes,
     has_sink: bool,
 }
 
@@ -56,6 +57,7 @@ impl Processor {
             archive: plan.archives(),
             sitemaps: plan.reads_sitemaps(),
             pass: plan.pass,
+ purposes: plan.purposes(),
             has_sink,
         }
     }
@@ -101,7 +103,8 @@ impl Processor {
         match catch_unwind(AssertUnwindSafe(|| {
             self.read(&mut visit, &request, response, found, at)
         })) {
-            Ok((details, records, page)) => {
+            Ok(Err(refusal)) => Output::blocked(visit.queued, &refusal, self.purposes, at),
+ Ok(Ok((details, records, page))) => {
                 if records.is_none() {
                     visit.details = details.to_bytes();
                 }
@@ -129,7 +132,7 @@ impl Processor {
         response: Response,
         found: Option<page_links::Page>,
         now: Timestamp,
-    ) -> (Details, Option<Records>, Option<Page>) {
+    ) -> Result<(Details, Option<Records>, Option<Page>), Blocked> {
         let previous = Details::from_bytes(&visit.queued.previous).ok().flatten();
         let url = request.url().clone();
         let depth = visit.queued.depth;
@@ -145,12 +148,17 @@ impl Processor {
         let not_modified = page.response.status() == StatusCode::NOT_MODIFIED && previous.is_some();
         let mut details = match previous.clone().filter(|_| not_modified) {
             Some(previous) => previous,
-            None => self.describe(&mut page, visit, found),
+            None => self.describe(&mut page, visit, found)?,
         };
         // An earlier check may have crawled a page that this one only asks for.
         if let Some(outline) = details.outline.as_mut().filter(|_| self.pass == Pass::Targets) {
             outline.references = None;
         }
+        let reservations = page.response.reservations();
+        details.reserved.latest = Some(reservations.purposes());
+        details.reserved.blocked_for = Purposes::default();
+        // A redirect or an error that refuses a purpose has come without its body.
+        let is_whole = reservations.refusal(self.purposes).is_none();
         if let Some(previous) = previous {
             details.change = details.compare(&previous);
             // The same body again may need only a pointer to the first.
@@ -161,13 +169,13 @@ impl Processor {
             }
         }
         // A 304 that confirms a body which was never archived has nothing to point to.
-        let records = (self.archive && (!not_modified || details.location.is_some()))
+        let records = (self.archive && is_whole && (!not_modified || details.location.is_some()))
             .then(|| archive::records(request, &page.response, now, &mut details));
         visit.reason.clone_from(&details.error);
         visit.status = Some(details.status);
         visit.keeps_links = not_modified;
         if not_modified {
-            return (details, records, None);
+            return Ok((details, records, None));
         }
         if !self.hooks.is_empty() {
             self.hooks.iter().for_each(|hook| hook(&mut page));
@@ -175,11 +183,11 @@ impl Processor {
             page.links.sort_by_key(|link| link.unfollowed);
             distinct(&mut page.links);
         }
-        (details, records, Some(page))
+        Ok((details, records, Some(page)))
     }
 
     /// Finds the page's links, and notes in its details if something is wrong with it.
-    fn describe(&self, page: &mut Page, visit: &Visit, found: Option<page_links::Page>) -> Details {
+    fn describe(&self, page: &mut Page, visit: &Visit, found: Option<page_links::Page>) -> Result<Details, Blocked> {
         let from: Tag = visit.queued.tag.into();
         let response = &page.response;
         let mut details = Details {
@@ -255,10 +263,18 @@ impl Processor {
         details.nofollow = directives.nofollow();
         details.noindex = directives.noindex();
         details.noarchive = directives.noarchive();
+        let response = &page.response;
+        let all = response.reservations().clone().with_meta_tags(directives.reservations());
+        if let Some(refusal) = all.refusal(self.purposes).filter(|_| response.status().is_success()) {
+            return Err(refusal);
+        }
+        // Nearly every page reserves nothing, and then its headers need no second look.
+        let own = || Reservations::default().with_headers(response.headers(), &self.product_token).with_meta_tags(directives.reservations());
+        details.reserved.in_copy = Some(if all.purposes().is_empty() { all.purposes() } else { own().purposes() });
         if self.pass != Pass::Crawl {
             details.outline = Some(Box::new(self.outline(page, from)));
         }
-        details
+        Ok(details)
     }
 
     fn outline(&self, page: &Page, from: Tag) -> Outline {

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BinaryHeap};
 use std::time::{Duration, SystemTime};
 
 use crawl_frontier::{LoggedRequest, Outcome, host_of};
-use polite_fetch::Timestamp;
+use polite_fetch::{Purpose, Purposes, Timestamp};
 
-use super::reader::Reader;
+use super::reader::{Reader, plan};
 use crate::Result;
+use crate::page::Details;
 use crate::tag::RequestTag;
 
 /// Workers know their store's clock only this well.
@@ -26,6 +27,8 @@ pub struct Audit {
     pub statuses: BTreeMap<Option<u16>, u64>,
     /// How many requests started in each second since the Unix epoch.
     pub timeline: BTreeMap<u64, u64>,
+    /// The purposes that the last run stated, and those of earlier runs that still exclude a URL.
+    pub purposes: Purposes,
 }
 
 /// How one host was treated.
@@ -57,8 +60,10 @@ pub struct HostAudit {
     /// How often it was given more than its usual delay, by the name of the
     /// [reason](polite_fetch::WaitReason).
     pub waits: BTreeMap<String, u64>,
-    /// How many of its URLs each line of robots.txt blocked.
+    /// How many of its URLs each line of robots.txt blocked, or each header or meta tag.
     pub blocked: BTreeMap<String, u64>,
+    /// How many of those were blocked for each stated purpose.
+    pub excluded: BTreeMap<Purpose, u64>,
     /// How many requests came too early, during a pause, or beside too many others.
     pub violations: u64,
     /// The first twenty of those, in words.
@@ -170,6 +175,9 @@ impl Reader {
         }
         audit.hosts =
             requests.into_iter().map(|(host, requests)| HostAudit::of(host, requests)).collect();
+        for (_, folder) in &self.folders {
+            audit.purposes = audit.purposes | plan(folder)?.purposes();
+        }
         for entry in self.entries() {
             let (_, entry) = entry?;
             if entry.outcome == Outcome::Blocked
@@ -178,8 +186,12 @@ impl Reader {
                     .binary_search_by(|audit| audit.host.as_str().cmp(host_of(&entry.url)))
             {
                 let reason = entry.reason.unwrap_or_default();
-                let rule = reason.find("line ").map_or(reason.as_str(), |at| &reason[at..]);
-                *audit.hosts[place].blocked.entry(rule.into()).or_default() += 1;
+                let rule = reason.trim_start_matches("blocked by ").trim_start_matches("robots.txt, ");
+                let host = &mut audit.hosts[place];
+                *host.blocked.entry(rule.into()).or_default() += 1;
+                let purposes = Details::or_blank(&entry.details)?.reserved.blocked_for;
+                purposes.iter().for_each(|purpose| *host.excluded.entry(purpose).or_default() += 1);
+                audit.purposes = audit.purposes | purposes;
             }
         }
         Ok(audit)

@@ -55,7 +55,7 @@ impl Reader {
                 return Ok(None);
             }
             let details = Details::from_bytes(&entry.details)?;
-            let page = PageRecord::new(entry)?;
+            let page = self.record(place, entry)?;
             Ok(details.filter(|_| page.status.is_some()).map(|details| Body {
                 page,
                 digest: details.digest,

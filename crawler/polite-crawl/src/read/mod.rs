@@ -6,6 +6,7 @@ mod history;
 mod reader;
 mod reasons;
 mod records;
+mod reserved;
 mod seeds;
 mod shell;
 mod tally;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use crawl_frontier::{Entry, FolderReader, HostSummary, Outcome, host_of};
@@ -10,6 +11,7 @@ use polite_fetch::protocol::MAX_REDIRECTS;
 use polite_fetch::{Timestamp, Url};
 
 use super::records::{HostRecord, LinkRecord, PageRecord};
+use super::reserved::Earlier;
 use super::tally::Answers;
 use crate::page::{Details, normalised};
 use crate::plan::Plan;
@@ -24,6 +26,8 @@ use crate::{Counts, Error, Result, archive};
 #[derive(Debug)]
 pub struct Reader {
     pub(super) folders: Vec<(PathBuf, FolderReader)>,
+    /// One for each folder.
+    earlier: Vec<Mutex<Earlier>>,
 }
 
 /// The greater stands.
@@ -66,7 +70,7 @@ impl Reader {
                 folders.push((path, folder));
             }
         }
-        Ok(Self { folders })
+        Ok(Self { earlier: folders.iter().map(|_| Mutex::default()).collect(), folders })
     }
 
     /// The first folder's [memo](crate::CrawlBuilder::memo).
@@ -133,7 +137,7 @@ impl Reader {
         let Some((place, entry)) = self.find(&normalised(url.clone()).unwrap_or_default())? else {
             return Ok(None);
         };
-        let mut page = PageRecord::new(entry)?;
+        let mut page = self.record(place, entry)?;
         if page.outcome == Outcome::Queued {
             page.reason = self.hindrance(&self.folders[place].1, &page.url)?.or(page.reason);
         }
@@ -157,7 +161,8 @@ impl Reader {
     /// Every URL, once, in constant memory.
     pub fn pages(&self) -> impl Iterator<Item = Result<PageRecord>> {
         self.entries().map(|entry| {
-            let mut page = PageRecord::new(entry?.1)?;
+            let (place, entry) = entry?;
+ let mut page = self.record(place, entry)?;
             if page.outcome == Outcome::Queued {
                 page.reason = self.hosts_reason(&page.url)?.or(page.reason);
             }
@@ -222,6 +227,15 @@ impl Reader {
             }
             None => Ok(false),
         }
+    }
+
+    /// The record of an entry of the folder at `place`.
+    pub(super) fn record(&self, place: usize, entry: Entry) -> Result<PageRecord> {
+        let (dir, folder) = &self.folders[place];
+        let mut earlier = self.earlier[place].lock().unwrap_or_else(PoisonError::into_inner);
+        let unrecorded = earlier.reserved(dir, folder, &entry)?;
+        let page = PageRecord::new(entry)?;
+        Ok(PageRecord { reserved: page.reserved | unrecorded, ..page })
     }
 
     /// The entry that stands, and the place of its folder. Of equals, the first stands.
@@ -289,7 +303,7 @@ impl Reader {
     }
 }
 
-fn plan(folder: &FolderReader) -> Result<Plan> {
+pub(super) fn plan(folder: &FolderReader) -> Result<Plan> {
     let note = folder.note(notes::PLAN)?;
     Ok(note.and_then(|plan| serde_json::from_str(&plan).ok()).unwrap_or_default())
 }

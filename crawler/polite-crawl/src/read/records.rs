@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::time::SystemTime;
 
 use crawl_frontier::{Entry, Outcome};
+use polite_fetch::Purposes;
 use serde::{Serialize, Serializer};
 
 use super::tally::Answers;
-use crate::page::{Change, Details};
+use crate::page::{Change, Details, Reserved};
 use crate::{Counts, Result};
 
 fn text<S: Serializer>(
@@ -72,6 +73,8 @@ pub struct PageRecord {
     /// When it ended.
     #[serde(serialize_with = "date")]
     pub time: Option<SystemTime>,
+    /// The purposes that its site refused when it was asked for, whichever were stated.
+    pub reserved: Purposes,
 }
 
 impl PageRecord {
@@ -79,8 +82,10 @@ impl PageRecord {
         let fetched = entry.outcome == Outcome::Fetched;
         // Until a refresh has asked again, the answer before it stands.
         let stands = !matches!(entry.outcome, Outcome::Failed | Outcome::Blocked);
-        let known =
-            Details::from_bytes(&entry.details)?.filter(|_| stands && entry.status.is_some());
+        let details = Details::or_blank(&entry.details)?;
+        let Reserved { latest, in_copy, .. } = details.reserved;
+        let reserved = latest.into_iter().chain(in_copy.filter(|_| stands)).collect();
+        let known = Some(details).filter(|details| stands && entry.status.is_some() && details.status != 0);
         let (change, bytes) = known.as_ref().map(|details| (details.change, details.size)).unzip();
         let Details { content_type, title, redirect, nofollow, noindex, noarchive, .. } =
             known.unwrap_or_default();
@@ -103,6 +108,7 @@ impl PageRecord {
             nofollow,
             noindex,
             noarchive,
+            reserved,
             time: entry.at.filter(|_| entry.outcome != Outcome::Queued),
         })
     }

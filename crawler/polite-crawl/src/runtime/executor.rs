@@ -35,6 +35,7 @@ impl Executor {
         tick: Duration,
     ) -> Result<(Self, Settings)> {
         let Opened { mut store, plan, term, rules_changed, .. } = opened;
+        let policy = policy.with_purposes(plan.purposes());
         let patterns = Patterns::new(&plan)?;
         let mut admission =
             Admission::new(Rules::new(&plan, patterns.clone(), setup.filter), &plan);
@@ -98,6 +99,7 @@ impl Executor {
         let store = &mut *self.store;
         let reply = match call {
             Call::Log(host, request) => store.folder().log(&host, &request).map(|()| None)?,
+            Call::Archive(records, at) => store.archive(&records, at).map(|()| None)?,
             Call::Pause(host, until) => {
                 store.frontier().pause(&host, until.into()).map(|_| None)?
             }

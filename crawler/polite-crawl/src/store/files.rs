@@ -4,9 +4,10 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crawl_frontier::{Folder, Frontier, Visit};
+use polite_fetch::Timestamp;
 
 use super::notes;
-use crate::archive::Archive;
+use crate::archive::{Archive, Location};
 use crate::error::store;
 use crate::page::Output;
 use crate::{Error, Result, Sink};
@@ -25,7 +26,7 @@ impl Files {
                 details.record_id = details.location.and_then(|at| self.archive.record_id(at));
                 records.refer_to(details.record_id);
             }
-            let location = self.archive.append(&records.bytes, visit.at.into()).map_err(store)?;
+            let location = self.append(&records.bytes, visit.at.into())?;
             if records.holds_body {
                 details.location = Some(location);
             }
@@ -35,6 +36,10 @@ impl Files {
             guarded(|| sink.write(&page))?;
         }
         Ok(visit)
+    }
+
+    pub(super) fn append(&mut self, records: &[u8], at: Timestamp) -> Result<Location> {
+        self.archive.append(records, at).map_err(store)
     }
 
     /// The folder comes last, since it says how much of the rest counts.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::time::SystemTime;
 
 use crawl_frontier::{Entry, Folder, Frontier, Link, Renewal, Report, Visit};
+use polite_fetch::Timestamp;
 
 use crate::Result;
 use crate::page::Output;
@@ -25,6 +26,9 @@ pub(crate) trait Store {
 
     /// Archives a page and gives it to the sink. Returns the visit for its report.
     fn keep(&mut self, output: Output) -> Result<Visit>;
+
+    /// Adds records that belong to no page to the archive.
+    fn archive(&mut self, records: &[u8], at: Timestamp) -> Result<()>;
 
     /// Enters the reports in the folder.
     fn record(&mut self, reports: &[Report]) -> Result<()>;

@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use crawl_frontier::{Entry, Folder, Frontier, Link, Renewal, Report, Visit};
+use polite_fetch::Timestamp;
 
 use super::files::Files;
 use super::interface::{Objection, Store};
@@ -36,6 +37,10 @@ impl Store for Local {
 
     fn keep(&mut self, output: Output) -> Result<Visit> {
         self.files.write(output)
+    }
+
+    fn archive(&mut self, records: &[u8], at: Timestamp) -> Result<()> {
+        self.files.append(records, at).map(drop)
     }
 
     fn record(&mut self, reports: &[Report]) -> Result<()> {

@@ -47,6 +47,9 @@ pub(crate) fn open(
         Some(frontier) => fleet::plan(&mut **frontier, policy)?,
         None => None,
     };
+    // A worker may add to the purposes of its fleet, and takes none away.
+    let purposes = policy.purposes() | fleets_plan.as_ref().map(Plan::purposes).unwrap_or_default();
+    setup.plan.purposes = Some(purposes).filter(|purposes| !purposes.is_empty());
     let has_crawl = fleets_plan.is_some() || setup.frontier.is_none() && !is_vacant(&setup.dir);
     if !has_seeds && !has_crawl {
         return Err(nothing_to_crawl());

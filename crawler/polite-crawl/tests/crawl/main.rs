@@ -10,6 +10,7 @@ mod manners;
 mod mending;
 #[cfg(feature = "mirror")]
 mod mirror;
+mod purposes;
 mod reading;
 mod refresh;
 mod sloppy;

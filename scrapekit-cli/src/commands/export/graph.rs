@@ -26,6 +26,7 @@ const PAGE_COLUMNS: &[&str] = &[
     "noindex",
     "noarchive",
     "time",
+    "reserved",
 ];
 
 pub(super) fn pages(

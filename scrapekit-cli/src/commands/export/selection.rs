@@ -1,6 +1,7 @@
 //! Which pages an export takes.
 
 use polite_crawl::{Body, Patterns, Reader};
+use polite_fetch::{Purpose, Purposes};
 
 use crate::failure::Failure;
 use crate::output::say;
@@ -14,15 +15,20 @@ pub(super) struct Args {
     /// Leave out pages whose URL matches, or the links on such pages; repeatable
     #[arg(long, value_name = "REGEX")]
     exclude: Vec<String>,
+    /// For content, fields and files: leave out pages whose site refused this purpose (search, ai-input or ai-train); repeatable
+    #[arg(long, value_name = "PURPOSE", value_delimiter = ',')]
+    pub(super) purpose: Vec<Purpose>,
 }
 
 pub(super) struct Selection {
     patterns: Patterns,
+    purposes: Purposes,
 }
 
 impl Selection {
     pub(super) fn new(args: &Args) -> Result<Self, Failure> {
-        Ok(Self { patterns: Patterns::compile(&args.include, &args.exclude)? })
+        let patterns = Patterns::compile(&args.include, &args.exclude)?;
+ Ok(Self { patterns, purposes: args.purpose.iter().copied().collect() })
     }
 
     pub(super) fn has(&self, url: &str) -> bool {
@@ -36,23 +42,30 @@ impl Selection {
     ) -> Result<impl Iterator<Item = Result<Body, Failure>>, Failure> {
         require_archive(reader)?;
         let mut bodies = reader.bodies();
-        let mut missing = 0_u64;
+        let (mut missing, mut reserved) = (0, 0);
         let next = move || {
             for body in bodies.by_ref() {
                 match body {
                     Ok(body) if !self.has(&body.page().url) => {}
-                    Ok(body) if !body.is_archived() => missing += 1,
+                    Ok(body) if !(body.page().reserved & self.purposes).is_empty() => reserved += 1,
+ Ok(body) if !body.is_archived() => missing += 1,
                     other => return Some(other.map_err(Failure::from)),
                 }
             }
             if missing > 0 {
-                let pages = if missing == 1 { "page" } else { "pages" };
-                say(format_args!("note: left out {missing} {pages} fetched with --no-archive"));
+                say(format_args!("note: left out {} fetched with --no-archive", pages(missing)));
+            }
+            if !self.purposes.is_empty() {
+                say(format_args!("note: left out {} reserved against {}", pages(reserved), self.purposes));
             }
             None
         };
         Ok(std::iter::from_fn(next).fuse())
     }
+}
+
+fn pages(count: u64) -> String {
+    format!("{count} {}", if count == 1 { "page" } else { "pages" })
 }
 
 /// Fails if the crawl has 2xx pages, and the body of none.

@@ -35,6 +35,7 @@ impl Scheduler {
                 self.pace.note(&host, &request);
                 self.call(Call::Log(host, request));
             }
+            Message::Evidence(records, at) => self.call(Call::Archive(records, at)),
             Message::State(state) => {
                 held.draft().report.state = Some(state);
                 self.round.has_wish = true;

@@ -9,7 +9,7 @@ use polite_fetch::{Error, Fetched, Job, Request, Response, Timestamp, WaitReason
 use super::doubts::{self, Doubt};
 use super::events::RequestId;
 use super::state::{InFlight, Session};
-use crate::Outcome;
+use crate::{Outcome, archive};
 use crate::engine::fetch::Fetch;
 use crate::engine::message::{Explanation, Message};
 use crate::engine::time::Now;
@@ -67,6 +67,9 @@ impl Session {
     ) -> (Step, Finding) {
         let other_host = job.other_host().map(String::from);
         log.status = result.as_ref().ok().map(|response| response.status().as_u16());
+        if let Ok(response) = &result && request.is_for_robots() && self.settings.plan.archives() {
+            self.tell(Message::Evidence(archive::evidence(request, response, now.latest), now.latest));
+        }
         let policy = &self.settings.policy;
         let Settled { step, ended, pause, also_paused, finding, wait, .. } =
             policy.settle_between(job, &mut self.host, now.range(), result);
@@ -151,9 +154,8 @@ impl Session {
                 self.finish(Output::sitemaps(queued, job.url(), named, now.latest));
             }
             (Blocked(rule), _) => {
-                let queued = fetch.into_queued();
-                let reason = rule.to_string();
-                self.finish(Output::unanswered(queued, Outcome::Blocked, reason, now.latest));
+                let stated = self.settings.policy.purposes();
+                self.finish(Output::blocked(fetch.into_queued(), &rule, stated, now.latest));
             }
             (Failed(error), _) => {
                 self.finish(Output::failed(fetch.into_queued(), &error, now.latest))

@@ -1,0 +1,9 @@
+//! What pages are fetched for, and what sites reserve.
+
+mod purpose;
+mod reservations;
+mod vocabulary;
+
+pub use purpose::{Purpose, Purposes};
+pub use reservations::{MetaReader, Reservations};
+pub(crate) use reservations::{Intention, Line};

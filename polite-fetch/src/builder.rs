@@ -53,7 +53,7 @@ impl Builder {
             timeout: Duration::from_secs(30),
             max_body: 10 << 20,
             allow_private: true,
- intention: Intention::default(),
+            intention: Intention::default(),
             cache: 64 << 20,
             seed: None,
             observer: None,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use http::response::Parts;
-use http::{HeaderMap, HeaderName, StatusCode, Version, header};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Version, header};
 use url::Url;
 
 use crate::{ContentType, Error, ErrorKind, Peer, Reservations, address};
@@ -154,6 +154,16 @@ pub(crate) fn location(status: StatusCode, headers: &HeaderMap) -> Option<&[u8]>
 
 /// Whether a service in front of the site has answered with a test for browsers.
 pub(crate) fn is_challenge(headers: &HeaderMap) -> bool {
-    const MITIGATED: HeaderName = HeaderName::from_static("cf-mitigated");
-    headers.get(MITIGATED).is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"challenge"))
+    // Those of Cloudflare, Vercel and AWS WAF.
+    const NAMES: [HeaderName; 3] = [
+        HeaderName::from_static("cf-mitigated"),
+        HeaderName::from_static("x-vercel-mitigated"),
+        HeaderName::from_static("x-amzn-waf-action"),
+    ];
+    let is_test = |value: &HeaderValue| {
+        [&b"challenge"[..], b"captcha"]
+            .iter()
+            .any(|test| test.eq_ignore_ascii_case(value.as_bytes()))
+    };
+    headers.iter().any(|(name, value)| is_test(value) && NAMES.contains(name))
 }

@@ -35,7 +35,7 @@ impl Directives {
                     found.nofollow |= matches!(word, "nofollow" | "none");
                     found.noindex |= matches!(word, "noindex" | "none");
                     found.noarchive |= word == "noarchive";
- found.noai |= word == "noai";
+                    found.noai |= word == "noai";
                 }
                 is_value = name.is_some_and(takes_value);
                 if let Some(name) = name.filter(|_| !is_value) {
@@ -65,7 +65,8 @@ impl Directives {
     /// The tags by which it reserves its content, each as its name and its word: `noai` in a robots
     /// tag, and TDMRep's `tdm-reservation`.
     pub fn reservations(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let tags = [(self.noai, ("robots", "noai")), (self.tdm_reservation, ("tdm-reservation", "1"))];
+        let tags =
+            [(self.noai, ("robots", "noai")), (self.tdm_reservation, ("tdm-reservation", "1"))];
         tags.into_iter().filter_map(|(is_there, tag)| is_there.then_some(tag))
     }
 }
@@ -85,8 +86,8 @@ impl BitOr for Directives {
             nofollow: self.nofollow || other.nofollow,
             noindex: self.noindex || other.noindex,
             noarchive: self.noarchive || other.noarchive,
- noai: self.noai || other.noai,
- tdm_reservation: self.tdm_reservation || other.tdm_reservation,
+            noai: self.noai || other.noai,
+            tdm_reservation: self.tdm_reservation || other.tdm_reservation,
         }
     }
 }

@@ -297,7 +297,11 @@ fn is_related(link: &Tag<'_>) -> bool {
 
 /// The [reservations](Directives::reservations) in a page's meta tags, for the crawler with this
 /// product token. It fits polite-fetch's `Builder::meta_reader`.
-pub fn reservations(product_token: &str, content_type: Option<&str>, body: &[u8]) -> Vec<(&'static str, &'static str)> {
+pub fn reservations(
+    product_token: &str,
+    content_type: Option<&str>,
+    body: &[u8],
+) -> Vec<(&'static str, &'static str)> {
     // No link is kept, so any URL will do.
     let Ok(url) = Url::parse("http://localhost/") else { return Vec::new() };
     let page = Extractor::new(product_token).max_links(0).page(&url, content_type, body);

@@ -64,7 +64,7 @@ impl Plan {
             assets: self.assets.or(other.assets),
             archive: self.archive.or(other.archive),
             purposes: self.purposes.or(other.purposes),
- pass: self.pass,
+            pass: self.pass,
         }
     }
 
@@ -80,8 +80,8 @@ impl Plan {
     }
 
     pub(crate) fn purposes(&self) -> Purposes {
- self.purposes.unwrap_or_default()
- }
+        self.purposes.unwrap_or_default()
+    }
 
     pub(crate) fn reads_sitemaps(&self) -> bool {
         self.sitemaps == Some(true)
@@ -115,7 +115,7 @@ impl Plan {
             ("sitemaps", switch(self.reads_sitemaps())),
             ("assets", switch(self.assets == Some(true))),
             ("archive", switch(self.archives())),
- ("purpose", self.purposes.map_or("none".into(), |purposes| purposes.to_string())),
+            ("purpose", self.purposes.map_or("none".into(), |purposes| purposes.to_string())),
         ]
     }
 

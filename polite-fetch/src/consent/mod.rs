@@ -5,5 +5,5 @@ mod reservations;
 mod vocabulary;
 
 pub use purpose::{Purpose, Purposes};
-pub use reservations::{MetaReader, Reservations};
 pub(crate) use reservations::{Intention, Line};
+pub use reservations::{MetaReader, Reservations};

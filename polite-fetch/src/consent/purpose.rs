@@ -21,7 +21,8 @@ pub enum Purpose {
     AiTrain,
 }
 
-const ALL: [(Purpose, &str); 3] = [(Purpose::Search, "search"), (Purpose::AiInput, "ai-input"), (Purpose::AiTrain, "ai-train")];
+const ALL: [(Purpose, &str); 3] =
+    [(Purpose::Search, "search"), (Purpose::AiInput, "ai-input"), (Purpose::AiTrain, "ai-train")];
 
 impl fmt::Display for Purpose {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -34,7 +35,9 @@ impl FromStr for Purpose {
 
     fn from_str(text: &str) -> Result<Self, BuildError> {
         let known = ALL.iter().find(|(_, name)| *name == text).map(|(purpose, _)| *purpose);
-        known.ok_or_else(|| BuildError::new(format!("a purpose is search, ai-input or ai-train, not '{text}'")))
+        known.ok_or_else(|| {
+            BuildError::new(format!("a purpose is search, ai-input or ai-train, not '{text}'"))
+        })
     }
 }
 

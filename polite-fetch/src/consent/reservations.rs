@@ -33,7 +33,8 @@ impl Intention {
     }
 
     pub(crate) fn product_token(sent: &HeaderMap) -> &str {
-        let user_agent = sent.get(header::USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
+        let user_agent =
+            sent.get(header::USER_AGENT).and_then(|value| str::from_utf8(value.as_bytes()).ok());
         robots_rfc9309::product_token(user_agent.unwrap_or_default())
     }
 }
@@ -51,7 +52,9 @@ pub(crate) struct Line {
 
 impl Line {
     pub(crate) fn all(robots: &Robots<'_>, product_token: &str) -> Vec<Self> {
-        let kind = |found: &Record<'_>| RECORDS.iter().position(|name| name.eq_ignore_ascii_case(found.key()));
+        let kind = |found: &Record<'_>| {
+            RECORDS.iter().position(|name| name.eq_ignore_ascii_case(found.key()))
+        };
         let line = |found| {
             let record = kind(&found)?;
             let preference = Preference::parse(found.value().as_bytes())?;
@@ -81,14 +84,19 @@ impl Reservations {
     /// For each kind of record and each purpose, the longest pattern that speaks of it holds. Of
     /// equal ones, a refusal does.
     pub(crate) fn in_robots(lines: &[Line], path: &str) -> Self {
-        let mut applying: Vec<_> = lines.iter().filter(|line| line.preference.applies_to(path)).collect();
+        let mut applying: Vec<_> =
+            lines.iter().filter(|line| line.preference.applies_to(path)).collect();
         applying.sort_by_key(|line| (line.record, std::cmp::Reverse(line.specificity)));
         let mut found = Self::default();
         for of_record in applying.chunk_by(|a, b| a.record == b.record) {
             let mut settled = Purposes::default();
             for equals in of_record.chunk_by(|a, b| a.specificity == b.specificity) {
                 for Line { refusal, .. } in equals {
-                    let reserved = refusal.reserved.iter().filter(|purpose| !settled.contains(*purpose)).collect();
+                    let reserved = refusal
+                        .reserved
+                        .iter()
+                        .filter(|purpose| !settled.contains(*purpose))
+                        .collect();
                     found.add(reserved, || refusal.clone());
                 }
                 settled = equals.iter().map(|line| line.named).chain([settled]).collect();
@@ -100,8 +108,13 @@ impl Reservations {
     /// Adds what the headers of an answer say to the crawler with this product token.
     pub fn with_headers(mut self, headers: &HeaderMap, product_token: &str) -> Self {
         for name in headers.keys() {
-            let Some((written, field)) = HEADERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.as_str())) else { continue };
-            let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+            let Some((written, field)) =
+                HEADERS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.as_str()))
+            else {
+                continue;
+            };
+            let values =
+                headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
             let values: Vec<_> = values.collect();
             let text = values.join(", ");
             let reserved = match field {
@@ -109,7 +122,9 @@ impl Reservations {
                     let words = values.iter().flat_map(|value| words_for(value, product_token));
                     words.map(|word| vocabulary::reserved_by(field, word)).collect()
                 }
-                None => Preference::parse(text.as_bytes()).map(|found| vocabulary::read(&found).1).unwrap_or_default(),
+                None => Preference::parse(text.as_bytes())
+                    .map(|found| vocabulary::read(&found).1)
+                    .unwrap_or_default(),
             };
             self.add(reserved, || Blocked::by_answer(Place::Header, format!("{written}: {text}")));
         }
@@ -117,9 +132,14 @@ impl Reservations {
     }
 
     /// Adds what a page's meta tags say, each as a [`MetaReader`] gives it.
-    pub fn with_meta_tags<'a>(mut self, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+    pub fn with_meta_tags<'a>(
+        mut self,
+        tags: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
         for (name, word) in tags {
-            self.add(vocabulary::reserved_by(name, word), || Blocked::by_answer(Place::MetaTag, format!("{name}: {word}")));
+            self.add(vocabulary::reserved_by(name, word), || {
+                Blocked::by_answer(Place::MetaTag, format!("{name}: {word}"))
+            });
         }
         self
     }
@@ -152,14 +172,15 @@ impl Reservations {
 fn words_for<'a>(value: &'a str, product_token: &'a str) -> impl Iterator<Item = &'a str> {
     let mut is_for_us = true;
     let items = value.split([',', ';']).filter_map(move |item| {
-        let (name, words) = item.split_once(':').map_or(("", item), |(name, words)| (name.trim(), words));
+        let (name, words) =
+            item.split_once(':').map_or(("", item), |(name, words)| (name.trim(), words));
         // `max-snippet: 20` and a date name no crawler.
         let is_directive = name.is_empty() || name.starts_with("max-") || name.contains([' ', '_']);
         if !is_directive {
-            is_for_us = [product_token, "*", "robots"].iter().any(|ours| ours.eq_ignore_ascii_case(name));
+            is_for_us =
+                [product_token, "*", "robots"].iter().any(|ours| ours.eq_ignore_ascii_case(name));
         }
         is_for_us.then_some(words)
     });
     items.flat_map(str::split_whitespace)
 }
-

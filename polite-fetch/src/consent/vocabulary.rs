@@ -29,19 +29,27 @@ const ANY_USE: &[&str] = &["bots", "all", "tdm"];
 /// The records of robots.txt that state preferences.
 pub(super) const RECORDS: [&str; 2] = ["content-signal", "content-usage"];
 /// The headers, each with the field that it stands for, or none if it states preferences.
-pub(super) const HEADERS: [(&str, Option<&str>); 3] = [("Content-Usage", None), ("TDM-Reservation", Some("tdm-reservation")), ("X-Robots-Tag", Some("robots"))];
+pub(super) const HEADERS: [(&str, Option<&str>); 3] = [
+    ("Content-Usage", None),
+    ("TDM-Reservation", Some("tdm-reservation")),
+    ("X-Robots-Tag", Some("robots")),
+];
 
 /// The purposes that a preference speaks of, and those of them that it refuses.
 pub(super) fn read(preference: &Preference) -> (Purposes, Purposes) {
     let allows = |names: &[&str]| names.iter().filter_map(|name| preference.allows(name)).min();
-    let answers = TABLE.iter().filter_map(|words| Some((words.purpose, allows(words.uses).or_else(|| allows(ANY_USE))?)));
+    let answers = TABLE
+        .iter()
+        .filter_map(|words| Some((words.purpose, allows(words.uses).or_else(|| allows(ANY_USE))?)));
     let named = answers.clone().map(|(purpose, _)| purpose).collect();
     (named, answers.filter(|(_, is_allowed)| !is_allowed).map(|(purpose, _)| purpose).collect())
 }
 
 /// The purposes that one word in a field reserves.
 pub(super) fn reserved_by(field: &str, word: &str) -> Purposes {
-    let is_it = |(known, reserves): &(&str, &str)| known.eq_ignore_ascii_case(field) && reserves.eq_ignore_ascii_case(word);
+    let is_it = |(known, reserves): &(&str, &str)| {
+        known.eq_ignore_ascii_case(field) && reserves.eq_ignore_ascii_case(word)
+    };
     TABLE.iter().filter(|words| words.fields.iter().any(is_it)).map(|words| words.purpose).collect()
 }
 

@@ -36,10 +36,11 @@ pub(crate) async fn receive<I: Io>(
         return Ok(response);
     }
     let may_be_page = || response.content_type().is_none_or(|kind| kind.essence().contains("html"));
-    let read = match request.intention.needed_reader().filter(|_| status.is_success() && may_be_page()) {
-        Some(reader) => read_if_free::<I>(request, reader, &mut response, wire, writer).await,
-        None => read_body::<I>(request, &mut response, wire, writer).await,
-    };
+    let read =
+        match request.intention.needed_reader().filter(|_| status.is_success() && may_be_page()) {
+            Some(reader) => read_if_free::<I>(request, reader, &mut response, wire, writer).await,
+            None => read_body::<I>(request, &mut response, wire, writer).await,
+        };
     match read {
         Ok(()) => Ok(response),
         // A redirect says all in its head.
@@ -78,7 +79,9 @@ pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
 
 /// If the body is not wanted, how much of it to read all the same.
 fn passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> Option<u64> {
-    if request.body_filter.is_some_and(|filter| filter.refuses(status, headers)) || request.intention.is_refused_by(headers, &request.headers) {
+    if request.body_filter.is_some_and(|filter| filter.refuses(status, headers))
+        || request.intention.is_refused_by(headers, &request.headers)
+    {
         // Without a length it may be a stream that never ends.
         let is_short = stated_length(headers).is_some_and(|length| length < DRAIN);
         return Some(if is_short { DRAIN } else { 0 });
@@ -150,7 +153,7 @@ async fn read_body<I: Io>(
             return Err(too_large());
         }
         let is_other_than_body = decoder.is_some() || *output != Output::Memory;
- if request.keep_raw && is_other_than_body && raw_size <= max_encoded(limit) {
+        if request.keep_raw && is_other_than_body && raw_size <= max_encoded(limit) {
             raw.push(chunk.clone(), expected);
         }
         let mut input: &[u8] = &chunk;

@@ -7,10 +7,10 @@ use host_throttle::{HostState, Timestamp};
 use robots_rfc9309::{Robots, Rules};
 use url::Url;
 
-use crate::Reservations;
-use crate::consent::Line;
 use super::health::Health;
 use super::origin::{Origin, Progress, RobotsFile, Standing, UNREACHABLE_FOR};
+use crate::Reservations;
+use crate::consent::Line;
 
 /// A host keeps robots.txt for this many ports and schemes, and then drops the oldest.
 const MAX_ORIGINS: usize = 64;
@@ -179,7 +179,9 @@ impl Host {
         let rules =
             |rules: &Rules| rules.iter().map(|rule| 40 + rule.pattern().len()).sum::<usize>();
         let file = |file: &Arc<RobotsFile>| {
-            300 + file.packed.len() + rules(&file.rules) + file.preferences.iter().map(Line::weight).sum::<usize>()
+            300 + file.packed.len()
+                + rules(&file.rules)
+                + file.preferences.iter().map(Line::weight).sum::<usize>()
         };
         500 + self.files().map(file).sum::<usize>()
     }

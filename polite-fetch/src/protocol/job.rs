@@ -203,6 +203,7 @@ impl Job {
 
     /// Reads a body only if the answer is a 2xx, and `is_wanted` holds for its type. Any other
     /// answer comes without its body, so a large file is not downloaded to see that it is there.
+    /// A challenge is then an error, whatever its status.
     pub fn read_body_if(self, is_wanted: fn(Option<&ContentType>) -> bool) -> Self {
         Self { body_filter: Some(BodyFilter(is_wanted)), ..self }
     }

@@ -75,7 +75,8 @@ impl Policy {
         let result = self.take_cookies(job, result, now);
         let result = result.and_then(|mut response| {
             response.guarded = !job.may_reach_private();
-            screen(response, !matches!(job.phase, Phase::Page), job.role != Role::Plain)
+            let is_crawled = job.role != Role::Plain || job.body_filter.is_some();
+            screen(response, !matches!(job.phase, Phase::Page), is_crawled)
         });
         match job.take_phase() {
             Phase::Page => self.after_request(job, host, now, result),
@@ -192,7 +193,9 @@ impl Policy {
             (_, Ok(mut response)) => {
                 // 12. A page that refuses a purpose itself is not handed over.
                 let in_body = std::mem::take(&mut response.reservations);
-                let in_head = host.reservations(&job.url).with_headers(&response.headers, self.product_token());
+                let in_head = host
+                    .reservations(&job.url)
+                    .with_headers(&response.headers, self.product_token());
                 response.reservations = in_head.and(in_body);
                 match response.reservations.refusal(self.purposes()) {
                     Some(blocked) if reading.class == Class::Good => job.block(blocked),

@@ -96,7 +96,12 @@ impl RobotsFile {
     pub(super) fn forbids(&self, url: &Url, purposes: Purposes) -> Option<Blocked> {
         let verdict = self.rules.verdict(&url[Position::BeforePath..]);
         match verdict.rule().filter(|rule| !rule.is_allow()) {
-            Some(rule) => Some(Blocked { line: rule.line(), text: rule.text().into_owned(), place: Place::Robots, reserved: Purposes::default() }),
+            Some(rule) => Some(Blocked {
+                line: rule.line(),
+                text: rule.text().into_owned(),
+                place: Place::Robots,
+                reserved: Purposes::default(),
+            }),
             None if purposes.is_empty() => None,
             None => self.reservations(url).refusal(purposes),
         }

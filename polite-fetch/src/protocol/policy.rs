@@ -188,7 +188,7 @@ impl Policy {
             follows: job.follows,
             max_body: job.max_body.unwrap_or(self.0.max_body),
             keep_raw: job.keep_raw,
- intention: self.1,
+            intention: self.1,
             body_filter: job.body_filter,
             new_connection: job.awaits_repeat() || job.is_probe(),
             output: job.output.clone(),

@@ -95,7 +95,7 @@ impl Policy {
             follows: true,
             max_body: ROBOTS_LIMIT,
             body_filter: None,
- intention: Intention::default(),
+            intention: Intention::default(),
             output: Output::Memory,
             ..request
         }

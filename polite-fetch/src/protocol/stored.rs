@@ -219,7 +219,8 @@ impl Policy {
         {
             return Some(Arc::clone(file));
         }
-        let file = RobotsFile::compile(&RobotsFile::unpack(packed)?, packed.into(), self.product_token());
+        let file =
+            RobotsFile::compile(&RobotsFile::unpack(packed)?, packed.into(), self.product_token());
         Some(Arc::new(RobotsFile { fetched_at, status, from_private, ..file }))
     }
 }

@@ -2,6 +2,7 @@
 
 mod bodies;
 mod pacing;
+mod purposes;
 mod requests;
 mod retries;
 mod rig;
@@ -30,6 +31,8 @@ table! {
     pacing: the_largest_delay_holds pacing_is_by_host_name the_interval_starts_as_per_host_says
         hops_and_retries_are_paced retry_after_pauses_the_host backoff_doubles_and_halves
         a_long_wait_is_deferred robots_waits_for_a_pause;
+    purposes: the_longest_path_speaks_for_each_purpose a_refused_body_reaches_no_file
+        a_redirect_leads_to_nothing_reserved;
     retries: what_is_retried retries_double_to_the_cap jitter_is_bounded_and_seeded
         retry_after_in_every_form both_backoffs_can_be_tuned;
     requests: every_hop_is_checked redirects_end bad_urls_fail credentials_stay_with_their_origin

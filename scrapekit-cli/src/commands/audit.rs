@@ -50,7 +50,11 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         "blocked",
         "violations",
     ];
-    table::print(&mut out, &columns, &audit.hosts.iter().map(|host| record(host, audit.purposes)).collect::<Vec<_>>())?;
+    table::print(
+        &mut out,
+        &columns,
+        &audit.hosts.iter().map(|host| record(host, audit.purposes)).collect::<Vec<_>>(),
+    )?;
     if out.is_terminal() {
         report::purposes(&audit).iter().try_for_each(|line| out.line(line))?;
         for host in &audit.hosts {

@@ -37,7 +37,8 @@ pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
         0 => r#"<p class="good">No violations: every delay and every pause was kept.</p>"#.into(),
         violations => format!(r#"<p class="bad">Violations: {}.</p>"#, count(violations)),
     };
-    let purposes = purposes(audit).map(|text| format!("<p>{}</p>", Text(&text))).unwrap_or_default();
+    let purposes =
+        purposes(audit).map(|text| format!("<p>{}</p>", Text(&text))).unwrap_or_default();
     let status = |(status, requests): (&Option<u16>, &u64)| {
         (status.map_or("no answer".into(), |s| s.to_string()), *requests)
     };
@@ -74,7 +75,8 @@ pub(crate) fn purposes(audit: &Audit) -> Option<String> {
         let urls = audit.hosts.iter().filter_map(|host| host.excluded.get(&purpose)).sum::<u64>();
         format!("{purpose} (URLs excluded: {})", count(urls))
     });
-    (!audit.purposes.is_empty()).then(|| format!("Stated purposes: {}.", each.collect::<Vec<_>>().join(", ")))
+    (!audit.purposes.is_empty())
+        .then(|| format!("Stated purposes: {}.", each.collect::<Vec<_>>().join(", ")))
 }
 
 fn timeline(seconds: &BTreeMap<u64, u64>) -> String {

@@ -55,5 +55,9 @@ fn a_crawl_that_is_killed_goes_on_and_loses_nothing() {
     }
     let archive = std::fs::File::open(dir.path().join("c/archive/00001.warc.gz")).unwrap();
     let archive = std::io::read_to_string(flate2::read::MultiGzDecoder::new(archive)).unwrap();
-    assert_eq!(archive.matches("WARC-Type: response").count(), PAGES);
+    assert_eq!(
+        archive.matches("WARC-Type: response").count()
+            - archive.matches("Scrapekit-Evidence").count(),
+        PAGES
+    );
 }

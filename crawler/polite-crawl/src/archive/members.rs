@@ -87,7 +87,9 @@ fn read_member(packed: impl BufRead, wanted: impl Fn(&str) -> bool) -> io::Resul
     let head = Head::read(&mut record)?;
     let member = match (head.field("WARC-Type")?, head.field("WARC-Target-URI")) {
         (_, Ok(url)) if !wanted(url) => Member::Unwanted,
-        ("response" | "revisit", _) if head.field(EVIDENCE).is_err() => Member::Answer(read_answer(&head, &mut record)?),
+        ("response" | "revisit", _) if head.field(EVIDENCE).is_err() => {
+            Member::Answer(read_answer(&head, &mut record)?)
+        }
         _ => Member::Other,
     };
     io::copy(&mut record, &mut io::sink())?;

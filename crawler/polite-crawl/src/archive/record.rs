@@ -210,9 +210,15 @@ pub(crate) fn evidence(request: &Request, response: &Response, time: Timestamp) 
     let kind = if request.url().path() == "/robots.txt" { "response" } else { "metadata" };
     let body = response.raw_body().unwrap_or(response.body());
     let mut record = answer_record(kind, request, response, time).field(EVIDENCE, "robots.txt");
-    let stated = response.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    let stated = response
+        .headers()
+        .get(header::CONTENT_LENGTH)
+        .and_then(|length| length.to_str().ok()?.parse().ok());
     // Only a 2xx is read, and only up to the limit of RFC 9309.
-    if stated.map_or(!response.status().is_success() || response.size() > ROBOTS_SIZE, |stated: usize| stated != body.len()) {
+    if stated.map_or(
+        !response.status().is_success() || response.size() > ROBOTS_SIZE,
+        |stated: usize| stated != body.len(),
+    ) {
         record = record.field("WARC-Truncated", "length");
     }
     let record = record.digest("WARC-Payload-Digest", &Sha1::digest(body));

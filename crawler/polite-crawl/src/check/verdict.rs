@@ -11,8 +11,9 @@ use crate::page::{Anchors, Reference};
 /// The site, or our own settings, would not have us see it.
 const DECLINED: &[&str] =
     &["challenge", "refuses us", " asks ", "private address", "over the limit", "login"];
-/// The trouble is on our side, or may pass.
-const IN_DOUBT: &[&str] = &["the host is unreachable", "proxy", "temporary failure", "try again"];
+/// The trouble is on our side, or may pass. A browser fetches a certificate that was not sent.
+const IN_DOUBT: &[&str] =
+    &["the host is unreachable", "proxy", "temporary failure", "try again", "issuer is unknown"];
 /// It fails in the same way for any visitor.
 const FINAL: &[&str] =
     &["cannot resolve", "has no address", "refused", "tls failed", "certificate", "cannot be sent"];

@@ -105,8 +105,11 @@ fn conditional(job: Job, queued: &Queued, plan: &Plan) -> Job {
         let is_enough =
             |outline: &Outline| outline.is_enough_for(plan.pass, Tag::from(queued.tag).kind);
         // A 304 would not say again what the page itself reserves.
-        let is_free = plan.purposes.is_none_or(|stated| before.reserved.in_copy.is_some_and(|reserved| (reserved & stated).is_empty()));
-        is_free && before.status < 300
+        let is_free = plan.purposes.is_none_or(|stated| {
+            before.reserved.in_copy.is_some_and(|reserved| (reserved & stated).is_empty())
+        });
+        is_free
+            && before.status < 300
             && (before.location.is_some() || !plan.archives())
             && before.outline.as_deref().is_none_or(is_enough)
     };

@@ -123,7 +123,7 @@ impl Message {
                 | Self::Redirected(..)
                 | Self::Postponed(_)
                 | Self::Sent(..)
- | Self::Evidence(..)
+                | Self::Evidence(..)
                 | Self::Explain(_)
         )
     }

@@ -77,7 +77,8 @@ pub(crate) struct Reserved {
 impl Details {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         // Writing to memory cannot fail.
-        let parts = (self, self.record_id.map(Uuid::into_bytes), &self.error, &self.outline, self.reserved);
+        let parts =
+            (self, self.record_id.map(Uuid::into_bytes), &self.error, &self.outline, self.reserved);
         postcard::to_extend(&parts, Vec::with_capacity(160)).unwrap_or_default()
     }
 

@@ -55,7 +55,12 @@ impl Output {
     }
 
     /// A URL that a rule forbids, or for which the site refuses one of the `stated` purposes.
-    pub(crate) fn blocked(queued: Queued, rule: &Blocked, stated: Purposes, now: Timestamp) -> Self {
+    pub(crate) fn blocked(
+        queued: Queued,
+        rule: &Blocked,
+        stated: Purposes,
+        now: Timestamp,
+    ) -> Self {
         let mut output = Self::unanswered(queued, Outcome::Blocked, rule.to_string(), now);
         if !rule.reserved().is_empty() || !output.visit.details.is_empty() {
             let mut details = Details::or_blank(&output.visit.details).unwrap_or_default();

@@ -57,7 +57,7 @@ impl Processor {
             archive: plan.archives(),
             sitemaps: plan.reads_sitemaps(),
             pass: plan.pass,
- purposes: plan.purposes(),
+            purposes: plan.purposes(),
             has_sink,
         }
     }
@@ -104,7 +104,7 @@ impl Processor {
             self.read(&mut visit, &request, response, found, at)
         })) {
             Ok(Err(refusal)) => Output::blocked(visit.queued, &refusal, self.purposes, at),
- Ok(Ok((details, records, page))) => {
+            Ok(Ok((details, records, page))) => {
                 if records.is_none() {
                     visit.details = details.to_bytes();
                 }
@@ -187,7 +187,12 @@ impl Processor {
     }
 
     /// Finds the page's links, and notes in its details if something is wrong with it.
-    fn describe(&self, page: &mut Page, visit: &Visit, found: Option<page_links::Page>) -> Result<Details, Blocked> {
+    fn describe(
+        &self,
+        page: &mut Page,
+        visit: &Visit,
+        found: Option<page_links::Page>,
+    ) -> Result<Details, Blocked> {
         let from: Tag = visit.queued.tag.into();
         let response = &page.response;
         let mut details = Details {
@@ -265,12 +270,18 @@ impl Processor {
         details.noarchive = directives.noarchive();
         let response = &page.response;
         let all = response.reservations().clone().with_meta_tags(directives.reservations());
-        if let Some(refusal) = all.refusal(self.purposes).filter(|_| response.status().is_success()) {
+        if let Some(refusal) = all.refusal(self.purposes).filter(|_| response.status().is_success())
+        {
             return Err(refusal);
         }
         // Nearly every page reserves nothing, and then its headers need no second look.
-        let own = || Reservations::default().with_headers(response.headers(), &self.product_token).with_meta_tags(directives.reservations());
-        details.reserved.in_copy = Some(if all.purposes().is_empty() { all.purposes() } else { own().purposes() });
+        let own = || {
+            Reservations::default()
+                .with_headers(response.headers(), &self.product_token)
+                .with_meta_tags(directives.reservations())
+        };
+        details.reserved.in_copy =
+            Some(if all.purposes().is_empty() { all.purposes() } else { own().purposes() });
         if self.pass != Pass::Crawl {
             details.outline = Some(Box::new(self.outline(page, from)));
         }

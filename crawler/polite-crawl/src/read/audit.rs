@@ -186,7 +186,8 @@ impl Reader {
                     .binary_search_by(|audit| audit.host.as_str().cmp(host_of(&entry.url)))
             {
                 let reason = entry.reason.unwrap_or_default();
-                let rule = reason.trim_start_matches("blocked by ").trim_start_matches("robots.txt, ");
+                let rule =
+                    reason.trim_start_matches("blocked by ").trim_start_matches("robots.txt, ");
                 let host = &mut audit.hosts[place];
                 *host.blocked.entry(rule.into()).or_default() += 1;
                 let purposes = Details::or_blank(&entry.details)?.reserved.blocked_for;

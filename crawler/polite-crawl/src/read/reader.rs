@@ -162,7 +162,7 @@ impl Reader {
     pub fn pages(&self) -> impl Iterator<Item = Result<PageRecord>> {
         self.entries().map(|entry| {
             let (place, entry) = entry?;
- let mut page = self.record(place, entry)?;
+            let mut page = self.record(place, entry)?;
             if page.outcome == Outcome::Queued {
                 page.reason = self.hosts_reason(&page.url)?.or(page.reason);
             }

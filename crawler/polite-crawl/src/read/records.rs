@@ -85,7 +85,8 @@ impl PageRecord {
         let details = Details::or_blank(&entry.details)?;
         let Reserved { latest, in_copy, .. } = details.reserved;
         let reserved = latest.into_iter().chain(in_copy.filter(|_| stands)).collect();
-        let known = Some(details).filter(|details| stands && entry.status.is_some() && details.status != 0);
+        let known =
+            Some(details).filter(|details| stands && entry.status.is_some() && details.status != 0);
         let (change, bytes) = known.as_ref().map(|details| (details.change, details.size)).unzip();
         let Details { content_type, title, redirect, nofollow, noindex, noarchive, .. } =
             known.unwrap_or_default();

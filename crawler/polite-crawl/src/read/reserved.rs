@@ -29,10 +29,18 @@ pub(super) struct Earlier {
 
 impl Earlier {
     /// What the entry's own record lacks.
-    pub(super) fn reserved(&mut self, dir: &Path, folder: &FolderReader, entry: &Entry) -> Result<Purposes> {
+    pub(super) fn reserved(
+        &mut self,
+        dir: &Path,
+        folder: &FolderReader,
+        entry: &Entry,
+    ) -> Result<Purposes> {
         let has_answer = entry.status.is_some() && entry.outcome != Outcome::Blocked;
-        let details = Details::from_bytes(&entry.details)?.filter(|details| has_answer && details.reserved.in_copy.is_none());
-        let Some((details, url)) = details.and_then(|details| Some((details, Url::parse(&entry.url).ok()?))) else {
+        let details = Details::from_bytes(&entry.details)?
+            .filter(|details| has_answer && details.reserved.in_copy.is_none());
+        let Some((details, url)) =
+            details.and_then(|details| Some((details, Url::parse(&entry.url).ok()?)))
+        else {
             return Ok(Purposes::default());
         };
         let policy = match &self.policy {
@@ -45,7 +53,8 @@ impl Earlier {
         };
         let mut body = Vec::new();
         // A page whose record is lost is still listed. Whoever asks for its body gets the error.
-        if let Some(Ok(headers)) = details.location.map(|at| archive::read_body(dir, at, &mut body)) {
+        if let Some(Ok(headers)) = details.location.map(|at| archive::read_body(dir, at, &mut body))
+        {
             let token = policy.product_token();
             let tags = page_links::reservations(token, details.content_type.as_deref(), &body);
             found = found.with_headers(&headers, token).with_meta_tags(tags);
@@ -57,7 +66,9 @@ impl Earlier {
         if !self.hosts.contains_key(name) {
             let state = folder.host_state(name)?.filter(|state| !state.is_empty());
             let host = state.map(|state| policy.restore(&state)).transpose();
-            let host = host.map_err(|cause| damaged(format!("the record of {name}: {cause}")))?.unwrap_or_default();
+            let host = host
+                .map_err(|cause| damaged(format!("the record of {name}: {cause}")))?
+                .unwrap_or_default();
             if self.weight > MAX_WEIGHT {
                 self.hosts.clear();
                 self.weight = 0;
@@ -72,7 +83,9 @@ impl Earlier {
 /// The user agent selects the group of robots.txt. Without an archive, only the command's memo may
 /// have it.
 fn policy(dir: &Path, folder: &FolderReader, page: Option<Location>) -> Result<Policy> {
-    let memo = folder.note(notes::MEMO)?.and_then(|memo| serde_json::from_str::<serde_json::Value>(&memo).ok());
+    let memo = folder
+        .note(notes::MEMO)?
+        .and_then(|memo| serde_json::from_str::<serde_json::Value>(&memo).ok());
     let in_memo = memo.and_then(|memo| Some(memo["user_agent"].as_str()?.to_owned()));
     let sent = page.and_then(|location| archive::read_user_agent(dir, location).ok());
     let user_agent = sent.or(in_memo).unwrap_or_else(|| "scrapekit".into());

@@ -66,7 +66,7 @@ async fn only_a_sure_failure_is_broken() {
     )]);
     world.on("http://b.test/robots.txt", Reply::ok("User-agent: *\nDisallow: /"));
     world.on("http://c.test/", Reply::status(429).header("retry-after", "9999"));
-    world.on("http://d.test/", Reply::status(200).header("cf-mitigated", "challenge"));
+    world.on("http://d.test/", Reply::status(405).header("x-amzn-waf-action", "captcha"));
     world.on("http://e.test/", Reply::error(ErrorKind::Timeout));
     world.on("http://f.test/robots.txt", Reply::status(503));
     assert_eq!(

@@ -5,13 +5,28 @@ use polite_crawl::polite_fetch::Purpose::{self, AiInput, AiTrain, Search};
 use super::*;
 
 fn publisher() -> World {
-    let world = World::new(&[("/", "/news/a /news/open /header /tdm /meta /tag /others"), ("/news/a", ""), ("/news/open", "")]);
+    let world = World::new(&[
+        ("/", "/news/a /news/open /header /tdm /meta /tag /others"),
+        ("/news/a", ""),
+        ("/news/open", ""),
+    ]);
     world.on("/robots.txt", Reply::ok("User-agent: *\nContent-Usage: /news/ train-ai=n, search=n\nContent-Usage: /news/open train-ai=y\n"));
-    world.on("/header", html("secret").header("content-usage", "search=y").header("content-usage", "ai-use=n, train-ai=n"));
+    world.on(
+        "/header",
+        html("secret")
+            .header("content-usage", "search=y")
+            .header("content-usage", "ai-use=n, train-ai=n"),
+    );
     world.on("/tdm", html("secret").header("tdm-reservation", "1"));
-    world.on("/meta", html("<meta name=TDM-Reservation content=1>secret<a href=/behind>").header("etag", "\"1\""));
+    world.on(
+        "/meta",
+        html("<meta name=TDM-Reservation content=1>secret<a href=/behind>").header("etag", "\"1\""),
+    );
     world.on("/tag", html("secret").header("x-robots-tag", "noindex, testbot: noai"));
-    world.on("/others", html("<meta name=otherbot content=noai>").header("x-robots-tag", "otherbot: noindex, noai"));
+    world.on(
+        "/others",
+        html("<meta name=otherbot content=noai>").header("x-robots-tag", "otherbot: noindex, noai"),
+    );
     world
 }
 
@@ -20,8 +35,17 @@ fn stating(world: &World, purpose: Purpose) -> CrawlBuilder {
 }
 
 fn reserved(world: &World) -> String {
-    let pages = world.reader().pages().map(Result::unwrap).filter(|page| !page.reserved.is_empty()).collect::<Vec<_>>();
-    pages.iter().map(|page| format!("{}={}", &page.url[14..], page.reserved)).collect::<Vec<_>>().join("; ")
+    let pages = world
+        .reader()
+        .pages()
+        .map(Result::unwrap)
+        .filter(|page| !page.reserved.is_empty())
+        .collect::<Vec<_>>();
+    pages
+        .iter()
+        .map(|page| format!("{}={}", &page.url[14..], page.reserved))
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 const RESERVED: &str = "news/a=search, ai-train; news/open=search; header=ai-input, ai-train; tdm=ai-train; meta=ai-train; tag=ai-train";

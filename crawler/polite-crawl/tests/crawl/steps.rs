@@ -86,7 +86,8 @@ async fn a_failing_sink_loses_no_page() {
         assert!(matches!(result, Err(Error::Output(_))), "{result:?}");
         run(world.crawl().sink(sink(|| Ok(())))).await;
         assert_eq!(*flushed.lock().unwrap(), ["/", "/1", "/2", "/3"]);
-        assert_eq!(world.warc().matches("WARC-Type: response").count(), 4);
+        let records = |word| world.warc().matches(word).count();
+        assert_eq!(records("WARC-Type: response") - records("Scrapekit-Evidence"), 4);
     }
 }
 

@@ -88,7 +88,11 @@ impl Args {
             ("--field", !self.fields.field.is_empty(), &[What::Fields]),
             ("--each", self.fields.each.is_some(), &[What::Fields]),
             ("--output-dir", self.output_dir.is_some(), &[What::Content, What::Files]),
-            ("--purpose", !self.selection.purpose.is_empty(), &[What::Content, What::Fields, What::Files]),
+            (
+                "--purpose",
+                !self.selection.purpose.is_empty(),
+                &[What::Content, What::Fields, What::Files],
+            ),
             ("--output", self.output.is_some(), &[What::Wacz]),
         ];
         for (flag, is_given, owners) in flags {

@@ -28,7 +28,7 @@ pub(super) struct Selection {
 impl Selection {
     pub(super) fn new(args: &Args) -> Result<Self, Failure> {
         let patterns = Patterns::compile(&args.include, &args.exclude)?;
- Ok(Self { patterns, purposes: args.purpose.iter().copied().collect() })
+        Ok(Self { patterns, purposes: args.purpose.iter().copied().collect() })
     }
 
     pub(super) fn has(&self, url: &str) -> bool {
@@ -48,7 +48,7 @@ impl Selection {
                 match body {
                     Ok(body) if !self.has(&body.page().url) => {}
                     Ok(body) if !(body.page().reserved & self.purposes).is_empty() => reserved += 1,
- Ok(body) if !body.is_archived() => missing += 1,
+                    Ok(body) if !body.is_archived() => missing += 1,
                     other => return Some(other.map_err(Failure::from)),
                 }
             }
@@ -56,7 +56,11 @@ impl Selection {
                 say(format_args!("note: left out {} fetched with --no-archive", pages(missing)));
             }
             if !self.purposes.is_empty() {
-                say(format_args!("note: left out {} reserved against {}", pages(reserved), self.purposes));
+                say(format_args!(
+                    "note: left out {} reserved against {}",
+                    pages(reserved),
+                    self.purposes
+                ));
             }
             None
         };

@@ -9,12 +9,12 @@ use polite_fetch::{Error, Fetched, Job, Request, Response, Timestamp, WaitReason
 use super::doubts::{self, Doubt};
 use super::events::RequestId;
 use super::state::{InFlight, Session};
-use crate::{Outcome, archive};
 use crate::engine::fetch::Fetch;
 use crate::engine::message::{Explanation, Message};
 use crate::engine::time::Now;
 use crate::page::{Answer, Output};
 use crate::tag::RequestTag;
+use crate::{Outcome, archive};
 
 impl Session {
     pub(super) fn pause(&mut self, id: RequestId, pause: Duration, now: Now) {
@@ -67,8 +67,14 @@ impl Session {
     ) -> (Step, Finding) {
         let other_host = job.other_host().map(String::from);
         log.status = result.as_ref().ok().map(|response| response.status().as_u16());
-        if let Ok(response) = &result && request.is_for_robots() && self.settings.plan.archives() {
-            self.tell(Message::Evidence(archive::evidence(request, response, now.latest), now.latest));
+        if let Ok(response) = &result
+            && request.is_for_robots()
+            && self.settings.plan.archives()
+        {
+            self.tell(Message::Evidence(
+                archive::evidence(request, response, now.latest),
+                now.latest,
+            ));
         }
         let policy = &self.settings.policy;
         let Settled { step, ended, pause, also_paused, finding, wait, .. } =

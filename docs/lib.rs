@@ -17,4 +17,5 @@ pages! {
     middleware = "middleware.md";
     politeness = "politeness.md";
     robots = "robots.md";
+    signing = "signing.md";
 }

@@ -33,6 +33,8 @@ pub struct Builder {
     /// `None` without a jar.
     #[cfg(feature = "cookies")]
     cookie_files: Option<Vec<crate::CookieFile>>,
+    #[cfg(feature = "signing")]
+    signer: Option<crate::Signer>,
     pub(crate) clock: Option<Arc<dyn Clock>>,
     pub(crate) transport: Option<Arc<dyn Transport>>,
     #[cfg(feature = "async")]
@@ -60,6 +62,8 @@ impl Builder {
             store: None,
             #[cfg(feature = "cookies")]
             cookie_files: None,
+            #[cfg(feature = "signing")]
+            signer: None,
             clock: None,
             transport: None,
             #[cfg(feature = "async")]
@@ -163,6 +167,14 @@ impl Builder {
         self
     }
 
+    /// Signs each request afresh, to whichever origin: robots.txt, retries and redirects too. The
+    /// signature's three headers count as sensitive. Giving one of them as a [header](Self::header)
+    /// is a wrong setting, and one that a job has is replaced.
+    #[cfg(feature = "signing")]
+    pub fn signer(self, signer: crate::Signer) -> Self {
+        Self { signer: Some(signer), ..self }
+    }
+
     /// Refuses [private](crate::is_private) addresses even in the URLs that you give. Use it in a
     /// service that fetches strangers' URLs.
     pub fn forbid_private_addresses(self) -> Self {
@@ -217,6 +229,8 @@ impl Builder {
         let settings = Settings {
             product_token: product_token.into(),
             headers: Arc::new(headers),
+            #[cfg(feature = "signing")]
+            signer: self.signer.clone().map(|it| it.beside(&trusted_headers)).transpose()?,
             trusted_headers: Arc::new(trusted_headers),
             pacing: self.pacing.build().map_err(BuildError::new)?,
             retry: self.retry.build().map_err(BuildError::new)?,

@@ -22,6 +22,8 @@ mod net;
 pub mod protocol;
 mod request;
 mod response;
+#[cfg(feature = "signing")]
+mod signing;
 pub mod testing;
 #[cfg(any(feature = "ureq", feature = "async"))]
 mod tls_failure;
@@ -50,6 +52,8 @@ pub use intent::{Head, Intent};
 pub use protocol::job::Job;
 pub use request::Request;
 pub use response::Response;
+#[cfg(feature = "signing")]
+pub use signing::{KeySet, Signer, SigningKey};
 pub use wait::WaitReason;
 
 #[doc(no_inline)]

@@ -40,6 +40,8 @@ pub(crate) enum Command {
     Delete(commands::delete::Args),
     Robots(commands::robots::Args),
     Lint(commands::lint::Args),
+    Keygen(commands::keygen::Args),
+    Keyset(commands::keyset::Args),
     /// Print the completion script for a shell
     #[command(after_help = "Example:\n  source <(scrapekit completions bash)")]
     Completions {

@@ -15,6 +15,7 @@ mod progress;
 mod report;
 mod runtime;
 mod settings;
+mod signing;
 mod spool;
 mod table;
 mod units;
@@ -46,6 +47,8 @@ fn main() -> ExitCode {
         Command::Diff(args) => commands::diff::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Delete(args) => commands::delete::run(&args),
+        Command::Keygen(args) => commands::keygen::run(&args),
+        Command::Keyset(args) => commands::keyset::run(&args),
         Command::Completions { shell } => commands::manual::completions(shell),
         Command::Man { dir } => commands::manual::man(dir.as_deref()),
     };

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::failure::Failure;
 use crate::progress::Progress;
+use crate::signing::Signing;
 use crate::units;
 
 const USER_AGENT: &str = concat!("scrapekit/", env!("CARGO_PKG_VERSION"));
@@ -71,6 +72,8 @@ pub(crate) struct Settings {
     /// A PEM file of further root certificates
     #[arg(long, value_name = "FILE")]
     cacert: Option<PathBuf>,
+    #[command(flatten)]
+    signing: Signing,
     /// Show each decision, with its reason
     #[arg(long, short)]
     verbose: bool,
@@ -201,6 +204,7 @@ impl Settings {
             }
             builder = builder.cookie_file(file);
         }
+        builder = given(builder, self.signing.signer()?, Builder::signer);
         if manners.no_private {
             builder = builder.forbid_private_addresses();
         }

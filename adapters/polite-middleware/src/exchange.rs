@@ -45,6 +45,9 @@ pub(crate) async fn run<C: Client>(
     intent: Intent,
     mut own: HeaderMap,
 ) -> Result<(Response<HeldBody<C::Body>>, Option<Url>), C::Error> {
+    if fetcher.policy().signs() {
+        headers::drop_signature(&mut own);
+    }
     let mut is_single_use = !client.can_resend_body();
     let mut pending =
         fetcher.pending(if is_single_use { intent.single_use_body() } else { intent });

@@ -34,6 +34,13 @@ pub(crate) fn merge(own: &HeaderMap, fetchers: &HeaderMap) -> HeaderMap {
     headers
 }
 
+/// Makes way for the fetcher's signature, since a mix of two would verify nowhere.
+pub(crate) fn drop_signature(headers: &mut HeaderMap) {
+    for name in ["signature", "signature-input", "signature-agent"] {
+        headers.remove(name);
+    }
+}
+
 /// Removes what was meant for the first origin alone.
 pub(crate) fn drop_credentials(headers: &mut HeaderMap) {
     let sensitive = headers.iter().filter(|(_, value)| value.is_sensitive());

@@ -10,6 +10,7 @@ pub(crate) struct Missing {
     /// Each origin, with the kind of its login in words.
     pub(crate) logins: BTreeMap<String, String>,
     pub(crate) headers: Vec<String>,
+    pub(crate) signature: bool,
 }
 
 impl Missing {

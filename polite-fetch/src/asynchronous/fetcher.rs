@@ -206,12 +206,14 @@ impl AsyncFetcher {
 
     async fn ask<'a>(&self, request: &'a Request, heard: Heard<'_>) -> Result<Incoming<'a>, Error> {
         if self.own_transport {
-            return self.ask_now(request, heard).await;
+            return self.ask_now(request, None, heard).await;
         }
         // The wait for a descriptor is not the site's doing, so it comes before the time-out.
+        let since = self.engine.clock.now();
         loop {
             let turn = Turn::wait(request).await;
-            match self.ask_now(request, heard).await {
+            let renewed = self.engine.signed_again(request, since);
+            match self.ask_now(request, renewed.as_deref(), heard).await {
                 Ok(incoming) => return Ok(incoming.holding(turn)),
                 failed => {
                     if !turn.repeats(&failed) {
@@ -225,11 +227,13 @@ impl AsyncFetcher {
     async fn ask_now<'a>(
         &self,
         request: &'a Request,
+        renewed: Option<&Request>,
         heard: Heard<'_>,
     ) -> Result<Incoming<'a>, Error> {
         let sent = self.engine.clock.now();
         let deadline = Deadline::after(request.timeout);
-        let (head, body) = deadline.keep(self.transport.send(request)).await??.into_parts();
+        let sending = self.transport.send(renewed.unwrap_or(request));
+        let (head, body) = deadline.keep(sending).await??.into_parts();
         let time_to_head = self.engine.clock.now().since(sent);
         heard(&head);
         Ok(Incoming::new(request, head, time_to_head, body, deadline))

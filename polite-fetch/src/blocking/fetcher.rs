@@ -115,8 +115,11 @@ impl Io for Blocking<&Fetcher> {
     ) -> Result<Response, Error> {
         #[cfg(feature = "ureq")]
         if !self.0.own_transport {
+            let since = self.0.engine.clock.now();
             loop {
                 let turn = crate::net::Turn::wait(request).await;
+                let renewed = self.0.engine.signed_again(request, since);
+                let request = renewed.as_deref().unwrap_or(request);
                 let result = self.exchange_now(request, heard, writer).await;
                 if !turn.repeats(&result) {
                     return result;

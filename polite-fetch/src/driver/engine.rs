@@ -30,6 +30,26 @@ impl Engine {
         self.entry(host).with_host(|host| host.elsewhere())
     }
 
+    /// A signed request anew, if it has waited a second or more for a descriptor. Nothing bounds that
+    /// wait, so its signature could expire in it. `since` is by `clock`.
+    #[cfg(any(feature = "ureq", feature = "async"))]
+    #[cfg_attr(not(feature = "signing"), allow(unused_variables))]
+    pub(crate) fn signed_again(
+        &self,
+        request: &crate::Request,
+        since: Timestamp,
+    ) -> Option<Box<crate::Request>> {
+        #[cfg(feature = "signing")]
+        if let Some(signer) = &self.policy.0.signer
+            && self.clock.now().since(since).as_secs() > 0
+        {
+            let mut request = Box::new(request.clone());
+            signer.sign(&mut request, self.now());
+            return Some(request);
+        }
+        None
+    }
+
     /// The time by the clock that the hosts' states go by, without asking the store.
     pub(super) fn now(&self) -> Timestamp {
         let local = self.clock.now().as_micros();
@@ -62,5 +82,31 @@ impl Call {
                 Step::Continue
             }
         }
+    }
+}
+
+#[cfg(all(test, feature = "signing", feature = "ureq"))]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::testing::FakeClock;
+    use crate::{Fetcher, Signer, SigningKey};
+
+    #[test]
+    fn a_request_that_waited_is_signed_again() {
+        let key = SigningKey::from_pem(SigningKey::generate_pem().unwrap()).unwrap();
+        let (signer, clock) = (Signer::new(key, "https://bot.test").unwrap(), FakeClock::new());
+        let engine =
+            Fetcher::builder("mybot").clock(clock.clone()).signer(signer).engine().unwrap();
+        let (mut job, since) = (Job::get("http://a.test/".parse().unwrap()), clock.now());
+        let step = engine.policy.next(&mut job, &mut Host::default(), since);
+        let Step::Send(request) = step else { panic!("{step:?}") };
+        assert!(engine.signed_again(&request, since).is_none());
+
+        clock.advance(Duration::from_secs(600));
+        let renewed = engine.signed_again(&request, since).unwrap();
+        let created = format!(";created={};", clock.now().as_micros() / 1_000_000);
+        assert!(renewed.headers()["signature-input"].to_str().unwrap().contains(&created));
     }
 }

@@ -34,6 +34,8 @@ pub(crate) struct Settings {
     pub(crate) jar: Option<Mutex<crate::cookies::Jar>>,
     #[cfg(feature = "cookies")]
     pub(crate) cookie_files: Vec<crate::CookieFile>,
+    #[cfg(feature = "signing")]
+    pub(crate) signer: Option<crate::Signer>,
 }
 
 pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -115,6 +117,14 @@ impl Policy {
         false
     }
 
+    /// Whether it signs its requests. That takes the `signing` feature.
+    pub fn signs(&self) -> bool {
+        #[cfg(feature = "signing")]
+        return self.0.signer.is_some();
+        #[cfg(not(feature = "signing"))]
+        false
+    }
+
     /// The names of the headers that the user [gave](crate::Builder::header).
     pub fn header_names(&self) -> impl Iterator<Item = &HeaderName> {
         let headers = &self.0.trusted_headers;
@@ -138,11 +148,15 @@ impl Policy {
         false
     }
 
-    /// The step that sends a request, with the jar's cookies.
+    /// The step that sends a request, with the jar's cookies and a signature.
     #[cfg_attr(not(feature = "cookies"), allow(unused_variables, unused_mut))]
     pub(super) fn send(&self, job: &mut Job, mut request: Request, now: Timestamp) -> Step {
         #[cfg(feature = "cookies")]
         self.add_cookies(job, &mut request, now);
+        #[cfg(feature = "signing")]
+        if let Some(signer) = &self.0.signer {
+            signer.sign(&mut request, now);
+        }
         Step::Send(request)
     }
 

@@ -10,6 +10,8 @@ pub(crate) mod diff;
 pub(crate) mod export;
 pub(crate) mod fetch;
 pub(crate) mod history;
+pub(crate) mod keygen;
+pub(crate) mod keyset;
 pub(crate) mod lint;
 pub(crate) mod manual;
 mod place;

@@ -13,6 +13,7 @@ mod report;
 mod saving;
 #[path = "../../../crawler/crawl-frontier/tests/redis/server.rs"]
 mod server;
+mod signing;
 mod site;
 mod summary;
 

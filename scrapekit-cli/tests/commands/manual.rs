@@ -53,9 +53,15 @@ fn the_examples_run() {
 /// These need Redis or a large site, so only their flags are tried: `--help` is read last.
 #[test]
 fn the_other_examples_have_known_flags() {
-    let lines = ["docs/checking.md", "docs/crawling.md", "docs/extracting.md", "docs/fleet.md"]
-        .map(examples)
-        .concat();
+    let lines = [
+        "docs/checking.md",
+        "docs/crawling.md",
+        "docs/extracting.md",
+        "docs/fleet.md",
+        "docs/signing.md",
+    ]
+    .map(examples)
+    .concat();
     assert!(!lines.is_empty());
     for line in lines {
         let words =

@@ -1,11 +1,12 @@
 //! Scenarios that only a middleware has.
 
+use std::collections::HashSet;
 use std::io::Write;
 
 use http::{HeaderValue, Request};
 use http_body_util::BodyExt;
 use polite_fetch::testing::Reply;
-use polite_fetch::{ErrorKind, Intent};
+use polite_fetch::{ErrorKind, Intent, Signer, SigningKey};
 use polite_middleware::Options;
 use tokio::time::{Instant, timeout};
 
@@ -39,6 +40,21 @@ pub(crate) fn credentials_stay_with_their_origin(rig: &Rig) {
         assert_eq!(carrying(name), chain[..3], "{name}");
     }
     assert_eq!(carrying("x-plain"), chain);
+}
+
+pub(crate) fn each_request_has_the_fetchers_signature(rig: &Rig) {
+    rig.web.on(A, [Reply::status(503), Reply::redirect("http://b.test/")]);
+    let key = SigningKey::from_pem(SigningKey::generate_pem().unwrap()).unwrap();
+    let signer = Signer::new(key, "https://bot.test").unwrap();
+    rig.with(|b| b.signer(signer)).request(Request::get(A).header("signature", "own"), "");
+    let seen = rig.web.requests();
+    for headers in seen.iter().map(|seen| seen.headers()) {
+        assert_eq!(headers["signature-agent"], "\"https://bot.test\"");
+        assert!(headers.contains_key("signature-input"));
+        assert!(headers.get_all("signature").iter().all(|value| value != "own"));
+    }
+    let signatures = seen.iter().map(|seen| &seen.headers()["signature"]).collect::<HashSet<_>>();
+    assert_eq!((seen.len(), signatures.len()), (5, 5));
 }
 
 pub(crate) fn the_agent_is_the_fetchers(rig: &Rig) {

@@ -57,6 +57,9 @@ impl Executor {
         let lost_header =
             |name| format!("earlier runs sent the header {name}, and this one did not");
         remarks.extend(missing.headers.iter().map(lost_header));
+        if missing.signature {
+            remarks.push("earlier runs signed their requests, and this one did not".into());
+        }
         if setup.retry_failed {
             admission.retry_failed(&mut *store)?;
         }

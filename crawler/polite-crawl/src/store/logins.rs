@@ -22,6 +22,9 @@ pub(crate) struct Logins {
     origins: BTreeMap<String, String>,
     /// The names of the user's other headers.
     headers: BTreeSet<String>,
+    /// Whether any run signed its requests.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    signed: bool,
 }
 
 impl Logins {
@@ -36,7 +39,7 @@ impl Logins {
         let header = [(COOKIE, "a Cookie header"), (AUTHORIZATION, "an Authorization header")]
             .into_iter()
             .find_map(|(name, kind)| has(name).then_some(kind));
-        let mut ours = Self::default();
+        let mut ours = Self { signed: policy.signs(), ..Self::default() };
         for seed in seeds {
             let password = seed.authority().contains('@').then_some("a password");
             let file = policy.has_file_cookies_for(seed, now).then_some(COOKIE_FILE);
@@ -53,12 +56,14 @@ impl Logins {
             !ours.origins.contains_key(origin) && !origin.parse().is_ok_and(in_file)
         });
         let headers = all.headers.difference(&ours.headers).cloned().collect();
+        let signature = all.signed && !ours.signed;
         if ours != Self::default() {
+            all.signed |= ours.signed;
             all.origins.append(&mut ours.origins);
             all.headers.append(&mut ours.headers);
             notes::write(frontier, notes::LOGINS, &all)?;
         }
-        Ok((all, Missing { logins, headers }))
+        Ok((all, Missing { logins, headers, signature }))
     }
 
     /// A cookie file can also log in to origins that are no seed's.

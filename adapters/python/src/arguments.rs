@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use polite_fetch::{Purpose, Purposes};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyMemoryView, PyString};
@@ -68,6 +69,20 @@ pub(crate) fn text_or_bytes(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Ve
     } else {
         Err(wrong_type(name, "str or bytes", value))
     }
+}
+
+/// Takes one name, or any number of them.
+pub(crate) fn purposes(given: Option<&Bound<'_, PyAny>>) -> PyResult<Purposes> {
+    let Some(given) = given else { return Ok(Purposes::default()) };
+    let refuse = |value: &Bound<'_, PyAny>| wrong_type("purpose", "str or several of them", value);
+    let parse = |name: &Bound<'_, PyAny>| {
+        let name = name.cast::<PyString>().map_err(|_| refuse(name))?;
+        name.to_string_lossy().parse::<Purpose>().map_err(invalid)
+    };
+    if given.is_instance_of::<PyString>() || given.is_instance_of::<PyBytes>() {
+        return parse(given).map(Purposes::from);
+    }
+    given.try_iter().map_err(|_| refuse(given))?.map(|name| parse(&name?)).collect()
 }
 
 /// Takes anything with `items()`, as the headers of every HTTP library have, or a list of pairs.

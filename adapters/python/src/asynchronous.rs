@@ -169,7 +169,7 @@ impl AsyncCore {
     #[new]
     #[pyo3(signature = (
         *, user_agent, policy, throttle, delay, per_host, concurrency, timeout, max_body, headers,
-        proxy, redis, redis_name,
+        proxy, redis, redis_name, purpose,
     ))]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new<'py>(
@@ -186,6 +186,7 @@ impl AsyncCore {
         proxy: Option<String>,
         redis: Option<String>,
         redis_name: Option<String>,
+        purpose: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         let throttle = choose_throttle(py, throttle, delay)?;
         if throttle.get().has_callbacks() {
@@ -203,6 +204,7 @@ impl AsyncCore {
             proxy,
             redis,
             redis_name,
+            purpose,
         };
         let settings = Settings::new(py, given, throttle.get().interval)?;
         let fetcher = Self { settings, concurrency, core: PerProcess::new() };

@@ -122,7 +122,7 @@ impl BlockingCore {
     #[new]
     #[pyo3(signature = (
         *, has_transport, user_agent, policy, throttle, sleep, delay, per_host, timeout, max_body,
-        headers, proxy, redis, redis_name,
+        headers, proxy, redis, redis_name, purpose,
     ))]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new<'py>(
@@ -140,6 +140,7 @@ impl BlockingCore {
         proxy: Option<String>,
         redis: Option<String>,
         redis_name: Option<String>,
+        purpose: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         if has_transport && proxy.is_some() {
             return Err(invalid("a transport of your own chooses its proxy itself"));
@@ -155,6 +156,7 @@ impl BlockingCore {
             proxy,
             redis,
             redis_name,
+            purpose,
         };
         let fetcher = Self {
             has_transport,

@@ -8,11 +8,13 @@ use std::time::Duration;
 use page_links::{Directives, Extractor};
 use polite_fetch::http::{self, HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use polite_fetch::protocol::decode_body;
-use polite_fetch::{Action, Error, ErrorKind, Fetcher, Intent, Peer, Refusal, Response, Url};
+use polite_fetch::{
+    Action, Builder, Error, ErrorKind, Fetcher, Intent, Peer, Refusal, Response, Url,
+};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::arguments::{count, invalid, number, seconds};
+use crate::arguments::{count, invalid, number, purposes, seconds};
 
 type Headers = Vec<(PyBackedBytes, PyBackedBytes)>;
 
@@ -50,13 +52,21 @@ impl Gate {
         #[pyo3(from_py_with = count)] attempts: u32,
         #[pyo3(from_py_with = count)] per_host: u32,
         #[pyo3(from_py_with = number)] max_wait: f64,
+        purpose: Option<Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let builder = Fetcher::builder(user_agent)
             .delay(seconds("delay", delay)?)
             .attempts(attempts)
             .per_host(per_host)
             .max_wait(seconds("max_wait", max_wait)?);
+        let builder = purposes(purpose.as_ref())?.iter().fold(builder, Builder::purpose);
         builder.build_gate().map(Self).map_err(invalid)
+    }
+
+    /// The names of the stated purposes.
+    #[getter]
+    fn purposes(&self) -> Vec<String> {
+        self.0.policy().purposes().iter().map(|purpose| purpose.to_string()).collect()
     }
 
     /// `wake` is called, from any thread, when the turn should be polled again.

@@ -93,7 +93,8 @@ impl FetchResult {
         self.fetched.attempts()
     }
 
-    /// Whether a rule of robots.txt forbids the URL, or a hop of its redirect.
+    /// Whether a rule of robots.txt forbids the URL or a hop of its redirect, or the site refuses a
+    /// stated purpose.
     #[getter]
     fn blocked(&self) -> bool {
         matches!(self.fetched.outcome(), Outcome::Blocked(_))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use polite_fetch::Builder;
 use pyo3::prelude::*;
 
-use crate::arguments::{header_pairs, invalid, seconds};
+use crate::arguments::{header_pairs, invalid, purposes, seconds};
 use crate::redis::Address;
 use crate::retry::RetryPolicy;
 use crate::throttle::Throttle;
@@ -22,6 +22,7 @@ pub(crate) struct Arguments<'py> {
     pub(crate) proxy: Option<String>,
     pub(crate) redis: Option<String>,
     pub(crate) redis_name: Option<String>,
+    pub(crate) purpose: Option<Bound<'py, PyAny>>,
 }
 
 /// All that it takes to build a fetcher again, after a fork.
@@ -38,7 +39,9 @@ impl Settings {
             .delay(delay)
             .per_host(given.per_host)
             .timeout(seconds("timeout", given.timeout)?)
-            .max_body(given.max_body);
+            .max_body(given.max_body)
+            .meta_reader(page_links::reservations);
+        builder = purposes(given.purpose.as_ref())?.iter().fold(builder, Builder::purpose);
         for (name, value) in header_pairs(given.headers.as_ref())? {
             builder = builder.header(name, value);
         }

@@ -87,6 +87,17 @@ def test_a_crawl_is_checked_paced_and_retried(serve, runtime):
     assert "blocked by robots.txt, line 2: Disallow: /private" in stats["errors"]
 
 
+@pytest.mark.parametrize("purpose", ["search,ai-train", ["ai-train"]])
+def test_a_purpose_blocks_what_is_reserved(serve, purpose):
+    site = serve("User-agent: mybot\nContent-Usage: /news train-ai=n\n")
+    site.route("/", page("/news", "/header"))
+    site.route("/header", page("/hidden", headers={"TDM-Reservation": "1"}))
+    stats = crawl([site.url()], POLITE_PURPOSE=purpose)
+    assert site.paths() == ["/robots.txt", "/", "/header"]
+    assert (stats["polite_fetch/refused/blocked"], stats["robotstxt/forbidden"]) == (2, 1)
+    assert "blocked by the header TDM-Reservation: 1" in stats["errors"]
+
+
 def test_a_waiting_host_takes_no_place_and_stays_in_the_scheduler(serve, tmp_path):
     slow, quick = serve("User-agent: *\nCrawl-delay: 200\n"), serve()
     slow.route("/", page(*(f"/{n}" for n in range(100)), quick.url()))

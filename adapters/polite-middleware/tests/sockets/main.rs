@@ -51,7 +51,8 @@ table! {
     own: credentials_stay_with_their_origin the_agent_is_the_fetchers a_body_goes_with_its_method
         a_post_is_retried_only_if_asked a_single_use_body_is_sent_once the_last_error_is_the_clients
         the_body_holds_the_host an_unread_body_frees_the_host a_private_address_is_refused
-        an_encoded_robots_file_is_obeyed each_request_has_the_fetchers_signature;
+        an_encoded_robots_file_is_obeyed each_request_has_the_fetchers_signature
+        a_header_that_refuses_a_purpose_blocks;
 }
 
 /// These are about a fetcher's own features. `own` has what a middleware does in their place.

@@ -165,3 +165,19 @@ pub(crate) fn an_encoded_robots_file_is_obeyed(rig: &Rig) {
     rig.web.on(ROBOTS, [Reply::ok(gzip.finish().unwrap()).header("content-encoding", "gzip")]);
     assert_eq!(rig.fetcher().ask(A), "blocked");
 }
+
+pub(crate) fn a_header_that_refuses_a_purpose_blocks(rig: &Rig) {
+    rig.robots("Content-Usage: /news train-ai=n");
+    let client = rig.with(|builder| builder.purpose(polite_fetch::Purpose::AiTrain));
+    assert_eq!(client.ask("http://a.test/news"), "blocked");
+    assert_eq!(rig.count("http://a.test/news"), 0);
+    for (name, value, wanted) in [
+        ("content-usage", "train-ai=n", "blocked"),
+        ("tdm-reservation", "1", "blocked"),
+        ("x-robots-tag", "noai", "blocked"),
+        ("content-usage", "search=n", "200"),
+    ] {
+        rig.web.on(A, [ok().header(name, value)]);
+        assert_eq!(client.ask(A), wanted, "{name}: {value}");
+    }
+}

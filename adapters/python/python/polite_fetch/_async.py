@@ -39,6 +39,7 @@ class AsyncFetcher:
         proxy: str | None = None,
         redis: str | None = None,
         redis_name: str | None = None,
+        purpose: str | Iterable[str] | None = None,
     ) -> None:
         self._core = AsyncCore(
             user_agent=user_agent,
@@ -53,6 +54,7 @@ class AsyncFetcher:
             proxy=proxy,
             redis=redis,
             redis_name=redis_name,
+            purpose=purpose,
         )
 
     async def get(self, url: str) -> FetchResult:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from ._native import BlockingCore, Call, FetchResult, RetryPolicy, Throttle, TransportResponse
 
@@ -19,7 +19,8 @@ class Fetcher:
     """Fetches pages within robots.txt, paces each host, and retries. Threads may share one.
 
     `transport` is any `(url, headers, timeout) -> TransportResponse`. `sleep` waits before a retry, and
-    the throttle's own `sleep` for a host's turn.
+    the throttle's own `sleep` for a host's turn. `purpose` is "search", "ai-input" or "ai-train", or
+    several of them, and what a site reserves against one is blocked.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class Fetcher:
         proxy: str | None = None,
         redis: str | None = None,
         redis_name: str | None = None,
+        purpose: str | Iterable[str] | None = None,
     ) -> None:
         if transport is not None and not callable(transport):
             raise TypeError(f"transport must be callable, not {type(transport).__name__}")
@@ -56,6 +58,7 @@ class Fetcher:
             proxy=proxy,
             redis=redis,
             redis_name=redis_name,
+            purpose=purpose,
         )
 
     def get(self, url: str) -> FetchResult:

@@ -7,7 +7,7 @@ import socket
 import ssl
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,13 +25,23 @@ TICK = 0.5
 class Gate:
     """The hosts of one client."""
 
-    def __init__(self, user_agent: str, delay: float, attempts: int, per_host: int, max_wait: float) -> None:
-        self._settings = (user_agent, delay, attempts, per_host, max_wait)
-        self._start()
+    def __init__(
+        self,
+        user_agent: str,
+        delay: float,
+        attempts: int,
+        per_host: int,
+        max_wait: float,
+        purpose: str | Iterable[str] | None = None,
+    ) -> None:
+        native = _Gate(user_agent, delay, attempts, per_host, max_wait, purpose)
+        # `purpose` may be an iterator, which a fork or a pickle could not read again.
+        self._settings = (user_agent, delay, attempts, per_host, max_wait, native.purposes)
+        self._start(native)
         self.user_agent = user_agent.strip()
 
-    def _start(self) -> None:
-        self.native = _Gate(*self._settings)
+    def _start(self, native: _Gate) -> None:
+        self.native = native
         self._holds: weakref.WeakValueDictionary[int, Hold] = weakref.WeakValueDictionary()
         self._pid = os.getpid()
 
@@ -41,7 +51,7 @@ class Gate:
     def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Turn:
         # A fork leaves behind the threads that hold hosts, so they would never be freed.
         if self._pid != os.getpid():
-            self._start()
+            self._start(_Gate(*self._settings))
         return self.native.turn(method, url, may_repeat, wake)
 
     def hold(self, turn: _Turn) -> Hold:

@@ -121,6 +121,7 @@ class BlockingCore:
         proxy: str | None,
         redis: str | None,
         redis_name: str | None,
+        purpose: str | Iterable[str] | None,
     ) -> BlockingCore: ...
     def get(self, url: str) -> Call: ...
 
@@ -148,6 +149,7 @@ class AsyncCore:
         proxy: str | None,
         redis: str | None,
         redis_name: str | None,
+        purpose: str | Iterable[str] | None,
     ) -> AsyncCore: ...
     def get(self, url: str) -> Task: ...
     def fetch_all(self) -> Task: ...
@@ -165,8 +167,16 @@ def wait_for_tokens() -> list[int]: ...
 class _Gate:
     ROBOTS_LIMIT: ClassVar[int]
     def __new__(
-        cls, user_agent: str, delay: float, attempts: int, per_host: int, max_wait: float
+        cls,
+        user_agent: str,
+        delay: float,
+        attempts: int,
+        per_host: int,
+        max_wait: float,
+        purpose: str | Iterable[str] | None,
     ) -> _Gate: ...
+    @property
+    def purposes(self) -> list[str]: ...
     def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Turn: ...
     def is_nofollow(self, url: str, headers: list[tuple[bytes, bytes]], body: bytes) -> bool: ...
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -33,11 +33,12 @@ class PoliteTransport(httpx.BaseTransport):
         attempts: int = 4,
         per_host: int = 1,
         max_wait: float = 300.0,
+        purpose: str | Iterable[str] | None = None,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         if not (transport is None or isinstance(transport, httpx.BaseTransport)):
             raise TypeError("transport must be an httpx.BaseTransport")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait)
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose)
         self._transport = transport or httpx.HTTPTransport()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
@@ -97,11 +98,12 @@ class AsyncPoliteTransport(httpx.AsyncBaseTransport):
         attempts: int = 4,
         per_host: int = 1,
         max_wait: float = 300.0,
+        purpose: str | Iterable[str] | None = None,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         if not (transport is None or isinstance(transport, httpx.AsyncBaseTransport)):
             raise TypeError("transport must be an httpx.AsyncBaseTransport")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait)
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose)
         self._transport = transport or httpx.AsyncHTTPTransport()
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -42,11 +42,12 @@ class PoliteAdapter(HTTPAdapter):
         attempts: int = 4,
         per_host: int = 1,
         max_wait: float = 300.0,
+        purpose: str | Iterable[str] | None = None,
         **options: Any,
     ) -> None:
         if "max_retries" in options:
             raise TypeError("urllib3's retries are not paced: use attempts in place of max_retries")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait)
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose)
         super().__init__(**options)
 
     def send(
@@ -85,7 +86,8 @@ class PoliteAdapter(HTTPAdapter):
                 elif step == "send":
                     result = self._attempt(turn, request, stream, options)
                 else:
-                    answer = result if isinstance(result, requests.Response) else None
+                    # The body of an answer that refuses a purpose must not reach the caller.
+                    answer = result if isinstance(result, requests.Response) and step != "blocked" else None
                     refusal = Refused(text, request=request, response=answer)
                     refusal.reason = step
                     raise refusal from (result if isinstance(result, Exception) else None)

@@ -104,6 +104,7 @@ class PoliteDownloader(Downloader):
                 attempts=retries + 1,
                 per_host=min(settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1000),
                 max_wait=settings.getfloat("POLITE_MAX_WAIT", 300.0),
+                purpose=settings.getlist("POLITE_PURPOSE"),
             )
         except ValueError as error:
             raise ValueError(f"polite_fetch cannot use Scrapy's settings: {error}") from None
@@ -245,7 +246,7 @@ class PoliteDownloader(Downloader):
 
     def _refusal(self, request: Request, reason: str, message: str) -> Refused:
         self.crawler.stats.inc_value(f"polite_fetch/refused/{reason}")
-        if reason == "blocked":
+        if reason == "blocked" and message.startswith("blocked by robots.txt"):
             self.crawler.stats.inc_value("robotstxt/forbidden")
         level = logging.DEBUG if reason == "blocked" else logging.WARNING
         logger.log(level, "Refused %s: %s", request, message, extra={"spider": self.crawler.spider})

@@ -59,7 +59,7 @@ pub(crate) struct Settings {
     pub(crate) manners: Manners,
     /// What the pages are for: search, ai-input or ai-train; what a site reserves against it is blocked; repeatable
     #[arg(long, value_name = "PURPOSE", value_delimiter = ',')]
-    purpose: Vec<Purpose>,
+    pub(crate) purpose: Vec<Purpose>,
     /// A header, "Name: value", for the origins that you name; repeatable
     #[arg(long, short = 'H', value_name = "HEADER")]
     header: Vec<String>,

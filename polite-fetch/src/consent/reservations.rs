@@ -105,6 +105,13 @@ impl Reservations {
         found
     }
 
+    /// What a robots.txt says to the crawler with this product token, as a function of a path or a
+    /// URL. A fetcher reads its hosts' files by itself.
+    pub fn by_robots(robots: &Robots<'_>, product_token: &str) -> impl Fn(&str) -> Self + use<> {
+        let lines = Line::all(robots, product_token);
+        move |path| Self::in_robots(&lines, path)
+    }
+
     /// Adds what the headers of an answer say to the crawler with this product token.
     pub fn with_headers(mut self, headers: &HeaderMap, product_token: &str) -> Self {
         for name in headers.keys() {

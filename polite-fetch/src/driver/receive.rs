@@ -36,11 +36,10 @@ pub(crate) async fn receive<I: Io>(
         return Ok(response);
     }
     let may_be_page = || response.content_type().is_none_or(|kind| kind.essence().contains("html"));
-    let read =
-        match request.intention.needed_reader().filter(|_| status.is_success() && may_be_page()) {
-            Some(reader) => read_if_free::<I>(request, reader, &mut response, wire, writer).await,
-            None => read_body::<I>(request, &mut response, wire, writer).await,
-        };
+    let read = match request.intention.needed_reader().filter(|_| may_be_page()) {
+        Some(reader) => read_if_free::<I>(request, reader, &mut response, wire, writer).await,
+        None => read_body::<I>(request, &mut response, wire, writer).await,
+    };
     match read {
         Ok(()) => Ok(response),
         // A redirect says all in its head.
@@ -112,7 +111,12 @@ async fn read_if_free<I: Io>(
     let content_type = response.content_type().map(|kind| kind.to_string());
     let tags = reader(Intention::product_token(&request.headers), content_type.as_deref(), &body);
     response.reservations = Reservations::default().with_meta_tags(tags);
-    if response.reservations.refusal(request.intention.purposes).is_none() {
+    if response.reservations.refusal(request.intention.purposes).is_some() {
+        // A redirect or an error is still handed over, so nothing of the body may stay in it.
+        (response.size, response.raw) = (0, None);
+    } else if !response.status.is_success() {
+        response.body = body;
+    } else {
         let mut sink = Sink::open(&request.output, writer)?;
         sink.write(body, 0).await?;
         response.body = sink.finish::<I>().await?;

@@ -82,6 +82,14 @@ impl Policy {
         self
     }
 
+    /// The same policy with a [reader of meta tags](crate::Builder::meta_reader), for a driver that
+    /// knows HTML.
+    #[must_use]
+    pub fn with_meta_reader(mut self, reader: crate::MetaReader) -> Self {
+        self.1.meta_reader = Some(reader);
+        self
+    }
+
     /// The configured delay.
     pub fn delay(&self) -> Duration {
         self.0.pacing.delay()

@@ -30,6 +30,11 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
+    if !args.settings.purpose.is_empty() {
+        return Err(Failure::usage(
+            "lint takes no --purpose; `robots --purpose` checks paths for one",
+        ));
+    }
     let (content, url) = source::load(&args.source, &args.settings)?;
     let findings = match content {
         Content::File(bytes) => Robots::parse(&bytes).lint(),

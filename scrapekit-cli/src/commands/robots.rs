@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use polite_fetch::{Purposes, Reservations};
 use robots_rfc9309::{CleanParam, Preference, Record, Robots, Rules, Sitemap};
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -58,15 +59,26 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut record = describe(&robots, &rules, args.settings.user_agent(), url.as_ref());
     record["error"] = json!(error);
 
+    let purposes: Purposes = args.settings.purpose.iter().copied().collect();
+    let token = robots_rfc9309::product_token(args.settings.user_agent());
+    let reservations = Reservations::by_robots(&robots, token);
+
     let mut out = Records::new();
     let mut all_allowed = true;
     let mut answer = |path: &str, target: &str| -> Result<bool, Failure> {
         let verdict = rules.verdict(target);
-        let allowed = error.is_none() && verdict.is_allowed();
+        let refusal = (verdict.is_allowed() && !purposes.is_empty())
+            .then(|| reservations(target).refusal(purposes))
+            .flatten();
+        let allowed = error.is_none() && verdict.is_allowed() && refusal.is_none();
         record["path"] = json!(path);
         record["allowed"] = json!(allowed);
-        record["rule"] =
-            json!(verdict.rule().map(|rule| json!({"line": rule.line(), "text": rule.text()})));
+        record["rule"] = match refusal {
+            Some(refusal) => json!({"line": refusal.line(), "text": refusal.text()}),
+            None => {
+                json!(verdict.rule().map(|rule| json!({"line": rule.line(), "text": rule.text()})))
+            }
+        };
         out.record(&record)?;
         Ok(allowed)
     };

@@ -60,6 +60,9 @@ fn read(path: &Path) -> io::Result<Bytes> {
 
 async fn fetch(url: Url, settings: &Settings) -> Result<Content, Failure> {
     let progress = Progress::start();
+    // The file is read to be obeyed or checked, whatever the pages are for.
+    let mut settings = settings.clone();
+    settings.purpose.clear();
     let fetcher = settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
     // Any URL of a site stands for its robots.txt, except one that names a draft of that file.
     let draft = url.path() != "/robots.txt" && url.path().ends_with(".txt");

@@ -21,8 +21,12 @@ fn copy(from: &Path, to: &Path) {
 }
 
 fn samples() -> TempDir {
+    copy_of("v1")
+}
+
+pub(crate) fn copy_of(fixture: &str) -> TempDir {
     let dir = tempdir().unwrap();
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1"), dir.path());
+    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture), dir.path());
     dir
 }
 

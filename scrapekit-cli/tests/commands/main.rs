@@ -9,6 +9,7 @@ mod fixtures;
 mod kill;
 mod layering;
 mod manual;
+mod purposes;
 mod report;
 mod saving;
 #[path = "../../../crawler/crawl-frontier/tests/redis/server.rs"]

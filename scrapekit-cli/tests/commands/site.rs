@@ -4,7 +4,9 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
 /// The status, further headers, and the body.
-fn answer(path: &str) -> (u16, &'static str, &'static str) {
+pub(crate) type Answer = (u16, &'static str, &'static str);
+
+fn answer(path: &str) -> Answer {
     match path {
         "/robots.txt" => {
             (200, "", "User-agent: *\nDisallow: /private\nDisallow: /<img id=injected>\n")
@@ -32,6 +34,11 @@ fn answer(path: &str) -> (u16, &'static str, &'static str) {
 
 /// Serves until the process ends, and returns its origin.
 pub(crate) fn start() -> String {
+    serve(answer)
+}
+
+/// Likewise, for a site with other answers.
+pub(crate) fn serve(answer: fn(&str) -> Answer) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let origin = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {

@@ -26,6 +26,8 @@ pub(crate) struct Answer {
 
 enum Member {
     Unwanted,
+    /// A robots.txt that is no page. The record of its request comes next.
+    Evidence,
     Answer(Answer),
     Other,
 }
@@ -41,8 +43,8 @@ pub(crate) fn committed_size(dir: &Path, end: Location) -> Result<u64> {
         .sum()
 }
 
-/// Copies the records up to `end`, but for those about a URL that is not `wanted`. Each answer is
-/// reported with its place in `output`, of which `written` is the length.
+/// Copies the records up to `end`, but for the evidence and those about a URL that is not `wanted`.
+/// Each answer is reported with its place in `output`, of which `written` is the length.
 pub(crate) fn copy_records(
     dir: &Path,
     end: Location,
@@ -59,11 +61,14 @@ pub(crate) fn copy_records(
         let length = committed_length(dir, file, end).map_err(damaged)?;
         let mut ahead = open().map_err(damaged)?.take(length);
         let mut behind = open().map_err(damaged)?;
+        let mut follows_evidence = false;
         while ahead.limit() > 0 {
             let before = ahead.limit();
             let member = read_member(&mut ahead, &wanted).map_err(damaged)?;
             let size = before - ahead.limit();
-            if matches!(member, Member::Unwanted) {
+            let is_its_request = follows_evidence;
+            follows_evidence = matches!(member, Member::Evidence);
+            if is_its_request || matches!(member, Member::Unwanted | Member::Evidence) {
                 behind.seek_relative(size.cast_signed()).map_err(damaged)?;
                 continue;
             }
@@ -86,10 +91,9 @@ fn read_member(packed: impl BufRead, wanted: impl Fn(&str) -> bool) -> io::Resul
     let mut record = BufReader::new(GzDecoder::new(packed));
     let head = Head::read(&mut record)?;
     let member = match (head.field("WARC-Type")?, head.field("WARC-Target-URI")) {
+        _ if head.field(EVIDENCE).is_ok() => Member::Evidence,
         (_, Ok(url)) if !wanted(url) => Member::Unwanted,
-        ("response" | "revisit", _) if head.field(EVIDENCE).is_err() => {
-            Member::Answer(read_answer(&head, &mut record)?)
-        }
+        ("response" | "revisit", _) => Member::Answer(read_answer(&head, &mut record)?),
         _ => Member::Other,
     };
     io::copy(&mut record, &mut io::sink())?;

@@ -174,6 +174,7 @@ pub(crate) fn records(
     request: &Request,
     response: &Response,
     time: Timestamp,
+    is_whole: bool,
     details: &mut Details,
 ) -> Records {
     let is_archived = details.location.is_some();
@@ -193,8 +194,11 @@ pub(crate) fn records(
         let record = revisit_record("identical-payload-digest").field("WARC-Truncated", "length");
         return revisit(record, head, request, time, details);
     }
-    let record =
+    let mut record =
         answer_record("response", request, response, time).digest("WARC-Payload-Digest", &digest);
+    if !is_whole {
+        record = record.field("WARC-Truncated", "unspecified");
+    }
     let id = record.id;
     details.archived = (time.as_micros(), digest);
     details.record_id = Some(id);

@@ -169,8 +169,8 @@ impl Processor {
             }
         }
         // A 304 that confirms a body which was never archived has nothing to point to.
-        let records = (self.archive && is_whole && (!not_modified || details.location.is_some()))
-            .then(|| archive::records(request, &page.response, now, &mut details));
+        let records = (self.archive && (!not_modified || details.location.is_some()))
+            .then(|| archive::records(request, &page.response, now, is_whole, &mut details));
         visit.reason.clone_from(&details.error);
         visit.status = Some(details.status);
         visit.keeps_links = not_modified;

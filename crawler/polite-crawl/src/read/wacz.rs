@@ -63,7 +63,9 @@ impl Reader {
             archive::copy_records(dir, end, wanted, &mut package, &mut written, report)?;
         }
         if index.is_empty() {
-            return Err(Error::Settings("none of the archive's URLs is selected".into()));
+            return Err(Error::Settings(
+                "the archive has no page, or none of its URLs is selected".into(),
+            ));
         }
         index.write(&mut package).map_err(Error::Output)?;
 

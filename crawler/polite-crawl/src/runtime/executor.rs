@@ -35,7 +35,8 @@ impl Executor {
         tick: Duration,
     ) -> Result<(Self, Settings)> {
         let Opened { mut store, plan, term, rules_changed, .. } = opened;
-        let policy = policy.with_purposes(plan.purposes());
+        let policy =
+            policy.with_purposes(plan.purposes()).with_meta_reader(page_links::reservations);
         let patterns = Patterns::new(&plan)?;
         let mut admission =
             Admission::new(Rules::new(&plan, patterns.clone(), setup.filter), &plan);

@@ -106,3 +106,21 @@ async fn robots_txt_is_evidence_and_no_page() {
         assert_eq!(world.reader().history(&url(page)).unwrap().len(), 1);
     }
 }
+
+#[tokio::test]
+async fn a_redirect_or_an_error_that_refuses_is_archived_without_its_body() {
+    let world = World::new(&[("/", "/moved /packed /tagged /free"), ("/new", "")]);
+    let refusing = |status| Reply::status(status).header("tdm-reservation", "1").body("secret");
+    world.on("/moved", refusing(301).header("location", "/new"));
+    world.on("/packed", refusing(404).header("content-encoding", "gzip"));
+    world.on("/tagged", Reply::status(404).body("<meta name=robots content=noai>secret"));
+    world.on("/free", Reply::status(404).body("not found"));
+    assert_eq!(run(stating(&world, AiTrain)).await.counts.fetched, 6);
+    assert!(!world.warc().contains("secret") && world.warc().contains("not found"));
+    assert_eq!(world.warc().matches("WARC-Truncated: unspecified").count(), 3);
+    assert_eq!(reserved(&world), "moved=ai-train; packed=ai-train; tagged=ai-train");
+    for page in ["/moved", "/packed", "/tagged"] {
+        let mut body = Vec::new();
+        assert!(world.reader().write_body(&url(page), &mut body).unwrap() && body.is_empty());
+    }
+}

@@ -65,7 +65,8 @@ async fn redirects_and_revisits_are_indexed_and_only_pages_are_listed() {
     world.on("/New/", Reply::status(304));
     run(world.resume().refresh(true)).await;
 
-    let packed = pack(&world.reader(), |url| !url.ends_with("/robots.txt"));
+    let packed = pack(&world.reader(), |_| true);
+    assert!(world.warc().contains("robots.txt") && !packed.warc.contains("robots.txt"));
     let expected = [
         "test,a)/ text/html 200",
         "test,a)/ warc/revisit 200",
@@ -89,7 +90,7 @@ async fn folders_are_joined_without_what_is_unwanted_or_uncommitted() {
     fs::File::options().append(true).open(archive).unwrap().write_all(b"half a record").unwrap();
 
     let reader = Reader::open(worlds.iter().map(|world| world.dir.path())).unwrap();
-    let packed = pack(&reader, |url| !url.contains("secret") && !url.ends_with("/robots.txt"));
+    let packed = pack(&reader, |url| !url.contains("secret"));
     assert_eq!(packed.index, ["test,a)/ text/html 200", "test,a)/b text/html 200"]);
     assert_eq!(packed.pages.len(), 2);
     assert!(!packed.warc.contains("classified") && !packed.warc.contains("a.test/secret"));

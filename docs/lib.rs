@@ -16,6 +16,7 @@ pages! {
     fleet = "fleet.md";
     middleware = "middleware.md";
     politeness = "politeness.md";
+    purposes = "purposes.md";
     robots = "robots.md";
     signing = "signing.md";
 }

@@ -65,6 +65,8 @@ struct Seen {
 
 pub(crate) struct Collector {
     seen: HashMap<String, Seen>,
+    /// The last URL. Most come more than once, and need no memory of their own then.
+    url: String,
     bytes: usize,
     limits: Limits,
     pub(crate) is_cut: bool,
@@ -72,7 +74,7 @@ pub(crate) struct Collector {
 
 impl Collector {
     pub(crate) fn new(limits: Limits) -> Self {
-        Self { seen: HashMap::new(), bytes: 0, limits, is_cut: false }
+        Self { seen: HashMap::new(), url: String::new(), bytes: 0, limits, is_cut: false }
     }
 
     pub(crate) fn into_links(self) -> Vec<Link> {
@@ -105,15 +107,17 @@ impl Sink for Collector {
         if self.is_cut || loads_nothing(reference, kind) {
             return;
         }
-        let Some(url) = base.resolve(reference, encoding) else { return };
-        let place = self.seen.len();
-        let length = url.len();
-        let seen = self.seen.entry(url).or_insert_with(|| {
-            self.bytes += length;
-            Seen { place, kind, rel_nofollow: None }
-        });
-        if !kind.is_asset() {
-            seen.rel_nofollow = Some(rel_nofollow && seen.rel_nofollow != Some(false));
+        if base.resolve_into(&mut self.url, reference, encoding).is_none() {
+            return;
+        }
+        let nofollow = (!kind.is_asset()).then_some(rel_nofollow);
+        match self.seen.get_mut(&self.url) {
+            Some(seen) => seen.rel_nofollow = seen.rel_nofollow.into_iter().chain(nofollow).min(),
+            None => {
+                self.bytes += self.url.len();
+                let seen = Seen { place: self.seen.len(), kind, rel_nofollow: nofollow };
+                self.seen.insert(self.url.clone(), seen);
+            }
         }
     }
 }

@@ -1,19 +1,25 @@
 //! From a reference to a whole URL.
 
+use std::borrow::Cow;
+
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::{Position, Url};
 
 pub(crate) struct Base<'a> {
     pub(crate) url: &'a Url,
     /// The URL without fragment and credentials, if it is http or https.
-    clean: Option<Url>,
+    clean: Option<Cow<'a, Url>>,
     /// Where in `clean` the path starts, and where its last segment does.
     path: (usize, usize),
 }
 
 impl<'a> Base<'a> {
     pub(crate) fn new(url: &'a Url) -> Self {
-        let clean = cleaned(url.clone());
+        let is_clean = matches!(url.scheme(), "http" | "https")
+            && url.fragment().is_none()
+            && !url.authority().contains('@');
+        let clean =
+            if is_clean { Some(Cow::Borrowed(url)) } else { cleaned(url.clone()).map(Cow::Owned) };
         let path = clean.as_ref().map(|url| {
             let start = url[..Position::BeforePath].len();
             (start, start + url.path().rfind('/').map_or(0, |at| at + 1))
@@ -27,13 +33,31 @@ impl<'a> Base<'a> {
         reference: &str,
         encoding: impl FnOnce() -> &'static Encoding,
     ) -> Option<String> {
-        self.join_plain(reference)
-            .or_else(|| cleaned(join(self.url, reference, encoding)?).map(String::from))
+        let mut url = String::new();
+        self.resolve_into(&mut url, reference, encoding).map(|()| url)
+    }
+
+    /// Replaces `url`, whose memory serves again.
+    pub(crate) fn resolve_into(
+        &self,
+        url: &mut String,
+        reference: &str,
+        encoding: impl FnOnce() -> &'static Encoding,
+    ) -> Option<()> {
+        match self.join_plain(reference) {
+            Some(parts) => {
+                url.clear();
+                url.reserve(parts[0].len() + parts[1].len());
+                url.extend(parts);
+            }
+            None => *url = cleaned(join(self.url, reference, encoding)?)?.into(),
+        }
+        Some(())
     }
 
     /// Most references are paths that need no escaping and have dot segments only at the start.
     /// Those are joined as text, which is several times as fast as parsing them.
-    fn join_plain(&self, reference: &str) -> Option<String> {
+    fn join_plain<'r>(&'r self, reference: &'r str) -> Option<[&'r str; 2]> {
         let base = self.clean.as_ref()?.as_str();
         let (root, mut folder) = self.path;
         let mut rest = reference;
@@ -63,9 +87,7 @@ impl<'a> Base<'a> {
             ([], false) => base,
             _ => &base[..folder],
         };
-        let mut url = String::with_capacity(start.len() + path.len());
-        url.extend([start, path]);
-        Some(url)
+        Some([start, path])
     }
 }
 

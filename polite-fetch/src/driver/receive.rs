@@ -1,5 +1,7 @@
 //! From the head and the chunks of an answer to a whole [`Response`], within the limits.
 
+use std::cell::RefCell;
+
 use bytes::Bytes;
 use http::response::Parts;
 use http::{HeaderMap, Method, StatusCode, Version};
@@ -14,7 +16,7 @@ use crate::{Error, ErrorKind, MetaReader, Request, Reservations, Response, addre
 /// How much of a body that nobody wants is read, so that the connection can be used again.
 const DRAIN: u64 = 64 << 10;
 /// How much is decoded at a time.
-const PIECE: usize = 32 << 10;
+const PIECE: usize = 64 << 10;
 
 pub(crate) async fn receive<I: Io>(
     request: &Request,
@@ -200,8 +202,12 @@ async fn read_body<I: Io>(
 }
 
 fn decode(decoder: &mut Decoder, input: &mut &[u8]) -> Result<Bytes, Error> {
-    let mut piece = vec![0; PIECE];
-    let length = decoder.decode(input, &mut piece)?;
-    piece.truncate(length);
-    Ok(piece.into())
+    thread_local! {
+        // Clearing a new buffer for each piece would cost more than copying out of this one.
+        static BUFFER: RefCell<Vec<u8>> = RefCell::new(vec![0; PIECE]);
+    }
+    BUFFER.with_borrow_mut(|buffer| {
+        let length = decoder.decode(input, buffer)?;
+        Ok(Bytes::copy_from_slice(&buffer[..length]))
+    })
 }

@@ -113,9 +113,7 @@ impl Frontier for Folder {
         if self.session.is_some() {
             self.note_time(self.micros())?;
         }
-        if !std::mem::replace(&mut self.has_tally, true) {
-            super::tally::keep(&self.database)?;
-        }
+        self.tally.write(&self.database)?;
         for outcome in Outcome::ALL {
             let urls = *self.counts.of(outcome);
             self.database

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::backlog::Backlog;
 use super::database::Database;
+use super::tally::Tally;
 use crate::Entry;
 use crate::recent::Recent;
 use crate::time::to_micros;
@@ -69,8 +70,7 @@ pub struct Folder {
     pub(super) nearer: Vec<Notice>,
     /// The number of the last URL whose host `hosts_under` has indexed.
     pub(super) last_indexed: i64,
-    /// Whether the table of answers is known to be there.
-    pub(super) has_tally: bool,
+    pub(super) tally: Tally,
 }
 
 impl Folder {
@@ -85,6 +85,7 @@ impl Folder {
         let start = Instant::now();
         Ok(Self {
             counts: database.counts()?,
+            tally: Tally::open(&database)?,
             database,
             _lock: lock,
             clock: Box::new(move || wall + start.elapsed()),
@@ -100,7 +101,6 @@ impl Folder {
             seeds_noticed: 0,
             nearer: Vec::new(),
             last_indexed: 0,
-            has_tally: false,
         })
     }
 

@@ -45,6 +45,7 @@ impl Folder {
             let sql = "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL,
                        details = iif(status >= 400, NULL, details), status = iif(status >= 400, NULL, status)
                        WHERE id = ?";
+            self.tally.uncount(&self.database, known.id)?;
             self.database.write(sql, [known.id])?;
             self.recount(known.outcome, Outcome::Queued);
             self.urls.remove(&known.url);

@@ -124,6 +124,7 @@ impl Folder {
             for (id, url, depth) in rows {
                 let before = self.known(&url)?.map(|known| known.outcome);
                 self.recount(before.unwrap_or(Outcome::Queued), Outcome::Queued);
+                self.tally.uncount(&self.database, id)?;
                 self.database.write(
                     "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL WHERE id = ?",
                     [id],
@@ -145,6 +146,7 @@ impl Folder {
         let Some(known) = known.filter(|_| self.session.is_some()) else { return Ok(()) };
         let sql =
             "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL, details = x'' WHERE id = ?";
+        self.tally.uncount(&self.database, known.id)?;
         self.database.write(sql, [known.id])?;
         self.recount(Outcome::Fetched, Outcome::Queued);
         self.urls.remove(url);
@@ -255,6 +257,10 @@ impl Folder {
         let sql = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?,
                          links = iif(?, links, ?) WHERE id = ?";
         let at = to_micros(visit.at);
+        if before == Outcome::Fetched {
+            self.tally.uncount(&self.database, id)?;
+        }
+        self.tally.count(visit);
         self.database.write(
             sql,
             (*outcome as u8, queued.attempts, at, status, reason, details, keeps_links, links, id),

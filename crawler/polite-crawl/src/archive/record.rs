@@ -56,6 +56,7 @@ impl Records {
 struct Record {
     id: Uuid,
     head: Vec<u8>,
+    has_compressed_body: bool,
 }
 
 fn date(time: Timestamp) -> humantime::Rfc3339Timestamp {
@@ -64,7 +65,8 @@ fn date(time: Timestamp) -> humantime::Rfc3339Timestamp {
 
 impl Record {
     fn new(kind: &str, time: Timestamp) -> Self {
-        let mut record = Self { id: Uuid::new_v4(), head: Vec::with_capacity(640) };
+        let mut record =
+            Self { id: Uuid::new_v4(), head: Vec::with_capacity(1024), has_compressed_body: false };
         let _ = write!(
             record.head,
             "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{}>\r\n",
@@ -94,7 +96,7 @@ impl Record {
             .field("Content-Length", head.len() + body.len());
         record.head.extend_from_slice(b"\r\n");
         record.head.extend_from_slice(head);
-        gzip::member(&[&record.head, body, b"\r\n\r\n"], out);
+        gzip::member(&[&record.head, body, b"\r\n\r\n"], record.has_compressed_body, out);
     }
 }
 
@@ -199,6 +201,8 @@ pub(crate) fn records(
     if !is_whole {
         record = record.field("WARC-Truncated", "unspecified");
     }
+    // A short body says little about the record, most of which is then its headers.
+    record.has_compressed_body = body.len() < response.body().len() && body.len() > head.len();
     let id = record.id;
     details.archived = (time.as_micros(), digest);
     details.record_id = Some(id);

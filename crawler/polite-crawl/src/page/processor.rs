@@ -1,5 +1,6 @@
 //! Reads an answer: finds its links, compares it with the last, and runs the user's hooks.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crawl_frontier::{Outcome, Queued, Visit};
@@ -333,6 +334,17 @@ fn written_type(response: &Response) -> Option<String> {
     }
 }
 
+/// The type that counts. Nearly every page has one header that needs no parsing.
+fn media_type(response: &Response) -> Option<Cow<'_, str>> {
+    const USUAL: [&str; 3] = ["text/html", "text/html; charset=utf-8", "text/html;charset=utf-8"];
+    let mut values = response.headers().get_all(header::CONTENT_TYPE).iter();
+    let only = values.next().filter(|_| values.next().is_none());
+    let usual = USUAL.into_iter().find(|usual| {
+        only.is_some_and(|only| only.as_bytes().eq_ignore_ascii_case(usual.as_bytes()))
+    });
+    usual.map(Cow::from).or_else(|| Some(response.content_type()?.to_string().into()))
+}
+
 /// The links in an answer's body and in its headers.
 fn find_links(extractor: &Extractor, url: &Url, tag: Tag, response: &Response) -> page_links::Page {
     with_document(url, tag, response, |document| extractor.read(document))
@@ -344,7 +356,7 @@ fn with_document<T>(
     response: &Response,
     read: impl FnOnce(&Document<'_>) -> T,
 ) -> T {
-    let content_type = response.content_type().map(|found| found.to_string());
+    let content_type = media_type(response);
     let document = Document::new(url, response.body())
         .content_type(content_type.as_deref())
         .manifest(tag.kind == Kind::Manifest);

@@ -1,6 +1,9 @@
 """Measures robots.txt checks beside Protego, and fetch_all beside aiohttp. The sides take turns.
 
 Usage: measure.py REAL_FILES.jsonl.gz. It needs protego and aiohttp, and Linux.
+
+The file is not in this repository. It is made from the robots.txt files in the tests of
+https://github.com/scrapy/protego, and docs/robots.md describes its rows.
 """
 
 import asyncio

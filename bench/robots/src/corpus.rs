@@ -12,6 +12,10 @@ use serde_json::Value;
 
 pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
+const ORIGIN: &str = "The data is not in this repository. real-files.jsonl.gz is made from the \
+    robots.txt files in the tests of https://github.com/scrapy/protego, and google-cases.jsonl \
+    from https://github.com/google/robotstxt-spec-test. docs/robots.md describes their rows.";
+
 /// A file, a crawler, and paths with their right verdicts.
 pub struct Case {
     pub file: Vec<u8>,
@@ -88,9 +92,9 @@ fn path(url: &str) -> String {
 
 fn open(name: &str) -> Result<File> {
     let folder = std::env::var_os("ROBOTS_CORPUS")
-        .ok_or_else(|| format!("set ROBOTS_CORPUS to the folder that holds {name}"))?;
+        .ok_or_else(|| format!("set ROBOTS_CORPUS to the folder that holds {name}. {ORIGIN}"))?;
     let path = PathBuf::from(folder).join(name);
-    Ok(File::open(&path).map_err(|error| format!("{}: {error}", path.display()))?)
+    Ok(File::open(&path).map_err(|error| format!("{}: {error}. {ORIGIN}", path.display()))?)
 }
 
 fn rows(source: impl Read) -> Result<Vec<Value>> {

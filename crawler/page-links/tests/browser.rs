@@ -73,7 +73,8 @@ proptest! {
 #[test]
 #[ignore = "needs a folder of real pages, named by PAGE_LINKS_CORPUS"]
 fn real_pages() {
-    let pages = oracle::corpus().expect("PAGE_LINKS_CORPUS is not set");
+    let pages = oracle::corpus()
+        .expect("set PAGE_LINKS_CORPUS to any folder of HTML files, such as an installed manual");
     let (mut links, mut differing) = (0, Vec::new());
     for (path, html) in &pages {
         let wanted = oracle::theirs(&url(), html);

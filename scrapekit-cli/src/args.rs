@@ -15,7 +15,7 @@ Examples:
   scrapekit check https://example.com
   scrapekit robots https://example.com --path /admin
 
-Output is JSON Lines when piped. Exit status 2 means a wrong call.";
+Output is JSON Lines when piped. Exit status 2 means a usage error.";
 
 /// Polite web fetching: it obeys robots.txt, paces each host, and loses no URL.
 #[derive(Debug, Parser)]

@@ -23,25 +23,25 @@ pub(crate) struct Manners {
     /// How to introduce yourself; its first word selects the robots.txt group [default: scrapekit/VERSION]
     #[arg(long, short = 'A', value_name = "TEXT")]
     user_agent: Option<String>,
-    /// The least time between two requests to a host [default: 1]
+    /// The least time between two requests to a host, in seconds or as 500ms, 2m [default: 1]
     #[arg(long, value_name = "TIME", value_parser = units::time)]
     delay: Option<Duration>,
-    /// How often to try a URL [default: 4]
+    /// How many times to try a URL [default: 4]
     #[arg(long, value_name = "N")]
     attempts: Option<u32>,
-    /// How long one exchange may take, body included [default: 30]
+    /// How long one request may take, until the end of its body [default: 30]
     #[arg(long, value_name = "TIME", value_parser = units::time)]
     timeout: Option<Duration>,
-    /// The longest Retry-After or Crawl-delay to sit out [default: 300]
+    /// The longest Retry-After or Crawl-delay to wait for; a longer one puts the URL off [default: 300]
     #[arg(long, value_name = "TIME", value_parser = units::time)]
     max_wait: Option<Duration>,
-    /// The largest decoded body [default: 10MiB]
+    /// The largest body to accept, after decompression [default: 10MiB]
     #[arg(long, value_name = "SIZE", value_parser = units::size)]
     max_body: Option<u64>,
-    /// Requests in flight in all [default: 64]
+    /// The most requests at a time, over all hosts [default: 64]
     #[arg(long, value_name = "N")]
     concurrency: Option<usize>,
-    /// Requests in flight to one host [default: 1]
+    /// The most requests at a time to one host [default: 1]
     #[arg(long, value_name = "N")]
     per_host: Option<u32>,
     /// Refuse private and loopback addresses, even in the URLs that you give
@@ -57,10 +57,10 @@ pub(crate) struct Manners {
 pub(crate) struct Settings {
     #[command(flatten)]
     pub(crate) manners: Manners,
-    /// What the pages are for: search, ai-input or ai-train; what a site reserves against it is blocked; repeatable
+    /// What the pages are for: search, ai-input or ai-train; pages whose site refuses that use are blocked; repeatable
     #[arg(long, value_name = "PURPOSE", value_delimiter = ',')]
     pub(crate) purpose: Vec<Purpose>,
-    /// A header, "Name: value", for the origins that you name; repeatable
+    /// A header, "Name: value", sent only to the origins of the URLs that you give; repeatable
     #[arg(long, short = 'H', value_name = "HEADER")]
     header: Vec<String>,
     /// A cookies.txt to start with, as curl or a browser extension saves it; implies --cookies

@@ -30,19 +30,19 @@ pub(super) struct Bounds {
     /// Skip URLs that match; repeatable
     #[arg(long, value_name = "REGEX")]
     exclude: Vec<String>,
-    /// Go at most so many links from a seed
+    /// Follow at most N links in a row from a seed
     #[arg(long, value_name = "N")]
     max_depth: Option<u32>,
-    /// Leave the rest queued after so many pages, over all runs and workers
+    /// Stop after N pages, counted over all runs and workers; the rest stays queued
     #[arg(long, value_name = "N")]
     max_pages: Option<u64>,
-    /// The same, for each host
+    /// The same as --max-pages, for each host
     #[arg(long, value_name = "N")]
     max_pages_per_host: Option<u64>,
-    /// End this run after so long
+    /// End this run after this time, such as 30m
     #[arg(long, value_name = "TIME", value_parser = units::time)]
     max_time: Option<Duration>,
-    /// Also read the sitemaps that robots.txt names, else /sitemap.xml
+    /// Also read the sitemaps that robots.txt names, or /sitemap.xml if it names none
     #[arg(long)]
     sitemaps: bool,
 }

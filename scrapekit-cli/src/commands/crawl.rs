@@ -22,13 +22,14 @@ use crate::{list, runtime, units};
 const EXAMPLES: &str = "\
 Examples:
   scrapekit crawl https://example.com --dir my-crawl --max-depth 3
-  scrapekit crawl --dir my-crawl             (go on, with the same settings)
-  scrapekit crawl --dir my-crawl --refresh   (come back for changes)
+  scrapekit crawl --dir my-crawl             (resume, with the same settings)
+  scrapekit crawl --dir my-crawl --refresh   (fetch again, to find changes)
   scrapekit crawl https://example.com --dir worker-1 --redis redis://127.0.0.1
 
-It may be stopped in any way, and the same command goes on.";
+You can stop a crawl in any way, and the same command resumes it. If you give seeds, the
+settings of earlier runs are dropped. Leave the seeds out to keep them.";
 
-/// Start a crawl in a folder, or go on with it
+/// Start a crawl in a folder, or resume it
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
@@ -46,21 +47,21 @@ pub(crate) struct Args {
     /// Also fetch what a browser loads: images, scripts, style sheets, audio and video
     #[arg(long)]
     assets: bool,
-    /// Keep no bodies
+    /// Do not store the pages themselves, only their outcomes and links
     #[arg(long)]
     no_archive: bool,
-    /// Ask again, conditionally, for what was fetched
+    /// Fetch the pages again to find changes, with conditional requests
     #[arg(long, conflicts_with = "redis")]
     refresh: bool,
-    /// Ask again for what failed, or ended in a status such as 502
+    /// Try again the URLs that failed, or that ended in a status such as 502
     #[arg(long)]
     retry_failed: bool,
-    /// Go on without the login that an earlier run had
+    /// Continue without the login that an earlier run had
     #[arg(long)]
     anonymous: bool,
     #[command(flatten)]
     redis: Redis,
-    /// How long a silent worker keeps its hosts; it must outlast --timeout [default: 60]
+    /// How long until others take over the hosts of a dead worker; must exceed --timeout [default: 60]
     #[arg(long, value_name = "TIME", value_parser = units::time, requires = "redis")]
     lease: Option<Duration>,
     #[command(flatten)]

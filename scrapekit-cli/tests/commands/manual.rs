@@ -10,12 +10,14 @@ use tempfile::tempdir;
 
 use crate::{Run, scrapekit, site};
 
+fn read(page: &str) -> String {
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(page)).unwrap()
+}
+
 fn examples(page: &str) -> Vec<String> {
-    let text =
-        fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(page)).unwrap();
-    let lines = text.replace("\\\n", "");
-    let lines = lines.replace("cargo run --release -- ", "scrapekit ");
-    lines.lines().filter(|line| line.starts_with("scrapekit ")).map(String::from).collect()
+    let text = read(page).replace("\\\n", "");
+    let code = text.split("```").skip(1).step_by(2).flat_map(str::lines);
+    code.filter(|line| line.starts_with("scrapekit ")).map(String::from).collect()
 }
 
 #[test]
@@ -27,6 +29,8 @@ fn the_examples_run() {
                 fs::write(dir.path().join("urls.csv"), format!("url\n{site}/last\n")).unwrap();
                 fs::write(dir.path().join("robots.txt"), "User-agent: *\nDisallow: /a\n").unwrap();
                 fs::write(dir.path().join("paths.txt"), "/b\n").unwrap();
+                fs::create_dir(dir.path().join("public")).unwrap();
+                fs::write(dir.path().join("public/index.html"), "<a href=/>Home</a>").unwrap();
                 assert!(examples(page).len() >= 5);
                 for line in examples(page) {
                     assert!(
@@ -55,9 +59,11 @@ fn the_examples_run() {
 fn the_other_examples_have_known_flags() {
     let lines = [
         "docs/checking.md",
+        "docs/cookies.md",
         "docs/crawling.md",
         "docs/extracting.md",
         "docs/fleet.md",
+        "docs/purposes.md",
         "docs/signing.md",
     ]
     .map(examples)
@@ -68,6 +74,48 @@ fn the_other_examples_have_known_flags() {
             line.split_whitespace().skip(1).take_while(|word| !["#", ">", "|", "&"].contains(word));
         scrapekit(".", &format!("{} --help", words.collect::<Vec<_>>().join(" "))).ok();
     }
+}
+
+/// The words of a text, where a flag such as `--max-pages` is one word.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-')
+}
+
+/// The long and short flags that a help text lists.
+fn flags(help: &str) -> impl Iterator<Item = &str> {
+    let lines = help.lines().filter(|line| line.starts_with("  -") || line.starts_with("      --"));
+    lines.flat_map(|line| {
+        let names = line.split_whitespace().take_while(|word| word.starts_with('-'));
+        names.map(|name| name.trim_end_matches(','))
+    })
+}
+
+/// A flag counts only in a section whose heading or first paragraph names its command, or in the
+/// page's opening.
+#[test]
+fn the_manual_has_every_flag_of_every_command() {
+    let manual = read("docs/command.md");
+    let sections: Vec<_> = manual.split("\n## ").collect();
+    let help = scrapekit(".", "--help").ok().out;
+    assert!(flags(&help).all(|flag| words(sections[0]).any(|word| word == flag)));
+
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let listed = listed.take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+    let commands = listed.filter_map(|line| line.split_whitespace().next());
+    let mut checked = 0;
+    for command in commands.filter(|command| *command != "help") {
+        let is_about = |section: &&str| {
+            section.split("\n\n").take(2).flat_map(words).any(|word| word == command)
+        };
+        let own: Vec<_> = sections[1..].iter().copied().filter(is_about).collect();
+        assert!(!own.is_empty(), "no section is about {command}");
+        let known: Vec<_> = own.into_iter().chain([sections[0]]).flat_map(words).collect();
+        for flag in flags(&scrapekit(".", &format!("{command} --help")).ok().out) {
+            assert!(known.contains(&flag), "the manual lacks {command} {flag}");
+            checked += 1;
+        }
+    }
+    assert!(checked > 100, "only {checked} flags were found");
 }
 
 #[test]

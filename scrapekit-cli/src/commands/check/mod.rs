@@ -39,7 +39,7 @@ It exits with 1 if a link is broken. A link that cannot be verified is listed, a
 #[command(
     after_help = EXAMPLES,
     mut_arg("exclude", |arg| arg.help("Leave URLs that match unchecked; repeatable")),
-    mut_arg("max_pages", |arg| arg.help("Crawl at most so many URLs; what they point to is still checked")),
+    mut_arg("max_pages", |arg| arg.help("Crawl at most N URLs; what they point to is still checked")),
 )]
 pub(crate) struct Args {
     /// The URLs to start from (without a scheme, https), or one folder

@@ -246,3 +246,58 @@ impl StoredProgress<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::Fetcher;
+
+    /// A host with its second part, in an outage. Never change these bytes.
+    const WITH_SECOND_PART: &[u8] = b"\
+        \x01\x28\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\
+        \0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\
+        \x02\xA8\x46\x06\0\0\0\0\0\0\0\xE8\x03\0\0\0\0\0\0\
+        \x80\x84\x1E\0\0\0\0\0\x40\x1F\0\0\0\0\0\0\
+        \x03403\x01\0\x01\
+        \x01\x12http://a.test/good\x01\
+        \x01\x15http://a.test/suspect\
+        \x01\x16http://a.test/forgiven\
+        \x01\x13http://a.test/first\x02\
+        \x2C\x01\x2C\x01\x2C\x01\x2C\x01\x2C\x01\0\0\0\0\0\0\0\0\
+        \x90\x4E\x01\x07\x88\x27\x01";
+
+    #[test]
+    fn the_second_part_is_as_it_was_released() {
+        let policy = Fetcher::builder("mybot/1").build_policy().unwrap();
+        let host = policy.restore(WITH_SECOND_PART).unwrap();
+        let at = Timestamp::from_micros;
+        assert_eq!((host.recoveries, host.updated), (2, at(9_000)));
+
+        let Health { streak, mut latency, .. } = host.health;
+        assert_eq!((streak.failures(), streak.began()), (6, at(1_000)));
+        assert_eq!((streak.backoff(), streak.ready_at()), (Duration::from_secs(2), at(2_008_000)));
+        let wanted = Health {
+            streak,
+            cause: "403".into(),
+            is_refusing: true,
+            probed_last: false,
+            is_down: true,
+            good_pages: vec![("http://a.test/good".into(), true)],
+            suspects: vec!["http://a.test/suspect".into()],
+            forgiven: vec!["http://a.test/forgiven".into()],
+            began_outages: vec![("http://a.test/first".into(), 2)],
+            latency,
+            rests_until: at(10_000),
+            quota: Some((7, at(5_000))),
+            is_rationed: true,
+        };
+        assert_eq!(host.health, wanted);
+        assert!(host.to_bytes().starts_with(WITH_SECOND_PART));
+
+        // Its answers took 300 ms, and a rest is owed for over four times as much.
+        assert!(latency.record(Duration::from_millis(1_200)).is_none());
+        assert!(latency.record(Duration::from_millis(1_201)).is_some());
+    }
+}

@@ -6,6 +6,7 @@ mod diff;
 mod extract;
 mod fetch;
 mod fixtures;
+mod grown_fixtures;
 mod kill;
 mod layering;
 mod manual;

@@ -39,6 +39,11 @@ pub(crate) fn start() -> String {
 
 /// Likewise, for a site with other answers.
 pub(crate) fn serve(answer: fn(&str) -> Answer) -> String {
+    serve_by_head(move |path, _| answer(path))
+}
+
+/// Likewise, for a site that also reads the lines of each request's head.
+pub(crate) fn serve_by_head(answer: impl Fn(&str, &[String]) -> Answer + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let origin = format!("http://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
@@ -51,7 +56,8 @@ pub(crate) fn serve(answer: fn(&str) -> Answer) -> String {
             let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else {
                 continue;
             };
-            let (status, headers, body) = answer(target.trim_start_matches("http://site.test"));
+            let (status, headers, body) =
+                answer(target.trim_start_matches("http://site.test"), &head);
             let _ = write!(
                 stream,
                 "HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Type: text/html\r\n{headers}\r\n{body}"

@@ -33,3 +33,33 @@ fn no_crate_depends_on_a_forbidden_neighbour() {
         }
     }
 }
+
+/// The names of all that a user of `package` compiles with its default features.
+fn compiled_for(package: &str) -> Vec<String> {
+    let arguments = ["tree", "--offline", "--edges=normal,build", "--prefix=none", "-p", package];
+    let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let tree = String::from_utf8(output.stdout).unwrap();
+    tree.lines().filter_map(|line| line.split(' ').next()).map(Into::into).collect()
+}
+
+#[test]
+fn the_small_crates_compile_no_runtime_html_database_or_python() {
+    let runtimes = ["tokio", "mio", "async-", "smol", "futures-executor", "hyper", "reqwest"];
+    let html = ["html", "markup5ever", "scraper", "selectors", "cssparser", "xml", "page-"];
+    let others = ["sqlite", "redis", "frontier", "pyo3"];
+    for package in ["robots-rfc9309", "host-throttle", "scrapekit-retry-policy", "polite-fetch"] {
+        let compiled = compiled_for(package);
+        assert_eq!(compiled[0], package);
+        for name in compiled {
+            let is_heavy =
+                runtimes.iter().chain(&html).chain(&others).any(|part| name.contains(part));
+            assert!(!is_heavy, "{package} compiles {name}");
+        }
+    }
+}
+
+#[test]
+fn shared_pacing_compiles_no_sqlite() {
+    assert!(compiled_for("polite-redis").iter().all(|name| !name.contains("sqlite")));
+}

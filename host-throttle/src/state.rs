@@ -31,6 +31,7 @@ pub enum NotYet {
 /// Which of a host's waits ends last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum WaitCause {
     /// The configured delay.
     Delay,
@@ -78,6 +79,7 @@ impl HostState {
 
     /// The wait that sets [`ready_at`](Self::ready_at). Of those that end together, it names a
     /// pause first, then the configured delay, then the host's own.
+    #[doc(hidden)]
     pub fn wait_cause(&self, pacing: &Pacing) -> WaitCause {
         let after = |interval| match self.last {
             Timestamp::ZERO => Timestamp::ZERO,
@@ -93,6 +95,7 @@ impl HostState {
     }
 
     /// Where the interval runs from. It is zero before the first request.
+    #[doc(hidden)]
     pub fn last_used(&self) -> Timestamp {
         self.last
     }
@@ -141,6 +144,7 @@ impl HostState {
 
     /// Counts the interval from `time`, if that is later. Use it where a request may have left
     /// later than the time that [`acquire`](Self::acquire) was told.
+    #[doc(hidden)]
     pub fn count_from(self, time: Timestamp) -> Self {
         Self { last: self.last.max(time), ..self }
     }
@@ -189,11 +193,13 @@ impl HostState {
     }
 
     /// Replaces the back-off.
+    #[doc(hidden)]
     pub fn with_backoff(self, backoff: Duration) -> Self {
         Self { backoff: micros(backoff), ..self }
     }
 
     /// Moves its times back, after the clock was set back `by` that much.
+    #[doc(hidden)]
     pub fn rewind(self, by: Duration) -> Self {
         Self { last: self.last - by, paused_until: self.paused_until - by, ..self }
     }

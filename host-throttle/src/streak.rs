@@ -27,6 +27,7 @@ const SUSPICIOUS: u32 = 3;
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
+#[doc(hidden)]
 pub struct Streak {
     failures: u32,
     began: Timestamp,

@@ -122,7 +122,7 @@ impl Error {
     }
 
     /// Whether the transport said that the request was [unprocessed](Self::unprocessed).
-    pub fn is_unprocessed(&self) -> bool {
+    pub(crate) fn is_unprocessed(&self) -> bool {
         self.unprocessed && self.head.is_none() && !self.spent
     }
 

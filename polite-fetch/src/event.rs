@@ -49,8 +49,14 @@ pub enum EventKind {
     BackedOff(Duration),
     /// robots.txt cannot be had, for this cause.
     Unreachable(String),
-    /// The whole host is left alone for this long, for a reason other than `Retry-After`.
-    Slowed(Duration, WaitReason),
+    /// The whole host is left alone, for a reason other than `Retry-After`.
+    #[non_exhaustive]
+    Slowed {
+        /// For how long.
+        time: Duration,
+        /// Why.
+        reason: WaitReason,
+    },
     /// A page that answered well is asked for again, to see whether its host still does.
     Probing,
 }
@@ -68,7 +74,9 @@ impl fmt::Display for Event {
             EventKind::Paused(time) => write!(f, "host paused for {time:.2?} (Retry-After)"),
             EventKind::BackedOff(time) => write!(f, "host backed off to {time:.2?} (overloaded)"),
             EventKind::Unreachable(cause) => write!(f, "unreachable ({cause})"),
-            EventKind::Slowed(time, why) => write!(f, "host left alone for {time:.2?} ({why})"),
+            EventKind::Slowed { time, reason } => {
+                write!(f, "host left alone for {time:.2?} ({reason})")
+            }
             EventKind::Probing => f.write_str("sent again, as a probe of its host"),
         }
     }

@@ -31,10 +31,12 @@ use crate::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Gate(Arc<Engine>);
 
 /// One request with all its attempts. Dropping it frees the host, at any point.
 #[must_use]
+#[doc(hidden)]
 pub struct Turn {
     state: State,
     mailbox: Arc<Mutex<Mailbox>>,
@@ -45,6 +47,7 @@ pub struct Turn {
 #[must_use]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "it is consumed at once, and a box would cost more")]
+#[doc(hidden)]
 pub enum Action {
     /// Send this, and give the result to [`Turn::answer`]. Only robots.txt needs its body.
     Send(Request),
@@ -72,6 +75,7 @@ impl Builder {
     ///
     /// # Errors
     /// If a setting is wrong.
+    #[doc(hidden)]
     pub fn build_gate(&self) -> Result<Gate, BuildError> {
         self.engine().map(Gate)
     }

@@ -1,4 +1,6 @@
 #![doc = include_str!("../README.md")]
+//!
+//! Items that these docs hide are for the other crates of this workspace, and no part of the API.
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod address;

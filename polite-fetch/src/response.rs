@@ -118,6 +118,7 @@ impl Response {
 
     /// Whether its redirect and its links may lead to a private address. They may if its own
     /// request was allowed to, and did.
+    #[doc(hidden)]
     pub fn may_lead_to_private(&self) -> bool {
         !self.guarded && self.is_from_private()
     }

@@ -61,7 +61,14 @@ pub struct PoliteService<S, B> {
 
 /// In the extensions of an answer that redirects led to: its URL.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Redirected(pub Url);
+pub struct Redirected(Url);
+
+impl Redirected {
+    /// The URL that gave the answer.
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+}
 
 impl<S, B, A> Service<Request<B>> for PoliteService<S, B>
 where

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use polite_fetch::{HostStore, Timestamp};
-use polite_redis::{ErrorKind, RedisPacing};
+use polite_redis::RedisPacing;
 use pyo3::exceptions::PyConnectionError;
 use pyo3::prelude::*;
 
@@ -25,7 +25,7 @@ impl Address {
         let copy = address.clone();
         match worker::wait_for(py, move || copy.connect().map(drop))? {
             Ok(()) => Ok(address),
-            Err(error) if error.kind() == ErrorKind::Invalid => Err(invalid(error)),
+            Err(error) if error.is_invalid() => Err(invalid(error)),
             Err(error) => Err(PyConnectionError::new_err(error.to_string())),
         }
     }

@@ -1,4 +1,6 @@
 #![doc = include_str!("../README.md")]
+//!
+//! Items that these docs hide are for the other crates of this workspace, and no part of the API.
 #![cfg_attr(not(feature = "folder"), allow(dead_code, reason = "the stores share their helpers"))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 

@@ -24,9 +24,13 @@ pub enum Error {
     /// A task of the crawl ended without a word: its runtime shut down, or a transport panicked.
     #[error("the crawl was cut off; it goes on when it is run again")]
     CutOff,
-    /// A hook waited in vain for this host, which another worker held.
-    #[error("another worker has held {0} for longer than the longest wait")]
-    HostTaken(String),
+    /// A hook waited in vain for a host that another worker held.
+    #[error("another worker has held {host} for longer than the longest wait")]
+    #[non_exhaustive]
+    HostTaken {
+        /// The host's name.
+        host: String,
+    },
 }
 
 /// For the archive's files.

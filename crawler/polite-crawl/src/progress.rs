@@ -31,6 +31,7 @@ pub struct Progress {
 /// A setting in which a run differs from the last one in its folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct SettingChange {
     /// The name of its method on [`CrawlBuilder`](crate::CrawlBuilder).
     pub name: &'static str,

@@ -27,7 +27,10 @@ impl RedisPacing {
     /// # Errors
     /// If Redis cannot be reached, or may evict keys.
     pub fn connect(url: &str, name: &str) -> Result<Self> {
-        Ok(Self(polite_redis::RedisPacing::connect(url, name)?))
+        Ok(Self(
+            polite_redis::RedisPacing::connect(url, name)
+                .map_err(polite_redis::Error::into_inner)?,
+        ))
     }
 }
 

@@ -158,6 +158,7 @@ impl AsyncFetcher {
 
     /// How many requests the limit on open files lets it have in flight. Any more wait for a
     /// descriptor.
+    #[doc(hidden)]
     pub fn capacity(&self) -> usize {
         if self.own_transport { usize::MAX } else { descriptors::capacity() }
     }
@@ -182,6 +183,7 @@ impl AsyncFetcher {
     ///
     /// # Errors
     /// If no head arrives.
+    #[doc(hidden)]
     pub async fn begin<'a>(
         &self,
         request: &'a Request,

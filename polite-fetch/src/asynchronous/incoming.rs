@@ -17,6 +17,7 @@ use crate::{Error, Request, Response};
 ///
 /// Keep its [chunks](Self::chunk) wherever there is room, and then [decode](Self::decode) them.
 /// The time-out covers only the chunks, so the decoding can wait for memory at no cost to the site.
+#[doc(hidden)]
 pub struct Incoming<'a> {
     pub(super) request: &'a Request,
     head: Parts,

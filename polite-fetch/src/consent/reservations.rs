@@ -107,12 +107,14 @@ impl Reservations {
 
     /// What a robots.txt says to the crawler with this product token, as a function of a path or a
     /// URL. A fetcher reads its hosts' files by itself.
+    #[doc(hidden)]
     pub fn by_robots(robots: &Robots<'_>, product_token: &str) -> impl Fn(&str) -> Self + use<> {
         let lines = Line::all(robots, product_token);
         move |path| Self::in_robots(&lines, path)
     }
 
     /// Adds what the headers of an answer say to the crawler with this product token.
+    #[doc(hidden)]
     pub fn with_headers(mut self, headers: &HeaderMap, product_token: &str) -> Self {
         for name in headers.keys() {
             let Some((written, field)) =
@@ -139,6 +141,7 @@ impl Reservations {
     }
 
     /// Adds what a page's meta tags say, each as a [`MetaReader`] gives it.
+    #[doc(hidden)]
     pub fn with_meta_tags<'a>(
         mut self,
         tags: impl IntoIterator<Item = (&'a str, &'a str)>,

@@ -54,6 +54,7 @@ impl CookieFile {
     }
 
     /// Whether it has a cookie for some path of the URL's origin that has not expired by `now`.
+    #[doc(hidden)]
     pub fn has_cookies_for(&self, url: &Url, now: Timestamp) -> bool {
         let wanted = site(url);
         let mut entries = self.entries.iter().filter(|(site, _)| site == wanted);

@@ -93,7 +93,7 @@ impl Policy {
                 }
                 job.emit(url, || match reason {
                     WaitReason::RetryAfter => EventKind::Paused(until.since(now)),
-                    other => EventKind::Slowed(until.since(now), other),
+                    other => EventKind::Slowed { time: until.since(now), reason: other },
                 });
             }
             None if is_overload(status) => signal = Signal::Overloaded,
@@ -135,6 +135,7 @@ pub(super) fn head(result: &Result<Response, Error>) -> Option<(StatusCode, &Hea
 }
 
 /// Whether a status is worth a retry.
+#[doc(hidden)]
 pub fn is_transient(status: u16) -> bool {
     Failure::status(status).is_transient()
 }

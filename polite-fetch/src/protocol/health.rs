@@ -11,6 +11,8 @@ const GOOD_PAGES: usize = 3;
 const LIGHT: u64 = 1 << 20;
 /// More URLs than fail before the first probe, at any usual number of requests per host.
 const MAX_SUSPECTS: usize = 32;
+/// A URL that was the first to fail in this many outages is taken for their cause.
+const OUTAGES_TO_BLAME: u8 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Health {
@@ -93,7 +95,7 @@ impl Health {
         let Some(first) = self.suspects.first().filter(|_| !was_down) else { return };
         // Those that are to blame have most likely ended.
         if self.began_outages.len() >= MAX_SUSPECTS {
-            self.began_outages.retain(|(_, outages)| *outages < 2);
+            self.began_outages.retain(|(_, outages)| *outages < OUTAGES_TO_BLAME);
         }
         let has_room = self.began_outages.len() < MAX_SUSPECTS;
         match self.began_outages.iter_mut().find(|(url, _)| url == first) {
@@ -105,7 +107,9 @@ impl Health {
 
     /// Whether asking for `url` seems to be what brings the host down.
     pub(super) fn blames(&self, url: &str) -> bool {
-        self.began_outages.iter().any(|(known, outages)| known == url && *outages >= 2)
+        self.began_outages
+            .iter()
+            .any(|(known, outages)| known == url && *outages >= OUTAGES_TO_BLAME)
     }
 
     /// Whether `url` is owed a new start. It gets only one.

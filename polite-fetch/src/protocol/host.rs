@@ -52,12 +52,14 @@ impl Host {
     }
 
     /// The status or the error of its last page, if that failed.
+    #[doc(hidden)]
     pub fn failure(&self) -> Option<&str> {
         (self.health.streak.failures() > 0).then_some(&self.health.cause)
     }
 
     /// While it fails again and again: how far into its queue to take the next URL from, where 1 is
     /// the end. Each further failure gives another place.
+    #[doc(hidden)]
     pub fn elsewhere(&self) -> Option<f64> {
         // Retries that fail say nothing about the part of the queue that is now in front.
         let Health { streak, suspects, is_down, .. } = &self.health;
@@ -97,6 +99,7 @@ impl Host {
     }
 
     /// Whether a job for `url` would end at once, since its robots.txt is unreachable.
+    #[doc(hidden)]
     pub fn is_unreachable(&self, url: &Url, now: Timestamp) -> bool {
         self.find(url)
             .is_some_and(|origin| matches!(origin.standing(now), Standing::Unreachable(_)))
@@ -169,12 +172,14 @@ impl Host {
     }
 
     /// What the last robots.txt of a URL's origin refuses for it, however old that file is.
+    #[doc(hidden)]
     pub fn reservations(&self, url: &Url) -> Reservations {
         let file = self.find(url).and_then(|origin| origin.file.as_ref());
         file.map(|file| file.reservations(url)).unwrap_or_default()
     }
 
     /// About how much memory it takes.
+    #[doc(hidden)]
     pub fn weight(&self) -> usize {
         let rules =
             |rules: &Rules| rules.iter().map(|rule| 40 + rule.pattern().len()).sum::<usize>();

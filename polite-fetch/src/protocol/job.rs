@@ -204,23 +204,27 @@ impl Job {
     /// Reads a body only if the answer is a 2xx, and `is_wanted` holds for its type. Any other
     /// answer comes without its body, so a large file is not downloaded to see that it is there.
     /// A challenge is then an error, whatever its status.
+    #[doc(hidden)]
     pub fn read_body_if(self, is_wanted: fn(Option<&ContentType>) -> bool) -> Self {
         Self { body_filter: Some(BodyFilter(is_wanted)), ..self }
     }
 
     /// Whether to wait for a host that keeps failing, as it does by default. If not, it is
     /// [deferred](Outcome::Deferred) as soon as the host gets a back-off for that.
+    #[doc(hidden)]
     pub fn sit_out_outages(self, sits_out_outages: bool) -> Self {
         Self { sits_out_outages, ..self }
     }
 
     /// Says that its driver acts on each [`Finding`], and sends the [probes](super::Policy::probe)
     /// that the policy wants. A refusal then counts as a failure, and an outage costs no attempts.
+    #[doc(hidden)]
     pub fn with_probes(self) -> Self {
         Self { role: Role::Crawled, ..self }
     }
 
     /// Gives it the user name and password of `url`, as basic authentication.
+    #[doc(hidden)]
     pub fn with_credentials_of(self, url: &Url) -> Self {
         Self { credentials: basic_authentication(url), ..self }
     }
@@ -232,6 +236,7 @@ impl Job {
 
     /// Like [`resume`](Self::resume), for a queue that keeps one time for a URL, whatever put it
     /// off. Before its first attempt a URL has no wait of its own, and its host knows the rest.
+    #[doc(hidden)]
     pub fn resume_postponed(self, attempts: u32, until: Timestamp) -> Self {
         self.resume(attempts, if attempts > 0 { until } else { Timestamp::ZERO })
     }
@@ -242,12 +247,14 @@ impl Job {
     }
 
     /// Whether it is a [probe](super::Policy::probe).
+    #[doc(hidden)]
     pub fn is_probe(&self) -> bool {
         self.role == Role::Probe
     }
 
     /// Whether it is about to repeat an [unprocessed](crate::Error::unprocessed) request. Only the
     /// job knows that it has had its repeat, so a driver should keep it while it waits.
+    #[doc(hidden)]
     pub fn awaits_repeat(&self) -> bool {
         self.repeat == Repeat::Due
     }
@@ -263,6 +270,7 @@ impl Job {
     }
 
     /// The host that its robots.txt has redirected to, while the next step is about that one.
+    #[doc(hidden)]
     pub fn other_host(&self) -> Option<&str> {
         match &self.phase {
             Phase::Away(hop) => Some(address::host_name(&hop.url)),

@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use host_throttle::Timestamp;
+use host_throttle::{Latency, Timestamp};
 
 use super::answer::{head, pause_in};
 use super::host::Host;
@@ -19,6 +19,7 @@ use crate::{Error, Outcome, Response, WaitReason};
 /// What came of [`Policy::settle_between`].
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Settled {
     /// What to do next.
     pub step: Step,
@@ -40,6 +41,7 @@ impl Policy {
     ///
     /// A new run tries a failing host afresh. Within a run, a host that was given up is tried again
     /// only if a page has been fetched since, or enough dead hosts would keep it going for ever.
+    #[doc(hidden)]
     pub fn resume(
         &self,
         home: &mut Host,
@@ -73,6 +75,7 @@ impl Policy {
 
     /// Like [`next`](Self::next), where the time is known only within a range. It decides by the
     /// early end, and counts the next interval from the late one.
+    #[doc(hidden)]
     pub fn next_between(
         &self,
         job: &mut Job,
@@ -91,6 +94,7 @@ impl Policy {
 
     /// The next step for a job whose robots.txt has led to [another host](Job::other_host). Of
     /// that one, only its pause counts.
+    #[doc(hidden)]
     pub fn next_on_other_host(
         &self,
         job: &mut Job,
@@ -108,6 +112,7 @@ impl Policy {
 
     /// Takes a pause from the head of the job's answer, while its body may still be arriving.
     /// Returns when the pause ends, for the store: it may be another host's.
+    #[doc(hidden)]
     pub fn pause_at_head(
         &self,
         job: &Job,
@@ -123,6 +128,7 @@ impl Policy {
     }
 
     /// Like [`settle`](Self::settle), where the time is known only within a range.
+    #[doc(hidden)]
     pub fn settle_between(
         &self,
         job: &mut Job,
@@ -140,8 +146,7 @@ impl Policy {
             && pause.is_none()
             && result.as_ref().is_ok_and(|response| {
                 // A slow answer may earn a rest.
-                response.status.as_u16() < 400
-                    && response.time_to_head() <= Some(Duration::from_secs(1))
+                response.status.as_u16() < 400 && response.time_to_head() <= Some(Latency::SLOW)
             });
         let ended = if owes_nothing { earliest } else { latest };
 

@@ -26,6 +26,7 @@ const SHORT_STREAK_LASTS: Duration = Duration::from_secs(15 * 60);
 impl Policy {
     /// Whether the host's next request should be a [probe](Self::probe). During an outage probes
     /// take turns with the queue, since the good pages themselves may have broken.
+    #[doc(hidden)]
     pub fn wants_probe(&self, host: &Host) -> bool {
         let health = &host.health;
         let is_due = if health.is_down { !health.probed_last } else { health.streak.is_long() };
@@ -34,6 +35,7 @@ impl Policy {
 
     /// A job that asks again for a page that answered well lately, if there is one. Only jobs
     /// [with probes](Job::with_probes) leave such pages. Its result is a [`Finding`], and no page.
+    #[doc(hidden)]
     pub fn probe(&self, host: &mut Host, now: Timestamp) -> Option<Job> {
         loop {
             let (url, allow_private) = host.health.good_pages.last()?;
@@ -66,7 +68,7 @@ impl Policy {
         let time_to_head = result.as_ref().ok().and_then(Response::time_to_head);
         if let Some(rest) = time_to_head.and_then(|took| host.health.latency.record(took)) {
             host.health.rests_until = host.health.rests_until.max(now + rest);
-            job.emit(None, || EventKind::Slowed(rest, WaitReason::Rest));
+            job.emit(None, || EventKind::Slowed { time: rest, reason: WaitReason::Rest });
         }
         let health = &mut host.health;
         match (reading.class, job.role) {
@@ -139,7 +141,10 @@ impl Policy {
             health.streak = health.streak.back_off(&self.0.pacing, job.sent_at, now, overload);
             let is_hopeless = health.streak.backoff() >= HOPELESS && health.suspects.len() > 1;
             health.is_down |= is_hopeless && job.role == Role::Crawled;
-            job.emit(None, || EventKind::Slowed(health.streak.backoff(), health.reason()));
+            job.emit(None, || EventKind::Slowed {
+                time: health.streak.backoff(),
+                reason: health.reason(),
+            });
         }
         // If its failures were free, the crawl would bring the host down again without end.
         if is_to_blame {

@@ -77,6 +77,7 @@ impl Policy {
 
     /// The same policy with further purposes, for a driver that remembers some.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_purposes(mut self, more: Purposes) -> Self {
         self.1.purposes = self.1.purposes | more;
         self
@@ -85,6 +86,7 @@ impl Policy {
     /// The same policy with a [reader of meta tags](crate::Builder::meta_reader), for a driver that
     /// knows HTML.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_meta_reader(mut self, reader: crate::MetaReader) -> Self {
         self.1.meta_reader = Some(reader);
         self
@@ -118,6 +120,7 @@ impl Policy {
     }
 
     /// Whether it has a cookie jar. That takes the `cookies` feature.
+    #[doc(hidden)]
     pub fn keeps_cookies(&self) -> bool {
         #[cfg(feature = "cookies")]
         return self.0.jar.is_some();
@@ -126,6 +129,7 @@ impl Policy {
     }
 
     /// Whether it signs its requests. That takes the `signing` feature.
+    #[doc(hidden)]
     pub fn signs(&self) -> bool {
         #[cfg(feature = "signing")]
         return self.0.signer.is_some();
@@ -134,12 +138,14 @@ impl Policy {
     }
 
     /// The names of the headers that the user [gave](crate::Builder::header).
+    #[doc(hidden)]
     pub fn header_names(&self) -> impl Iterator<Item = &HeaderName> {
         let headers = &self.0.trusted_headers;
         headers.keys().filter(|name| headers[*name].is_sensitive())
     }
 
     /// Whether it was given a cookie file.
+    #[doc(hidden)]
     pub fn has_cookie_file(&self) -> bool {
         #[cfg(feature = "cookies")]
         return !self.0.cookie_files.is_empty();
@@ -149,6 +155,7 @@ impl Policy {
 
     /// Whether a cookie file gave it a cookie for the URL's origin that has not expired by `now`.
     #[cfg_attr(not(feature = "cookies"), allow(unused_variables))]
+    #[doc(hidden)]
     pub fn has_file_cookies_for(&self, url: &Url, now: Timestamp) -> bool {
         #[cfg(feature = "cookies")]
         return self.0.cookie_files.iter().any(|file| file.has_cookies_for(url, now));

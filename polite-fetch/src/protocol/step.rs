@@ -27,6 +27,7 @@ pub enum Step {
 /// What the result of a job [with probes](crate::Job::with_probes) says about its host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Finding {
     /// Nothing either way.
     #[default]

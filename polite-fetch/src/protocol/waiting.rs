@@ -85,6 +85,7 @@ impl Policy {
     }
 
     /// What sets the time at which the host is [ready](Self::ready_at).
+    #[doc(hidden)]
     pub fn wait_reason(&self, host: &Host) -> WaitReason {
         let health = &host.health;
         let pacing_reason = match host.pacing.wait_cause(&self.0.pacing) {

@@ -7,6 +7,7 @@ mod requests;
 mod retries;
 mod rig;
 mod robots;
+mod shorthand;
 mod store;
 mod trouble;
 

@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::time::Duration;
 
+pub(crate) use polite_fetch::Fetched;
 use polite_fetch::protocol::Policy;
 use polite_fetch::testing::{FakeClock, Reply, Script};
-use polite_fetch::{BuildError, Builder, Fetched, Fetcher, Job, Outcome};
+use polite_fetch::{BuildError, Builder, Fetcher, Job};
 
-pub(crate) const A: &str = "http://a.test/";
-pub(crate) const ROBOTS: &str = "http://a.test/robots.txt";
+pub(crate) use crate::shorthand::{A, ROBOTS, job, later, ok, secs, word};
 
 pub(crate) struct Rig {
     pub(crate) web: Script,
@@ -108,30 +108,4 @@ impl Driver {
     pub(crate) fn ask(&self, url: &str) -> String {
         word(&self.get(url))
     }
-}
-
-pub(crate) fn word(fetched: &Fetched) -> String {
-    match fetched.outcome() {
-        Outcome::Answered(response) => response.status().as_str().into(),
-        Outcome::Blocked(_) => "blocked".into(),
-        Outcome::Unreachable(_) => "unreachable".into(),
-        Outcome::Deferred(_) => "deferred".into(),
-        Outcome::Failed(error) => format!("{:?}", error.kind()),
-    }
-}
-
-pub(crate) fn job(url: &str) -> Job {
-    Job::get(url.parse().unwrap())
-}
-
-pub(crate) fn secs(seconds: u64) -> Duration {
-    Duration::from_secs(seconds)
-}
-
-pub(crate) fn ok() -> Reply {
-    Reply::ok("page")
-}
-
-pub(crate) fn later(status: u16, retry_after: &str) -> Reply {
-    Reply::status(status).header("retry-after", retry_after)
 }

@@ -29,7 +29,10 @@ pub(crate) struct SingleUse;
 
 pub(crate) type Answer = Response<reqwest::Body>;
 
-/// Sends through a polite client. The answer's URL is in its extensions.
+#[derive(Clone)]
+pub(crate) struct FinalUrl(pub(crate) reqwest::Url);
+
+/// Sends through a polite client. The answer's [`FinalUrl`] is in its extensions.
 pub(crate) async fn send(
     way: Way,
     fetcher: &AsyncFetcher,
@@ -63,7 +66,7 @@ pub(crate) async fn by_reqwest(
     });
     match client.execute_with_extensions(request.try_into()?, &mut extensions).await {
         Ok(response) => {
-            let url = Redirected(response.url().clone());
+            let url = FinalUrl(response.url().clone());
             let mut response = Answer::from(response);
             response.extensions_mut().insert(url);
             Ok(response)
@@ -142,7 +145,10 @@ async fn by_tower(
         Some(SingleUse) => PoliteLayer::with_copy(fetcher.clone(), |_| None),
         None => PoliteLayer::new(fetcher.clone()),
     };
-    let response = layer.layer(detour).oneshot(request.map(Full::from)).await?;
+    let mut response = layer.layer(detour).oneshot(request.map(Full::from)).await?;
+    if let Some(redirected) = response.extensions_mut().remove::<Redirected>() {
+        response.extensions_mut().insert(FinalUrl(redirected.url().clone()));
+    }
     Ok(response.map(reqwest::Body::wrap))
 }
 

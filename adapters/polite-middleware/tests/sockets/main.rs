@@ -15,6 +15,8 @@ mod rig;
 #[path = "../../../../polite-fetch/tests/scenarios/robots.rs"]
 mod robots;
 mod server;
+#[path = "../../../../polite-fetch/tests/scenarios/shorthand.rs"]
+mod shorthand;
 #[path = "../../../../polite-fetch/tests/scenarios/trouble.rs"]
 mod trouble;
 

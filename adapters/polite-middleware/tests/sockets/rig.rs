@@ -8,15 +8,13 @@ use polite_fetch::testing::{FakeClock, Reply, Script};
 use polite_fetch::{
     AsyncFetcher, BuildError, Builder, Error, ErrorKind, Fetcher, Job, Outcome, Refusal, Response,
 };
-use polite_middleware::{Options, Redirected, Refused};
+use polite_middleware::{Options, Refused};
 use tokio::runtime::Runtime;
 use tower::BoxError;
 
-use crate::clients::{self, Answer, Way};
+use crate::clients::{self, Answer, FinalUrl, Way};
 use crate::server::{Seen, Web};
-
-pub(crate) const A: &str = "http://a.test/";
-pub(crate) const ROBOTS: &str = "http://a.test/robots.txt";
+pub(crate) use crate::shorthand::{A, ROBOTS, job, later, ok, secs, word};
 
 pub(crate) struct Rig {
     pub(crate) web: Web,
@@ -110,7 +108,7 @@ impl Driver {
         let mut final_url = url.clone();
         let outcome = self.runtime.block_on(async {
             let answer = self.send(request.body(body)?).await?;
-            if let Some(Redirected(url)) = answer.extensions().get() {
+            if let Some(FinalUrl(url)) = answer.extensions().get() {
                 final_url = url.to_string();
             }
             let head = http::Response::builder().status(answer.status());
@@ -189,30 +187,4 @@ impl Fetched {
             _ => None,
         }
     }
-}
-
-pub(crate) fn word(fetched: &Fetched) -> String {
-    match fetched.outcome() {
-        Outcome::Answered(response) => response.status().as_str().into(),
-        Outcome::Blocked(_) => "blocked".into(),
-        Outcome::Unreachable(_) => "unreachable".into(),
-        Outcome::Deferred(_) => "deferred".into(),
-        Outcome::Failed(error) => format!("{:?}", error.kind()),
-    }
-}
-
-pub(crate) fn job(url: &str) -> Job {
-    Job::get(url.parse().unwrap())
-}
-
-pub(crate) fn secs(seconds: u64) -> Duration {
-    Duration::from_secs(seconds)
-}
-
-pub(crate) fn ok() -> Reply {
-    Reply::ok("page")
-}
-
-pub(crate) fn later(status: u16, retry_after: &str) -> Reply {
-    Reply::status(status).header("retry-after", retry_after)
 }

@@ -30,7 +30,7 @@ from twisted.internet.defer import Deferred, DeferredSemaphore
 from ._gate import TICK, USER_AGENT, Gate, fail
 from ._native import _Turn
 
-__all__ = ["Addon", "NofollowMiddleware", "PoliteDownloader", "PoliteQueue", "Refused"]
+__all__ = ["Addon", "PoliteDownloader", "Refused"]
 
 logger = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ class PoliteDownloader(Downloader):
         settings = crawler.settings
         retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
         try:
-            self.gate = Gate(
+            self._gate = Gate(
                 user_agent=settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or USER_AGENT,
                 delay=settings.getfloat("DOWNLOAD_DELAY"),
                 attempts=retries + 1,
@@ -116,17 +116,17 @@ class PoliteDownloader(Downloader):
         self._places = DeferredSemaphore(self.total_concurrency if self.total_concurrency > 0 else 2**31)
         self._waiting = 0
         self._given_back: WeakSet[Request] = WeakSet()
-        self.taken: Counter[str] = Counter()
+        self._taken: Counter[str] = Counter()
 
     def fetch(self, request: Request, *arguments: Any) -> Deferred[Response | Request]:
         slot = self.get_slot_key(request)
         is_chosen = self.DOWNLOAD_SLOT in request.meta
-        self.taken[slot] += 1
+        self._taken[slot] += 1
 
         def leave(result: Any) -> Any:
-            self.taken[slot] -= 1
-            if not self.taken[slot]:
-                del self.taken[slot]
+            self._taken[slot] -= 1
+            if not self._taken[slot]:
+                del self._taken[slot]
             # A redirect would inherit the slot, and its wait for another host would hold this one up.
             if isinstance(result, Request) and not is_chosen:
                 result.meta.pop(self.DOWNLOAD_SLOT, None)
@@ -144,7 +144,7 @@ class PoliteDownloader(Downloader):
             return await super()._enqueue_request(request)
         alarm = _Alarm()
         may_repeat = not request.meta.get("dont_retry") and request.meta.get("max_retry_times") != 0
-        turn = self.gate.turn(request.method, request.url, may_repeat, alarm.wake)
+        turn = self._gate.turn(request.method, request.url, may_repeat, alarm.wake)
         result: Response | Exception | None = None
         has_place = False
         try:
@@ -259,7 +259,7 @@ class _OpenSlots(DownloaderInterface):
     downloader: PoliteDownloader
 
     def stats(self, possible_slots: Iterable[str]) -> list[tuple[int, str]]:
-        taken, limit = self.downloader.taken, self.downloader.domain_concurrency + _SPARE
+        taken, limit = self.downloader._taken, self.downloader.domain_concurrency + _SPARE
         return [(count, slot) for slot in possible_slots if (count := taken.get(slot, 0)) < limit]
 
 
@@ -284,7 +284,7 @@ class NofollowMiddleware(BaseSpiderMiddleware):
         if response not in self._verdicts:
             downloader = self.crawler.engine.downloader
             assert isinstance(downloader, PoliteDownloader)
-            verdict = downloader.gate.native.is_nofollow(response.url, _headers(response), response.body)
+            verdict = downloader._gate.native.is_nofollow(response.url, _headers(response), response.body)
             self._verdicts[response] = verdict
         if self._verdicts[response]:
             self.crawler.stats.inc_value("polite_fetch/nofollow")

@@ -27,6 +27,7 @@ pub struct HostSummary {
 /// A link in a folder's link graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct LinkEntry {
     /// Where it leads.
     pub to: String,
@@ -63,12 +64,14 @@ impl FolderReader {
 
     /// Its fetched URLs, counted by their kind of answer. This reads every URL only in a folder
     /// that the first release alone has written to.
+    #[doc(hidden)]
     pub fn answers(&self) -> Result<Vec<AnswerCount>> {
         tally::read(&self.database)
     }
 
     /// The queued and skipped entries among about `urls` URLs, which are spread evenly over the
     /// folder. If it has no more than that, they are all there.
+    #[doc(hidden)]
     pub fn sample_left_out(&self, urls: u32) -> Result<Vec<Entry>> {
         // Neighbours share a page of the database, so they are read in runs.
         const RUN: u64 = 50;
@@ -83,6 +86,7 @@ impl FolderReader {
     }
 
     /// The entries that one of this folder's entries links to, each read when it is asked for.
+    #[doc(hidden)]
     pub fn link_targets(&self, entry: &Entry) -> Result<impl Iterator<Item = Result<Entry>>> {
         let sql = format!("{ENTRIES} WHERE id = ?");
         let target = move |edge: Edge| self.database.row(&sql, [edge.to], Entry::read).transpose();
@@ -114,6 +118,7 @@ impl FolderReader {
     }
 
     /// The same [links](Self::links), with all that the graph keeps of them.
+    #[doc(hidden)]
     pub fn link_entries(&self, entry: &Entry) -> Result<Vec<LinkEntry>> {
         let mut links = Vec::new();
         for Edge { to, unfollowed, rel_nofollow, .. } in edges(&self.database, entry.id)? {
@@ -138,6 +143,7 @@ impl FolderReader {
     }
 
     /// The [bytes](crate::Lease::state) of a host, if the folder was its frontier.
+    #[doc(hidden)]
     pub fn host_state(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT state FROM host_states JOIN hosts ON hosts.id = host WHERE name = ?";
         self.database.value(sql, [name])

@@ -14,6 +14,7 @@ const KIND: &str =
 /// How many fetched URLs had one kind of answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct AnswerCount {
     /// Their status.
     pub status: Option<u16>,

@@ -141,6 +141,7 @@ impl Folder {
     ///
     /// # Errors
     /// If the folder cannot be written.
+    #[doc(hidden)]
     pub fn queue_url_again(&mut self, url: &str) -> Result<()> {
         let known = self.known(url)?.filter(|known| known.outcome == Outcome::Fetched);
         let Some(known) = known.filter(|_| self.session.is_some()) else { return Ok(()) };

@@ -25,7 +25,8 @@ impl Body {
         &self.page
     }
 
-    /// A hash of the decoded body, to find pages that have the same. It is not cryptographic.
+    /// A hash of the decoded body, to find pages that have the same. It is not cryptographic,
+    /// and a later version may use another.
     pub fn digest(&self) -> [u8; 16] {
         self.digest
     }

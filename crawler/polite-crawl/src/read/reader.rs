@@ -79,6 +79,7 @@ impl Reader {
     }
 
     /// The [depth limit](crate::CrawlBuilder::max_depth) of the first folder's last run.
+    #[doc(hidden)]
     pub fn max_depth(&self) -> Result<Option<u32>> {
         self.folders.first().map_or(Ok(None), |(_, folder)| Ok(plan(folder)?.max_depth))
     }

@@ -17,6 +17,7 @@ const MAX_HOSTS: usize = 1000;
 /// Why URLs are skipped or queued. Each list has the most frequent reason first, with its URLs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Reasons {
     /// Of the skipped URLs.
     pub skipped: Vec<(String, u64)>,
@@ -41,6 +42,7 @@ impl Reader {
     ///
     /// # Errors
     /// If the folder cannot be read.
+    #[doc(hidden)]
     pub fn reasons(&self) -> Result<Reasons> {
         let Some((_, folder)) = self.folders.first() else { return Ok(Reasons::default()) };
         let mut skipped = BTreeMap::new();

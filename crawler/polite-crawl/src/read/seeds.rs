@@ -20,6 +20,7 @@ const MAX_SHELL: u64 = 2 << 20;
 /// A seed that gave the crawl nothing to go on with.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct DeadSeed {
     /// The seed.
     pub url: String,
@@ -41,6 +42,7 @@ struct Refused {
 #[allow(clippy::missing_errors_doc)]
 impl Reader {
     /// The seeds among the first `urls` URLs that the crawl saw.
+    #[doc(hidden)]
     pub fn first_seeds(&self, urls: usize) -> Result<Vec<Url>> {
         let mut seeds = Vec::new();
         for entry in self.entries().take(urls) {
@@ -54,6 +56,7 @@ impl Reader {
 
     /// Why a seed led nowhere. `None` if it led somewhere or still may, or if it is a file that was
     /// fetched and can have no links.
+    #[doc(hidden)]
     pub fn dead_seed(&self, seed: &Url) -> Result<Option<DeadSeed>> {
         let url = normalised(seed.clone()).unwrap_or_default();
         let mut next = url.clone();
@@ -110,6 +113,7 @@ impl Reader {
 
     /// Whether an archived HTML page has a script and next to no content, so that it needs
     /// JavaScript to show anything.
+    #[doc(hidden)]
     pub fn is_shell(&self, page: &PageRecord) -> Result<bool> {
         let is_small_html = page.status == Some(200)
             && page.bytes.is_some_and(|bytes| bytes <= MAX_SHELL)

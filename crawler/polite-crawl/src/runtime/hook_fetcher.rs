@@ -38,7 +38,7 @@ impl<'a> HookFetcher<'a> {
         self.inbox.post_job(job, sender);
         match result.recv().unwrap_or(Err(Unserved::CutOff)) {
             Ok(fetched) => Ok(*fetched),
-            Err(Unserved::HostTaken) => Err(Error::HostTaken(host)),
+            Err(Unserved::HostTaken) => Err(Error::HostTaken { host }),
             Err(Unserved::CutOff) => {
                 self.was_cut_off.set(true);
                 Err(Error::CutOff)

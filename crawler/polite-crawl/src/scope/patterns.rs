@@ -10,6 +10,7 @@ use crate::{Error, Result};
 /// Regular expressions that choose URLs, as [`include`](crate::CrawlBuilder::include) and
 /// [`exclude`](crate::CrawlBuilder::exclude) do for a crawl.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Patterns {
     include: Option<RegexSet>,
     exclude: Option<RegexSet>,

@@ -20,6 +20,7 @@ const MANNERS: &str = "manners";
 /// How the workers of a shared crawl fetch. One that joins can build its fetcher from this.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct FleetManners {
     /// That of the worker that began the crawl. The first release did not store it.
     pub user_agent: Option<String>,

@@ -74,15 +74,21 @@ impl FolderReader {
     #[doc(hidden)]
     pub fn sample_left_out(&self, urls: u32) -> Result<Vec<Entry>> {
         // Neighbours share a page of the database, so they are read in runs.
-        const RUN: u64 = 50;
         let last: u64 = self.database.value("SELECT max(id) FROM urls", ())?.unwrap_or_default();
-        let step = (last.saturating_mul(RUN) / u64::from(urls.max(1))).max(RUN);
-        let sql = format!("{ENTRIES} WHERE id > ?1 AND id <= ?1 + {RUN} AND outcome <= 1");
+        let run = if last <= urls.into() { last.max(1) } else { 50 };
+        let step = (last.saturating_mul(run) / u64::from(urls.max(1))).max(run);
+        let sql = format!("{ENTRIES} WHERE id > ?1 AND id <= ?1 + {run} AND outcome <= 1");
         let mut entries = Vec::new();
         for after in (0..last).step_by(step as usize) {
             entries.extend(self.database.rows(&sql, [after], Entry::read)?);
         }
         Ok(entries)
+    }
+
+    /// The entries at depth 0, among the first `urls` URLs that it saw.
+    #[doc(hidden)]
+    pub fn roots(&self, urls: u32) -> Result<Vec<Entry>> {
+        self.database.rows(&format!("{ENTRIES} WHERE id <= ? AND depth = 0"), [urls], Entry::read)
     }
 
     /// The entries that one of this folder's entries links to, each read when it is asked for.

@@ -190,6 +190,10 @@ impl Folder {
         let id = match self.database.insert(sql, row)? {
             Some(id) => {
                 *self.counts.of(wanted) += 1;
+                // Most URLs come up again soon, and finding one in the table takes two statements.
+                let known =
+                    Known { id, outcome: wanted, depth: link.depth, settled: link.unfollowed };
+                self.urls.put(&link.url, known);
                 id
             }
             None => {

@@ -41,15 +41,14 @@ struct Refused {
 
 #[allow(clippy::missing_errors_doc)]
 impl Reader {
-    /// The seeds among the first `urls` URLs that the crawl saw.
+    /// The seeds among the first `urls` URLs that each folder saw.
     #[doc(hidden)]
     pub fn first_seeds(&self, urls: usize) -> Result<Vec<Url>> {
         let mut seeds = Vec::new();
-        for entry in self.entries().take(urls) {
-            let (_, entry) = entry?;
-            if matches!(entry.tag.into(), Tag { seed: true, hops: 0, .. }) {
-                seeds.extend(Url::parse(&entry.url));
-            }
+        for (_, folder) in &self.folders {
+            let mut roots = folder.roots(urls.try_into().unwrap_or(u32::MAX))?;
+            roots.retain(|entry| matches!(entry.tag.into(), Tag { seed: true, hops: 0, .. }));
+            seeds.extend(roots.iter().flat_map(|entry| Url::parse(&entry.url)));
         }
         Ok(seeds)
     }

@@ -23,7 +23,7 @@ pub(super) type ToHook = mpsc::Sender<Result<Box<Fetched>, Unserved>>;
 pub(super) struct Mail {
     pub(super) messages: Vec<(SessionId, Message)>,
     /// The share of the backlog that the messages take, until this is dropped.
-    pub(super) _room: Vec<OwnedSemaphorePermit>,
+    pub(super) _room: Option<OwnedSemaphorePermit>,
     pub(super) hook_jobs: Vec<(Job, ToHook)>,
     /// Why a session could not go on.
     pub(super) failure: Option<Error>,
@@ -69,19 +69,45 @@ impl Inbox {
         }
     }
 
-    /// Posts an output once the backlog has room for it. Less than a KiB is not counted.
-    pub(super) async fn post_output(&self, from: SessionId, output: Output) {
-        let kib = (output.weight() >> 10).min(BACKLOG as usize) as u32;
-        if self.backlog.available_permits() < kib as usize {
-            self.wake();
-        }
-        let room = match kib {
+    /// Posts an output if the backlog has room for it, or else gives it back.
+    pub(super) fn try_post_output(
+        &self,
+        from: SessionId,
+        output: Box<Output>,
+    ) -> Result<(), Box<Output>> {
+        let room = match kib(&output) {
             0 => None,
-            _ => Arc::clone(&self.backlog).acquire_many_owned(kib).await.ok(),
+            kib => match Arc::clone(&self.backlog).try_acquire_many_owned(kib) {
+                Ok(room) => Some(room),
+                Err(_) => return Err(output),
+            },
         };
+        self.post_with_room(from, output, room);
+        Ok(())
+    }
+
+    /// Posts an output once the backlog has room for it.
+    pub(super) async fn post_output(&self, from: SessionId, output: Box<Output>) {
+        if let Err(output) = self.try_post_output(from, output) {
+            self.wake();
+            let room = Arc::clone(&self.backlog).acquire_many_owned(kib(&output)).await.ok();
+            self.post_with_room(from, output, room);
+        }
+    }
+
+    fn post_with_room(
+        &self,
+        from: SessionId,
+        output: Box<Output>,
+        room: Option<OwnedSemaphorePermit>,
+    ) {
         let mut mail = self.mail();
-        mail.messages.push((from, Message::Output(Box::new(output))));
-        mail._room.extend(room);
+        mail.messages.push((from, Message::Output(output)));
+        match (&mut mail._room, room) {
+            (Some(taken), Some(room)) => taken.merge(room),
+            (none @ None, room) => *none = room,
+            (Some(_), None) => {}
+        }
     }
 
     /// Once the run is stopping, the job is dropped, which the hook notices.
@@ -149,4 +175,9 @@ impl Inbox {
             self.urgent.notify_one();
         }
     }
+}
+
+/// An output's share of the backlog. Less than a KiB is not counted.
+fn kib(output: &Output) -> u32 {
+    (output.weight() >> 10).min(BACKLOG as usize) as u32
 }

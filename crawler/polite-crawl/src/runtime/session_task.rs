@@ -16,7 +16,7 @@ use super::memory::{Room, SMALL};
 use super::transfers::Transfers;
 use crate::engine::session::{Action, Event, RequestId, Session};
 use crate::engine::{Assignment, Order, SessionId};
-use crate::page::{Answer, Processor};
+use crate::page::{Answer, Output, Processor};
 use crate::{Error, Result};
 
 /// Stored bytes up to this length hold rules that are too small to wait for.
@@ -125,7 +125,11 @@ impl Task {
             match action {
                 Action::Send(id, request) => self.send(id, request, false),
                 Action::SendForHook(id, request) => self.send(id, request, true),
-                Action::Process(answer) => self.process(answer, std::mem::take(&mut room)),
+                Action::Process(answer) => {
+                    if self.process(answer, std::mem::take(&mut room)) {
+                        session.handle(Event::Processed, self.context.clock.now());
+                    }
+                }
                 Action::Message(message) => self.context.inbox.post(self.id, message),
             }
         }
@@ -139,7 +143,7 @@ impl Task {
         }
         let wait = session.poll_timeout().map(|at| at.since(SystemClock.now()));
         let sleep = async { tokio::time::sleep(wait?).map(Some).await };
-        let slots = Arc::clone(&self.context.slots);
+        let slot = async { Arc::clone(&self.context.slots).acquire_owned().await };
         // Whatever has happened may be a pause, so a slot is looked at last. Unconstrained, so that
         // tokio cannot hold back an event that is there.
         unconstrained(async {
@@ -150,7 +154,7 @@ impl Task {
                 Some(done) = self.work.next() => return done,
                 id = self.transfers.next_stalled() => Event::Stalled(id),
                 Some(()) = sleep => Event::Timeout,
-                slot = slots.acquire_owned(), if session.wants_slot() => {
+                slot = slot, if session.wants_slot() => {
                     self.slot = slot.ok();
                     match self.context.inbox.forbids_requests() {
                         true => Event::Order(Order::Leave),
@@ -186,26 +190,57 @@ impl Task {
         });
     }
 
-    fn process(&mut self, answer: Box<Answer>, room: Room) {
-        let context = Arc::clone(&self.context);
-        let id = self.id;
+    /// Returns whether the page is done with already, as nearly all are. If not, an event follows.
+    fn process(&mut self, answer: Box<Answer>, room: Room) -> bool {
+        let Context { processor, inbox, .. } = &*self.context;
+        let rest = match processor.may_block(&answer) {
+            true => Rest::MayBlock(answer),
+            false => match processor.process_if_modest(answer) {
+                Ok(output) => match inbox.try_post_output(self.id, Box::new(output)) {
+                    Ok(()) => return true,
+                    Err(output) => Rest::Post(output),
+                },
+                Err(answer) => Rest::ManyLinks(answer),
+            },
+        };
+        let (context, id) = (Arc::clone(&self.context), self.id);
         self.work.push(Box::pin(async move {
-            let modest = if context.processor.may_block(&answer) {
-                offload(&context, |processor| processor.process_if_modest(answer)).await?
-            } else {
-                context.processor.process_if_modest(answer)
-            };
-            match modest {
-                Ok(output) => context.inbox.post_output(id, output).await,
-                Err(answer) => {
-                    let _turn = context.memory.many_links.acquire().await;
-                    let output = offload(&context, |processor| processor.process(*answer)).await?;
-                    context.inbox.post_output(id, output).await;
-                }
-            }
+            rest.finish(&context, id).await?;
             drop(room);
             Ok((Event::Processed, Room::default()))
         }));
+        false
+    }
+}
+
+/// What is left to do for a page that has to wait.
+enum Rest {
+    MayBlock(Box<Answer>),
+    ManyLinks(Box<Answer>),
+    /// The backlog has no room for it yet.
+    Post(Box<Output>),
+}
+
+impl Rest {
+    async fn finish(self, context: &Arc<Context>, id: SessionId) -> Result<()> {
+        let modest = match self {
+            Self::MayBlock(answer) => {
+                offload(context, |processor| processor.process_if_modest(answer))
+                    .await?
+                    .map(Box::new)
+            }
+            Self::ManyLinks(answer) => Err(answer),
+            Self::Post(output) => Ok(output),
+        };
+        match modest {
+            Ok(output) => context.inbox.post_output(id, output).await,
+            Err(answer) => {
+                let _turn = context.memory.many_links.acquire().await;
+                let output = offload(context, |processor| processor.process(*answer)).await?;
+                context.inbox.post_output(id, Box::new(output)).await;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -77,7 +77,9 @@ impl Quota {
     /// Whether a header of this name can state a quota. If an answer has none, there is no need to
     /// call [`parse`](Self::parse). `Date` is not one of them.
     pub fn is_header(name: &str) -> bool {
-        name.eq_ignore_ascii_case("ratelimit") || name_parts(name).is_some()
+        // This is asked of every header, and most are ruled out by their first letter.
+        name.starts_with(['r', 'x', 'R', 'X'])
+            && (name.eq_ignore_ascii_case("ratelimit") || name_parts(name).is_some())
     }
 
     /// How many more requests the site will take before the reset.

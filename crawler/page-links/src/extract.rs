@@ -195,7 +195,7 @@ impl Extractor {
 
     fn scan<'a>(&self, body: &'a [u8], xml: bool, outlines: bool) -> Found<'a> {
         let mut scanner = Scanner::new(body);
-        let mut found = Found::default();
+        let mut found = Found::page(body.len());
         let (mut foreign, mut buffer): (Foreign<'a>, [u8; 16]) = Default::default();
         found.notes = outlines.then(Notes::default);
         loop {

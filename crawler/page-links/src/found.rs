@@ -48,6 +48,11 @@ pub(crate) struct Found<'a> {
 }
 
 impl<'a> Found<'a> {
+    /// With room for the references of a usual page of this length.
+    pub(crate) fn page(length: usize) -> Self {
+        Self { references: Vec::with_capacity((length / 128).min(1024)), ..Self::default() }
+    }
+
     pub(crate) fn style_sheet(css: &'a [u8]) -> Self {
         let references = vec![(css, Form::StyleSheet)];
         Self { references, charset: css::charset(css), ..Self::default() }
@@ -159,6 +164,12 @@ fn title(written: &[u8], encoding: &Lazy<'_>) -> String {
 }
 
 fn text<'a>(written: &'a [u8], encoding: &Lazy<'_>) -> Cow<'a, str> {
+    // Nearly every reference is ASCII without an entity, and one pass can tell.
+    let is_plain =
+        written.iter().fold(true, |all, byte| all & matches!(byte, 1..0x80) & (*byte != b'&'));
+    if is_plain && let Ok(text) = str::from_utf8(written) {
+        return text.into();
+    }
     let text = encoding.decode(written);
     match memchr::memchr2(b'&', 0, text.as_bytes()) {
         Some(_) => htmlize::unescape_attribute(text.replace('\0', "\u{FFFD}")),

@@ -243,13 +243,15 @@ impl AsyncFetcher {
 }
 
 impl Incoming<'_> {
-    /// Makes the answer from `raw`, which is all the [chunks](Self::chunk) in a row.
+    /// Makes the answer from `raw`, which is all the [chunks](Self::chunk) in a row. It is the last
+    /// call, since the answer takes the head.
     ///
     /// # Errors
     /// Those of [`AsyncFetcher::send`].
     pub async fn decode(&mut self, raw: Bytes) -> Result<Response, Error> {
         let request = self.request;
-        self.replay::<Tokio<'_>>(request, raw).await
+        let head = std::mem::replace(&mut self.head, http::Response::new(()).into_parts().0);
+        self.replay::<Tokio<'_>>(request, head, raw).await
     }
 
     /// Like [`decode`](Self::decode), but `None` if that may need more than `room` bytes.
@@ -262,10 +264,12 @@ impl Incoming<'_> {
             return Some(self.decode(raw).await);
         }
         let request = Request { max_body: room, ..self.request.clone() };
-        Some(self.replay::<Tokio<'_>>(&request, raw).await).filter(|result| match result {
-            // A robots.txt is cut at its limit, without an error.
-            Ok(response) => response.size < room,
-            Err(error) => error.kind() != ErrorKind::TooLarge,
+        Some(self.replay::<Tokio<'_>>(&request, self.head.clone(), raw).await).filter(|result| {
+            match result {
+                // A robots.txt is cut at its limit, without an error.
+                Ok(response) => response.size < room,
+                Err(error) => error.kind() != ErrorKind::TooLarge,
+            }
         })
     }
 }

@@ -20,7 +20,7 @@ use crate::{Error, Request, Response};
 #[doc(hidden)]
 pub struct Incoming<'a> {
     pub(super) request: &'a Request,
-    head: Parts,
+    pub(super) head: Parts,
     time_to_head: Duration,
     body: AsyncBody,
     deadline: Deadline,
@@ -98,10 +98,11 @@ impl<'a> Incoming<'a> {
     pub(super) async fn replay<I: Io>(
         &mut self,
         request: &Request,
+        head: Parts,
         raw: Bytes,
     ) -> Result<Response, Error> {
         let body = Replay(Some(raw), self.error.clone());
-        let response = receive::<I>(request, self.head.clone(), body, &mut NoWriter).await?;
+        let response = receive::<I>(request, head, body, &mut NoWriter).await?;
         Ok(response.with_time_to_head(self.time_to_head))
     }
 

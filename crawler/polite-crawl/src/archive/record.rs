@@ -77,7 +77,8 @@ impl Record {
 
     /// No value can hold a line end: URLs are normalised, and the rest is ours.
     fn field(mut self, name: &str, value: impl std::fmt::Display) -> Self {
-        let _ = write!(self.head, "{name}: {value}\r\n");
+        self.head.extend_from_slice(name.as_bytes());
+        let _ = write!(self.head, ": {value}\r\n");
         self
     }
 

@@ -10,6 +10,7 @@ mod budget;
 mod call;
 mod fetch;
 mod hook_jobs;
+mod last_origin;
 mod leases;
 mod loops;
 mod message;

@@ -13,6 +13,7 @@ use super::doubts::Doubts;
 use super::events::{Action, Event, RequestId};
 use crate::Result;
 use crate::engine::fetch::Fetch;
+use crate::engine::last_origin::LastOrigin;
 use crate::engine::message::{Assignment, HookJob, Message, Order};
 use crate::engine::settings::Settings;
 use crate::engine::supply::Supply;
@@ -63,6 +64,7 @@ pub(crate) struct Session {
     pub(super) actions: VecDeque<Action>,
     pub(super) host: Host,
     pub(super) seeds: Vec<Url>,
+    pub(super) origin: LastOrigin,
     /// The local time at which the lease may lapse, if it can.
     pub(super) expires: Option<Timestamp>,
     pub(super) must_make_way: bool,
@@ -101,6 +103,7 @@ impl Session {
             actions: VecDeque::new(),
             host,
             seeds,
+            origin: LastOrigin::default(),
             expires,
             must_make_way: false,
             is_idle: false,

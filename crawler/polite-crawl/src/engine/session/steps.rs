@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crawl_frontier::{LoggedRequest, Postponed, Queued, Release};
 use polite_fetch::protocol::Step;
-use polite_fetch::{Request, Timestamp, Url, WaitReason};
+use polite_fetch::{Request, Timestamp, WaitReason};
 
 use super::events::{Action, RequestId};
 use super::state::{AT_ONCE, InFlight, Session, State};
@@ -114,7 +114,7 @@ impl Session {
                 continue;
             }
             let plan = &self.settings.plan;
-            match Url::parse(&queued.url) {
+            match self.origin.parse(&queued.url) {
                 Ok(url) if let Some(why) = self.settings.missing.reason(&url) => {
                     // The next run gets it at once, and this one never.
                     queued.attempts = 0;

@@ -39,6 +39,14 @@ impl<V: Copy> Recent<V> {
         self.young.insert(name.into(), value);
     }
 
+    /// For a name that may never come up again. It is not taken if it could push another out.
+    #[cfg(feature = "folder")]
+    pub(crate) fn put_if_room(&mut self, name: &str, value: V) {
+        if self.old.is_empty() && self.bytes < GENERATION {
+            self.put(name, value);
+        }
+    }
+
     pub(crate) fn remove(&mut self, name: &str) {
         self.young.remove(name);
         self.old.remove(name);

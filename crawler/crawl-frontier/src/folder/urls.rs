@@ -193,7 +193,7 @@ impl Folder {
                 // Most URLs come up again soon, and finding one in the table takes two statements.
                 let known =
                     Known { id, outcome: wanted, depth: link.depth, settled: link.unfollowed };
-                self.urls.put(&link.url, known);
+                self.urls.put_if_room(&link.url, known);
                 id
             }
             None => {

@@ -12,6 +12,9 @@ use crate::parse::parse_whole;
 use crate::view::View;
 use crate::{markdown, text};
 
+/// Each link repeats the base, so a longer one would make a small page a lot of work.
+const MAX_BASE: usize = 4096;
+
 /// How much of a page is wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -49,7 +52,9 @@ impl Document {
         let html = parse_whole(&decode(body, content_type.unwrap_or_default(), Format::Html))?;
         let declared = named(&html, "base").find_map(|base| base.attr("href"));
         let base = declared.and_then(|href| url.join(href).ok());
-        let base = base.filter(|base| !base.cannot_be_a_base()).unwrap_or_else(|| url.clone());
+        let base = base
+            .filter(|base| !base.cannot_be_a_base() && base.as_str().len() <= MAX_BASE)
+            .unwrap_or_else(|| url.clone());
         Ok(Self { html, base })
     }
 

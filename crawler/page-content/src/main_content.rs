@@ -17,11 +17,13 @@ use crate::{readability, text};
 const MIN_ARTICLE: usize = 200;
 /// With fewer bytes of text below its headings, a page has its content in its navigation.
 const MIN_CONTENT: usize = 30;
+/// Each heading is looked for in so much of the title.
+const MAX_TITLE: usize = 300;
 
 /// `None` if nothing stands out.
 pub(crate) fn main_content(html: &Html) -> Option<View<'_>> {
     let mut page = strip(View::of(*html.root_element()));
-    let title = text::title(html).unwrap_or_default();
+    let title: String = text::title(html).unwrap_or_default().chars().take(MAX_TITLE).collect();
     let has_code = page.elements().any(|element| matches!(element.value().name(), "pre" | "code"));
     if !has_code
         && declares_article(html)
@@ -102,7 +104,9 @@ fn landmark<'a>(page: &View<'a>) -> Option<NodeRef<'a, Node>> {
 /// and tables. It must hold half of the page.
 fn block<'a>(page: &View<'a>, title: &str) -> Option<NodeRef<'a, Node>> {
     let is_headline = |element: &ElementRef<'_>| {
-        is_heading(element.value()) && title.contains(&text::line(*element))
+        is_heading(element.value())
+            && (1..=title.len()).contains(&page.length_of(**element))
+            && title.contains(&text::line(*element))
     };
     let headline = page.elements().find(is_headline);
     let structures =

@@ -202,3 +202,33 @@ fn limits_are_named() {
         assert_eq!(document.markdown(Part::Main).matches("kettle").count(), 8);
     }
 }
+
+#[test]
+fn a_small_page_makes_no_huge_markdown() {
+    let link = format!("<a href={}>{}", "x".repeat(1 << 20), "<p>word".repeat(100));
+    let markdown = markdown(&link);
+    assert!(markdown.len() < 20 << 20 && markdown.matches("word").count() == 100);
+}
+
+#[test]
+fn no_soup_of_tags_loses_a_word() {
+    use rand::seq::IndexedRandom;
+    let tags = "a href=x,/a,b,/b,i,/i,s,/s,code,/code,pre,/pre,p,div,/div,h1,/h1,ul,ol,li,dl,dt,dd,table,/table,tr,th,td colspan=3,td rowspan=2,caption,br,hr,img src=y,sup,blockquote,main,nav,article,div class=footer";
+    let pieces: Vec<_> = tags
+        .split(',')
+        .map(|tag| format!("<{tag}>"))
+        .chain(["word", " word ", "é*|`", " "].repeat(4).into_iter().map(String::from))
+        .collect();
+    let mut random: rand::rngs::SmallRng = rand::SeedableRng::seed_from_u64(1);
+    for _ in 0..500 {
+        let html: String = (0..40).map(|_| pieces.choose(&mut random).unwrap().as_str()).collect();
+        let document = parse(&html).unwrap();
+        let words = |text: &str| text.matches("word").count();
+        assert_eq!(words(&document.markdown(Part::Whole)), words(&html), "{html}");
+        assert_eq!(
+            words(&document.markdown(Part::Main)),
+            words(&document.text(Part::Main)),
+            "{html}"
+        );
+    }
+}

@@ -4,11 +4,21 @@ use scraper::ElementRef;
 
 /// A wider span is cut to this, so that a few bytes cannot make a huge table.
 const MAX_SPAN: usize = 32;
+/// For the same reason, a larger table has no spans at all.
+const MAX_CELLS: usize = 50_000;
 
 /// Puts each cell in its column. What a cell spans besides is empty.
-pub(super) fn grid<'a>(rows: &[Vec<ElementRef<'a>>]) -> Vec<Vec<Option<ElementRef<'a>>>> {
+pub(super) fn grid<'a>(
+    rows: &[Vec<ElementRef<'a>>],
+    has_room: bool,
+) -> Vec<Vec<Option<ElementRef<'a>>>> {
+    let heeds_spans = has_room && rows.iter().map(Vec::len).sum::<usize>() <= MAX_CELLS;
     let span = |cell: &ElementRef<'_>, name| {
-        cell.attr(name).and_then(|span| span.trim().parse::<usize>().ok()).unwrap_or(1).max(1)
+        cell.attr(name)
+            .filter(|_| heeds_spans)
+            .and_then(|span| span.trim().parse::<usize>().ok())
+            .unwrap_or(1)
+            .max(1)
     };
     // For each column, the first row that no cell from above reaches into.
     let mut free_from = [0; MAX_SPAN];

@@ -13,8 +13,13 @@ use crate::view::{View, length};
 
 /// Below so many levels of elements there is only text, which bounds the recursion.
 const MAX_DEPTH: usize = 96;
+/// The bytes that the targets of links and the empty cells of spans may add. A small page could
+/// multiply either into gigabytes.
+const MAX_ADDED: usize = 16 << 20;
+const EMPTY_CELL: &str = "<td></td>";
+
 pub(super) fn html(view: &View<'_>, base: &Url) -> String {
-    let mut writer = Writer { view, base, html: String::new(), is_within_line: false };
+    let mut writer = Writer { view, base, html: String::new(), is_within_line: false, added: 0 };
     writer.node(view.root, Place::default());
     writer.html
 }
@@ -36,6 +41,7 @@ struct Writer<'v, 'a> {
     base: &'v Url,
     html: String,
     is_within_line: bool,
+    added: usize,
 }
 
 impl<'a> Writer<'_, 'a> {
@@ -140,8 +146,9 @@ impl<'a> Writer<'_, 'a> {
         place: Place<'_>,
         write: impl FnOnce(&mut Self, Place<'_>),
     ) {
-        let target = place.link.filter(|_| self.has_content(node));
+        let target = place.link.filter(|_| self.added < MAX_ADDED && self.has_content(node));
         if let Some(target) = target {
+            self.added += target.len();
             self.html.push_str("<a href=\"");
             self.text(target);
             self.html.push_str("\">");
@@ -166,6 +173,7 @@ impl<'a> Writer<'_, 'a> {
         let mut sources = ["data-src", "src"].into_iter().filter_map(|name| image.attr(name));
         match sources.find_map(|source| self.absolute(source).filter(|_| !source.is_empty())) {
             Some(source) => {
+                self.added += source.as_str().len();
                 self.html.push_str("<img src=\"");
                 self.text(source.as_str());
                 self.html.push_str("\" alt=\"");
@@ -179,7 +187,7 @@ impl<'a> Writer<'_, 'a> {
 
     /// `None` for a target that would run a script or embed a file.
     fn absolute(&self, reference: &str) -> Option<Url> {
-        let url = self.base.join(reference).ok()?;
+        let url = (self.added < MAX_ADDED).then(|| self.base.join(reference))?.ok()?;
         (!matches!(url.scheme(), "javascript" | "vbscript" | "data" | "blob" | "file"))
             .then_some(url)
     }
@@ -281,7 +289,7 @@ impl<'a> Writer<'_, 'a> {
             return self.wrap("div", *table, place);
         }
         children(table, &["caption"]).for_each(|caption| self.node(*caption, place));
-        let mut grid = grid(&rows);
+        let mut grid = grid(&rows, self.added < MAX_ADDED);
         if !has_head {
             grid.insert(0, Vec::new());
         }
@@ -293,7 +301,10 @@ impl<'a> Writer<'_, 'a> {
             for cell in row {
                 match cell {
                     Some(cell) => self.wrap("td", *cell, Place { in_line: true, ..place }),
-                    None => self.html.push_str("<td></td>"),
+                    None => {
+                        self.html.push_str(EMPTY_CELL);
+                        self.added += EMPTY_CELL.len();
+                    }
                 }
             }
         }

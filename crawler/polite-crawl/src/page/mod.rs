@@ -6,6 +6,7 @@ mod outline;
 mod output;
 mod packed;
 mod processor;
+mod reading;
 
 pub use details::Change;
 pub(crate) use details::{Details, Reserved};
@@ -15,4 +16,5 @@ pub(crate) use outline::{
     Anchors, Outline, Reference, is_html, may_have_links, may_have_links_or_is_xml,
 };
 pub(crate) use output::{Output, REFRESH_FAILED};
-pub(crate) use processor::{Answer, Processor, extractor};
+pub(crate) use processor::{Answer, Processor};
+pub(crate) use reading::extractor;

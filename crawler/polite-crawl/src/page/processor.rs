@@ -1,13 +1,12 @@
 //! Reads an answer: finds its links, compares it with the last, and runs the user's hooks.
 
-use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crawl_frontier::{Outcome, Queued, Visit};
-use page_links::{Directives, Document, Extractor, Sitemap, SitemapFormat};
-use polite_fetch::http::{HeaderValue, StatusCode, header};
+use page_links::{Directives, Extractor, Sitemap, SitemapFormat};
+use polite_fetch::http::{StatusCode, header};
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Blocked, Purposes, Request, Reservations, Response, Timestamp, Url};
+use polite_fetch::{Blocked, Purposes, Request, Response, Timestamp};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::details::Details;
@@ -15,17 +14,16 @@ use super::hooks::{Hook, Page};
 use super::outline::Outline;
 use super::output::{Output, distinct, good_copy};
 use super::packed::{LINK_WEIGHT, PackedLinks};
+use super::reading::{
+    MAX_LINK_BYTES, MAX_LINKS, extractor, find_links, reserved_in, text, with_document,
+    written_type,
+};
 use crate::archive::{self, Records};
 use crate::plan::{Pass, Plan};
 use crate::tag::{Kind, Tag};
 
-/// Longer values of a header are not worth keeping.
-const MAX_HEADER: usize = 1000;
 /// A larger body takes long enough to hold up other hosts.
 const LARGE: usize = 1 << 20;
-/// A page is cut at so many bytes of URLs, or so many links.
-const MAX_LINK_BYTES: usize = 32 << 20;
-const MAX_LINKS: usize = 1_000_000;
 /// A page's links are few if they take no more memory than this, or than its body.
 const FEW_LINKS: usize = 512 << 10;
 
@@ -269,20 +267,8 @@ impl Processor {
         details.nofollow = directives.nofollow();
         details.noindex = directives.noindex();
         details.noarchive = directives.noarchive();
-        let response = &page.response;
-        let all = response.reservations().clone().with_meta_tags(directives.reservations());
-        if let Some(refusal) = all.refusal(self.purposes).filter(|_| response.status().is_success())
-        {
-            return Err(refusal);
-        }
-        // Nearly every page reserves nothing, and then its headers need no second look.
-        let own = || {
-            Reservations::default()
-                .with_headers(response.headers(), &self.product_token)
-                .with_meta_tags(directives.reservations())
-        };
         details.reserved.in_copy =
-            Some(if all.purposes().is_empty() { all.purposes() } else { own().purposes() });
+            Some(reserved_in(&page.response, directives, &self.product_token, self.purposes)?);
         if self.pass != Pass::Crawl {
             details.outline = Some(Box::new(self.outline(page, from)));
         }
@@ -312,55 +298,4 @@ impl Processor {
             (false, false) => false,
         }
     }
-}
-
-/// An extractor with the crawler's limits.
-pub(crate) fn extractor(product_token: &str) -> Extractor {
-    Extractor::new(product_token).max_link_bytes(MAX_LINK_BYTES).max_links(MAX_LINKS)
-}
-
-fn text(response: &Response, name: header::HeaderName) -> Option<String> {
-    let value = response.headers().get(name)?.as_bytes();
-    (value.len() <= MAX_HEADER).then(|| String::from_utf8_lossy(value).into_owned())
-}
-
-/// A single header as the site wrote it. Of several, the type that counts.
-fn written_type(response: &Response) -> Option<String> {
-    let is_repeated = response.headers().get_all(header::CONTENT_TYPE).iter().nth(1).is_some();
-    let counted = is_repeated.then(|| response.content_type()).flatten();
-    match counted {
-        Some(counted) => Some(counted.to_string()).filter(|text| text.len() <= MAX_HEADER),
-        None => text(response, header::CONTENT_TYPE),
-    }
-}
-
-/// The type that counts. Nearly every page has one header that needs no parsing.
-fn media_type(response: &Response) -> Option<Cow<'_, str>> {
-    const USUAL: [&str; 3] = ["text/html", "text/html; charset=utf-8", "text/html;charset=utf-8"];
-    let mut values = response.headers().get_all(header::CONTENT_TYPE).iter();
-    let only = values.next().filter(|_| values.next().is_none());
-    let usual = USUAL.into_iter().find(|usual| {
-        only.is_some_and(|only| only.as_bytes().eq_ignore_ascii_case(usual.as_bytes()))
-    });
-    usual.map(Cow::from).or_else(|| Some(response.content_type()?.to_string().into()))
-}
-
-/// The links in an answer's body and in its headers.
-fn find_links(extractor: &Extractor, url: &Url, tag: Tag, response: &Response) -> page_links::Page {
-    with_document(url, tag, response, |document| extractor.read(document))
-}
-
-fn with_document<T>(
-    url: &Url,
-    tag: Tag,
-    response: &Response,
-    read: impl FnOnce(&Document<'_>) -> T,
-) -> T {
-    let content_type = media_type(response);
-    let document = Document::new(url, response.body())
-        .content_type(content_type.as_deref())
-        .manifest(tag.kind == Kind::Manifest);
-    let values = |name| response.headers().get_all(name).into_iter().map(HeaderValue::as_bytes);
-    let document = values(header::REFRESH).fold(document, Document::refresh_header);
-    read(&values(header::LINK).fold(document, Document::link_header))
 }

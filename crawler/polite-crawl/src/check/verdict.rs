@@ -6,7 +6,7 @@ use polite_fetch::protocol::is_transient;
 use super::report::{Fault, Verdict};
 use crate::page::{Anchors, Reference};
 
-// A folder keeps only the words of a failure. The tests make each of these happen.
+// A folder keeps only the words of a failure.
 
 /// The site, or our own settings, would not have us see it.
 const DECLINED: &[&str] =

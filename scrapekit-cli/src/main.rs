@@ -16,6 +16,7 @@ mod report;
 mod runtime;
 mod settings;
 mod signing;
+mod small_file;
 mod spool;
 mod table;
 mod units;

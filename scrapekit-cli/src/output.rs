@@ -38,6 +38,11 @@ pub(crate) fn clean(text: &str) -> Cow<'_, str> {
     escape(text, &[])
 }
 
+/// Such as "1 link" or "2 links".
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Prints a line to standard error. If that is closed, there is nobody to tell.
 pub(crate) fn say(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", clean(&message.to_string()));

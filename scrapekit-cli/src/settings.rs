@@ -1,6 +1,5 @@
 //! The flags that every command which fetches shares.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::signing::Signing;
-use crate::units;
+use crate::{small_file, units};
 
 const USER_AGENT: &str = concat!("scrapekit/", env!("CARGO_PKG_VERSION"));
 
@@ -218,10 +217,7 @@ impl Settings {
 }
 
 fn read_cookies(path: &Path) -> Result<CookieFile, Failure> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(CookieFile::MAX_SIZE as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Failure::unreadable(path, cause))?;
+    let bytes = small_file::read(path, CookieFile::MAX_SIZE)?;
     CookieFile::parse(&bytes).map_err(|cause| Failure::unreadable(path, cause))
 }
 

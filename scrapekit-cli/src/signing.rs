@@ -1,12 +1,11 @@
 //! The flags that sign requests, and the reading of a key.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use polite_fetch::{Signer, SigningKey};
 
 use crate::failure::Failure;
+use crate::small_file;
 
 #[derive(Clone, Debug, clap::Args)]
 pub(crate) struct Signing {
@@ -34,9 +33,6 @@ pub(crate) fn read_key(path: &Path) -> Result<SigningKey, Failure> {
     if path.to_string_lossy().contains("PRIVATE KEY-") {
         return Err(Failure::usage("give the name of the key's file, not the key itself"));
     }
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(SigningKey::MAX_SIZE as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Failure::unreadable(path, cause))?;
+    let bytes = small_file::read(path, SigningKey::MAX_SIZE)?;
     SigningKey::from_pem(bytes).map_err(|cause| Failure::unreadable(path, cause))
 }

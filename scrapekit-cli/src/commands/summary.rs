@@ -6,7 +6,7 @@ use std::path::Path;
 use polite_crawl::{Answers, Changes, Counts, DeadSeed, End, Reader, Reasons, Summary};
 use url::Url;
 
-use crate::output::say;
+use crate::output::{counted, say};
 
 /// Only so many seeds are looked at, so that a crawl of a long list ends at once too.
 const MAX_SEEDS: usize = 10_000;
@@ -209,10 +209,6 @@ fn say_rest(total: usize, shown: usize) {
     if total > shown {
         say(format_args!("  and {} more", total - shown));
     }
-}
-
-fn counted(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// As a shell wants it.

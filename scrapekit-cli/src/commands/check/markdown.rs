@@ -5,8 +5,8 @@ use std::io;
 use polite_crawl::{Finding, Report};
 
 use super::group::{Group, label, place, shortened};
-use super::summary::{self, counted};
-use crate::output::{Records, clean};
+use super::summary;
+use crate::output::{Records, clean, counted};
 
 /// GitHub drops a step's summary that is over 1 MiB. This leaves room for the lines around the rows.
 const MAX_ROWS_SIZE: usize = 900_000;

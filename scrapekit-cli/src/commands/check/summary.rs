@@ -4,10 +4,7 @@ use std::collections::HashSet;
 
 use polite_crawl::{End, Report, Verdict};
 
-/// Such as "1 link" or "2 links".
-pub(super) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
+use crate::output::counted;
 
 pub(super) fn sentence(report: &Report) -> String {
     let tally = |verdict: Verdict| {

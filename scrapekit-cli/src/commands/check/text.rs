@@ -5,8 +5,8 @@ use std::io;
 use polite_crawl::Report;
 
 use super::group::{Group, label, place, shortened};
-use super::summary::{self, counted};
-use crate::output::Records;
+use super::summary;
+use crate::output::{Records, counted};
 
 pub(super) fn print(out: &mut Records, report: &Report) -> io::Result<()> {
     for group in Group::all(&report.findings) {

@@ -4,10 +4,9 @@ use page_content::{Document, is_html};
 use polite_crawl::{Body, PageRecord};
 use url::Url;
 
+use super::bodies::{self, size};
 use crate::failure::Failure;
 use crate::html;
-use crate::output::say;
-use crate::workers::Workers;
 
 /// Leaves out what is not HTML. Only a body that has no telling type is read for that.
 pub(super) fn only_html(
@@ -30,28 +29,13 @@ fn looks_like_html(body: &Body) -> bool {
         || is_html(&start[..length], body.page().content_type.as_deref())
 }
 
-/// Calls `deliver` with what `extract` makes of each page, in order. A page that fails is named on
-/// standard error, and the rest go on. Returns whether none failed.
+/// Calls `deliver` with what `extract` makes of each page, as [`bodies::map`] does.
 pub(super) fn extract<T: Send>(
     bodies: impl Iterator<Item = Result<Body, Failure>>,
     extract: impl Fn(&Document) -> T + Sync,
-    mut deliver: impl FnMut(&PageRecord, T) -> Result<(), Failure>,
+    deliver: impl FnMut(&PageRecord, T) -> Result<(), Failure>,
 ) -> Result<bool, Failure> {
-    let mut is_whole = true;
-    let work = |body: &Body| parse(body).map(|document| extract(&document));
-    Workers::start()?.map_in_order(bodies, size, work, |body, outcome| match outcome {
-        Ok(extracted) => deliver(body.page(), extracted),
-        Err(cause) => {
-            say(format_args!("error: {}: {cause}", body.page().url));
-            is_whole = false;
-            Ok(())
-        }
-    })?;
-    Ok(is_whole)
-}
-
-fn size(body: &Body) -> u64 {
-    body.page().bytes.unwrap_or_default()
+    bodies::map(bodies, |body| parse(body).map(|document| extract(&document)), deliver)
 }
 
 fn parse(body: &Body) -> Result<Document, String> {

@@ -2,6 +2,7 @@
 //!
 //! The exports are values and not subcommands, so that any flag may stand on either side of the word.
 
+mod bodies;
 mod content;
 mod digests;
 mod documents;

@@ -4,7 +4,7 @@ use polite_crawl::{Body, Patterns, Reader};
 use polite_fetch::{Purpose, Purposes};
 
 use crate::failure::Failure;
-use crate::output::say;
+use crate::output::{counted, say};
 
 #[derive(Debug, clap::Args)]
 #[group(id = "selection")]
@@ -53,12 +53,15 @@ impl Selection {
                 }
             }
             if missing > 0 {
-                say(format_args!("note: left out {} fetched with --no-archive", pages(missing)));
+                say(format_args!(
+                    "note: left out {} fetched with --no-archive",
+                    counted(missing, "page")
+                ));
             }
             if !self.purposes.is_empty() {
                 say(format_args!(
                     "note: left out {} reserved against {}",
-                    pages(reserved),
+                    counted(reserved, "page"),
                     self.purposes
                 ));
             }
@@ -66,10 +69,6 @@ impl Selection {
         };
         Ok(std::iter::from_fn(next).fuse())
     }
-}
-
-fn pages(count: u64) -> String {
-    format!("{count} {}", if count == 1 { "page" } else { "pages" })
 }
 
 /// Fails if the crawl has 2xx pages, and the body of none.

@@ -4,7 +4,7 @@
 
 // The module is private, and its crate would bring a TLS library along.
 #[allow(dead_code, reason = "only the reading of variables is driven")]
-#[path = "../../polite-fetch/src/net/proxies.rs"]
+#[path = "../../http/wire/src/net/proxies.rs"]
 mod proxies;
 
 use std::env::VarError;
@@ -12,7 +12,7 @@ use std::env::VarError;
 use libfuzzer_sys::fuzz_target;
 use proxies::Proxies;
 
-struct BuildError(#[allow(dead_code, reason = "the module fills it in")] String);
+struct InvalidNetwork(#[allow(dead_code, reason = "the module fills it in")] String);
 
 fuzz_target!(|input: &str| {
     let (proxy, direct) = input.split_once('\n').unwrap_or((input, ""));

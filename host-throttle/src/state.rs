@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::clock::{Timestamp, micros};
-use crate::pacing::Pacing;
+use crate::streak::Streak;
+use crate::{Pacing, Wait, WaitReason};
 
 /// What an answer says about a host's load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,19 +29,11 @@ pub enum NotYet {
     Busy,
 }
 
-/// Which of a host's waits ends last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub enum WaitCause {
-    /// The configured delay.
-    Delay,
-    /// The delay that the host asked for.
-    CrawlDelay,
-    /// The back-off.
-    Backoff,
-    /// A pause.
-    Pause,
+/// How many requests a host's quota had left.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Quota {
+    pub(crate) remaining: u64,
+    pub(crate) stated: Timestamp,
 }
 
 /// All that pacing knows of one host. Every transition is pure, and is told the time.
@@ -50,52 +43,58 @@ pub enum WaitCause {
 #[must_use]
 pub struct HostState {
     /// Where the interval runs from; zero before the first request.
-    last: Timestamp,
-    paused_until: Timestamp,
+    pub(crate) last: Timestamp,
+    pub(crate) paused_until: Timestamp,
+    /// The pause lasts until the quota is reset.
+    pub(crate) is_rationed: bool,
     /// In microseconds, as is the back-off, to keep the value small.
-    crawl_delay: u64,
-    backoff: u64,
-    in_flight: u32,
+    pub(crate) crawl_delay: u64,
+    pub(crate) backoff: u64,
+    pub(crate) in_flight: u32,
+    /// How long the last answers took to begin, in milliseconds and the latest first. Zero is none.
+    pub(crate) latencies: [u16; 9],
+    pub(crate) rests_until: Timestamp,
+    pub(crate) streak: Streak,
+    pub(crate) quota: Option<Quota>,
 }
 
 impl HostState {
-    /// The length of [`to_bytes`](Self::to_bytes).
-    pub const BYTES: usize = 40;
-
     /// The largest of the configured delay, the host's own and its back-off.
     #[inline]
     pub fn interval(&self, pacing: &Pacing) -> Duration {
         pacing.delay.max(Duration::from_micros(self.crawl_delay.max(self.backoff)))
     }
 
-    /// When the interval and any pause will have passed.
+    /// When all its waits will have passed.
     #[inline]
     pub fn ready_at(&self, pacing: &Pacing) -> Timestamp {
-        match self.last {
-            Timestamp::ZERO => self.paused_until,
-            last => self.paused_until.max(last + self.interval(pacing)),
-        }
+        let others = self.paused_until.max(self.rests_until).max(self.outage_wait().until);
+        others.max(self.after_last(self.interval(pacing)))
     }
 
-    /// The wait that sets [`ready_at`](Self::ready_at). Of those that end together, it names a
-    /// pause first, then the configured delay, then the host's own.
-    #[doc(hidden)]
-    pub fn wait_cause(&self, pacing: &Pacing) -> WaitCause {
-        let after = |interval| match self.last {
-            Timestamp::ZERO => Timestamp::ZERO,
-            last => last + interval,
-        };
+    /// The wait that sets [`ready_at`](Self::ready_at). Of those that end together, it names an
+    /// outage first, then a pause, then the configured delay, then the host's own.
+    pub fn wait(&self, pacing: &Pacing) -> Wait {
         let waits = [
-            (WaitCause::Backoff, after(self.backoff())),
-            (WaitCause::CrawlDelay, after(self.crawl_delay())),
-            (WaitCause::Delay, after(pacing.delay)),
-            (WaitCause::Pause, self.paused_until),
+            Wait { until: self.rests_until, reason: WaitReason::Rest },
+            Wait { until: self.after_last(self.backoff()), reason: WaitReason::Backoff },
+            Wait { until: self.after_last(self.crawl_delay()), reason: WaitReason::CrawlDelay },
+            Wait { until: self.after_last(pacing.delay), reason: WaitReason::Delay },
+            self.pause_wait(),
+            self.outage_wait(),
         ];
-        waits.into_iter().max_by_key(|(_, end)| *end).map_or(WaitCause::Pause, |(cause, _)| cause)
+        let last = waits.into_iter().filter(|wait| wait.until > Timestamp::ZERO);
+        let none = Wait { until: Timestamp::ZERO, reason: WaitReason::Delay };
+        last.max_by_key(|wait| wait.until).unwrap_or(none)
+    }
+
+    /// The wait for its pause alone.
+    pub fn pause_wait(&self) -> Wait {
+        let reason = if self.is_rationed { WaitReason::Quota } else { WaitReason::RetryAfter };
+        Wait { until: self.paused_until, reason }
     }
 
     /// Where the interval runs from. It is zero before the first request.
-    #[doc(hidden)]
     pub fn last_used(&self) -> Timestamp {
         self.last
     }
@@ -144,7 +143,6 @@ impl HostState {
 
     /// Counts the interval from `time`, if that is later. Use it where a request may have left
     /// later than the time that [`acquire`](Self::acquire) was told.
-    #[doc(hidden)]
     pub fn count_from(self, time: Timestamp) -> Self {
         Self { last: self.last.max(time), ..self }
     }
@@ -184,7 +182,21 @@ impl HostState {
 
     /// Pauses the whole host. A longer pause that is already there stays.
     pub fn pause(self, until: Timestamp) -> Self {
-        Self { paused_until: self.paused_until.max(until), ..self }
+        let is_rationed = self.is_rationed && until <= self.paused_until;
+        Self { paused_until: self.paused_until.max(until), is_rationed, ..self }
+    }
+
+    /// Pauses the whole host until its quota is reset.
+    pub fn ration(self, until: Timestamp) -> Self {
+        Self { is_rationed: self.is_rationed || until >= self.paused_until, ..self.pause(until) }
+    }
+
+    /// Takes in how many requests the host's quota has left. No more than that are then in flight.
+    /// Answers may overtake each other, so only a request that was `sent` after the last statement
+    /// can raise the number.
+    pub fn with_quota(self, remaining: u64, sent: Timestamp, now: Timestamp) -> Self {
+        let is_news = self.quota.is_none_or(|old| remaining < old.remaining || old.stated <= sent);
+        if is_news { Self { quota: Some(Quota { remaining, stated: now }), ..self } } else { self }
     }
 
     /// Remembers the delay that the host asks for. It also lengthens the interval under way.
@@ -193,15 +205,18 @@ impl HostState {
     }
 
     /// Replaces the back-off.
-    #[doc(hidden)]
     pub fn with_backoff(self, backoff: Duration) -> Self {
         Self { backoff: micros(backoff), ..self }
     }
 
     /// Moves its times back, after the clock was set back `by` that much.
-    #[doc(hidden)]
-    pub fn rewind(self, by: Duration) -> Self {
-        Self { last: self.last - by, paused_until: self.paused_until - by, ..self }
+    pub fn rewind(mut self, by: Duration) -> Self {
+        let Self { last, paused_until, rests_until, streak, quota, .. } = &mut self;
+        let times = [last, paused_until, rests_until, &mut streak.began, &mut streak.backed_off];
+        for time in times.into_iter().chain(quota.as_mut().map(|quota| &mut quota.stated)) {
+            *time = *time - by;
+        }
+        self
     }
 
     /// Takes over from a holder that vanished, and may have sent a request at any time up to
@@ -210,29 +225,19 @@ impl HostState {
         Self { last: self.last.max(now), in_flight: 0, ..self }
     }
 
-    /// A form for storage, which every later version will read.
-    pub fn to_bytes(&self) -> [u8; Self::BYTES] {
-        let last = self.last.as_micros();
-        let paused = self.paused_until.as_micros();
-        let words = [last, paused, self.crawl_delay, self.backoff, self.in_flight.into()];
-        std::array::from_fn(|at| words[at / 8].to_le_bytes()[at % 8])
-    }
-
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
-    pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Self {
-        let word = |at| u64::from_le_bytes(bytes.as_chunks::<8>().0[at]);
-        Self {
-            last: Timestamp::from_micros(word(0)),
-            paused_until: Timestamp::from_micros(word(1)),
-            crawl_delay: word(2),
-            backoff: word(3),
-            in_flight: u32::try_from(word(4)).unwrap_or(u32::MAX),
-        }
+    #[inline]
+    fn after_last(&self, interval: Duration) -> Timestamp {
+        if self.last == Timestamp::ZERO { Timestamp::ZERO } else { self.last + interval }
     }
 
     #[inline]
     fn start(self, pacing: &Pacing, ready_at: Timestamp, now: Timestamp) -> Result<Self, NotYet> {
-        if self.in_flight >= pacing.per_host {
+        // One request may always go, to learn that a quota is reset or an outage is over.
+        let most = match self.quota {
+            _ if self.streak.backoff > 0 => 1,
+            quota => quota.map_or(u64::MAX, |quota| quota.remaining.max(1)),
+        };
+        if u64::from(self.in_flight) >= most.min(pacing.per_host.into()) {
             Err(NotYet::Busy)
         } else if now < ready_at {
             Err(NotYet::Wait(ready_at.since(now)))

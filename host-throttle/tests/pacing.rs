@@ -135,7 +135,7 @@ proptest! {
 
 #[test]
 fn the_wait_that_ends_last_is_its_cause() {
-    use host_throttle::WaitCause;
+    use host_throttle::WaitReason;
 
     let (pacing, now) = (Pacing::default(), Timestamp::ZERO + SECOND);
     let after = |state: HostState, signal| {
@@ -145,13 +145,23 @@ fn the_wait_that_ends_last_is_its_cause() {
             .release(&pacing, now, signal)
     };
     let calm = after(HostState::default(), Signal::Success);
+    let usual = (0..5).fold(calm, |state, _| state.answered_after(SECOND / 10, now));
     for (state, cause) in [
-        (calm, WaitCause::Delay),
-        (calm.with_crawl_delay(SECOND), WaitCause::Delay),
-        (calm.with_crawl_delay(2 * SECOND), WaitCause::CrawlDelay),
-        (after(after(calm, Signal::Overloaded), Signal::Overloaded), WaitCause::Backoff),
-        (calm.pause(now + SECOND), WaitCause::Pause),
+        (calm, WaitReason::Delay),
+        (calm.with_crawl_delay(SECOND), WaitReason::Delay),
+        (calm.with_crawl_delay(2 * SECOND), WaitReason::CrawlDelay),
+        (after(after(calm, Signal::Overloaded), Signal::Overloaded), WaitReason::Backoff),
+        (calm.pause(now + SECOND), WaitReason::RetryAfter),
+        (calm.ration(now + SECOND), WaitReason::Quota),
+        (calm.ration(now + SECOND).pause(now + 2 * SECOND), WaitReason::RetryAfter),
+        (usual.answered_after(3 * SECOND, now), WaitReason::Rest),
+        (calm.fail(now, false).back_off(&pacing, now, now), WaitReason::Outage),
+        (calm.fail(now, true).back_off(&pacing, now, now), WaitReason::Refusal),
     ] {
-        assert_eq!(state.wait_cause(&pacing), cause);
+        assert_eq!(HostState::from_bytes(&state.to_bytes()), state);
+        assert_eq!(
+            state.wait(&pacing),
+            host_throttle::Wait { until: state.ready_at(&pacing), reason: cause }
+        );
     }
 }

@@ -4,14 +4,14 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use host_throttle::{Clock, Pacing, PacingBuilder, SystemClock};
+use host_throttle::{Clock, Pacing, PacingBuilder, SystemClock, Throttle};
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use rand::{SeedableRng, rngs::SmallRng};
 use retry_policy::{RetryPolicy, RetryPolicyBuilder};
 
 use crate::consent::Intention;
 use crate::driver::{Engine, Hosts};
-use crate::protocol::{Observer, Policy, Settings};
+use crate::protocol::{Observer, Policy, Settings, SharedThrottle};
 use crate::{BuildError, Event, HostStore, MetaReader, Purpose, Transport};
 
 /// Builds a fetcher. Wrong settings are refused by the last call.
@@ -29,6 +29,7 @@ pub struct Builder {
     cache: usize,
     seed: Option<u64>,
     observer: Option<Observer>,
+    throttle: Option<SharedThrottle>,
     store: Option<Arc<dyn HostStore>>,
     /// `None` without a jar.
     #[cfg(feature = "cookies")]
@@ -42,7 +43,7 @@ pub struct Builder {
     #[cfg(feature = "async")]
     pub(crate) async_transport: Option<Arc<dyn crate::AsyncTransport>>,
     #[cfg(any(feature = "ureq", feature = "async"))]
-    pub(crate) network: crate::net::Network,
+    pub(crate) network: scrapekit_wire::Network,
 }
 
 impl Builder {
@@ -59,6 +60,7 @@ impl Builder {
             cache: 64 << 20,
             seed: None,
             observer: None,
+            throttle: None,
             store: None,
             #[cfg(feature = "cookies")]
             cookie_files: None,
@@ -71,7 +73,7 @@ impl Builder {
             #[cfg(feature = "async")]
             async_transport: None,
             #[cfg(any(feature = "ureq", feature = "async"))]
-            network: crate::net::Network::default(),
+            network: scrapekit_wire::Network::default(),
         }
     }
 
@@ -196,6 +198,11 @@ impl Builder {
         Self { store: Some(Arc::new(store)), ..self }
     }
 
+    /// Also keeps the intervals of a throttle that has other users. Give both the same clock.
+    pub fn throttle(self, throttle: Arc<Throttle<impl Clock + 'static>>) -> Self {
+        Self { throttle: Some(Arc::new(move |host| throttle.try_acquire(host).map(drop))), ..self }
+    }
+
     /// Replaces real time, for instance with a [`FakeClock`](crate::testing::FakeClock).
     pub fn clock(self, clock: impl Clock + 'static) -> Self {
         Self { clock: Some(Arc::new(clock)), ..self }
@@ -230,7 +237,7 @@ impl Builder {
             product_token: product_token.into(),
             headers: Arc::new(headers),
             #[cfg(feature = "signing")]
-            signer: self.signer.clone().map(|it| it.beside(&trusted_headers)).transpose()?,
+            signer: self.signer.clone(),
             trusted_headers: Arc::new(trusted_headers),
             pacing: self.pacing.build().map_err(BuildError::new)?,
             retry: self.retry.build().map_err(BuildError::new)?,
@@ -239,12 +246,13 @@ impl Builder {
             allow_private: self.allow_private,
             random: Mutex::new(SmallRng::seed_from_u64(self.seed.unwrap_or_else(rand::random))),
             observer: self.observer.clone(),
+            throttle: self.throttle.clone(),
             #[cfg(feature = "cookies")]
-            jar: self.cookie_files.as_deref().map(crate::cookies::Jar::new).map(Mutex::new),
+            jar: self.cookie_files.as_deref().map(scrapekit_cookies::Jar::new).map(Mutex::new),
             #[cfg(feature = "cookies")]
             cookie_files: self.cookie_files.clone().unwrap_or_default(),
         };
-        Ok(Policy(Arc::new(settings), self.intention))
+        Ok(Policy { settings: Arc::new(settings), intention: self.intention })
     }
 
     pub(crate) fn engine(&self) -> Result<Arc<Engine>, BuildError> {
@@ -271,7 +279,11 @@ impl Builder {
                 return Err(refuse("selects the rules of robots.txt, so set it as the user agent"));
             }
             if name == header::CONTENT_LENGTH || name == header::TRANSFER_ENCODING {
-                return Err(refuse("describes a body, and no request has one"));
+                return Err(refuse("describes a body, so the transport sets it"));
+            }
+            #[cfg(feature = "signing")]
+            if self.signer.is_some() && crate::Signer::HEADERS.contains(&name) {
+                return Err(refuse("is set by signing, so it cannot be given as well"));
             }
             let mut value: HeaderValue =
                 value.trim().parse().map_err(|_| refuse("has no valid value"))?;

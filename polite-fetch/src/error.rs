@@ -4,8 +4,10 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use http::{HeaderMap, StatusCode};
 use retry_policy::Failure;
+use scrapekit_wire as wire;
+
+use crate::{Cause, Fault, Response};
 
 /// A setting is wrong. It displays which, and why.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,7 +20,21 @@ impl BuildError {
     }
 }
 
-/// The kind of an [`Error`]. Only `Timeout` and `Connection` are retried.
+#[cfg(feature = "cookies")]
+impl From<scrapekit_cookies::InvalidCookieFile> for BuildError {
+    fn from(error: scrapekit_cookies::InvalidCookieFile) -> Self {
+        Self::new(error)
+    }
+}
+
+#[cfg(feature = "signing")]
+impl From<scrapekit_signing::Error> for BuildError {
+    fn from(error: scrapekit_signing::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+/// The broad kind of an [`Error`], whose [`Cause`] is finer. Only `Timeout` and `Connection` are retried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -54,13 +70,35 @@ pub enum ErrorKind {
     Resources,
 }
 
+/// Each cause with its kind. The first cause of a kind stands for it.
+const KINDS: [(Cause, ErrorKind); 19] = [
+    (Cause::InvalidUrl, ErrorKind::InvalidUrl),
+    (Cause::UnknownHost, ErrorKind::Dns),
+    (Cause::Connection, ErrorKind::Connection),
+    (Cause::ConnectionRefused, ErrorKind::Connection),
+    (Cause::Timeout, ErrorKind::Timeout),
+    (Cause::Tls, ErrorKind::Tls),
+    (Cause::UnknownIssuer, ErrorKind::Tls),
+    (Cause::Protocol, ErrorKind::Protocol),
+    (Cause::TooLarge, ErrorKind::TooLarge),
+    (Cause::BadRedirect, ErrorKind::Redirect),
+    (Cause::RedirectToOtherScheme, ErrorKind::Redirect),
+    (Cause::RedirectLoop, ErrorKind::Redirect),
+    (Cause::CookieLoop, ErrorKind::Redirect),
+    (Cause::PrivateAddress, ErrorKind::PrivateAddress),
+    (Cause::Output, ErrorKind::Output),
+    (Cause::Store, ErrorKind::Store),
+    (Cause::Challenge, ErrorKind::Challenge),
+    (Cause::Proxy, ErrorKind::Proxy),
+    (Cause::Resources, ErrorKind::Resources),
+];
+
 /// A request that got no whole answer. It displays its cause.
 #[derive(Clone, Debug)]
 pub struct Error {
-    kind: ErrorKind,
-    message: String,
+    fault: Fault,
     /// What the site said before the body failed. Its wishes count all the same.
-    pub(crate) head: Option<Box<(StatusCode, HeaderMap)>>,
+    pub(crate) head: Option<Box<Response>>,
     /// Part of the body has gone where it cannot be taken back.
     pub(crate) spent: bool,
     unprocessed: bool,
@@ -79,7 +117,7 @@ impl Clone for Source {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        self.fault.fmt(f)
     }
 }
 
@@ -92,14 +130,8 @@ impl std::error::Error for Error {
 impl Error {
     /// An error, as a transport reports it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            message: message.into(),
-            head: None,
-            spent: false,
-            unprocessed: false,
-            source: None,
-        }
+        let cause = KINDS.iter().find(|(_, of)| *of == kind).map_or(Cause::Other, |(it, _)| *it);
+        Fault::new(cause, message).into()
     }
 
     /// Keeps the error beneath it, for [`source`](std::error::Error::source).
@@ -110,7 +142,13 @@ impl Error {
 
     /// What kind of error it is.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        let known = KINDS.iter().find(|(cause, _)| *cause == self.fault.cause);
+        known.map_or(ErrorKind::Other, |(_, kind)| *kind)
+    }
+
+    /// What exactly went wrong.
+    pub fn fault(&self) -> &Fault {
+        &self.fault
     }
 
     /// Says that the server never processed the request, as when a kept connection turns out to
@@ -121,17 +159,18 @@ impl Error {
         Self { unprocessed: true, ..self }
     }
 
+    pub(crate) fn with_head(self, Response { status, headers, .. }: Response) -> Self {
+        Self { head: Some(Box::new(Response { status, headers, ..Response::default() })), ..self }
+    }
+
     /// Whether the transport said that the request was [unprocessed](Self::unprocessed).
     pub(crate) fn is_unprocessed(&self) -> bool {
         self.unprocessed && self.head.is_none() && !self.spent
     }
 
-    pub(crate) fn timeout(limit: std::time::Duration) -> Self {
-        Self::new(ErrorKind::Timeout, format!("timed out after {limit:?}"))
-    }
-
-    pub(crate) fn failure(&self) -> Failure {
-        match self.kind {
+    /// How the retry policy sees it.
+    pub fn failure(&self) -> Failure {
+        match self.kind() {
             ErrorKind::Timeout if !self.spent => Failure::timeout(),
             ErrorKind::Connection if !self.spent => Failure::connection(),
             _ => Failure::permanent(),
@@ -139,32 +178,49 @@ impl Error {
     }
 }
 
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        if let Some(ours) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
-            return ours.clone();
-        }
-        #[cfg(any(feature = "ureq", feature = "async"))]
-        if let Some(tls) = error.get_ref().and_then(|inner| inner.downcast_ref()) {
-            return Self::new(ErrorKind::Tls, crate::tls_failure::describe(tls)).with_source(error);
-        }
-        let kind = match error.kind() {
-            _ if is_shortage(&error) => ErrorKind::Resources,
-            io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => ErrorKind::Timeout,
-            io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput => ErrorKind::Protocol,
-            _ => ErrorKind::Connection,
-        };
-        Self::new(kind, error.to_string()).with_source(error)
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self { fault, head: None, spent: false, unprocessed: false, source: None }
     }
 }
 
-/// Whether the process or the system has run out of descriptors, buffers or memory.
-pub(crate) fn is_shortage(error: &io::Error) -> bool {
-    #[cfg(unix)]
-    const NUMBERS: &[i32] = &[libc::EMFILE, libc::ENFILE, libc::ENOBUFS];
-    // Windows: ERROR_TOO_MANY_OPEN_FILES, WSAEMFILE and WSAENOBUFS.
-    #[cfg(not(unix))]
-    const NUMBERS: &[i32] = &[4, 10024, 10055];
-    error.kind() == io::ErrorKind::OutOfMemory
-        || error.raw_os_error().is_some_and(|number| NUMBERS.contains(&number))
+impl From<wire::Error> for Error {
+    fn from(error: wire::Error) -> Self {
+        let cause = match error.kind {
+            wire::ErrorKind::InvalidUrl => Cause::InvalidUrl,
+            wire::ErrorKind::UnknownHost => Cause::UnknownHost,
+            wire::ErrorKind::Refused => Cause::ConnectionRefused,
+            wire::ErrorKind::Connection => Cause::Connection,
+            wire::ErrorKind::Timeout => Cause::Timeout,
+            wire::ErrorKind::UnknownIssuer => Cause::UnknownIssuer,
+            wire::ErrorKind::Tls => Cause::Tls,
+            wire::ErrorKind::Protocol => Cause::Protocol,
+            wire::ErrorKind::PrivateAddress => Cause::PrivateAddress,
+            wire::ErrorKind::Proxy => Cause::Proxy,
+            wire::ErrorKind::Resources => Cause::Resources,
+        };
+        let source = error.source.map(|source| Source(AssertUnwindSafe(source)));
+        Self {
+            unprocessed: error.is_unprocessed,
+            source,
+            ..Fault::new(cause, error.message).into()
+        }
+    }
+}
+
+impl From<scrapekit_body::Error> for Error {
+    fn from(error: scrapekit_body::Error) -> Self {
+        let kind = match error {
+            scrapekit_body::Error::Undecodable(_) => ErrorKind::Protocol,
+            scrapekit_body::Error::TooLarge => ErrorKind::TooLarge,
+            scrapekit_body::Error::CutShort => ErrorKind::Connection,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        error.downcast::<Self>().unwrap_or_else(|error| wire::Error::from(error).into())
+    }
 }

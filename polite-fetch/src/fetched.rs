@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use host_throttle::Timestamp;
 use http::StatusCode;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Error, ErrorKind, Purposes, Response, WaitReason};
+use crate::{Cause, Error, ErrorKind, Fault, Purposes, Response, WaitReason};
 
 /// The result of fetching one URL.
 #[derive(Clone, Debug)]
@@ -91,6 +92,13 @@ pub enum Outcome {
     Failed(Error),
 }
 
+impl Outcome {
+    /// Why there was no answer, if there was none.
+    pub fn refusal(&self) -> Option<Refusal> {
+        (!matches!(self, Self::Answered(_))).then(|| Refusal::of(self.clone()))
+    }
+}
+
 /// Why a URL got no answer, or no permit: each [`Outcome`] but the first.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -110,6 +118,17 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    /// What to match on.
+    pub fn cause(&self) -> Cause {
+        match self {
+            Self::Blocked(rule) => rule.cause(),
+            Self::Unreachable(why) if why.for_host => why.fault.cause,
+            Self::Unreachable(_) => Cause::RobotsUnreachable,
+            Self::Deferred(wait) => Cause::Wait(wait.reason),
+            Self::Failed(error) => error.fault().cause,
+        }
+    }
+
     /// Only a job that asks for robots.txt alone is answered without a request for its page.
     pub(crate) fn of(outcome: Outcome) -> Self {
         match outcome {
@@ -123,46 +142,54 @@ impl Refusal {
 }
 
 /// The rule that forbids a URL, or the statement that refuses a [purpose](crate::Builder::purpose).
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, thiserror::Error)]
+#[error("blocked by {}{}", if self.is_by_robots() { "robots.txt, " } else { "" }, self.statement())]
 pub struct Blocked {
-    pub(crate) line: u32,
     pub(crate) text: String,
     pub(crate) place: Place,
     pub(crate) reserved: Purposes,
 }
 
 /// Where a site has said something.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Place {
-    Robots,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    /// On this line of robots.txt, counted from 1.
+    Robots(u32),
+    /// In a header of the answer.
     Header,
+    /// In a meta tag of the page.
     MetaTag,
 }
 
-impl fmt::Display for Blocked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { line, text, .. } = self;
-        match self.place {
-            Place::Robots => write!(f, "blocked by robots.txt, line {line}: {text}"),
-            Place::Header => write!(f, "blocked by the header {text}"),
-            Place::MetaTag => write!(f, "blocked by the meta tag {text}"),
-        }
-    }
-}
-
 impl Blocked {
-    pub(crate) fn by_answer(place: Place, text: String) -> Self {
-        Self { line: 0, text, place, reserved: Purposes::default() }
+    /// A statement with this text, which refuses some purposes or, as a `Disallow` does, the URL.
+    pub fn new(place: Place, text: impl Into<String>, reserved: Purposes) -> Self {
+        Self { text: text.into(), place, reserved }
+    }
+
+    /// [`Cause::Disallowed`] or [`Cause::Reserved`].
+    pub fn cause(&self) -> Cause {
+        if self.reserved.is_empty() { Cause::Disallowed } else { Cause::Reserved }
+    }
+
+    /// Its place and its text, such as `line 2: Disallow: /a`.
+    pub fn statement(&self) -> String {
+        match self.place {
+            Place::Robots(line) => format!("line {line}: {}", self.text),
+            Place::Header => format!("the header {}", self.text),
+            Place::MetaTag => format!("the meta tag {}", self.text),
+        }
     }
 
     /// Whether it stands in robots.txt. If not, the URL was asked for, and its answer refused.
     pub fn is_by_robots(&self) -> bool {
-        self.place == Place::Robots
+        matches!(self.place, Place::Robots(_))
     }
 
     /// The rule's line in robots.txt, from 1. It is 0 for a header or a meta tag.
     pub fn line(&self) -> u32 {
-        self.line
+        if let Place::Robots(line) = self.place { line } else { 0 }
     }
 
     /// The rule as the site wrote it.
@@ -178,9 +205,9 @@ impl Blocked {
 
 /// Why robots.txt, or the host itself, could not be reached.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{} is unreachable: {cause}", if *.for_host { "the host" } else { "robots.txt" })]
+#[error("{} is unreachable: {fault}", if *.for_host { "the host" } else { "robots.txt" })]
 pub struct Unreachable {
-    pub(crate) cause: String,
+    pub(crate) fault: Fault,
     pub(crate) until: Timestamp,
     pub(crate) for_host: bool,
 }
@@ -193,8 +220,8 @@ impl Unreachable {
     }
 
     /// The status or the error that it ended in.
-    pub fn cause(&self) -> &str {
-        &self.cause
+    pub fn fault(&self) -> &Fault {
+        &self.fault
     }
 
     /// When it will be asked for again.
@@ -212,15 +239,15 @@ pub struct Deferred {
     pub(crate) status: Option<StatusCode>,
     pub(crate) for_host: bool,
     /// The last failure of a host that keeps failing.
-    pub(crate) cause: Option<Box<str>>,
+    pub(crate) fault: Option<Fault>,
 }
 
 impl fmt::Display for Deferred {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = self.wait.as_secs_f64().ceil();
-        match &self.cause {
-            Some(cause) => {
-                write!(f, "deferred: the host keeps failing ({cause}), and is left for {seconds} s")
+        match &self.fault {
+            Some(fault) => {
+                write!(f, "deferred: the host keeps failing ({fault}), and is left for {seconds} s")
             }
             None => write!(f, "deferred: the site's {} asks for {seconds} s more", self.reason),
         }
@@ -236,6 +263,11 @@ impl Deferred {
     /// What asked for the wait.
     pub fn reason(&self) -> WaitReason {
         self.reason
+    }
+
+    /// The last failure, if the wait is for a host that keeps failing.
+    pub fn fault(&self) -> Option<&Fault> {
+        self.fault.as_ref()
     }
 
     /// Whether the whole host must wait that long. If not, its other URLs may go sooner.

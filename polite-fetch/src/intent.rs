@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
-use crate::{Job, Peer, Response, address};
+use crate::{Job, Peer, Response};
 
 /// A request that you want a [permit](crate::Fetcher::permit) for.
 #[derive(Clone, Debug)]
@@ -16,9 +16,7 @@ impl Intent {
     /// A request with any method. It is retried only if the method is idempotent, and a redirect
     /// is its final answer.
     pub fn new(method: Method, url: Url) -> Self {
-        let mut job = Job::get(url).follow_redirects(false);
-        job.method = method;
-        Self(job)
+        Self(Job::new(method, url).follow_redirects(false))
     }
 
     /// A GET.
@@ -47,6 +45,15 @@ impl Intent {
     }
 }
 
+/// The job for a [`Stepper`](crate::Stepper). Its result comes before its body, so a final answer keeps
+/// the host until the turn is dropped.
+impl From<Intent> for Job {
+    fn from(Intent(mut job): Intent) -> Self {
+        job.keeps_host = true;
+        job
+    }
+}
+
 /// The head of an answer, for a permit's report.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -62,11 +69,6 @@ impl Head {
     pub fn peer(mut self, address: Option<IpAddr>) -> Self {
         self.0.peer = address;
         self
-    }
-
-    pub(crate) fn into_response(mut self, url: &Url) -> Response {
-        self.0.peer = self.0.peer.or_else(|| address::literal(url));
-        self.0
     }
 }
 

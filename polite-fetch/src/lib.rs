@@ -1,67 +1,57 @@
 #![doc = include_str!("../README.md")]
-//!
-//! Items that these docs hide are for the other crates of this workspace, and no part of the API.
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-mod address;
 #[cfg(feature = "async")]
 mod asynchronous;
 mod blocking;
 mod builder;
+mod cause;
 mod consent;
-mod content_type;
-#[cfg(feature = "cookies")]
-mod cookies;
-mod decode;
 mod driver;
 mod error;
 mod event;
 mod fetched;
-mod gate;
 mod intent;
 #[cfg(any(feature = "ureq", feature = "async"))]
-mod net;
+mod network;
 pub mod protocol;
 mod request;
 mod response;
-#[cfg(feature = "signing")]
-mod signing;
+mod stepper;
 pub mod testing;
-#[cfg(any(feature = "ureq", feature = "async"))]
-mod tls_failure;
-mod wait;
 
-pub use address::{Peer, is_private, keeps_credentials};
 #[cfg(feature = "async")]
 pub use asynchronous::{
-    AsyncBody, AsyncFetcher, AsyncPending, AsyncPermit, AsyncTransport, Batch, HyperTransport,
-    Incoming, Sending,
+    AsyncBody, AsyncFetcher, AsyncPending, AsyncPermit, AsyncTransport, Batch, Incoming, Sending,
 };
-#[cfg(feature = "ureq")]
-pub use blocking::UreqTransport;
-pub use blocking::{Body, Fetcher, Pending, Permit, Transport};
+pub use blocking::{Fetcher, Pending, Permit, Transport};
 pub use builder::Builder;
-pub use consent::{MetaReader, Purpose, Purposes, Reservations};
-pub use content_type::ContentType;
-#[cfg(feature = "cookies")]
-pub use cookies::CookieFile;
+pub use cause::{Cause, Fault};
+pub use consent::{MetaReader, Permissions, Purpose, Purposes, Reservations};
 pub use driver::{Hold, HostStore, Next};
 pub use error::{BuildError, Error, ErrorKind};
 pub use event::{Event, EventKind};
-pub use fetched::{Blocked, Deferred, Fetched, Outcome, Refusal, Unreachable};
-pub use gate::{Action, Gate, Turn};
+pub use fetched::{Blocked, Deferred, Fetched, Outcome, Place, Refusal, Unreachable};
 pub use intent::{Head, Intent};
 pub use protocol::job::Job;
 pub use request::Request;
 pub use response::Response;
+pub use scrapekit_body::{ContentType, decode as decode_body};
+#[cfg(feature = "cookies")]
+pub use scrapekit_cookies::CookieFile;
 #[cfg(feature = "signing")]
-pub use signing::{KeySet, Signer, SigningKey};
-pub use wait::WaitReason;
+pub use scrapekit_signing::{KeySet, Signer, SigningKey};
+#[cfg(feature = "async")]
+pub use scrapekit_wire::HyperTransport;
+#[cfg(feature = "ureq")]
+pub use scrapekit_wire::UreqTransport;
+pub use scrapekit_wire::{Body, Peer, host_name, is_private, keeps_credentials};
+pub use stepper::{Action, Stepper, Turn};
 
 #[doc(no_inline)]
 pub use {
     bytes::Bytes,
-    host_throttle::{Clock, Pacing, SystemClock, Timestamp},
+    host_throttle::{Clock, Pacing, SystemClock, Timestamp, WaitReason},
     http,
     retry_policy::RetryPolicy,
     url::Url,

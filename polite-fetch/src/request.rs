@@ -2,14 +2,14 @@
 
 use std::net::IpAddr;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 use crate::consent::Intention;
-use crate::{ContentType, Error, ErrorKind, is_private};
+use crate::{ContentType, Error};
 
 /// Where the body of a 2xx answer goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,40 +36,40 @@ impl BodyFilter {
 /// content encoding.
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub(crate) method: Method,
-    pub(crate) url: Url,
-    pub(crate) headers: Arc<HeaderMap>,
-    pub(crate) timeout: Duration,
-    pub(crate) allow_private: bool,
+    pub(crate) wire: scrapekit_wire::Request,
     pub(crate) robots: bool,
     pub(crate) follows: bool,
     pub(crate) max_body: u64,
     pub(crate) keep_raw: bool,
     pub(crate) intention: Intention,
     pub(crate) body_filter: Option<BodyFilter>,
-    pub(crate) new_connection: bool,
     pub(crate) output: Output,
 }
 
 impl Request {
-    /// GET or HEAD, unless it is a [permit](crate::Permit)'s.
+    /// Its method.
     pub fn method(&self) -> &Method {
-        &self.method
+        &self.wire.method
     }
 
     /// An http or https URL, without fragment or credentials.
     pub fn url(&self) -> &Url {
-        &self.url
+        &self.wire.url
     }
 
-    /// All headers but `Host`. Those that must be kept out of logs are marked as sensitive.
+    /// All headers but `Host` and `Content-Length`. Those that must be kept out of logs are marked as sensitive.
     pub fn headers(&self) -> &HeaderMap {
-        &self.headers
+        &self.wire.headers
+    }
+
+    /// The body to send, which is empty unless [the job](crate::Job::body) has one.
+    pub fn body(&self) -> &Bytes {
+        &self.wire.body
     }
 
     /// How long the whole exchange may take, body included.
     pub fn timeout(&self) -> Duration {
-        self.timeout
+        self.wire.timeout
     }
 
     /// Whether it is for robots.txt, or for a hop on the way there.
@@ -80,12 +80,12 @@ impl Request {
     /// Whether it should not go on a connection that was used before. That is so for a probe, and
     /// for the repeat of an [unprocessed](Error::unprocessed) request.
     pub fn wants_new_connection(&self) -> bool {
-        self.new_connection
+        self.wire.new_connection
     }
 
-    /// Whether it may go to a [private](is_private) address.
+    /// Whether it may go to a [private](crate::is_private) address.
     pub fn allows_private(&self) -> bool {
-        self.allow_private
+        self.wire.allow_private
     }
 
     /// A transport calls this for each address before it connects there.
@@ -93,14 +93,6 @@ impl Request {
     /// # Errors
     /// If the address is private and the request may not go to one.
     pub fn check_address(&self, address: IpAddr) -> Result<(), Error> {
-        check_address(address, self.allow_private)
+        Ok(scrapekit_wire::check_address(address, self.wire.allow_private)?)
     }
-}
-
-pub(crate) fn check_address(address: IpAddr, allow_private: bool) -> Result<(), Error> {
-    if allow_private || !is_private(address) {
-        return Ok(());
-    }
-    let message = format!("{address} is a private address, which this URL may not lead to");
-    Err(Error::new(ErrorKind::PrivateAddress, message))
 }

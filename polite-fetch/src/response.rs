@@ -2,15 +2,15 @@
 
 use std::borrow::Cow;
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use encoding_rs::{Encoding, UTF_8};
 use http::response::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Version, header};
 use url::Url;
 
-use crate::{ContentType, Error, ErrorKind, Peer, Reservations, address};
+use crate::{Cause, ContentType, Error, Fault, Peer, Reservations};
 
 /// A site's answer, with its body decoded.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,7 @@ pub struct Response {
     pub(crate) guarded: bool,
     pub(crate) time_to_head: Option<Duration>,
     pub(crate) reservations: Reservations,
+    pub(crate) request_headers: Option<Arc<HeaderMap>>,
 }
 
 /// For a driver of your own: an answer whose body is already decoded. A [`Peer`] in its
@@ -60,6 +61,11 @@ impl Response {
         &self.headers
     }
 
+    /// The headers of the request that it answers, once the policy has settled it.
+    pub fn request_headers(&self) -> Option<&HeaderMap> {
+        self.request_headers.as_deref()
+    }
+
     /// The media type, as a browser reads it from all `Content-Type` headers: the last one that
     /// names a type counts. `None` if none does, as with `html` or `*/*`.
     pub fn content_type(&self) -> Option<ContentType> {
@@ -75,8 +81,7 @@ impl Response {
     /// UTF-8. As in a browser, `ISO-8859-1` means `windows-1252`, and what is malformed becomes
     /// U+FFFD. It does not look for a charset inside the body.
     pub fn text(&self) -> Cow<'_, str> {
-        let named = |kind: ContentType| Encoding::for_label(kind.charset()?.as_bytes());
-        self.content_type().and_then(named).unwrap_or(UTF_8).decode(&self.body).0
+        scrapekit_body::text(&self.headers, &self.body)
     }
 
     /// The body still in its content encoding, if [the job](crate::Job::keep_raw_body) asked.
@@ -113,14 +118,18 @@ impl Response {
 
     /// Whether it came from a private address.
     pub fn is_from_private(&self) -> bool {
-        self.peer.is_some_and(address::is_private)
+        self.peer.is_some_and(crate::is_private)
     }
 
     /// Whether its redirect and its links may lead to a private address. They may if its own
     /// request was allowed to, and did.
-    #[doc(hidden)]
     pub fn may_lead_to_private(&self) -> bool {
         !self.guarded && self.is_from_private()
+    }
+
+    /// Whether it has a `Set-Cookie`.
+    pub fn sets_cookies(&self) -> bool {
+        self.headers.contains_key(header::SET_COOKIE)
     }
 
     /// Where it redirects to, given the URL that it answers. `None` if it is final.
@@ -133,16 +142,18 @@ impl Response {
                 percent_encoding::percent_encode(location, percent_encoding::CONTROLS).to_string()
             }
         };
-        let refuse = |why| Error::new(ErrorKind::Redirect, format!("the redirect {why}"));
+        let refuse =
+            |cause, why| Err(Fault::new(cause, format!("the redirect leads to {why}")).into());
         Some(match url.join(&location) {
-            Ok(mut target) if address::is_http(&target) => {
-                address::strip(&mut target);
+            Ok(mut target) if scrapekit_wire::is_http(&target) => {
+                scrapekit_wire::strip(&mut target);
                 Ok(target)
             }
-            Ok(target) => {
-                Err(refuse(format!("leads to {}:, not to http or https", target.scheme())))
-            }
-            Err(cause) => Err(refuse(format!("leads to no URL: {cause}"))),
+            Ok(target) => refuse(
+                Cause::RedirectToOtherScheme,
+                format!("{}:, not to http or https", target.scheme()),
+            ),
+            Err(cause) => refuse(Cause::BadRedirect, format!("no URL: {cause}")),
         })
     }
 }

@@ -106,7 +106,7 @@ impl Script {
 
     /// The URLs of the requests so far, in order.
     pub fn urls(&self) -> Vec<String> {
-        self.stage().requests.iter().map(|request| request.url.to_string()).collect()
+        self.stage().requests.iter().map(|request| request.wire.url.to_string()).collect()
     }
 
     fn stage(&self) -> MutexGuard<'_, Stage> {
@@ -116,7 +116,8 @@ impl Script {
     fn answer<B: From<Bytes>>(&self, request: &Request) -> Result<http::Response<B>, Error> {
         let mut stage = self.stage();
         let mut response = http::Response::builder();
-        if let Some(&address) = stage.addresses.get(request.url.host_str().unwrap_or_default()) {
+        if let Some(&address) = stage.addresses.get(request.wire.url.host_str().unwrap_or_default())
+        {
             request.check_address(address)?;
             response = response.extension(Peer(address));
         }
@@ -126,7 +127,7 @@ impl Script {
         };
         let reply = stage
             .replies
-            .get_mut(request.url.as_str())
+            .get_mut(request.wire.url.as_str())
             .and_then(next)
             .unwrap_or(Reply::status(404));
         response = response

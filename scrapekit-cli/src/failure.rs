@@ -63,6 +63,9 @@ impl From<polite_crawl::Error> for Failure {
             polite_crawl::Error::Settings(message) | polite_crawl::Error::Mismatch(message) => {
                 Self::Usage(message)
             }
+            polite_crawl::Error::MissingLogin(reason) => {
+                Self::Usage(crate::advice::reason(&reason))
+            }
             polite_crawl::Error::Store(error) => error.into(),
             polite_crawl::Error::Output(error) => error.into(),
             other => Self::fatal(other),

@@ -231,11 +231,11 @@ fn show(event: &Event, progress: &Progress, verbose: bool) {
     }
     let host = event.url().host_str().unwrap_or_default();
     match event.kind() {
-        EventKind::Paused(time)
-        | EventKind::Waiting(time, WaitReason::RetryAfter | WaitReason::CrawlDelay) => {
+        EventKind::Paused { time, reason: WaitReason::RetryAfter }
+        | EventKind::Waiting { time, reason: WaitReason::RetryAfter | WaitReason::CrawlDelay } => {
             progress.detail(format_args!("{host} asked for {} s", time.as_secs_f64().ceil()));
         }
-        EventKind::Retrying(..) | EventKind::Unreachable(_) => progress.detail(event),
+        EventKind::Retrying { .. } | EventKind::Unreachable(_) => progress.detail(event),
         EventKind::Sent(_) => progress.detail(event.url()),
         _ => {}
     }

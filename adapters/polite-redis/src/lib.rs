@@ -1,31 +1,12 @@
 #![doc = include_str!("../README.md")]
-//!
-//! Items that these docs hide are for the other crates of this workspace, and no part of the API.
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 use std::io;
 use std::time::Duration;
 
-use crawl_frontier::{ErrorKind, RedisHosts};
+use crawl_frontier::RedisHosts;
+pub use crawl_frontier::{Error, ErrorKind};
 use polite_fetch::{HostStore, Timestamp};
-
-/// Why [`RedisPacing::connect`] failed.
-#[derive(Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct Error(crawl_frontier::Error);
-
-impl Error {
-    /// Whether the URL or the name is not valid, so that trying again is useless.
-    pub fn is_invalid(&self) -> bool {
-        self.0.kind() == ErrorKind::Invalid
-    }
-
-    /// The error as the crawler reports it.
-    #[doc(hidden)]
-    pub fn into_inner(self) -> crawl_frontier::Error {
-        self.0
-    }
-}
 
 /// A [`HostStore`] in Redis.
 #[derive(Debug)]
@@ -38,7 +19,7 @@ impl RedisPacing {
     /// # Errors
     /// If Redis cannot be reached, or may evict keys.
     pub fn connect(url: &str, name: &str) -> Result<Self, Error> {
-        Ok(Self(RedisHosts::connect(url, name).map_err(Error)?))
+        RedisHosts::connect(url, name).map(Self)
     }
 }
 

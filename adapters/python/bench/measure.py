@@ -3,7 +3,7 @@
 Usage: measure.py REAL_FILES.jsonl.gz. It needs protego and aiohttp, and Linux.
 
 The file is not in this repository. It is made from the robots.txt files in the tests of
-https://github.com/scrapy/protego, and docs/robots.md describes its rows.
+https://github.com/scrapy/protego, and bench/README.md describes its rows.
 """
 
 import asyncio

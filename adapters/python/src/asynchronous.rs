@@ -26,13 +26,13 @@ const BUFFER: usize = 64;
 
 static SHARED: PerProcess<Shared> = PerProcess::new();
 
-struct Shared {
-    runtime: Runtime,
+pub(crate) struct Shared {
+    pub(crate) runtime: Runtime,
     tokens: Mutex<Vec<usize>>,
     has_tokens: Condvar,
 }
 
-fn shared(py: Python<'_>) -> PyResult<Arc<Shared>> {
+pub(crate) fn shared(py: Python<'_>) -> PyResult<Arc<Shared>> {
     SHARED.get(py, || {
         // One core is left to Python, which cannot take the results of more than a few threads.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -49,12 +49,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Token(usize, Arc<Shared>);
+struct Token {
+    number: usize,
+    shared: Arc<Shared>,
+}
 
 impl Wake for Token {
     fn wake(self: Arc<Self>) {
-        lock(&self.1.tokens).push(self.0);
-        self.1.has_tokens.notify_one();
+        lock(&self.shared.tokens).push(self.number);
+        self.shared.has_tokens.notify_one();
     }
 }
 
@@ -122,7 +125,10 @@ impl Task {
     /// The results so far, or None after the last. If the list is empty, `token` is left.
     fn take(&self, token: usize) -> PyResult<Option<Vec<FetchResult>>> {
         self.with_channels(|channels| {
-            let waker = Waker::from(Arc::new(Token(token, Arc::clone(&channels.shared))));
+            let waker = Waker::from(Arc::new(Token {
+                number: token,
+                shared: Arc::clone(&channels.shared),
+            }));
             let mut taken = Vec::new();
             let context = &mut Context::from_waker(&waker);
             let has_ended =

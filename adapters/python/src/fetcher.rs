@@ -1,99 +1,57 @@
-//! The native half of `Fetcher`: the blocking fetcher on a worker thread, with the user's callbacks
-//! on the caller's.
+//! The native half of `Fetcher`: a job's steps on the caller's thread, so that the user's callbacks run
+//! there and their exceptions reach the user. The built-in transport sends on the shared runtime.
 
-use std::cell::{Cell, OnceCell};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, SendError, Sender};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::task::{Wake, Waker};
 
-use polite_fetch::protocol::host_name;
 use polite_fetch::{
-    Body, Bytes, Clock, Error, ErrorKind, Event, EventKind, Fetched, Job, Request, Timestamp, http,
+    Action, AsyncFetcher, Clock, Error, ErrorKind, Job, Request, Response, Stepper, Turn,
 };
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::arguments::{callable, count, invalid, number, number_or_none, size, wrong_type};
+use crate::asynchronous::shared;
 use crate::process::PerProcess;
 use crate::result::{FetchResult, parse_url};
 use crate::retry::RetryPolicy;
 use crate::settings::{Arguments, Settings, choose_throttle};
 use crate::throttle::{Throttle, Time};
 use crate::transport::{self, TransportResponse};
-use crate::worker;
+use crate::waiting;
 
-/// What a worker needs from its caller, each with the channel for the reply.
-enum Message {
-    Now(Sender<Timestamp>),
-    Sleep { duration: Duration, before_retry: bool, done: Sender<()> },
-    Turn { host: String, done: Sender<()> },
-    Send(Box<Request>, Sender<Result<http::Response<Bytes>, Error>>),
-    Done(Box<Fetched>),
+struct Core {
+    stepper: Stepper,
+    time: Time,
+    /// It only sends. `None` with the user's transport.
+    client: Option<AsyncFetcher>,
 }
 
-thread_local! {
-    static CALLER: OnceCell<Sender<Message>> = const { OnceCell::new() };
-    /// The latest decision was a retry, so the next sleep is its back-off.
-    static RETRYING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// `None` if this thread has no caller, or the caller has left with an exception.
-fn ask<T>(message: impl FnOnce(Sender<T>) -> Message) -> Option<T> {
-    let (reply, answer) = mpsc::channel();
-    CALLER.with(|caller| caller.get()?.send(message(reply)).ok())?;
-    answer.recv().ok()
-}
-
-/// Ends the job of a caller that has left. As the stack unwinds, the job gives its host back.
-/// This is no panic: no hook runs, and nothing is printed.
-fn abandon() {
-    if !std::thread::panicking() {
-        std::panic::resume_unwind(Box::new(()));
-    }
-}
-
-struct CallersClock(Time);
-
-impl Clock for CallersClock {
-    fn now(&self) -> Timestamp {
-        self.0.is_injected().then(|| ask(Message::Now)).flatten().unwrap_or_else(|| self.0.now())
-    }
-
-    fn sleep(&self, duration: Duration) {
-        let before_retry = RETRYING.take();
-        // The fetcher starts threads of its own to tell Redis of a cancelled job.
-        if CALLER.with(|caller| caller.get().is_none()) {
-            self.0.sleep(duration);
-        } else if !duration.is_zero() {
-            ask(|done| Message::Sleep { duration, before_retry, done }).unwrap_or_else(abandon);
+impl Core {
+    async fn exchange(&self, client: &AsyncFetcher, request: &Request) -> Result<Response, Error> {
+        let incoming = client.send(request).await?;
+        if let Some(pause) = incoming.pause(self.time.now()) {
+            self.stepper.pause(request, pause);
         }
+        incoming.read().await
     }
 }
 
-fn observe(event: &Event) {
-    RETRYING.set(matches!(event.kind(), EventKind::Retrying(..)));
-    // A throttle may have other users, and intervals that the fetcher does not know of.
-    if matches!(event.kind(), EventKind::Sent(_)) && event.url().path() != "/robots.txt" {
-        let host = host_name(event.url()).to_owned();
-        ask(|done| Message::Turn { host, done }).unwrap_or_else(abandon);
-    }
-}
+struct Alarm(Sender<()>);
 
-fn send_by_caller(request: &Request) -> Result<http::Response<Body>, Error> {
-    let answer =
-        ask(|reply| Message::Send(Box::new(request.clone()), reply)).unwrap_or_else(|| {
-            abandon();
-            Err(Error::new(ErrorKind::Other, "the caller has left"))
-        });
-    Ok(answer?.map(Body::from))
+impl Wake for Alarm {
+    fn wake(self: Arc<Self>) {
+        let _ = self.0.send(());
+    }
 }
 
 /// The settings and the hosts of a `Fetcher`.
 #[pyclass(frozen, module = "polite_fetch._native")]
 pub(crate) struct BlockingCore {
     settings: Settings,
-    core: PerProcess<polite_fetch::Fetcher>,
+    core: PerProcess<Core>,
     has_transport: bool,
     throttle: Py<Throttle>,
     sleep: Option<Py<PyAny>>,
@@ -105,15 +63,23 @@ impl BlockingCore {
         self.sleep.as_ref().filter(|_| before_retry || !self.throttle.get().has_sleep())
     }
 
-    fn core(&self, py: Python<'_>) -> PyResult<Arc<polite_fetch::Fetcher>> {
+    fn core(&self, py: Python<'_>) -> PyResult<Arc<Core>> {
         self.core.get(py, || {
-            let clock = CallersClock(self.throttle.get().time.clone());
-            let mut builder = self.settings.builder().clock(clock).observer(observe);
-            if self.has_transport {
-                builder = builder.transport(send_by_caller);
-            }
-            builder.build().map_err(invalid)
+            let Throttle { time, hosts, .. } = self.throttle.get();
+            let builder = self.settings.builder().clock(time.clone()).throttle(Arc::clone(hosts));
+            let stepper = builder.build_stepper().map_err(invalid)?;
+            let client = (!self.has_transport).then(|| builder.build_async()).transpose();
+            Ok(Core { stepper, time: time.clone(), client: client.map_err(invalid)? })
         })
+    }
+
+    fn poll(&self, py: Python<'_>, mut turn: Turn, waker: Waker) -> PyResult<(Turn, Action)> {
+        self.throttle.get().now(py)?;
+        let poll = move || {
+            let action = turn.poll(&waker);
+            (turn, action)
+        };
+        if self.settings.has_redis() { waiting::wait_for(py, poll) } else { Ok(py.detach(poll)) }
     }
 }
 
@@ -172,11 +138,8 @@ impl BlockingCore {
     fn get(this: Py<Self>, py: Python<'_>, url: String) -> PyResult<Call> {
         let job = Job::get(parse_url(&url)?);
         let core = this.get().core(py)?;
-        let messages = worker::start(move |caller| {
-            let _ = CALLER.with(|cell| cell.set(caller.clone()));
-            let _ = caller.send(Message::Done(Box::new(core.fetch(job))));
-        })?;
-        Ok(Call { fetcher: this, messages: Some(messages.into()), reply: None, last_answer: None })
+        let turn = Some(Mutex::new(core.stepper.turn(job)));
+        Ok(Call { fetcher: this, core, turn, sent: None, last_answer: None })
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
@@ -190,10 +153,37 @@ impl BlockingCore {
 #[pyclass(module = "polite_fetch._native")]
 pub(crate) struct Call {
     fetcher: Py<BlockingCore>,
+    core: Arc<Core>,
     /// The lock is never taken. It makes the class `Sync`, as PyO3 demands.
-    messages: Option<Mutex<Receiver<Message>>>,
-    reply: Option<Sender<Result<http::Response<Bytes>, Error>>>,
+    turn: Option<Mutex<Turn>>,
+    sent: Option<Request>,
     last_answer: Option<TransportResponse>,
+}
+
+impl Call {
+    /// Sends with the built-in transport. If the caller leaves, the answer still counts for the host.
+    fn send(
+        &self,
+        py: Python<'_>,
+        client: AsyncFetcher,
+        mut turn: Turn,
+        request: Request,
+    ) -> PyResult<Turn> {
+        let (core, (sender, mut receiver)) = (Arc::clone(&self.core), mpsc::channel());
+        shared(py)?.runtime.spawn(async move {
+            turn.answer(core.exchange(&client, &request).await);
+            if let Err(SendError(mut turn)) = sender.send(turn) {
+                tokio::task::spawn_blocking(move || turn.poll(Waker::noop()));
+            }
+        });
+        waiting::receive(py, &mut receiver)
+    }
+
+    fn report(&mut self, result: impl FnOnce(&Request) -> Result<Response, Error>) {
+        if let (Some(turn), Some(request)) = (&mut self.turn, self.sent.take()) {
+            turn.get_mut().unwrap_or_else(PoisonError::into_inner).answer(result(&request));
+        }
+    }
 }
 
 #[pymethods]
@@ -201,29 +191,27 @@ impl Call {
     /// Goes on until there is a result, or the arguments of a call to the transport.
     fn advance<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let fetcher = self.fetcher.get();
-        let throttle = fetcher.throttle.get();
-        let messages = self.messages.as_mut().ok_or_else(|| invalid("the fetch was cancelled"))?;
-        let messages = messages.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let turn = self.turn.take().ok_or_else(|| invalid("the fetch was cancelled"))?;
+        let mut turn = turn.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (alarm, mut woken) = mpsc::channel();
+        let waker = Waker::from(Arc::new(Alarm(alarm)));
         loop {
-            // The worker waits for each reply, so none can fail to arrive.
-            match worker::receive(py, messages)? {
-                Message::Now(reply) => {
-                    let _ = reply.send(throttle.now(py)?);
+            let action;
+            (turn, action) = fetcher.poll(py, turn, waker.clone())?;
+            match (action, &self.core.client) {
+                (Action::Wait, _) => waiting::receive(py, &mut woken)?,
+                (Action::Sleep { time, is_retry }, _) => {
+                    fetcher.throttle.get().sleep(py, time, fetcher.sleep_for(is_retry))?;
                 }
-                Message::Sleep { duration, before_retry, done } => {
-                    throttle.sleep(py, duration, fetcher.sleep_for(before_retry))?;
-                    let _ = done.send(());
+                (Action::Send(request), Some(client)) => {
+                    turn = self.send(py, client.clone(), turn, request)?;
                 }
-                Message::Turn { host, done } => {
-                    throttle.take_turn(py, &host, fetcher.sleep_for(false))?;
-                    let _ = done.send(());
+                (Action::Send(request), None) => {
+                    self.turn = Some(Mutex::new(turn));
+                    return Ok(transport::arguments(py, self.sent.insert(request))?.into_any());
                 }
-                Message::Send(request, reply) => {
-                    self.reply = Some(reply);
-                    return Ok(transport::arguments(py, &request)?.into_any());
-                }
-                Message::Done(fetched) => {
-                    let result = FetchResult::new(*fetched, self.last_answer.take());
+                (Action::Done(fetched), _) => {
+                    let result = FetchResult::new(fetched, self.last_answer.take());
                     return Ok(Bound::new(py, result)?.into_any());
                 }
             }
@@ -235,18 +223,17 @@ impl Call {
             .extract()
             .map_err(|_| wrong_type("a transport's result", "a TransportResponse", response))?;
         let answer = self.last_answer.insert(given).to_http();
-        let _ = self.reply.take().map(|reply| reply.send(Ok(answer)));
+        self.report(|request| request.read(answer.map(Into::into)));
         Ok(())
     }
 
     fn fail(&mut self, cause: &Bound<'_, PyString>, timed_out: bool) {
         let kind = if timed_out { ErrorKind::Timeout } else { ErrorKind::Connection };
-        let error = Error::new(kind, cause.to_string_lossy());
-        let _ = self.reply.take().map(|reply| reply.send(Err(error)));
+        self.report(|_| Err(Error::new(kind, cause.to_string_lossy())));
     }
 
-    /// Lets the worker end, which frees the host.
+    /// Frees the host.
     fn cancel(&mut self) {
-        (self.messages, self.reply) = (None, None);
+        self.turn = None;
     }
 }

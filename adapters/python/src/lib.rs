@@ -12,7 +12,7 @@ mod robots;
 mod settings;
 mod throttle;
 mod transport;
-mod worker;
+mod waiting;
 
 use pyo3::prelude::*;
 
@@ -29,7 +29,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<robots::Robots>()?;
     module.add_class::<throttle::Throttle>()?;
     module.add_class::<transport::TransportResponse>()?;
-    module.add_class::<permit::Gate>()?;
-    module.add_class::<permit::Turn>()?;
+    module.add_class::<permit::Hosts>()?;
+    module.add_class::<permit::Step>()?;
+    module.add_class::<permit::Steps>()?;
     Ok(())
 }

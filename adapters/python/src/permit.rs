@@ -7,27 +7,66 @@ use std::time::Duration;
 
 use page_links::{Directives, Extractor};
 use polite_fetch::http::{self, HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
-use polite_fetch::protocol::decode_body;
 use polite_fetch::{
-    Action, Builder, Error, ErrorKind, Fetcher, Intent, Peer, Refusal, Response, Url,
+    Action, Builder, Error, ErrorKind, Fetcher, Intent, Peer, Refusal, Request, Response, Stepper,
+    Url,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::arguments::{count, invalid, number, purposes, seconds};
+use crate::transport::mark_decoded;
 
 type Headers = Vec<(PyBackedBytes, PyBackedBytes)>;
 
 /// The hosts of one client.
-#[pyclass(frozen, module = "polite_fetch._native", name = "_Gate")]
-pub struct Gate(polite_fetch::Gate);
+#[pyclass(frozen, module = "polite_fetch._native", name = "_Hosts")]
+pub struct Hosts(Stepper);
 
 /// One request with all its attempts.
-#[pyclass(frozen, module = "polite_fetch._native", name = "_Turn")]
-pub struct Turn {
+#[pyclass(frozen, module = "polite_fetch._native", name = "_Steps")]
+pub struct Steps {
     /// It is dropped before `waker`, so that no Python object is freed under a host's lock.
-    turn: Mutex<Option<polite_fetch::Turn>>,
+    state: Mutex<Option<State>>,
     waker: Waker,
+}
+
+struct State {
+    turn: polite_fetch::Turn,
+    sent: Option<Request>,
+    /// The client's last attempt at the page ended in an error of its own.
+    has_error: bool,
+}
+
+/// What to do next.
+#[pyclass(frozen, get_all, module = "polite_fetch._native", name = "_Step")]
+#[derive(Default)]
+pub struct Step {
+    /// `wait`, `robots`, `send`, `done`, or the outcome of a refusal.
+    kind: &'static str,
+    /// The URL to ask for, or the message of a refusal.
+    text: String,
+    /// How long to wait, or the time-out.
+    seconds: f64,
+    cause: String,
+    is_by_robots: bool,
+}
+
+impl Step {
+    fn of(kind: &'static str, text: impl ToString, seconds: f64) -> Self {
+        Self { kind, text: text.to_string(), seconds, ..Self::default() }
+    }
+
+    fn refusing(refusal: &Refusal) -> Self {
+        let kind = match refusal {
+            Refusal::Blocked(_) => "blocked",
+            Refusal::Unreachable(_) => "unreachable",
+            Refusal::Deferred(_) => "deferred",
+            _ => "failed",
+        };
+        let is_by_robots = matches!(refusal, Refusal::Blocked(rule) if rule.is_by_robots());
+        Self { cause: refusal.cause().to_string(), is_by_robots, ..Self::of(kind, refusal, 0.0) }
+    }
 }
 
 struct Callback(Py<PyAny>);
@@ -40,7 +79,7 @@ impl Wake for Callback {
 }
 
 #[pymethods]
-impl Gate {
+impl Hosts {
     /// How much of a robots.txt is worth reading. The excess shows that the file was cut.
     #[classattr]
     const ROBOTS_LIMIT: usize = robots_rfc9309::MAX_SIZE + 4;
@@ -60,7 +99,7 @@ impl Gate {
             .per_host(per_host)
             .max_wait(seconds("max_wait", max_wait)?);
         let builder = purposes(purpose.as_ref())?.iter().fold(builder, Builder::purpose);
-        builder.build_gate().map(Self).map_err(invalid)
+        builder.build_stepper().map(Self).map_err(invalid)
     }
 
     /// The names of the stated purposes.
@@ -70,12 +109,13 @@ impl Gate {
     }
 
     /// `wake` is called, from any thread, when the turn should be polled again.
-    fn turn(&self, method: &str, url: &str, may_repeat: bool, wake: Py<PyAny>) -> PyResult<Turn> {
+    fn turn(&self, method: &str, url: &str, may_repeat: bool, wake: Py<PyAny>) -> PyResult<Steps> {
         let method = method.parse::<Method>().map_err(invalid)?;
         let url = Url::parse(url).map_err(|cause| invalid(format!("not a URL: {cause}")))?;
         let intent = Intent::new(method, url);
         let turn = self.0.turn(if may_repeat { intent } else { intent.repeatable(false) });
-        Ok(Turn { turn: Mutex::new(Some(turn)), waker: Arc::new(Callback(wake)).into() })
+        let state = Mutex::new(Some(State { turn, sent: None, has_error: false }));
+        Ok(Steps { state, waker: Arc::new(Callback(wake)).into() })
     }
 
     /// Whether a page's headers or meta tags ask this crawler not to follow its links.
@@ -94,28 +134,23 @@ impl Gate {
 }
 
 #[pymethods]
-impl Turn {
-    /// The next step: its kind, its URL or message, and its seconds.
-    fn poll(&self) -> (&'static str, String, f64) {
-        let action = self.lock().as_mut().map_or(Action::Done, |turn| turn.poll(&self.waker));
-        match action {
+impl Steps {
+    fn poll(&self) -> Step {
+        let mut state = self.lock();
+        let Some(state) = state.as_mut() else { return Step::of("done", "", 0.0) };
+        match state.turn.poll(&self.waker) {
             Action::Send(request) => {
                 let kind = if request.is_for_robots() { "robots" } else { "send" };
-                (kind, request.url().to_string(), request.timeout().as_secs_f64())
+                let request = state.sent.insert(request);
+                Step::of(kind, request.url(), request.timeout().as_secs_f64())
             }
-            Action::Wait(time) => {
-                ("wait", String::new(), time.map_or(f64::INFINITY, |time| time.as_secs_f64()))
-            }
-            Action::Refused(refusal) => {
-                let kind = match refusal {
-                    Refusal::Blocked(_) => "blocked",
-                    Refusal::Unreachable(_) => "unreachable",
-                    Refusal::Deferred(_) => "deferred",
-                    _ => "failed",
-                };
-                (kind, refusal.to_string(), 0.0)
-            }
-            _ => ("done", String::new(), 0.0),
+            Action::Sleep { time, .. } => Step::of("wait", "", time.as_secs_f64()),
+            Action::Wait => Step::of("wait", "", f64::INFINITY),
+            Action::Done(fetched) => match fetched.outcome().refusal() {
+                Some(Refusal::Failed(_)) if state.has_error => Step::of("done", "", 0.0),
+                Some(refusal) => Step::refusing(&refusal),
+                None => Step::of("done", "", 0.0),
+            },
         }
     }
 
@@ -130,17 +165,29 @@ impl Turn {
         peer: Option<&str>,
         latency: Option<f64>,
     ) {
-        let result = response(status, header_map(headers), body.unwrap_or_default(), is_encoded);
-        self.report(result.map(|mut response| {
+        self.report(|request| {
+            let mut answer = http::Response::new(body.unwrap_or_default().to_vec());
+            *answer.status_mut() = (status.try_into().ok())
+                .and_then(|status| StatusCode::from_u16(status).ok())
+                .ok_or_else(|| {
+                    Error::new(ErrorKind::Protocol, format!("{status} is not a status"))
+                })?;
+            *answer.headers_mut() = header_map(headers);
             if let Some(address) = peer.and_then(|peer| peer.parse::<IpAddr>().ok()) {
-                response.extensions_mut().insert(Peer(address));
+                answer.extensions_mut().insert(Peer(address));
             }
-            let response = Response::from(response);
-            match latency.and_then(|latency| Duration::try_from_secs_f64(latency).ok()) {
+            if !is_encoded {
+                mark_decoded(answer.headers_mut());
+            }
+            let response = match request.is_for_robots() {
+                true => request.read(answer.map(Into::into))?,
+                false => Response::from(answer),
+            };
+            Ok(match latency.and_then(|latency| Duration::try_from_secs_f64(latency).ok()) {
                 Some(latency) => response.with_time_to_head(latency),
                 None => response,
-            }
-        }));
+            })
+        });
     }
 
     /// Reports that no answer came.
@@ -153,56 +200,31 @@ impl Turn {
             "tls" => ErrorKind::Tls,
             _ => ErrorKind::Other,
         };
-        self.report(Err(Error::new(kind, message)));
+        self.report(|_| Err(Error::new(kind, message)));
     }
 
     /// Frees the host.
     fn close(&self) {
         // The drop wakes the next in line, which may release the GIL, so it comes after the unlock.
-        let turn = self.lock().take();
-        drop(turn);
+        let state = self.lock().take();
+        drop(state);
     }
 }
 
-impl Turn {
-    fn lock(&self) -> MutexGuard<'_, Option<polite_fetch::Turn>> {
-        self.turn.lock().unwrap_or_else(PoisonError::into_inner)
+impl Steps {
+    fn lock(&self) -> MutexGuard<'_, Option<State>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn report(&self, result: Result<Response, Error>) {
-        if let Some(turn) = self.lock().as_mut() {
-            turn.answer(result);
+    fn report(&self, result: impl FnOnce(&Request) -> Result<Response, Error>) {
+        if let Some(state) = self.lock().as_mut()
+            && let Some(request) = state.sent.take()
+        {
+            let result = result(&request);
+            state.has_error = result.is_err() && !request.is_for_robots();
+            state.turn.answer(result);
         }
     }
-}
-
-fn response(
-    status: i64,
-    headers: HeaderMap,
-    body: &[u8],
-    is_encoded: bool,
-) -> Result<http::Response<Vec<u8>>, Error> {
-    let status = (status.try_into().ok().and_then(|status| StatusCode::from_u16(status).ok()))
-        .ok_or_else(|| Error::new(ErrorKind::Protocol, format!("{status} is not a status")))?;
-    let body =
-        if is_encoded && status.is_success() { decode(&headers, body)? } else { body.into() };
-    let mut response = http::Response::new(body);
-    *response.status_mut() = status;
-    *response.headers_mut() = headers;
-    Ok(response)
-}
-
-/// Decodes as much of a robots.txt as is worth reading.
-fn decode(headers: &HeaderMap, raw: &[u8]) -> Result<Vec<u8>, Error> {
-    let mut body = vec![0; Gate::ROBOTS_LIMIT];
-    let mut room = body.as_mut_slice();
-    let result = decode_body(headers, raw, &mut room);
-    let unused = room.len();
-    if unused > 0 {
-        result?;
-    }
-    body.truncate(Gate::ROBOTS_LIMIT - unused);
-    Ok(body)
 }
 
 /// The client has accepted the answer, so a header that we cannot read is only left out.

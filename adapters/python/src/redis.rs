@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use polite_fetch::{HostStore, Timestamp};
-use polite_redis::RedisPacing;
+use polite_redis::{ErrorKind, RedisPacing};
 use pyo3::exceptions::PyConnectionError;
 use pyo3::prelude::*;
 
 use crate::arguments::invalid;
-use crate::worker;
+use crate::waiting;
 
 #[derive(Clone)]
 pub(crate) struct Address {
@@ -23,9 +23,9 @@ impl Address {
     pub(crate) fn checked(py: Python<'_>, url: String, name: String) -> PyResult<Self> {
         let address = Self { url, name };
         let copy = address.clone();
-        match worker::wait_for(py, move || copy.connect().map(drop))? {
+        match waiting::wait_for(py, move || copy.connect().map(drop))? {
             Ok(()) => Ok(address),
-            Err(error) if error.is_invalid() => Err(invalid(error)),
+            Err(error) if error.kind() == ErrorKind::Invalid => Err(invalid(error)),
             Err(error) => Err(PyConnectionError::new_err(error.to_string())),
         }
     }

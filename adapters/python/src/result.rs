@@ -1,7 +1,7 @@
 //! `FetchResult`.
 
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{ErrorKind, Fetched, Outcome, Url};
+use polite_fetch::{Cause, ErrorKind, Fetched, Outcome, Url};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
@@ -131,6 +131,13 @@ impl FetchResult {
             }),
             Outcome::Failed(error) => Some(error.to_string()),
         }
+    }
+
+    /// The stable word for `error`, such as "timeout".
+    #[getter]
+    fn cause(&self) -> Option<String> {
+        let cause = self.fetched.outcome().refusal().map(|refusal| refusal.cause());
+        cause.or(self.transient_failure().then_some(Cause::Status)).map(|cause| cause.to_string())
     }
 
     fn __repr__(&self) -> String {

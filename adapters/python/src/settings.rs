@@ -56,6 +56,10 @@ impl Settings {
         Ok(Self { builder, redis })
     }
 
+    pub(crate) fn has_redis(&self) -> bool {
+        self.redis.is_some()
+    }
+
     pub(crate) fn builder(&self) -> Builder {
         match &self.redis {
             Some(address) => self.builder.clone().host_store(address.store()),

@@ -10,7 +10,7 @@ use pyo3::types::PyCFunction;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::arguments::{callable, invalid, number, number_or_none, seconds};
-use crate::worker;
+use crate::waiting;
 
 /// The time, which any thread can read without the GIL.
 #[derive(Clone)]
@@ -21,12 +21,6 @@ struct Readings {
     latest: Option<AtomicU64>,
     /// The microseconds that were slept without the clock showing it.
     skipped: AtomicU64,
-}
-
-impl Time {
-    pub(crate) fn is_injected(&self) -> bool {
-        self.0.latest.is_some()
-    }
 }
 
 impl Clock for Time {
@@ -48,14 +42,14 @@ impl Clock for Time {
 /// `clock` and `sleep` replace `time.monotonic` and `time.sleep`.
 #[pyclass(frozen, module = "polite_fetch")]
 pub(crate) struct Throttle {
-    /// It is only used with the GIL held, and never blocks, so it is safe across a fork.
-    hosts: host_throttle::Throttle<Time>,
+    pub(crate) hosts: Arc<host_throttle::Throttle<Time>>,
     pub(crate) time: Time,
     pub(crate) interval: Duration,
     clock: Option<Py<PyAny>>,
     sleep: Option<Py<PyAny>>,
     /// The user's clock may start anywhere, so its first reading is taken to be the real time.
-    start: (f64, Timestamp),
+    first_reading: f64,
+    start: Timestamp,
 }
 
 fn read(clock: &Bound<'_, PyAny>) -> PyResult<f64> {
@@ -83,8 +77,16 @@ impl Throttle {
         let now = SystemClock.now();
         let latest = clock.as_ref().map(|_| now.as_micros().into());
         let time = Time(Arc::new(Readings { latest, skipped: 0.into() }));
-        let hosts = host_throttle::Throttle::with_clock(pacing, time.clone());
-        Self { hosts, time, interval: pacing.delay(), clock, sleep, start: (first, now) }
+        let hosts = Arc::new(host_throttle::Throttle::with_clock(pacing, time.clone()));
+        Self {
+            hosts,
+            time,
+            interval: pacing.delay(),
+            clock,
+            sleep,
+            first_reading: first,
+            start: now,
+        }
     }
 
     pub(crate) fn has_callbacks(&self) -> bool {
@@ -95,33 +97,11 @@ impl Throttle {
         self.sleep.is_some()
     }
 
-    /// Returns the seconds that it slept.
-    pub(crate) fn take_turn(
-        &self,
-        py: Python<'_>,
-        host: &str,
-        sleep: Option<&Py<PyAny>>,
-    ) -> PyResult<f64> {
-        let mut slept = Duration::ZERO;
-        loop {
-            self.now(py)?;
-            match self.hosts.try_acquire(host).map(drop) {
-                Ok(()) => return Ok(slept.as_secs_f64()),
-                Err(NotYet::Wait(duration)) => {
-                    self.sleep(py, duration, sleep)?;
-                    slept += duration;
-                }
-                // A permit is given back as soon as it is taken.
-                Err(NotYet::Busy) => {}
-            }
-        }
-    }
-
     /// Reads the user's clock, if there is one.
     pub(crate) fn now(&self, py: Python<'_>) -> PyResult<Timestamp> {
         if let (Some(clock), Some(latest)) = (&self.clock, &self.time.0.latest) {
-            let micros = ((read(clock.bind(py))? - self.start.0) * 1e6).round() as u64;
-            latest.fetch_max(self.start.1.as_micros().saturating_add(micros), Relaxed);
+            let micros = ((read(clock.bind(py))? - self.first_reading) * 1e6).round() as u64;
+            latest.fetch_max(self.start.as_micros().saturating_add(micros), Relaxed);
         }
         Ok(self.time.now())
     }
@@ -140,7 +120,7 @@ impl Throttle {
             Some(sleep) if !(sleep.is(&real) && real.is_instance_of::<PyCFunction>()) => {
                 sleep.call1(py, (duration.as_micros() as f64 / 1e6,))?;
             }
-            _ => worker::sleep(py, duration)?,
+            _ => waiting::sleep(py, duration)?,
         }
         // A test's `sleep` may move no clock. It would then be called again without end.
         let missing = end.since(self.now(py)?);
@@ -178,7 +158,19 @@ impl Throttle {
         if let Some(interval) = interval {
             self.hosts.set_crawl_delay(&host, pacing("interval", interval)?.delay());
         }
-        self.take_turn(py, &host, None)
+        let mut slept = Duration::ZERO;
+        loop {
+            self.now(py)?;
+            match self.hosts.try_acquire(&host).map(drop) {
+                Ok(()) => return Ok(slept.as_secs_f64()),
+                Err(NotYet::Wait(duration)) => {
+                    self.sleep(py, duration, None)?;
+                    slept += duration;
+                }
+                // A permit is given back as soon as it is taken.
+                Err(NotYet::Busy) => {}
+            }
+        }
     }
 
     #[getter]

@@ -72,14 +72,18 @@ impl TransportResponse {
                 let _ = headers.try_append(name, value);
             }
         }
-        // These describe the body before the transport decoded it.
-        for name in [header::CONTENT_ENCODING, header::CONTENT_LENGTH, header::TRANSFER_ENCODING] {
-            headers.remove(name);
-        }
+        mark_decoded(&mut headers);
         let mut response = http::Response::new(self.body.clone());
         *response.status_mut() = self.status;
         *response.headers_mut() = headers;
         response
+    }
+}
+
+/// Removes the headers that describe a body before the client decoded it.
+pub(crate) fn mark_decoded(headers: &mut HeaderMap) {
+    for name in [header::CONTENT_ENCODING, header::CONTENT_LENGTH, header::TRANSFER_ENCODING] {
+        headers.remove(name);
     }
 }
 

@@ -68,7 +68,7 @@ def test_each_hop_is_checked_and_paced(make, serve):
     site.route("/b", (302, {"Location": other.url("/private")}, b""))
     with pytest.raises(make.Error, match="Disallow: /private") as refusal:
         make().send(site.url("/a"))
-    assert refusal.value.reason == "blocked"
+    assert (refusal.value.reason, refusal.value.cause) == ("blocked", "disallowed")
     assert (site.paths(), other.paths()) == (["/robots.txt", "/a", "/b"], ["/robots.txt"])
     assert min(site.gaps()) >= 0.1
     assert {visit.headers["User-Agent"] for visit in site.visits} == {"mybot/1"}

@@ -123,6 +123,35 @@ def test_a_throttle_is_shared_with_its_other_users():
     assert world.turns == [2.0, 50.0, 50.0]
 
 
+def test_a_pause_that_begins_during_the_throttles_wait_is_kept():
+    sleeps, sent = [], []
+    in_flight, may_answer = threading.Event(), threading.Event()
+
+    def send(url, headers, timeout):
+        sent.append(sum(sleeps))
+        if not url.endswith("/busy"):
+            return TransportResponse(200)
+        in_flight.set()
+        may_answer.wait()
+        return TransportResponse(429, "", {"Retry-After": "200"})
+
+    def sleep(seconds):
+        may_answer.set()
+        assert busy.result().cause == "status"
+        sleeps.append(seconds)
+
+    throttle = Throttle(0, clock=lambda: sum(sleeps), sleep=sleep)
+    fetcher = Fetcher(send, throttle=throttle, per_host=2, policy=RetryPolicy(attempts=1))
+    throttle.wait("site.test", interval=0)
+    with ThreadPoolExecutor(1) as pool:
+        busy = pool.submit(fetcher.get, "https://site.test/busy")
+        in_flight.wait()
+        sleeps.append(100)
+        throttle.wait("site.test", interval=50)
+        result = fetcher.get(URL)
+    assert (result.status, result.cause, sent[-1]) == (200, None, 300)
+
+
 def test_a_sleep_without_a_clock_takes_no_real_time():
     sleeps = []
     fetcher = Fetcher(World().send, delay=1000, policy=RetryPolicy(max_wait=2000), sleep=sleeps.append)

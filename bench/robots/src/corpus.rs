@@ -14,7 +14,7 @@ pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const ORIGIN: &str = "The data is not in this repository. real-files.jsonl.gz is made from the \
     robots.txt files in the tests of https://github.com/scrapy/protego, and google-cases.jsonl \
-    from https://github.com/google/robotstxt-spec-test. docs/robots.md describes their rows.";
+    from https://github.com/google/robotstxt-spec-test. bench/README.md describes their rows.";
 
 /// A file, a crawler, and paths with their right verdicts.
 pub struct Case {

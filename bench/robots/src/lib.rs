@@ -1,4 +1,4 @@
-//! Measures robots-rfc9309 beside other parsers. `docs/robots.md` has the method and the results.
+//! Measures robots-rfc9309 beside other parsers. `bench/README.md` has the method.
 
 pub mod corpus;
 pub mod generated;

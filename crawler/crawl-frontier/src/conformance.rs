@@ -5,8 +5,8 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::{
-    Frontier, Lease, Link, Notice, Outcome, Postponed, Queued, Release, Report, Result, Session,
-    Visit,
+    Entry, Frontier, Lease, Link, Notice, Outcome, Postponed, Queued, Release, Report, Result,
+    Session, Visit,
 };
 
 /// The suite's unit of time: long enough for a store that runs on a real clock.
@@ -46,6 +46,9 @@ pub fn run(harness: &mut dyn Harness) {
         a_crash_loses_nothing,
         notices_and_notes_are_shared,
         page_limits_count_over_sessions,
+        a_page_can_be_queued_again,
+        a_host_is_leased_by_name_to_one_holder,
+        a_worker_does_not_count_itself_as_idle,
     ];
     for case in cases {
         harness.reset();
@@ -369,5 +372,53 @@ fn page_limits_count_over_sessions(harness: &mut dyn Harness) -> Result<()> {
 
     let mut frontier = begin(harness, HOUR, &[])?;
     assert_eq!([frontier.reserve(5, Some(3))?, frontier.reserve(5, None)?], [2, 5]);
+    Ok(())
+}
+
+fn a_page_can_be_queued_again(harness: &mut dyn Harness) -> Result<()> {
+    let mut frontier = begin(harness, HOUR, &[("a/1", 2)])?;
+    let lease = frontier.lease(1, 1)?.remove(0);
+    let queued = Queued { attempts: 4, ..lease.urls[0].clone() };
+    let page = Entry {
+        url: queued.url.clone(),
+        outcome: Outcome::Failed,
+        depth: 2,
+        tag: 7,
+        ..Entry::default()
+    };
+    let visits = vec![Visit::new(queued, Outcome::Failed, UNIX_EPOCH)];
+    let release = Some(Release::ReadyAt(UNIX_EPOCH));
+    frontier.report(&[Report { visits, release, ..Report::new(&lease) }])?;
+
+    frontier.reopen(&[page.clone(), page])?;
+    let counts = frontier.outlook()?.counts;
+    assert_eq!((counts.queued, counts.failed), (1, 0));
+    let lease = frontier.lease(1, 9)?.remove(0);
+    assert_eq!((names(&lease.urls), lease.pages), (vec!["a/1"], 0));
+    assert_eq!((lease.urls[0].attempts, lease.urls[0].depth, lease.urls[0].tag), (0, 2, 7));
+    Ok(())
+}
+
+fn a_host_is_leased_by_name_to_one_holder(harness: &mut dyn Harness) -> Result<()> {
+    let mut frontier = begin(harness, HOUR, &[("a/1", 0)])?;
+    for host in ["a", "unknown"] {
+        let lease = frontier.lease_host(host)?.unwrap();
+        assert!(lease.host == host && lease.urls.is_empty());
+        assert!(frontier.lease_host(host)?.is_none() && frontier.lease(9, 9)?.is_empty());
+        let release = Some(Release::ReadyAt(frontier.now()? + HOUR));
+        frontier.report(&[Report { state: Some(vec![1]), release, ..Report::new(&lease) }])?;
+        assert_eq!(frontier.lease_host(host)?.unwrap().state, [1], "it need not be due");
+    }
+    Ok(())
+}
+
+fn a_worker_does_not_count_itself_as_idle(harness: &mut dyn Harness) -> Result<()> {
+    let mut frontier = begin(harness, HOUR, &[])?;
+    for term in [HOUR, HOUR, Duration::ZERO, TICK] {
+        assert_eq!(frontier.idle_workers(term)?, 0);
+    }
+    drop(frontier);
+    harness.pass(2 * TICK);
+    assert_eq!(begin(harness, HOUR, &[])?.idle_workers(HOUR)?, 0, "a dead worker's word lapses");
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::Outcome;
 
 /// All that a folder knows of a URL, but its links. The fields are as in [`Visit`](crate::Visit)
 /// and [`Queued`](crate::Queued).
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the type's documentation covers them")]
 pub struct Entry {
@@ -21,4 +21,5 @@ pub struct Entry {
     pub at: Option<SystemTime>,
     pub status: Option<u16>,
     pub details: Vec<u8>,
+    pub class: u8,
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::{Entry, Error, ErrorKind, Lease, Link, Outcome, Renewal, Report, Result};
+use crate::{Entry, Lease, Link, Outcome, Renewal, Report, Result};
 
 /// One worker's handle on the queue, the seen set and the hosts of a crawl.
 ///
@@ -36,23 +36,13 @@ pub trait Frontier: Send {
     fn add(&mut self, links: &[Link]) -> Result<()>;
 
     /// Queues URLs again that a folder has as fetched or failed, with no attempts used.
-    ///
-    /// # Errors
-    /// A store need not be able to, and then says so.
-    fn reopen(&mut self, _pages: &[Entry]) -> Result<()> {
-        Err(Error::new(ErrorKind::Other, "this frontier cannot queue a URL again"))
-    }
+    fn reopen(&mut self, pages: &[Entry]) -> Result<()>;
 
     /// Leases up to `hosts` hosts that are due, each with up to `urls` URLs.
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>>;
 
     /// Leases the named host without URLs, whether or not it is due. `None` if it is leased already.
-    ///
-    /// # Errors
-    /// A store need not be able to, and then says so.
-    fn lease_host(&mut self, _host: &str) -> Result<Option<Lease>> {
-        Err(Error::new(ErrorKind::Other, "this frontier cannot lease a host by its name"))
-    }
+    fn lease_host(&mut self, host: &str) -> Result<Option<Lease>>;
 
     /// Takes reports, one to a lease. Each gets a renewal, or `None` if its lease is released or
     /// lost. Of a lost lease's report, only the links and the pause count.
@@ -70,12 +60,7 @@ pub trait Frontier: Send {
 
     /// Says that this worker has no host and wants one, which stands for `term`. Zero takes it back.
     /// Returns how many other workers say so, for whom this one should give up some of its hosts.
-    ///
-    /// By default there are none, and hosts stay with whoever leases them first.
-    fn idle_workers(&mut self, term: Duration) -> Result<u64> {
-        let _ = term;
-        Ok(0)
-    }
+    fn idle_workers(&mut self, term: Duration) -> Result<u64>;
 
     /// Makes all that was said so far outlast this process.
     fn commit(&mut self) -> Result<()>;

@@ -1,6 +1,4 @@
 #![doc = include_str!("../README.md")]
-//!
-//! Items that these docs hide are for the other crates of this workspace, and no part of the API.
 #![cfg_attr(not(feature = "folder"), allow(dead_code, reason = "the stores share their helpers"))]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
@@ -22,7 +20,9 @@ pub use self::redis::{RedisFrontier, RedisHosts, Worker};
 pub use entry::Entry;
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "folder")]
-pub use folder::{AnswerCount, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest};
+pub use folder::{
+    AnswerCount, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest, Upgrade,
+};
 pub use frontier::{Counts, Frontier, Notice, Outlook, Session};
 pub use lease::{Lease, Postponed, Release, Renewal, Report};
 pub use url::{Link, Outcome, Queued, Visit, host_of};

@@ -19,10 +19,11 @@ pub fn host_of(url: &str) -> &str {
 }
 
 /// What became of a URL. It displays in lower case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Outcome {
     /// It waits for its turn.
+    #[default]
     Queued,
     /// The crawl does not want it.
     Skipped,
@@ -129,10 +130,12 @@ pub struct Visit {
     pub at: SystemTime,
     /// The status of its answer.
     pub status: Option<u16>,
-    /// The rule or the error that decided.
+    /// Why it ended so, in the crawler's own encoding.
     pub reason: Option<String>,
     /// The crawler's own record of it.
     pub details: Vec<u8>,
+    /// The crawler's own bits, by which a folder counts its fetched URLs.
+    pub class: u8,
     /// Each of its links, once.
     pub links: Vec<Link>,
     /// The links of its earlier visit stand, since there is no new body.
@@ -149,6 +152,7 @@ impl Visit {
             status: None,
             reason: None,
             details: Vec::new(),
+            class: 0,
             links: Vec::new(),
             keeps_links: false,
         }

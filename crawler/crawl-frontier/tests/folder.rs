@@ -141,7 +141,7 @@ fn only_commits_are_seen_and_kept() {
 fn a_wrong_folder_is_refused_untouched() {
     type Spoil = fn(&mut Vec<u8>);
     let cases: [(Spoil, _); 5] = [
-        (|bytes| bytes[63] = 2, ErrorKind::Newer),
+        (|bytes| bytes[63] = 3, ErrorKind::Newer),
         (|bytes| bytes[68] = 0, ErrorKind::NotACrawl),
         (|bytes| bytes.clear(), ErrorKind::Damaged),
         (|bytes| bytes.truncate(5000), ErrorKind::Damaged),

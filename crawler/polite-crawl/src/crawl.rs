@@ -20,7 +20,11 @@ use crate::{Error, Handle, HookFetcher, Page, Result, Scope, Sink, Summary};
 /// assets and an archive. A run with no seeds, and any run on a shared frontier, takes over those
 /// that it does not set.
 #[must_use]
-pub struct CrawlBuilder(pub(crate) Setup, pub(crate) AsyncFetcher, pub(crate) Arc<Inbox>);
+pub struct CrawlBuilder {
+    setup: Setup,
+    fetcher: AsyncFetcher,
+    pub(crate) inbox: Arc<Inbox>,
+}
 
 impl CrawlBuilder {
     /// Adds a URL to start from. Credentials in it, and the fetcher's own headers, go to its
@@ -31,96 +35,96 @@ impl CrawlBuilder {
 
     /// Adds several [seeds](Self::seed).
     pub fn seeds(mut self, urls: impl IntoIterator<Item = Url>) -> Self {
-        self.0.seeds.extend(urls);
+        self.setup.seeds.extend(urls);
         self
     }
 
     /// Which URLs belong to the crawl: by default, those on the seeds' hosts.
     pub fn scope(mut self, scope: Scope) -> Self {
-        self.0.plan.scope = Some(scope);
+        self.setup.plan.scope = Some(scope);
         self
     }
 
     /// Takes only pages whose URL matches this regular expression, or another one given here.
     pub fn include(mut self, pattern: impl Into<String>) -> Self {
-        self.0.plan.include.get_or_insert_default().push(pattern.into());
+        self.setup.plan.include.get_or_insert_default().push(pattern.into());
         self
     }
 
     /// Skips URLs that match this regular expression.
     pub fn exclude(mut self, pattern: impl Into<String>) -> Self {
-        self.0.plan.exclude.get_or_insert_default().push(pattern.into());
+        self.setup.plan.exclude.get_or_insert_default().push(pattern.into());
         self
     }
 
     /// Skips URLs more than so many links from a seed. Redirects, sitemaps and assets add no depth.
     pub fn max_depth(mut self, links: u32) -> Self {
-        self.0.plan.max_depth = Some(links);
+        self.setup.plan.max_depth = Some(links);
         self
     }
 
     /// Leaves the rest queued once so many URLs are fetched or failed, over all runs and workers.
     pub fn max_pages(mut self, pages: u64) -> Self {
-        self.0.plan.max_pages = Some(pages);
+        self.setup.plan.max_pages = Some(pages);
         self
     }
 
     /// Like [`max_pages`](Self::max_pages), for each host.
     pub fn max_pages_per_host(mut self, pages: u64) -> Self {
-        self.0.plan.max_pages_per_host = Some(pages);
+        self.setup.plan.max_pages_per_host = Some(pages);
         self
     }
 
     /// Sends no request after this run has taken so long.
     pub fn max_time(mut self, time: Duration) -> Self {
-        self.0.max_time = Some(time);
+        self.setup.max_time = Some(time);
         self
     }
 
     /// Whether to read the sitemaps that robots.txt names, or else `/sitemap.xml`.
     pub fn sitemaps(mut self, sitemaps: bool) -> Self {
-        self.0.plan.sitemaps = Some(sitemaps);
+        self.setup.plan.sitemaps = Some(sitemaps);
         self
     }
 
     /// Whether to fetch what a browser loads with a page, from the hosts in scope: images, scripts,
     /// style sheets, icons, and audio and video within the fetcher's limit on a body.
     pub fn assets(mut self, assets: bool) -> Self {
-        self.0.plan.assets = Some(assets);
+        self.setup.plan.assets = Some(assets);
         self
     }
 
     /// Whether to keep the answers in WARC files, as it does by default.
     pub fn archive(mut self, archive: bool) -> Self {
-        self.0.plan.archive = Some(archive);
+        self.setup.plan.archive = Some(archive);
         self
     }
 
     /// Whether to ask again, conditionally, for all that was fetched, failed or blocked. A refresh
     /// that was cut short goes on instead of starting over.
     pub fn refresh(mut self, refresh: bool) -> Self {
-        self.0.refresh = refresh;
+        self.setup.refresh = refresh;
         self
     }
 
     /// Whether to queue again the folder's URLs that failed, ended in a transient status, or could
     /// not be refreshed. It is not remembered.
     pub fn retry_failed(mut self, retry: bool) -> Self {
-        self.0.retry_failed = retry;
+        self.setup.retry_failed = retry;
         self
     }
 
     /// Whether to ask origins without the login that an earlier run had for them. By default their
     /// URLs stay queued, and a worker without it cannot join a shared crawl.
     pub fn anonymous(mut self, anonymous: bool) -> Self {
-        self.0.anonymous = anonymous;
+        self.setup.anonymous = anonymous;
         self
     }
 
     /// Adds a step that sees each answer but a 304, and may change its links. It may block, and
     /// runs for several pages at once. If it panics, that URL fails and the crawl goes on.
     pub fn on_page(mut self, step: impl Fn(&mut Page) + Send + Sync + 'static) -> Self {
-        self.0.hooks.push(Arc::new(step));
+        self.setup.hooks.push(Arc::new(step));
         self
     }
 
@@ -130,7 +134,7 @@ impl CrawlBuilder {
         self,
         step: impl Fn(&mut Page, &HookFetcher<'_>) + Send + Sync + 'static,
     ) -> Self {
-        let inbox = Arc::clone(&self.2);
+        let inbox = Arc::clone(&self.inbox);
         self.on_page(move |page| {
             let fetcher = HookFetcher::new(&inbox);
             // A step may well unwrap the error of a crawl that is stopping. That fails no page.
@@ -145,33 +149,33 @@ impl CrawlBuilder {
     /// Skips the URLs for which `keep`, given the URL and its depth, is false. It is asked last,
     /// for every link, so it should be quick.
     pub fn filter(mut self, keep: impl FnMut(&str, u32) -> bool + Send + 'static) -> Self {
-        self.0.filter = Some(Box::new(keep));
+        self.setup.filter = Some(Box::new(keep));
         self
     }
 
     /// Also gives each page to `sink`.
     pub fn sink(mut self, sink: impl Sink + 'static) -> Self {
-        self.0.sink = Some(Box::new(sink));
+        self.setup.sink = Some(Box::new(sink));
         self
     }
 
     /// Keeps the queue in another store, which other workers may share. The folder still records
     /// what this worker does.
     pub fn frontier(mut self, frontier: impl Frontier + 'static) -> Self {
-        self.0.frontier = Some(Box::new(frontier));
+        self.setup.frontier = Some(Box::new(frontier));
         self
     }
 
     /// How long such a frontier waits for a silent worker before it gives its hosts to another:
     /// 60 s by default. It must be at least 100 ms longer than the fetcher's time-out.
     pub fn lease(mut self, term: Duration) -> Self {
-        self.0.lease = term;
+        self.setup.lease = term;
         self
     }
 
     /// Keeps a text of yours in the folder, for [`Reader::memo`](crate::Reader::memo).
     pub fn memo(mut self, text: impl Into<String>) -> Self {
-        self.0.memo = Some(text.into());
+        self.setup.notes.insert(crate::store::notes::MEMO, text.into());
         self
     }
 
@@ -180,7 +184,7 @@ impl CrawlBuilder {
     /// # Errors
     /// [`Error::Settings`], if one is wrong.
     pub fn build(self) -> Result<Crawl> {
-        let Self(setup, fetcher, inbox) = self;
+        let Self { setup, fetcher, inbox } = self;
         Patterns::new(&setup.plan)?;
         if let Some(seed) =
             setup.seeds.iter().find(|seed| !matches!(seed.scheme(), "http" | "https"))
@@ -217,7 +221,7 @@ impl Crawl {
     /// user agent, the delay, the concurrency and the transport. The crawl keeps its hosts in its
     /// frontier, apart from those of other calls to that fetcher.
     pub fn builder(dir: impl Into<PathBuf>, fetcher: AsyncFetcher) -> CrawlBuilder {
-        CrawlBuilder(Setup::new(dir.into()), fetcher, Arc::new(Inbox::new()))
+        CrawlBuilder { setup: Setup::new(dir.into()), fetcher, inbox: Arc::new(Inbox::new()) }
     }
 
     /// A handle to watch and stop it.
@@ -248,7 +252,7 @@ impl Drop for StopOnDrop {
 
 impl fmt::Debug for CrawlBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CrawlBuilder").field("dir", &self.0.dir).finish_non_exhaustive()
+        f.debug_struct("CrawlBuilder").field("dir", &self.setup.dir).finish_non_exhaustive()
     }
 }
 

@@ -15,6 +15,9 @@ pub enum Error {
     /// The worker's product token, delay or requests per host are not those of its fleet.
     #[error("{0}")]
     Mismatch(String),
+    /// A worker lacks a login that its fleet has. It is a [`Reason::MissingLogin`](crate::Reason).
+    #[error("{0}")]
+    MissingLogin(crate::Reason),
     /// The folder, its archive or the frontier failed. The kind of the error says how.
     #[error(transparent)]
     Store(#[from] crawl_frontier::Error),
@@ -31,6 +34,15 @@ pub enum Error {
         /// The host's name.
         host: String,
     },
+}
+
+impl From<warc_archive::Error> for Error {
+    fn from(error: warc_archive::Error) -> Self {
+        match error {
+            warc_archive::Error::Damaged(message) => damaged(message),
+            warc_archive::Error::Write(error) => store(error),
+        }
+    }
 }
 
 /// For the archive's files.

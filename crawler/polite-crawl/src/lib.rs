@@ -1,6 +1,4 @@
 #![doc = include_str!("../README.md")]
-//!
-//! Items that these docs hide are for the other crates of this workspace, and no part of the API.
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod archive;
@@ -15,36 +13,35 @@ mod page;
 mod plan;
 mod progress;
 mod read;
+mod reason;
 mod runtime;
 mod scope;
 #[cfg(any(feature = "mirror", feature = "wacz"))]
 mod scratch;
 mod setup;
-#[cfg(feature = "redis")]
-mod shared_pacing;
 #[cfg(test)]
 mod simulation;
 mod store;
 mod tag;
-#[cfg(feature = "wacz")]
-mod wacz;
 
-pub use check::{Check, Finding, Report, Verdict};
+pub use check::{Check, CheckReport, Flaw, LinkFinding, Verdict};
 pub use crawl::{Crawl, CrawlBuilder};
 pub use error::{Error, Result};
+pub use login::Login;
 #[cfg(feature = "mirror")]
 pub use mirror::Mirror;
 pub use page::{Change, Page, Sink};
 pub use plan::Scope;
+#[cfg(feature = "redis")]
+pub use polite_redis::RedisPacing;
 pub use progress::{End, Progress, SettingChange, Summary};
 pub use read::{
     Answers, Audit, Body, Changes, DeadSeed, HostAudit, HostRecord, LinkRecord, PageRecord, Reader,
-    Reasons, Revision, Version, VersionRecord,
+    Review, Revision, Tally, Version, VersionRecord,
 };
+pub use reason::Reason;
 pub use runtime::{Handle, HookFetcher};
 pub use scope::Patterns;
-#[cfg(feature = "redis")]
-pub use shared_pacing::RedisPacing;
 pub use store::FleetManners;
 
 #[doc(no_inline)]

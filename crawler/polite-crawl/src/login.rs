@@ -3,19 +3,43 @@
 use std::collections::BTreeMap;
 
 use polite_fetch::Url;
+use serde::{Deserialize, Serialize};
+
+use crate::Reason;
+
+/// The kind of a login. It is stored as it displays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each has its name")]
+pub enum Login {
+    #[serde(rename = "a password")]
+    Password,
+    #[serde(rename = "a Cookie header")]
+    CookieHeader,
+    #[serde(rename = "an Authorization header")]
+    AuthorizationHeader,
+    #[serde(rename = "a cookie file")]
+    CookieFile,
+}
+
+impl std::fmt::Display for Login {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
 
 /// What earlier runs had, and this one has not.
 #[derive(Debug, Default)]
 pub(crate) struct Missing {
-    /// Each origin, with the kind of its login in words.
-    pub(crate) logins: BTreeMap<String, String>,
+    /// By origin.
+    pub(crate) logins: BTreeMap<String, Login>,
     pub(crate) headers: Vec<String>,
     pub(crate) signature: bool,
 }
 
 impl Missing {
     /// Why a URL must stay queued, if it must.
-    pub(crate) fn reason(&self, url: &Url) -> Option<String> {
+    pub(crate) fn reason(&self, url: &Url) -> Option<Reason> {
         if self.logins.is_empty() {
             return None;
         }
@@ -25,16 +49,16 @@ impl Missing {
         origins
             .into_iter()
             .flatten()
-            .find_map(|origin| Some(explain(&origin, self.logins.get(&origin)?)))
+            .find_map(|origin| self.logins.get_key_value(&origin).map(explain))
     }
 
-    pub(crate) fn reasons(&self) -> impl Iterator<Item = String> {
-        self.logins.iter().map(|(origin, kind)| explain(origin, kind))
+    pub(crate) fn reasons(&self) -> impl Iterator<Item = Reason> {
+        self.logins.iter().map(explain)
     }
 }
 
-fn explain(origin: &str, kind: &str) -> String {
-    format!("{origin} was crawled with {kind}; give that again, or go on without it (--anonymous)")
+fn explain((origin, login): (&String, &Login)) -> Reason {
+    Reason::MissingLogin { origin: origin.clone(), login: *login }
 }
 
 pub(crate) fn origin(url: &Url) -> String {

@@ -21,17 +21,6 @@ pub enum Scope {
     Any,
 }
 
-/// What a run does. A link check is two runs in one folder.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Pass {
-    #[default]
-    Crawl,
-    /// It crawls the site, and keeps an outline of each page in place of its body.
-    Site,
-    /// It asks for what the site points to and that run left, and follows only redirects.
-    Targets,
-}
-
 /// Stored as JSON. `None` is a setting that was not given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -46,8 +35,12 @@ pub(crate) struct Plan {
     pub(crate) assets: Option<bool>,
     pub(crate) archive: Option<bool>,
     pub(crate) purposes: Option<Purposes>,
+    /// It keeps an outline of each page, and reads only the bodies that those need.
     #[serde(skip)]
-    pub(crate) pass: Pass,
+    pub(crate) keeps_outlines: bool,
+    /// It follows only redirects, and waits for no host that is down.
+    #[serde(skip)]
+    pub(crate) only_asks: bool,
 }
 
 impl Plan {
@@ -64,18 +57,7 @@ impl Plan {
             assets: self.assets.or(other.assets),
             archive: self.archive.or(other.archive),
             purposes: self.purposes.or(other.purposes),
-            pass: self.pass,
-        }
-    }
-
-    /// The plan for a check's second run. The limits were for the pages that are crawled.
-    pub(crate) fn for_targets(&self, is_offline: bool) -> Self {
-        Self {
-            scope: if is_offline { self.scope } else { Some(Scope::Any) },
-            exclude: self.exclude.clone(),
-            archive: Some(false),
-            pass: Pass::Targets,
-            ..Self::default()
+            ..self
         }
     }
 

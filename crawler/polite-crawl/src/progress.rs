@@ -6,6 +6,8 @@ use std::time::Duration;
 use crawl_frontier::Counts;
 use polite_fetch::WaitReason;
 
+use crate::Reason;
+
 /// Where a crawl stands.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -31,7 +33,6 @@ pub struct Progress {
 /// A setting in which a run differs from the last one in its folder.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct SettingChange {
     /// The name of its method on [`CrawlBuilder`](crate::CrawlBuilder).
     pub name: &'static str,
@@ -69,9 +70,9 @@ pub struct Summary {
     /// How long it took.
     pub elapsed: Duration,
     /// The hosts that it left waiting, each with the reason. It names up to 10,000.
-    pub waiting_hosts: Vec<(String, String)>,
-    /// A sentence for each origin that it left alone, since it lacked the login of an earlier run.
-    pub missing_logins: Vec<String>,
+    pub waiting_hosts: Vec<(String, Reason)>,
+    /// The reason for each origin that it left alone, since it lacked the login of an earlier run.
+    pub missing_logins: Vec<Reason>,
     /// What else the user should know, such as a header that earlier runs had.
     pub remarks: Vec<String>,
     /// The redirect loops that set cookies, if its fetcher keeps none. A jar may get through them.

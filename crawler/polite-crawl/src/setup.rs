@@ -1,5 +1,6 @@
 //! All that the user has said about a run.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -14,9 +15,17 @@ use crate::scope::Filter;
 pub(crate) struct Setup {
     pub(crate) dir: PathBuf,
     pub(crate) seeds: Vec<Url>,
-    /// What a check asks for in its second run.
+    /// URLs to queue that are no seeds.
     pub(crate) targets: Vec<Link>,
     pub(crate) plan: Plan,
+    /// What the folder is for, such as "crawl". It serves no other kind of work.
+    pub(crate) kind: &'static str,
+    /// Without seeds, it takes over the plan of the last run.
+    pub(crate) inherits_plan: bool,
+    /// Its plan is remembered, and is applied to the URLs that are known already.
+    pub(crate) keeps_plan: bool,
+    /// Another run follows on the same handle, and only that one ends a refresh.
+    pub(crate) has_sequel: bool,
     pub(crate) max_time: Option<Duration>,
     pub(crate) refresh: bool,
     pub(crate) retry_failed: bool,
@@ -26,7 +35,8 @@ pub(crate) struct Setup {
     pub(crate) sink: Option<Box<dyn Sink>>,
     pub(crate) frontier: Option<Box<dyn Frontier>>,
     pub(crate) lease: Duration,
-    pub(crate) memo: Option<String>,
+    /// To be kept in the folder, by name.
+    pub(crate) notes: BTreeMap<&'static str, String>,
 }
 
 impl Setup {
@@ -36,6 +46,10 @@ impl Setup {
             seeds: Vec::new(),
             targets: Vec::new(),
             plan: Plan::default(),
+            kind: "crawl",
+            inherits_plan: true,
+            keeps_plan: true,
+            has_sequel: false,
             max_time: None,
             refresh: false,
             retry_failed: false,
@@ -45,7 +59,7 @@ impl Setup {
             sink: None,
             frontier: None,
             lease: Duration::from_secs(60),
-            memo: None,
+            notes: BTreeMap::new(),
         }
     }
 }

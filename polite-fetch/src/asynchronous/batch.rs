@@ -17,8 +17,7 @@ use tokio::task::JoinSet;
 
 use super::fetcher::AsyncFetcher;
 use super::member::Member;
-use crate::protocol::host_name;
-use crate::{Fetched, Job};
+use crate::{Fetched, Job, host_name};
 
 /// How many of a host's URLs may be away, waiting for a retry or for another host.
 const MAX_AWAY: usize = 32;
@@ -77,12 +76,15 @@ pub struct Batch<S> {
     ready: VecDeque<Arc<str>>,
     slots: Arc<Semaphore>,
     next_slot: Option<BoxFuture<'static, Option<OwnedSemaphorePermit>>>,
-    way: (mpsc::UnboundedSender<Arc<str>>, mpsc::UnboundedReceiver<Arc<str>>),
+    /// A task sends the name of its host when it makes way for the next.
+    make_way: mpsc::UnboundedSender<Arc<str>>,
+    made_way: mpsc::UnboundedReceiver<Arc<str>>,
     tasks: JoinSet<(Arc<str>, Fetched, Option<Member>)>,
 }
 
 impl<S: Stream<Item: AsRef<str>>> Batch<S> {
     fn new(fetcher: AsyncFetcher, urls: S) -> Self {
+        let (make_way, made_way) = mpsc::unbounded_channel();
         Self {
             slots: Arc::new(Semaphore::new(fetcher.concurrency())),
             fetcher,
@@ -93,7 +95,8 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             queues: HashMap::default(),
             ready: VecDeque::new(),
             next_slot: None,
-            way: mpsc::unbounded_channel(),
+            make_way,
+            made_way,
             tasks: JoinSet::new(),
         }
     }
@@ -158,7 +161,7 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             queue.running += 1;
 
             let job = (self.prepare)(Job::get(Fetched::parse(&url)?));
-            let way = Some((self.way.0.clone(), Arc::clone(&host)));
+            let way = Some((self.make_way.clone(), Arc::clone(&host)));
             let member = Member { slot, slots: Arc::clone(&self.slots), way };
             let fetcher = self.fetcher.clone();
             self.tasks.spawn(async move {
@@ -175,7 +178,7 @@ impl<S: Stream<Item: AsRef<str>>> Stream for Batch<S> {
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Fetched>> {
         let this = self.get_mut();
-        while let Poll::Ready(Some(host)) = this.way.1.poll_recv(context) {
+        while let Poll::Ready(Some(host)) = this.made_way.poll_recv(context) {
             this.update(host, |queue| queue.occupied = false);
         }
         if let Err(invalid) = this.read(context).and_then(|()| this.start(context)) {

@@ -4,24 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use bytes::Bytes;
 use host_throttle::{Clock, SystemClock, Timestamp};
-use http::response::Parts;
+use scrapekit_wire::{Deadline, HyperTransport, descriptor_capacity, offload};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
-use super::client::HyperTransport;
-use super::deadline::Deadline;
 use super::incoming::Incoming;
 use super::member::Member;
-use super::offload::offload;
 use super::transport::AsyncTransport;
 use crate::driver::{Engine, Heard, Io, NoWriter, Writer};
-use crate::net::{Turn, descriptors};
-use crate::protocol::{Policy, pause_in};
+use crate::protocol::Policy;
 use crate::request::Output;
-use crate::{BuildError, Builder, Error, ErrorKind, Fetched, Job, Request, Response};
+use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
 
 /// Fetches politely on tokio. Needs the `async` feature.
 ///
@@ -62,7 +57,7 @@ impl Builder {
     /// # Errors
     /// If one of those settings is wrong.
     pub fn build_async_transport(&self) -> Result<HyperTransport, BuildError> {
-        HyperTransport::new(&self.network, self.concurrency.min(100_000))
+        HyperTransport::new(&self.network, self.concurrency.min(100_000)).map_err(BuildError::new)
     }
 
     /// Builds the async fetcher. Without a [clock](Self::clock) it runs on tokio's, which tests
@@ -76,14 +71,18 @@ impl Builder {
         if !(1..=100_000).contains(&concurrency) {
             return Err(BuildError::new("the concurrency must be from 1 to 100000"));
         }
-        self.clock.get_or_insert_with(|| Arc::new(TokioClock(SystemClock.now(), Instant::now())));
+        self.clock.get_or_insert_with(|| {
+            Arc::new(TokioClock { start: SystemClock.now(), started: Instant::now() })
+        });
         let engine = self.engine()?;
         let own_transport = self.async_transport.is_some();
         let concurrency =
-            if own_transport { concurrency } else { concurrency.min(descriptors::capacity()) };
+            if own_transport { concurrency } else { concurrency.min(descriptor_capacity()) };
         let transport = match (self.async_transport, self.transport) {
             (Some(transport), _) => transport,
-            (None, None) => Arc::new(HyperTransport::new(&self.network, concurrency)?),
+            (None, None) => {
+                Arc::new(HyperTransport::new(&self.network, concurrency).map_err(BuildError::new)?)
+            }
             // Ignoring it would send a test's requests to the real network.
             (None, Some(_)) => {
                 return Err(BuildError::new("the async fetcher needs `async_transport`"));
@@ -124,7 +123,7 @@ impl AsyncFetcher {
 
     /// Fetches with a job's options, for instance [into a file](Job::save_as).
     pub async fn fetch(&self, job: Job) -> Fetched {
-        self.engine.run(&mut Tokio::new(self), job, &mut NoWriter).await
+        self.engine.run(&mut Tokio::new(self), job, &mut NoWriter).await.0
     }
 
     /// Streams a 2xx body into `writer`, in constant memory.
@@ -133,13 +132,13 @@ impl AsyncFetcher {
     /// outcome is an answer. The time-out covers the writing too.
     pub async fn fetch_into(&self, mut job: Job, writer: impl AsyncWrite + Unpin) -> Fetched {
         job.output = Output::Writer;
-        self.engine.run(&mut Tokio::new(self), job, &mut TokioWriter(writer)).await
+        self.engine.run(&mut Tokio::new(self), job, &mut TokioWriter(writer)).await.0
     }
 
     /// Fetches as a member of a batch. The member comes back with the slot that it holds.
     pub(super) async fn fetch_as(&self, member: Member, job: Job) -> (Fetched, Option<Member>) {
         let mut io = Tokio { member: Some(member), ..Tokio::new(self) };
-        (self.engine.run(&mut io, job, &mut NoWriter).await, io.member)
+        (self.engine.run(&mut io, job, &mut NoWriter).await.0, io.member)
     }
 
     pub(super) fn elsewhere(&self, host: &str) -> Option<f64> {
@@ -158,119 +157,29 @@ impl AsyncFetcher {
 
     /// How many requests the limit on open files lets it have in flight. Any more wait for a
     /// descriptor.
-    #[doc(hidden)]
     pub fn capacity(&self) -> usize {
-        if self.own_transport { usize::MAX } else { descriptors::capacity() }
+        if self.own_transport { usize::MAX } else { descriptor_capacity() }
     }
 
     /// Carries out one [`Step::Send`](crate::protocol::Step::Send), for a driver of your own. It
     /// takes no slot.
     ///
-    /// If the head of the answer pauses the host, `on_pause` hears for how long before the body is
-    /// read. [Pause](crate::protocol::Host::pause) the host then, if others may be sent to it.
+    /// It returns at the head of the answer, and leaves the body to you.
     ///
     /// # Errors
-    /// If there is no whole answer. Give either result to [`Policy::settle`].
-    pub async fn send(
-        &self,
-        request: &Request,
-        on_pause: impl Fn(Duration) + Sync,
-    ) -> Result<Response, Error> {
-        self.begin(request, on_pause).await?.receive::<Tokio<'_>>(&mut NoWriter).await
-    }
-
-    /// Like [`send`](Self::send), but it returns at the head and leaves the body to the caller.
-    ///
-    /// # Errors
-    /// If no head arrives.
-    #[doc(hidden)]
-    pub async fn begin<'a>(
-        &self,
-        request: &'a Request,
-        on_pause: impl Fn(Duration) + Sync,
-    ) -> Result<Incoming<'a>, Error> {
-        let heard = |head: &Parts| {
-            if let Some(pause) = pause_in(head.status, &head.headers, || self.engine.clock.now()) {
-                on_pause(pause);
-            }
+    /// If no head arrives. Give that error to [`Policy::settle`].
+    pub async fn send<'a>(&self, request: &'a Request) -> Result<Incoming<'a>, Error> {
+        let clock = &self.engine.clock;
+        let send = |renewed: Option<Box<Request>>| async move {
+            let (sent, deadline) = (clock.now(), Deadline::after(request.timeout()));
+            let sending = self.transport.send(renewed.as_deref().unwrap_or(request));
+            let answer = deadline.keep(sending).await??;
+            Ok(Incoming::new(request, answer, clock.now().since(sent), deadline))
         };
-        self.ask(request, &heard).await
-    }
-
-    async fn exchange(
-        &self,
-        request: &Request,
-        heard: Heard<'_>,
-        writer: &mut impl Writer,
-    ) -> Result<Response, Error> {
-        self.ask(request, heard).await?.receive::<Tokio<'_>>(writer).await
-    }
-
-    async fn ask<'a>(&self, request: &'a Request, heard: Heard<'_>) -> Result<Incoming<'a>, Error> {
-        if self.own_transport {
-            return self.ask_now(request, None, heard).await;
-        }
-        // The wait for a descriptor is not the site's doing, so it comes before the time-out.
-        let since = self.engine.clock.now();
-        loop {
-            let turn = Turn::wait(request).await;
-            let renewed = self.engine.signed_again(request, since);
-            match self.ask_now(request, renewed.as_deref(), heard).await {
-                Ok(incoming) => return Ok(incoming.holding(turn)),
-                failed => {
-                    if !turn.repeats(&failed) {
-                        return failed;
-                    }
-                }
-            }
-        }
-    }
-
-    async fn ask_now<'a>(
-        &self,
-        request: &'a Request,
-        renewed: Option<&Request>,
-        heard: Heard<'_>,
-    ) -> Result<Incoming<'a>, Error> {
-        let sent = self.engine.clock.now();
-        let deadline = Deadline::after(request.timeout);
-        let sending = self.transport.send(renewed.unwrap_or(request));
-        let (head, body) = deadline.keep(sending).await??.into_parts();
-        let time_to_head = self.engine.clock.now().since(sent);
-        heard(&head);
-        Ok(Incoming::new(request, head, time_to_head, body, deadline))
-    }
-}
-
-impl Incoming<'_> {
-    /// Makes the answer from `raw`, which is all the [chunks](Self::chunk) in a row. It is the last
-    /// call, since the answer takes the head.
-    ///
-    /// # Errors
-    /// Those of [`AsyncFetcher::send`].
-    pub async fn decode(&mut self, raw: Bytes) -> Result<Response, Error> {
-        let request = self.request;
-        let head = std::mem::replace(&mut self.head, http::Response::new(()).into_parts().0);
-        self.replay::<Tokio<'_>>(request, head, raw).await
-    }
-
-    /// Like [`decode`](Self::decode), but `None` if that may need more than `room` bytes.
-    pub async fn decode_within(
-        &mut self,
-        raw: Bytes,
-        room: u64,
-    ) -> Option<Result<Response, Error>> {
-        if self.max_decoded() <= room {
-            return Some(self.decode(raw).await);
-        }
-        let request = Request { max_body: room, ..self.request.clone() };
-        Some(self.replay::<Tokio<'_>>(&request, self.head.clone(), raw).await).filter(|result| {
-            match result {
-                // A robots.txt is cut at its limit, without an error.
-                Ok(response) => response.size < room,
-                Err(error) => error.kind() != ErrorKind::TooLarge,
-            }
-        })
+        let (mut incoming, descriptor) =
+            self.engine.with_descriptor(request, self.own_transport, send).await?;
+        incoming.descriptor = descriptor;
+        Ok(incoming)
     }
 }
 
@@ -298,7 +207,7 @@ impl<'a> Tokio<'a> {
 }
 
 impl Io for Tokio<'_> {
-    async fn sleep(&self, time: Duration) {
+    async fn sleep(&self, time: Duration, _: bool) {
         if self.fetcher.own_clock {
             let clock = Arc::clone(&self.fetcher.engine.clock);
             Self::offload(move || clock.sleep(time)).await;
@@ -314,7 +223,7 @@ impl Io for Tokio<'_> {
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
         // Boxed, so that the many jobs that only wait stay small.
-        Box::pin(self.fetcher.exchange(request, heard, writer)).await
+        Box::pin(async { self.fetcher.send(request).await?.receive(heard, writer).await }).await
     }
 
     async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
@@ -353,11 +262,14 @@ impl<W: AsyncWrite + Unpin> Writer for TokioWriter<W> {
 }
 
 /// Counts on from a pair of readings, by tokio's clock.
-struct TokioClock(Timestamp, Instant);
+struct TokioClock {
+    start: Timestamp,
+    started: Instant,
+}
 
 impl Clock for TokioClock {
     fn now(&self) -> Timestamp {
-        self.0 + self.1.elapsed()
+        self.start + self.started.elapsed()
     }
 
     fn sleep(&self, duration: Duration) {

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::deadline::Deadline;
+use scrapekit_wire::Deadline;
+
 use super::fetcher::{AsyncFetcher, Tokio};
 use super::incoming::Incoming;
 use super::transport::AsyncBody;
@@ -122,8 +123,8 @@ where
     S: Fn(Request) -> F,
     F: Future<Output = Result<http::Response<AsyncBody>, Error>>,
 {
-    async fn sleep(&self, time: Duration) {
-        self.tokio.sleep(time).await;
+    async fn sleep(&self, time: Duration, is_retry: bool) {
+        self.tokio.sleep(time, is_retry).await;
     }
 
     async fn exchange(
@@ -134,11 +135,9 @@ where
     ) -> Result<Response, Error> {
         // Boxed, so that the many permits that need no robots.txt stay small.
         Box::pin(async {
-            let deadline = Deadline::after(request.timeout);
-            let (head, body) = deadline.keep((self.send)(request.clone())).await??.into_parts();
-            heard(&head);
-            let incoming = Incoming::new(request, head, Duration::ZERO, body, deadline);
-            incoming.receive::<Tokio<'_>>(writer).await
+            let deadline = Deadline::after(request.wire.timeout);
+            let answer = deadline.keep((self.send)(request.clone())).await??;
+            Incoming::new(request, answer, Duration::ZERO, deadline).receive(heard, writer).await
         })
         .await
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::pin::Pin;
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream::BoxStream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
 
 use crate::{Error, Request};
 
@@ -29,6 +29,15 @@ where
 {
     fn send<'a>(&'a self, request: &'a Request) -> Sending<'a> {
         Box::pin(self(request.clone()))
+    }
+}
+
+impl AsyncTransport for crate::HyperTransport {
+    fn send<'a>(&'a self, request: &'a Request) -> Sending<'a> {
+        Box::pin(async {
+            let response = self.exchange(&request.wire).await?;
+            Ok(response.map(|body| AsyncBody::from_stream(body.err_into())))
+        })
     }
 }
 

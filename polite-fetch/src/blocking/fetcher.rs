@@ -1,19 +1,21 @@
 //! The fetcher, and how it waits and sends.
 
 use std::fmt;
+use std::future::ready;
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use host_throttle::{Clock, Timestamp};
+use host_throttle::{Clock, SystemClock, Timestamp};
 
-use super::block_on::block_on;
-use super::transport::{Body, Transport};
+use super::transport::Transport;
+use crate::Body;
 use crate::driver::{Engine, Heard, Io, NoWriter, Wire, Writer, receive};
 use crate::protocol::Policy;
 use crate::request::Output;
 use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
+use pollster::block_on;
 
 /// Fetches politely, and blocks while it waits. It needs no async runtime.
 ///
@@ -33,8 +35,8 @@ impl Builder {
     /// # Errors
     /// If one of those settings is wrong.
     #[cfg(feature = "ureq")]
-    pub fn build_transport(&self) -> Result<super::ureq::UreqTransport, BuildError> {
-        super::ureq::UreqTransport::new(&self.network)
+    pub fn build_transport(&self) -> Result<crate::UreqTransport, BuildError> {
+        crate::UreqTransport::new(&self.network).map_err(BuildError::new)
     }
 
     /// Builds the blocking fetcher.
@@ -47,11 +49,24 @@ impl Builder {
         let transport = match self.transport {
             Some(transport) => transport,
             #[cfg(feature = "ureq")]
-            None => Arc::new(super::ureq::UreqTransport::new(&self.network)?),
+            None => Arc::new(self.build_transport()?),
             #[cfg(not(feature = "ureq"))]
             None => return Err(BuildError::new("give a transport, or enable the `ureq` feature")),
         };
         Ok(Fetcher { engine, transport, own_transport })
+    }
+}
+
+impl Request {
+    /// Reads the answer to this request as a fetcher would, for a driver of your own: decoded, within
+    /// the limit, and to where the job wants it.
+    ///
+    /// # Errors
+    /// If the body fails, cannot be decoded or is too large.
+    pub fn read(&self, answer: http::Response<Body>) -> Result<Response, Error> {
+        let (head, body) = answer.into_parts();
+        let body = Timed { body, clock: &SystemClock, deadline: None, timeout: self.timeout() };
+        block_on(receive::<Blocking<&Fetcher>>(self, head, body, &mut NoWriter))
     }
 }
 
@@ -75,7 +90,7 @@ impl Fetcher {
 
     /// Fetches with a job's options, for instance [into a file](Job::save_as).
     pub fn fetch(&self, job: Job) -> Fetched {
-        block_on(self.engine.run(&mut Blocking(self), job, &mut NoWriter))
+        block_on(self.engine.run(&mut Blocking(self), job, &mut NoWriter)).0
     }
 
     /// Streams a 2xx body into `writer`, in constant memory.
@@ -84,7 +99,7 @@ impl Fetcher {
     /// outcome is an answer.
     pub fn fetch_into(&self, mut job: Job, writer: impl Write) -> Fetched {
         job.output = Output::Writer;
-        block_on(self.engine.run(&mut Blocking(self), job, &mut Blocking(writer)))
+        block_on(self.engine.run(&mut Blocking(self), job, &mut Blocking(writer))).0
     }
 
     /// The policy that it carries out.
@@ -103,7 +118,7 @@ impl fmt::Debug for Fetcher {
 pub(super) struct Blocking<T>(pub(super) T);
 
 impl Io for Blocking<&Fetcher> {
-    async fn sleep(&self, time: Duration) {
+    async fn sleep(&self, time: Duration, _: bool) {
         self.0.engine.clock.sleep(time);
     }
 
@@ -113,48 +128,27 @@ impl Io for Blocking<&Fetcher> {
         heard: Heard<'_>,
         writer: &mut impl Writer,
     ) -> Result<Response, Error> {
+        let Fetcher { engine, transport, own_transport } = self.0;
+        let clock = &*engine.clock;
+        let send = |renewed: Option<Box<Request>>| {
+            let sent = clock.now();
+            ready(transport.send(renewed.as_deref().unwrap_or(request)).map(|head| (head, sent)))
+        };
         #[cfg(feature = "ureq")]
-        if !self.0.own_transport {
-            let since = self.0.engine.clock.now();
-            loop {
-                let turn = crate::net::Turn::wait(request).await;
-                let renewed = self.0.engine.signed_again(request, since);
-                let request = renewed.as_deref().unwrap_or(request);
-                let result = self.exchange_now(request, heard, writer).await;
-                if !turn.repeats(&result) {
-                    return result;
-                }
-            }
-        }
-        self.exchange_now(request, heard, writer).await
+        let ((answer, sent), _descriptor) =
+            engine.with_descriptor(request, *own_transport, send).await?;
+        #[cfg(not(feature = "ureq"))]
+        let (answer, sent) = send(None).await?;
+        let time_to_head = clock.now().since(sent);
+        let (head, body) = answer.into_parts();
+        heard(&head);
+        let timeout = request.timeout();
+        let body = Timed { body, clock, deadline: own_transport.then(|| sent + timeout), timeout };
+        Ok(receive::<Self>(request, head, body, writer).await?.with_time_to_head(time_to_head))
     }
 
     async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
         work()
-    }
-}
-
-impl Blocking<&Fetcher> {
-    async fn exchange_now(
-        &self,
-        request: &Request,
-        heard: Heard<'_>,
-        writer: &mut impl Writer,
-    ) -> Result<Response, Error> {
-        let clock = &*self.0.engine.clock;
-        let sent = clock.now();
-        let deadline = self.0.own_transport.then(|| sent + request.timeout);
-        let (head, body) = self.0.transport.send(request)?.into_parts();
-        let time_to_head = clock.now().since(sent);
-        heard(&head);
-        receive::<Self>(
-            request,
-            head,
-            Timed { body, clock, deadline, timeout: request.timeout },
-            writer,
-        )
-        .await
-        .map(|response| response.with_time_to_head(time_to_head))
     }
 }
 
@@ -180,7 +174,7 @@ impl Wire for Timed<'_> {
     async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
         match self.body.chunk()? {
             Some(_) if self.deadline.is_some_and(|at| self.clock.now() > at) => {
-                Err(Error::timeout(self.timeout))
+                Err(scrapekit_wire::Error::timeout(self.timeout).into())
             }
             chunk => Ok(chunk),
         }

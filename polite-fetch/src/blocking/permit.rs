@@ -3,10 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::block_on::block_on;
 use super::fetcher::{Blocking, Fetcher};
 use crate::driver::{Cleared, Waiting};
 use crate::{Error, Head, Intent, Next, Refusal, Request, Url};
+use pollster::block_on;
 
 impl Fetcher {
     /// Reads robots.txt and waits for the host's turn, for a request that you send yourself.

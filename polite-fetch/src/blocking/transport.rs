@@ -1,11 +1,6 @@
 //! What the blocking fetcher asks of an HTTP client.
 
-use std::fmt;
-use std::io::{self, Read};
-
-use bytes::Bytes;
-
-use crate::{Error, Request};
+use crate::{Body, Error, Request};
 
 /// Sends one [`Request`] and returns when the head of the answer is there.
 ///
@@ -35,56 +30,9 @@ impl<F: Fn(&Request) -> Result<http::Response<Body>, Error> + Send + Sync> Trans
     }
 }
 
-/// A body as it was sent: without its chunking, but still in its content encoding.
-#[derive(Default)]
-pub struct Body {
-    whole: Bytes,
-    reader: Option<(Box<dyn Read>, Vec<u8>)>,
-}
-
-impl Body {
-    /// A body that is read as it arrives. The reader must fail if the body is cut short.
-    pub fn from_reader(reader: impl Read + 'static) -> Self {
-        Self { whole: Bytes::new(), reader: Some((Box::new(reader), vec![0; 32 << 10])) }
-    }
-
-    pub(super) fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
-        let chunk = match &mut self.reader {
-            None => std::mem::take(&mut self.whole),
-            Some((reader, buffer)) => loop {
-                match reader.read(buffer) {
-                    Ok(length) => {
-                        break Bytes::copy_from_slice(&buffer[..length.min(buffer.len())]);
-                    }
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                    Err(error) => return Err(error.into()),
-                }
-            },
-        };
-        Ok(Some(chunk).filter(|chunk| !chunk.is_empty()))
-    }
-}
-
-/// For a transport that wraps another, and looks at its bodies.
-impl Read for Body {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if let Some((reader, _)) = &mut self.reader {
-            return reader.read(buffer);
-        }
-        let length = buffer.len().min(self.whole.len());
-        buffer[..length].copy_from_slice(&self.whole.split_to(length));
-        Ok(length)
-    }
-}
-
-impl<T: Into<Bytes>> From<T> for Body {
-    fn from(whole: T) -> Self {
-        Self { whole: whole.into(), reader: None }
-    }
-}
-
-impl fmt::Debug for Body {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Body").finish_non_exhaustive()
+#[cfg(feature = "ureq")]
+impl Transport for crate::UreqTransport {
+    fn send(&self, request: &Request) -> Result<http::Response<Body>, Error> {
+        Ok(self.exchange(&request.wire)?.map(Body::from_reader))
     }
 }

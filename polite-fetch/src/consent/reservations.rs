@@ -5,8 +5,7 @@ use robots_rfc9309::{Preference, Record, Robots};
 
 use super::purpose::Purposes;
 use super::vocabulary::{self, HEADERS, RECORDS};
-use crate::Blocked;
-use crate::fetched::Place;
+use crate::{Blocked, Place};
 
 /// Finds the meta tags of a page that reserve it, as `page_links::reservations` does. It is given
 /// the product token, the `Content-Type` and the body. It returns each tag's name and word, such as
@@ -60,7 +59,7 @@ impl Line {
             let preference = Preference::parse(found.value().as_bytes())?;
             let (named, reserved) = vocabulary::read(&preference);
             let text = format!("{}: {}", found.key(), found.value());
-            let refusal = Blocked { line: found.line(), text, place: Place::Robots, reserved };
+            let refusal = Blocked::new(Place::Robots(found.line()), text, reserved);
             Some(Self { record, specificity: preference.specificity(), preference, named, refusal })
         };
         // Few files have any, and choosing the groups takes two more passes.
@@ -105,16 +104,7 @@ impl Reservations {
         found
     }
 
-    /// What a robots.txt says to the crawler with this product token, as a function of a path or a
-    /// URL. A fetcher reads its hosts' files by itself.
-    #[doc(hidden)]
-    pub fn by_robots(robots: &Robots<'_>, product_token: &str) -> impl Fn(&str) -> Self + use<> {
-        let lines = Line::all(robots, product_token);
-        move |path| Self::in_robots(&lines, path)
-    }
-
     /// Adds what the headers of an answer say to the crawler with this product token.
-    #[doc(hidden)]
     pub fn with_headers(mut self, headers: &HeaderMap, product_token: &str) -> Self {
         for name in headers.keys() {
             let Some((written, field)) =
@@ -135,20 +125,22 @@ impl Reservations {
                     .map(|found| vocabulary::read(&found).1)
                     .unwrap_or_default(),
             };
-            self.add(reserved, || Blocked::by_answer(Place::Header, format!("{written}: {text}")));
+            self.add(reserved, || {
+                Blocked::new(Place::Header, format!("{written}: {text}"), reserved)
+            });
         }
         self
     }
 
     /// Adds what a page's meta tags say, each as a [`MetaReader`] gives it.
-    #[doc(hidden)]
     pub fn with_meta_tags<'a>(
         mut self,
         tags: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
         for (name, word) in tags {
-            self.add(vocabulary::reserved_by(name, word), || {
-                Blocked::by_answer(Place::MetaTag, format!("{name}: {word}"))
+            let reserved = vocabulary::reserved_by(name, word);
+            self.add(reserved, || {
+                Blocked::new(Place::MetaTag, format!("{name}: {word}"), reserved)
             });
         }
         self

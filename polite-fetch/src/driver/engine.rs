@@ -33,25 +33,47 @@ impl Engine {
     /// A signed request anew, if it has waited a second or more for a descriptor. Nothing bounds that
     /// wait, so its signature could expire in it. `since` is by `clock`.
     #[cfg(any(feature = "ureq", feature = "async"))]
-    #[cfg_attr(not(feature = "signing"), allow(unused_variables))]
-    pub(crate) fn signed_again(
+    fn signed_again(
         &self,
         request: &crate::Request,
         since: Timestamp,
     ) -> Option<Box<crate::Request>> {
-        #[cfg(feature = "signing")]
-        if let Some(signer) = &self.policy.0.signer
-            && self.clock.now().since(since).as_secs() > 0
-        {
+        (self.policy.signs() && self.clock.now().since(since).as_secs() > 0).then(|| {
             let mut request = Box::new(request.clone());
-            signer.sign(&mut request, self.now());
-            return Some(request);
+            self.policy.sign(&mut request, self.now());
+            request
+        })
+    }
+
+    /// Sends, with a ready transport only once the request fits within the limit on open files. That
+    /// wait is not the site's doing, so it comes before the time-out. The permit is for the body too.
+    #[cfg(any(feature = "ureq", feature = "async"))]
+    pub(crate) async fn with_descriptor<T, F: Future<Output = Result<T, Error>>>(
+        &self,
+        request: &crate::Request,
+        is_own_transport: bool,
+        send: impl Fn(Option<Box<crate::Request>>) -> F,
+    ) -> Result<(T, Option<scrapekit_wire::DescriptorPermit>), Error> {
+        if is_own_transport {
+            return Ok((send(None).await?, None));
         }
-        None
+        let since = self.clock.now();
+        let saves = matches!(request.output, crate::request::Output::File(_));
+        loop {
+            let permit = scrapekit_wire::DescriptorPermit::wait(saves).await;
+            match send(self.signed_again(request, since)).await {
+                Ok(head) => return Ok((head, Some(permit))),
+                Err(error) => {
+                    if error.kind() != crate::ErrorKind::Resources || !permit.fell_short() {
+                        return Err(error);
+                    }
+                }
+            }
+        }
     }
 
     /// The time by the clock that the hosts' states go by, without asking the store.
-    pub(super) fn now(&self) -> Timestamp {
+    pub(crate) fn now(&self) -> Timestamp {
         let local = self.clock.now().as_micros();
         Timestamp::from_micros(local.saturating_add_signed(self.skew.load(Relaxed)))
     }
@@ -75,8 +97,8 @@ impl Call {
         now: Timestamp,
     ) -> Step {
         match self {
-            Self::Next => policy.next_quietly(job, host, now),
-            Self::Settle(result) => policy.settle_quietly(job, host, now, result),
+            Self::Next => policy.next(job, host, now),
+            Self::Settle(result) => policy.settle(job, host, now, result).step,
             Self::Cancel => {
                 policy.cancel(job, host, now);
                 Step::Continue

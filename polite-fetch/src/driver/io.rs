@@ -12,7 +12,8 @@ use crate::{Error, Request, Response};
 pub(crate) type Heard<'a> = &'a (dyn Fn(&Parts) + Sync);
 
 pub(crate) trait Io {
-    async fn sleep(&self, time: Duration);
+    /// `is_retry` says that it is the wait before a retry, and not for the host's turn.
+    async fn sleep(&self, time: Duration, is_retry: bool);
 
     async fn exchange(
         &self,

@@ -44,6 +44,10 @@ pub struct Hold {
 }
 
 impl Hold {
+    pub(super) fn new(running: Running) -> Self {
+        Self { running: Box::new(running) }
+    }
+
     /// How many attempts the request took.
     pub fn attempts(&self) -> u32 {
         self.running.job.attempts()
@@ -98,27 +102,18 @@ impl Cleared {
         result: Result<Head, Error>,
         keeps_host: bool,
     ) -> Next<Waiting> {
-        let Self { mut running, request, since } = self;
+        let Self { mut running, since, .. } = self;
         let took = running.engine.clock.now().since(since);
         let was_answered = result.is_ok();
-        let result = result.map(|head| {
-            let took = head.0.time_to_head().unwrap_or(took);
-            head.into_response(&request.url).with_time_to_head(took)
-        });
+        let result = result.map(|Head(head)| head.with_time_to_head(took));
         let redirects = running.job.redirects();
         running.job.keeps_host = keeps_host;
-        let (mut running, step, now) = running.step::<I>(Call::Settle(result)).await;
+        let (running, step, now) = running.step::<I>(Call::Settle(result)).await;
 
-        let is_final_answer = matches!(&step, Step::Done(fetched) if fetched.response().is_some());
-        if running.job.is_holding() && !is_final_answer {
-            running = running.step::<I>(Call::Cancel).await.0;
-        }
         match step {
             Step::Done(fetched) => match fetched.outcome {
-                Outcome::Answered(_) => Next::Done(Hold { running: Box::new(running) }),
-                Outcome::Failed(_) if !was_answered => {
-                    Next::Done(Hold { running: Box::new(running) })
-                }
+                Outcome::Answered(_) => Next::Done(Hold::new(running)),
+                Outcome::Failed(_) if !was_answered => Next::Done(Hold::new(running)),
                 refused => Next::Refused(Refusal::of(refused)),
             },
             Step::Retry(at) => Next::Retry(Waiting { running, delay: at.since(now) }),

@@ -5,13 +5,14 @@ use std::cell::RefCell;
 use bytes::Bytes;
 use http::response::Parts;
 use http::{HeaderMap, Method, StatusCode, Version};
+use scrapekit_body::{Decoder, is_whole, stated_length};
 
 use super::io::{Io, Wire, Writer};
-use super::sink::{Pieces, Sink};
+use super::sink::Sink;
 use crate::consent::Intention;
-use crate::decode::{self, Decoder, stated_length};
 use crate::request::Output;
-use crate::{Error, ErrorKind, MetaReader, Request, Reservations, Response, address, response};
+use crate::{Error, ErrorKind, MetaReader, Request, Reservations, Response, response};
+use scrapekit_body::Pieces;
 
 /// How much of a body that nobody wants is read, so that the connection can be used again.
 const DRAIN: u64 = 64 << 10;
@@ -25,7 +26,6 @@ pub(crate) async fn receive<I: Io>(
     writer: &mut impl Writer,
 ) -> Result<Response, Error> {
     let mut response = Response::from_head(head);
-    response.peer = response.peer.or_else(|| address::literal(&request.url));
     let status = response.status;
 
     if let Some(drain) = passed_over(request, status, &response.headers) {
@@ -51,8 +51,7 @@ pub(crate) async fn receive<I: Io>(
         Err(mut error) => {
             error.spent =
                 request.output == Output::Writer && status.is_success() && response.size > 0;
-            error.head = Some(Box::new((status, response.headers)));
-            Err(error)
+            Err(error.with_head(response))
         }
     }
 }
@@ -69,25 +68,24 @@ pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
     if let Some(drain) = passed_over(request, head.status, &head.headers) {
         return drain;
     }
-    match decode::codings(&head.headers) {
-        Ok(codings) if !codings.is_empty() => max_encoded(request.max_body),
-        Ok(_) if request.robots || stated_length(&head.headers) <= Some(request.max_body) => {
-            request.max_body
-        }
-        _ => 0,
+    let fits = request.robots || stated_length(&head.headers) <= Some(request.max_body);
+    match scrapekit_body::is_encoded(&head.headers) {
+        true => max_encoded(request.max_body),
+        false if fits => request.max_body,
+        false => 0,
     }
 }
 
 /// If the body is not wanted, how much of it to read all the same.
 fn passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> Option<u64> {
     if request.body_filter.is_some_and(|filter| filter.refuses(status, headers))
-        || request.intention.is_refused_by(headers, &request.headers)
+        || request.intention.is_refused_by(headers, &request.wire.headers)
     {
         // Without a length it may be a stream that never ends.
         let is_short = stated_length(headers).is_some_and(|length| length < DRAIN);
         return Some(if is_short { DRAIN } else { 0 });
     }
-    let is_unwanted = request.method == Method::HEAD
+    let is_unwanted = request.wire.method == Method::HEAD
         || request.robots && !status.is_success()
         || status.is_success() && response::is_challenge(headers)
         || request.follows && response::location(status, headers).is_some();
@@ -111,7 +109,8 @@ async fn read_if_free<I: Io>(
     Box::pin(read_body::<I>(&held, response, wire, writer)).await?;
     let body = std::mem::take(&mut response.body);
     let content_type = response.content_type().map(|kind| kind.to_string());
-    let tags = reader(Intention::product_token(&request.headers), content_type.as_deref(), &body);
+    let tags =
+        reader(Intention::product_token(&request.wire.headers), content_type.as_deref(), &body);
     response.reservations = Reservations::default().with_meta_tags(tags);
     if response.reservations.refusal(request.intention.purposes).is_some() {
         // A redirect or an error is still handed over, so nothing of the body may stay in it.
@@ -188,7 +187,7 @@ async fn read_body<I: Io>(
     }
     if let Some(decoder) = decoder {
         let has_frames = response.version >= Version::HTTP_2;
-        decoder.finish(has_frames || decode::is_whole(&response.headers, raw_size))?;
+        decoder.finish(has_frames || is_whole(&response.headers, raw_size))?;
     }
     response.body = sink.finish::<I>().await?;
     if request.keep_raw {

@@ -8,8 +8,8 @@ use http::response::Parts;
 use super::engine::{Call, Engine};
 use super::io::{Io, NoWriter, Writer};
 use super::running::Running;
-use crate::protocol::{Step, host_name, pause_in};
-use crate::{Fetched, Job, Request};
+use crate::protocol::{Step, pause_in};
+use crate::{Fetched, Hold, Job, Request, host_name};
 
 /// How often to look at a busy host whose holder may be in another process.
 const POLL: Duration = Duration::from_millis(20);
@@ -17,32 +17,38 @@ const POLL: Duration = Duration::from_millis(20);
 impl Engine {
     /// A pause holds from the head on: the body may be slow, or the job be dropped before its end.
     fn hear(self: &Arc<Self>, request: &Request, head: &Parts) {
-        let Some(pause) = pause_in(head.status, &head.headers, || self.now()) else { return };
-        let entry = self.entry(host_name(&request.url));
+        if let Some((pause, _)) = pause_in(head.status, &head.headers, || self.now()) {
+            self.pause(request, pause);
+        }
+    }
+
+    pub(crate) fn pause(self: &Arc<Self>, request: &Request, pause: Duration) {
+        let entry = self.entry(host_name(&request.wire.url));
         entry.with_host(|host| host.pause(self.now() + pause));
         // With one request to a host, its hold keeps other processes away until the job settles.
         // A hop of robots.txt may hold nothing.
         if self.store.is_some() && (self.policy.per_host() > 1 || request.robots) {
-            self.tell_store(entry, Job::get(request.url.clone()));
+            self.tell_store(entry, Job::get(request.wire.url.clone()));
         }
     }
 
-    /// Runs a job to its end. The slot of its last request is left to the caller.
+    /// Runs a job to its end. The slot of its last request is left to the caller, and so is its host
+    /// if the job keeps that.
     pub(crate) async fn run<I: Io>(
         self: &Arc<Self>,
         io: &mut I,
         job: Job,
         writer: &mut impl Writer,
-    ) -> Fetched {
+    ) -> (Fetched, Option<Hold>) {
         let mut running = Running::new(self, job);
         loop {
             let (request, step, now);
             (running, request) = match self.until_cleared(io, running).await {
                 Ok(cleared) => cleared,
-                Err(fetched) => return fetched,
+                Err(fetched) => return (fetched, None),
             };
             // On a failing host, this answer decides where the next URL comes from.
-            if running.home.with_host(|host| host.failure().is_none()) {
+            if running.home.with_host(|host| host.fault().is_none()) {
                 io.left_line();
             }
             let heard = |head: &Parts| self.hear(&request, head);
@@ -50,10 +56,12 @@ impl Engine {
             (running, step, now) = running.step::<I>(Call::Settle(result)).await;
             io.left_line();
             match step {
-                Step::Done(fetched) => return fetched,
+                Step::Done(fetched) => {
+                    return (fetched, running.job.is_holding().then(|| Hold::new(running)));
+                }
                 Step::Retry(at) => {
                     io.free_slot();
-                    io.sleep(at.since(now)).await;
+                    io.sleep(at.since(now), std::mem::take(&mut running.job.is_retrying)).await;
                 }
                 _ => {}
             }
@@ -96,12 +104,12 @@ impl Engine {
                 }
                 Step::Wait(until, _) => {
                     io.free_slot();
-                    io.sleep(until.since(now)).await;
+                    io.sleep(until.since(now), std::mem::take(&mut running.job.is_retrying)).await;
                 }
                 Step::Retry(at) => {
                     ticket = None;
                     io.free_slot();
-                    io.sleep(at.since(now)).await;
+                    io.sleep(at.since(now), std::mem::take(&mut running.job.is_retrying)).await;
                 }
                 Step::Busy => {
                     io.free_slot();
@@ -109,7 +117,7 @@ impl Engine {
                         Some(ticket) if self.store.is_none() => {
                             ticket.release_after(releases).await
                         }
-                        _ => io.sleep(POLL).await,
+                        _ => io.sleep(POLL, false).await,
                     }
                 }
                 Step::Continue => {}

@@ -20,7 +20,8 @@ pub(super) struct Running {
 }
 
 impl Running {
-    pub(super) fn new(engine: &Arc<Engine>, job: Job) -> Self {
+    pub(super) fn new(engine: &Arc<Engine>, mut job: Job) -> Self {
+        job.holds_events = true;
         Self { home: engine.entry(job.host()), engine: Arc::clone(engine), job }
     }
 
@@ -50,7 +51,7 @@ impl Running {
         if frees {
             engine.hosts.released(entry, now, matches!(step, Step::Continue));
         }
-        engine.policy.report(&mut self.job);
+        engine.policy.report_held(&mut self.job);
         (step, now)
     }
 }

@@ -8,10 +8,10 @@ use retry_policy::{Failure, Quota, parse_retry_after};
 use url::Url;
 
 use super::host::Host;
-use super::job::Job;
+use super::job::{Job, Phase};
 use super::policy::Policy;
 use crate::response::{is_challenge, location};
-use crate::{Error, ErrorKind, EventKind, Response, WaitReason};
+use crate::{Cause, Error, ErrorKind, EventKind, Fault, Response, WaitReason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Class {
@@ -77,24 +77,20 @@ impl Policy {
             _ => Signal::Neutral,
         };
         host.updated = host.updated.max(now);
-        let Some((status, headers)) = head(result) else {
+        let Some(&Response { status, ref headers, .. }) = head(result) else {
             return Reading { class, signal, failure, wait: None };
         };
         job.emit(url, || EventKind::Answered(status));
         if let Some(quota) = quota(headers, || now) {
-            host.health.take_quota(quota.remaining(), job.sent_at, now);
+            host.pacing = host.pacing.with_quota(quota.remaining(), job.sent_at, now);
         }
-        match pause_and_reason(status, headers, || now) {
-            Some((pause, reason)) => {
-                let until = now + pause;
-                host.pause(until);
-                if host.paused_until() == until {
-                    host.health.is_rationed = reason == WaitReason::Quota;
-                }
-                job.emit(url, || match reason {
-                    WaitReason::RetryAfter => EventKind::Paused(until.since(now)),
-                    other => EventKind::Slowed { time: until.since(now), reason: other },
-                });
+        match pause_in(status, headers, || now) {
+            Some((time, reason)) => {
+                host.pacing = match reason {
+                    WaitReason::Quota => host.pacing.ration(now + time),
+                    _ => host.pacing.pause(now + time),
+                };
+                job.emit(url, || EventKind::Paused { time, reason });
             }
             None if is_overload(status) => signal = Signal::Overloaded,
             None => {}
@@ -105,37 +101,33 @@ impl Policy {
     }
 }
 
-/// Turns an answer that is not the site's own into an error, so that nobody takes it for the page
-/// or for robots.txt. The head stays, since its wishes count all the same.
-pub(super) fn screen(
-    response: Response,
-    is_robots: bool,
-    is_crawled: bool,
-) -> Result<Response, Error> {
-    let Response { status, headers, .. } = &response;
+/// Notes in an answer what its job knows of it. One that is not the site's own becomes an error, so
+/// that nobody takes it for the page or for robots.txt. Its head stays, since its wishes count.
+pub(super) fn screen(job: &mut Job, mut response: Response) -> Result<Response, Error> {
+    response.guarded = !job.may_reach_private();
+    response.request_headers = job.sent_headers.take();
+    response.peer = response.peer.or_else(|| scrapekit_wire::literal_address(job.asked_url()));
+    let is_robots = !matches!(job.phase, Phase::Page);
+    let status = response.status.as_u16();
     // A fetcher's user sees from any other status that it is not the page.
-    let mut error = if (is_robots || is_crawled || status.is_success()) && is_challenge(headers) {
-        let message = format!("the site answers with a challenge (status {})", status.as_u16());
-        Error::new(ErrorKind::Challenge, message)
-    } else if is_robots && *status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
-        Error::new(ErrorKind::Proxy, "a proxy asks for a password (status 407)")
+    let may_mislead =
+        is_robots || job.has_probes || job.body_filter.is_some() || response.status.is_success();
+    let fault = if may_mislead && is_challenge(&response.headers) {
+        Fault::new(Cause::Challenge, format!("the site answers with a challenge (status {status})"))
+    } else if is_robots && status == 407 {
+        Fault::new(Cause::Proxy, "a proxy asks for a password (status 407)")
     } else {
         return Ok(response);
     };
-    error.head = Some(Box::new((response.status, response.headers)));
-    Err(error)
+    Err(Error::from(Fault { status: Some(status), ..fault }).with_head(response))
 }
 
 /// The head of the answer, which may have come even if its body did not.
-pub(super) fn head(result: &Result<Response, Error>) -> Option<(StatusCode, &HeaderMap)> {
-    match result {
-        Ok(response) => Some((response.status, &response.headers)),
-        Err(error) => error.head.as_deref().map(|(status, headers)| (*status, headers)),
-    }
+pub(super) fn head(result: &Result<Response, Error>) -> Option<&Response> {
+    result.as_ref().map_or_else(|error| error.head.as_deref(), Some)
 }
 
 /// Whether a status is worth a retry.
-#[doc(hidden)]
 pub fn is_transient(status: u16) -> bool {
     Failure::status(status).is_transient()
 }
@@ -144,16 +136,9 @@ fn is_overload(status: StatusCode) -> bool {
     matches!(status.as_u16(), 429 | 503)
 }
 
-/// For how long the head of an answer pauses its host. Most do not, so the time is asked lazily.
+/// For how long the head of an answer pauses its host, and why. Most do not, so the time is asked
+/// lazily.
 pub(crate) fn pause_in(
-    status: StatusCode,
-    headers: &HeaderMap,
-    now: impl Fn() -> Timestamp,
-) -> Option<Duration> {
-    pause_and_reason(status, headers, now).map(|(pause, _)| pause)
-}
-
-fn pause_and_reason(
     status: StatusCode,
     headers: &HeaderMap,
     now: impl Fn() -> Timestamp,
@@ -182,10 +167,10 @@ fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     values.filter_map(|value| parse_retry_after(value, date, now.into())).max()
 }
 
-/// How a failed exchange is named in a message.
-pub(super) fn cause(result: &Result<Response, Error>) -> String {
+/// What was wrong with an exchange that failed.
+pub(super) fn fault(result: &Result<Response, Error>) -> Fault {
     match result {
-        Ok(response) => format!("status {}", response.status.as_u16()),
-        Err(error) => error.to_string(),
+        Ok(response) => Fault::of_status(response.status.as_u16()),
+        Err(error) => error.fault().clone(),
     }
 }

@@ -5,17 +5,17 @@ use std::sync::{Arc, PoisonError};
 
 use http::header::{self, Entry};
 
-use super::job::{Job, Phase};
+use super::job::Job;
 use super::policy::Policy;
 use crate::{Error, Request, Response, Timestamp};
 
 impl Policy {
     pub(super) fn add_cookies(&self, job: &mut Job, request: &mut Request, now: Timestamp) {
-        let Some(jar) = &self.0.jar else { return };
+        let Some(jar) = &self.settings.jar else { return };
         job.cookies_taken = Some(Arc::default());
         let mut jar = jar.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(value) = jar.header(&request.url, &request.headers, now) {
-            Arc::make_mut(&mut request.headers).insert(header::COOKIE, value);
+        if let Some(value) = jar.header(&request.wire.url, &request.wire.headers, now.into()) {
+            Arc::make_mut(&mut request.wire.headers).insert(header::COOKIE, value);
         }
     }
 
@@ -26,10 +26,10 @@ impl Policy {
         mut result: Result<Response, Error>,
         now: Timestamp,
     ) -> Result<Response, Error> {
-        let Some(jar) = &self.0.jar else { return result };
+        let Some(jar) = &self.settings.jar else { return result };
         let headers = match &mut result {
             Ok(response) => &mut response.headers,
-            Err(Error { head: Some(head), .. }) => &mut head.1,
+            Err(Error { head: Some(head), .. }) => &mut head.headers,
             Err(_) => return result,
         };
         if let Entry::Occupied(mut values) = headers.entry(header::SET_COOKIE) {
@@ -39,11 +39,11 @@ impl Policy {
         if job.cookies_taken.take().is_none_or(|taken| taken.swap(true, Relaxed)) {
             return result;
         }
-        let url = match &job.phase {
-            Phase::Robots(hop) | Phase::Away(hop) => &hop.url,
-            _ => &job.url,
-        };
-        jar.lock().unwrap_or_else(PoisonError::into_inner).take(url, headers, now);
+        jar.lock().unwrap_or_else(PoisonError::into_inner).take(
+            job.asked_url(),
+            headers,
+            now.into(),
+        );
         result
     }
 }

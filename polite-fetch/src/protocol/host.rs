@@ -4,16 +4,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use host_throttle::{HostState, Timestamp};
-use robots_rfc9309::{Robots, Rules};
+use robots_rfc9309::Robots;
 use url::Url;
 
 use super::health::Health;
-use super::origin::{Origin, Progress, RobotsFile, Standing, UNREACHABLE_FOR};
-use crate::Reservations;
-use crate::consent::Line;
+use super::origin::{Origin, OriginKey, Progress, RobotsFile, Standing, UNREACHABLE_FOR};
+use crate::{Fault, Reservations};
 
 /// A host keeps robots.txt for this many ports and schemes, and then drops the oldest.
 const MAX_ORIGINS: usize = 64;
+
+/// From this many failures on, the next URL is taken from elsewhere in the queue.
+const SUSPICIOUS: u32 = 3;
 
 /// Clocks that are in step may still differ by this much.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
@@ -35,8 +37,9 @@ pub struct Host {
     pub(super) updated: Timestamp,
 }
 
-fn origin_key(url: &Url) -> (bool, u16) {
-    (url.scheme() == "https", url.port_or_known_default().unwrap_or_default())
+fn origin_key(url: &Url) -> OriginKey {
+    let port = url.port_or_known_default().unwrap_or_default();
+    OriginKey { is_https: url.scheme() == "https", port }
 }
 
 impl Host {
@@ -47,23 +50,29 @@ impl Host {
 
     /// Takes in a pause that was learnt elsewhere. A longer one stays.
     pub fn pause(&mut self, until: Timestamp) {
-        self.health.is_rationed &= until <= self.paused_until();
         self.pacing = self.pacing.pause(until);
     }
 
     /// The status or the error of its last page, if that failed.
-    #[doc(hidden)]
-    pub fn failure(&self) -> Option<&str> {
-        (self.health.streak.failures() > 0).then_some(&self.health.cause)
+    pub fn fault(&self) -> Option<&Fault> {
+        self.health.fault.as_ref()
+    }
+
+    pub(super) fn end_outage(&mut self) {
+        self.pacing = self.pacing.end_outage();
+        self.health.fault = None;
+        self.health.is_down = false;
     }
 
     /// While it fails again and again: how far into its queue to take the next URL from, where 1 is
-    /// the end. Each further failure gives another place.
-    #[doc(hidden)]
+    /// the end. The places go 1, 1/2, 1/4, 3/4 and so on, so that they soon leave no wide gap.
     pub fn elsewhere(&self) -> Option<f64> {
         // Retries that fail say nothing about the part of the queue that is now in front.
-        let Health { streak, suspects, is_down, .. } = &self.health;
-        streak.elsewhere().filter(|_| *is_down || !suspects.is_empty())
+        let is_telling = self.health.is_down || !self.health.suspects.is_empty();
+        Some(match self.pacing.failures().checked_sub(SUSPICIOUS).filter(|_| is_telling)? {
+            0 => 1.0,
+            step => f64::from(step.reverse_bits()) / f64::from(u32::MAX),
+        })
     }
 
     /// Takes over from a holder that vanished: nothing is in flight, and the host waits one
@@ -75,7 +84,7 @@ impl Host {
     }
 
     /// Forgets that a robots.txt was found unreachable before `time`, so that it is asked again.
-    pub fn forget_unreachable(&mut self, time: Timestamp) {
+    pub(super) fn forget_unreachable(&mut self, time: Timestamp) {
         for origin in &mut self.origins {
             origin
                 .progress
@@ -99,7 +108,6 @@ impl Host {
     }
 
     /// Whether a job for `url` would end at once, since its robots.txt is unreachable.
-    #[doc(hidden)]
     pub fn is_unreachable(&self, url: &Url, now: Timestamp) -> bool {
         self.find(url)
             .is_some_and(|origin| matches!(origin.standing(now), Standing::Unreachable(_)))
@@ -139,14 +147,13 @@ impl Host {
 
     /// Pacing is by host, so the slowest of its origins holds.
     pub(super) fn update_crawl_delay(&mut self) {
-        let delay = self.files().filter_map(|file| file.rules.interval()).max();
+        let delay = self.files().filter_map(|file| file.permissions.rules().interval()).max();
         self.pacing = self.pacing.with_crawl_delay(delay.unwrap_or_default());
     }
 
     /// If it has seen a later time than `now`, the clock was set back. All its times then move
     /// back too, so that no wait is longer than what was asked for.
     pub(crate) fn rewind(&mut self, now: Timestamp) {
-        // The first release did not store when it was updated.
         let read = self.files().map(|file| file.fetched_at);
         let by = read.fold(self.updated.max(self.pacing.last_used()), Timestamp::max).since(now);
         if by <= CLOCK_TOLERANCE {
@@ -155,7 +162,6 @@ impl Host {
         self.updated = now;
         self.pacing = self.pacing.rewind(by);
         self.held_until = self.held_until - by;
-        self.health.rewind(by);
         self.origins.iter_mut().for_each(|origin| origin.rewind(by));
     }
 
@@ -172,22 +178,14 @@ impl Host {
     }
 
     /// What the last robots.txt of a URL's origin refuses for it, however old that file is.
-    #[doc(hidden)]
     pub fn reservations(&self, url: &Url) -> Reservations {
         let file = self.find(url).and_then(|origin| origin.file.as_ref());
         file.map(|file| file.reservations(url)).unwrap_or_default()
     }
 
     /// About how much memory it takes.
-    #[doc(hidden)]
     pub fn weight(&self) -> usize {
-        let rules =
-            |rules: &Rules| rules.iter().map(|rule| 40 + rule.pattern().len()).sum::<usize>();
-        let file = |file: &Arc<RobotsFile>| {
-            300 + file.packed.len()
-                + rules(&file.rules)
-                + file.preferences.iter().map(Line::weight).sum::<usize>()
-        };
+        let file = |file: &Arc<RobotsFile>| 300 + file.packed.len() + file.permissions.weight();
         500 + self.files().map(file).sum::<usize>()
     }
 

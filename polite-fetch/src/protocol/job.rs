@@ -1,18 +1,23 @@
 //! One URL on its way.
 
+use std::panic::RefUnwindSafe;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use host_throttle::Signal;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use percent_encoding::percent_decode_str;
 use retry_policy::Failure;
 use url::Url;
 
+use super::gate::{Gate, HopFilter};
 use super::origin::{Hop, Progress};
-use super::step::{Finding, Step};
+use super::step::Step;
 use crate::request::{BodyFilter, Output};
-use crate::{Blocked, ContentType, Event, EventKind, Fetched, Outcome, Timestamp, address};
+use crate::{Blocked, ContentType, Event, EventKind, Fault, Fetched, Outcome, Timestamp};
 
 /// What a job holds, and so what it must give back.
 #[derive(Clone, Debug)]
@@ -31,23 +36,18 @@ pub(super) enum Phase {
     Back(Box<Progress>),
 }
 
-/// What a job's driver does about a failing host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
-    /// It sends only what the user asked for.
-    Plain,
-    /// It holds doubtful results, and sends probes.
-    Crawled,
-    /// The job is such a probe.
-    Probe,
-}
-
 /// Where an attempt stands with its one free repeat of a request that was never processed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Repeat {
     Unused,
     Due,
     Used,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Payload {
+    pub(super) content_type: HeaderValue,
+    pub(super) bytes: Bytes,
 }
 
 /// A URL to fetch, with its options.
@@ -57,7 +57,8 @@ pub struct Job {
     pub(super) url: Url,
     /// Set by the first redirect.
     pub(super) first_url: Option<Url>,
-    pub(crate) method: Method,
+    pub(super) method: Method,
+    pub(super) body: Option<Box<Payload>>,
     /// Whether it may be sent again. `None` leaves that to its method.
     pub(crate) repeatable: Option<bool>,
     /// A redirect that would send the body again is the final answer.
@@ -70,6 +71,13 @@ pub struct Job {
     pub(super) trusted: bool,
     pub(super) allow_private: bool,
     pub(super) follows: bool,
+    /// Its driver queues the target of a redirect as a URL of its own.
+    pub(super) queues_redirects: bool,
+    pub(super) hop_filter: Option<HopFilter>,
+    /// Set while it asks for a hop behind its own redirect.
+    pub(super) gate: Option<Box<Gate>>,
+    /// How often it has asked again with new cookies.
+    pub(super) gate_repeats: u8,
     pub(super) keep_raw: bool,
     pub(super) body_filter: Option<BodyFilter>,
     pub(super) sits_out_outages: bool,
@@ -81,35 +89,42 @@ pub struct Job {
     pub(super) was_sent_cookies: bool,
     /// Whether the jar has the cookies of the answer to its request. Its clones share this.
     #[cfg(feature = "cookies")]
-    pub(super) cookies_taken: Option<std::sync::Arc<std::sync::atomic::AtomicBool>>,
+    pub(super) cookies_taken: Option<Arc<std::sync::atomic::AtomicBool>>,
     pub(super) attempts: u32,
     /// The next request continues the attempt, as a redirect hop does.
     pub(super) mid_attempt: bool,
     pub(super) repeat: Repeat,
     pub(super) not_before: Timestamp,
     pub(super) phase: Phase,
-    pub(super) role: Role,
+    pub(super) has_probes: bool,
+    pub(super) is_probe: bool,
+    /// Those of its request in flight.
+    pub(super) sent_headers: Option<Arc<HeaderMap>>,
+    /// Its next wait is the one before a retry.
+    pub(crate) is_retrying: bool,
     /// When it last acquired its host.
     pub(super) sent_at: Timestamp,
     /// That request neither waited for the interval nor starts one.
     pub(super) is_exempt: bool,
-    /// What its last result said about its host.
-    pub(super) finding: Finding,
     /// Its host's count of recoveries when it last acquired something.
     pub(super) recoveries: u64,
     /// Decisions not yet reported; `None` if nobody listens.
     pub(super) events: Option<Vec<Event>>,
+    /// Its driver reports them, once it knows that a step stands.
+    pub(crate) holds_events: bool,
 }
 
 impl Job {
-    /// A GET for a URL that the user gave. Credentials in it become basic authentication.
-    pub fn get(mut url: Url) -> Self {
+    /// A request for a URL that the user gave. Credentials in it become basic authentication. It is
+    /// retried only if its method is idempotent.
+    pub fn new(method: Method, mut url: Url) -> Self {
         let credentials = basic_authentication(&url);
-        address::strip(&mut url);
+        scrapekit_wire::strip(&mut url);
         Self {
             url,
             first_url: None,
-            method: Method::GET,
+            method,
+            body: None,
             repeatable: None,
             has_single_use_body: false,
             keeps_host: false,
@@ -118,6 +133,10 @@ impl Job {
             trusted: true,
             allow_private: true,
             follows: true,
+            queues_redirects: false,
+            hop_filter: None,
+            gate: None,
+            gate_repeats: 0,
             keep_raw: false,
             body_filter: None,
             sits_out_outages: true,
@@ -133,18 +152,31 @@ impl Job {
             repeat: Repeat::Unused,
             not_before: Timestamp::ZERO,
             phase: Phase::Ready,
-            role: Role::Plain,
+            has_probes: false,
+            is_probe: false,
+            sent_headers: None,
+            is_retrying: false,
             sent_at: Timestamp::ZERO,
             is_exempt: false,
-            finding: Finding::Nothing,
             recoveries: 0,
             events: None,
+            holds_events: false,
         }
     }
 
-    /// Like [`get`](Self::get), for the head alone.
+    /// A GET.
+    pub fn get(url: Url) -> Self {
+        Self::new(Method::GET, url)
+    }
+
+    /// A HEAD.
     pub fn head(url: Url) -> Self {
-        Self { method: Method::HEAD, ..Self::get(url) }
+        Self::new(Method::HEAD, url)
+    }
+
+    /// Gives it a body. A redirect that turns the request into a GET drops that.
+    pub fn body(self, content_type: HeaderValue, bytes: impl Into<Bytes>) -> Self {
+        Self { body: Some(Box::new(Payload { content_type, bytes: bytes.into() })), ..self }
     }
 
     /// Only gets the robots.txt of the URL's origin, from the cache if it is there. The answer
@@ -155,7 +187,7 @@ impl Job {
 
     /// Adds a header for this URL. It follows no redirect to another origin, and counts as
     /// sensitive. `User-Agent`, which selects the rules of robots.txt, is ignored here, as are
-    /// `Content-Length` and `Transfer-Encoding`, since no request has a body.
+    /// `Content-Length` and `Transfer-Encoding`, which the transport sets.
     pub fn header(mut self, name: HeaderName, mut value: HeaderValue) -> Self {
         if ![header::USER_AGENT, header::CONTENT_LENGTH, header::TRANSFER_ENCODING].contains(&name)
         {
@@ -181,6 +213,22 @@ impl Job {
         Self { follows, ..self }
     }
 
+    /// Makes a redirect the answer, for a driver that queues its target as a URL of its own. If the
+    /// redirect asks another host to wait for too long, the job is deferred instead.
+    pub fn queue_redirects(self) -> Self {
+        Self { follows: false, queues_redirects: true, ..self }
+    }
+
+    /// If the fetcher keeps cookies, tests whether a redirect that is not followed is a cookie gate.
+    /// That asks for those hops on the same host for which `may_ask` holds, and then perhaps for the
+    /// URL again. Only the URL's own last answer is returned.
+    pub fn pass_gates(
+        self,
+        may_ask: impl Fn(&Url) -> bool + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
+        Self { hop_filter: Some(HopFilter(Arc::new(may_ask))), ..self }
+    }
+
     /// Replaces the fetcher's limit on the decoded body.
     pub fn max_body(self, bytes: u64) -> Self {
         Self { max_body: Some(bytes), ..self }
@@ -204,41 +252,35 @@ impl Job {
     /// Reads a body only if the answer is a 2xx, and `is_wanted` holds for its type. Any other
     /// answer comes without its body, so a large file is not downloaded to see that it is there.
     /// A challenge is then an error, whatever its status.
-    #[doc(hidden)]
     pub fn read_body_if(self, is_wanted: fn(Option<&ContentType>) -> bool) -> Self {
         Self { body_filter: Some(BodyFilter(is_wanted)), ..self }
     }
 
     /// Whether to wait for a host that keeps failing, as it does by default. If not, it is
     /// [deferred](Outcome::Deferred) as soon as the host gets a back-off for that.
-    #[doc(hidden)]
     pub fn sit_out_outages(self, sits_out_outages: bool) -> Self {
         Self { sits_out_outages, ..self }
     }
 
-    /// Says that its driver acts on each [`Finding`], and sends the [probes](super::Policy::probe)
+    /// Says that its driver acts on each [`Diagnosis`](super::Diagnosis), and sends the [probes](super::Policy::probe)
     /// that the policy wants. A refusal then counts as a failure, and an outage costs no attempts.
-    #[doc(hidden)]
     pub fn with_probes(self) -> Self {
-        Self { role: Role::Crawled, ..self }
+        Self { has_probes: true, ..self }
     }
 
     /// Gives it the user name and password of `url`, as basic authentication.
-    #[doc(hidden)]
     pub fn with_credentials_of(self, url: &Url) -> Self {
         Self { credentials: basic_authentication(url), ..self }
     }
 
-    /// Takes up a job that was put away after so many attempts, to go on at the given time.
+    /// Takes up a job that was put away after so many attempts, to go on at the given time. Before
+    /// its first attempt a URL has no wait of its own, and its host knows the rest.
     pub fn resume(self, attempts: u32, not_before: Timestamp) -> Self {
-        Self { attempts, not_before, ..self }
-    }
-
-    /// Like [`resume`](Self::resume), for a queue that keeps one time for a URL, whatever put it
-    /// off. Before its first attempt a URL has no wait of its own, and its host knows the rest.
-    #[doc(hidden)]
-    pub fn resume_postponed(self, attempts: u32, until: Timestamp) -> Self {
-        self.resume(attempts, if attempts > 0 { until } else { Timestamp::ZERO })
+        Self {
+            attempts,
+            not_before: if attempts > 0 { not_before } else { Timestamp::ZERO },
+            ..self
+        }
     }
 
     /// The URL it has reached.
@@ -247,16 +289,15 @@ impl Job {
     }
 
     /// Whether it is a [probe](super::Policy::probe).
-    #[doc(hidden)]
     pub fn is_probe(&self) -> bool {
-        self.role == Role::Probe
+        self.is_probe
     }
 
-    /// Whether it is about to repeat an [unprocessed](crate::Error::unprocessed) request. Only the
-    /// job knows that it has had its repeat, so a driver should keep it while it waits.
-    #[doc(hidden)]
-    pub fn awaits_repeat(&self) -> bool {
-        self.repeat == Repeat::Due
+    /// Whether it knows something that [`resume`](Self::resume) would lose, so that its driver should
+    /// keep it while it waits: it is at a cookie gate, or is about to repeat an
+    /// [unprocessed](crate::Error::unprocessed) request.
+    pub fn is_midway(&self) -> bool {
+        self.repeat == Repeat::Due || self.gate.is_some() || self.gate_repeats > 0
     }
 
     /// How many attempts it has made.
@@ -266,15 +307,14 @@ impl Job {
 
     /// The host that the next step is about. Its robots.txt can lead a job to another for a while.
     pub fn host(&self) -> &str {
-        self.other_host().unwrap_or_else(|| address::host_name(&self.url))
+        scrapekit_wire::host_name(self.asked_url())
     }
 
-    /// The host that its robots.txt has redirected to, while the next step is about that one.
-    #[doc(hidden)]
-    pub fn other_host(&self) -> Option<&str> {
+    /// The URL of its next request, or of the one in flight. That may be on the way to robots.txt.
+    pub(super) fn asked_url(&self) -> &Url {
         match &self.phase {
-            Phase::Away(hop) => Some(address::host_name(&hop.url)),
-            _ => None,
+            Phase::Robots(hop) | Phase::Away(hop) => &hop.url,
+            _ => &self.url,
         }
     }
 
@@ -295,7 +335,7 @@ impl Job {
     /// A failure as it counts for this job, which may not be one to send again.
     pub(super) fn own(&self, failure: Failure) -> Failure {
         match self.repeatable {
-            _ if self.is_probe() => Failure::permanent(),
+            _ if self.is_probe => Failure::permanent(),
             Some(true) => failure,
             Some(false) => Failure::permanent(),
             None => failure.with_method(self.method.as_str()),
@@ -323,7 +363,7 @@ impl Job {
         };
         self.mid_attempt = false;
         self.phase = Phase::Page;
-        let is_probe = self.is_probe();
+        let is_probe = self.is_probe;
         self.emit(None, || if is_probe { EventKind::Probing } else { EventKind::Sent(attempt) });
     }
 
@@ -332,6 +372,16 @@ impl Job {
         if let Some(events) = &mut self.events {
             events.push(Event { url: url.unwrap_or(&self.url).clone(), kind: kind() });
         }
+    }
+
+    pub(super) fn will_retry(
+        &mut self,
+        url: Option<&Url>,
+        time: Duration,
+        why: impl Fn() -> Fault,
+    ) {
+        self.is_retrying = true;
+        self.emit(url, || EventKind::Retrying { time, fault: why() });
     }
 
     pub(super) fn block(&mut self, blocked: Blocked) -> Step {

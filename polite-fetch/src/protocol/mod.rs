@@ -16,7 +16,7 @@
 //!         Step::Done(fetched) => break fetched,
 //!         Step::Send(_request) => {
 //!             let answer = http::Response::new("hello"); // from your own client
-//!             step = policy.settle(&mut job, &mut host, now, Ok(answer.into()));
+//!             step = policy.settle(&mut job, &mut host, now, Ok(answer.into())).step;
 //!             continue;
 //!         }
 //!         Step::Wait(until, _) | Step::Retry(until) => now = until,
@@ -34,28 +34,28 @@
 mod answer;
 #[cfg(feature = "cookies")]
 mod cookies;
+mod gate;
 mod health;
 mod host;
 pub(crate) mod job;
-mod leased;
 mod order;
 mod origin;
 mod outage;
 mod policy;
+mod probe;
 mod redirect;
 mod repeat;
 mod robots;
 mod step;
 mod stored;
+mod version1;
 mod waiting;
 
-pub use crate::address::{host_name, keeps_credentials};
-pub use crate::decode::decode_body;
 pub use answer::is_transient;
 pub(crate) use answer::pause_in;
 pub use host::Host;
-pub use leased::Settled;
 pub use policy::Policy;
-pub(crate) use policy::{Observer, Settings};
+pub(crate) use policy::{Observer, Settings, SharedThrottle};
+pub use probe::Backlog;
 pub use redirect::MAX_REDIRECTS;
-pub use step::{Finding, Step};
+pub use step::{Diagnosis, Settled, Step, TimeRange};

@@ -6,18 +6,29 @@
 use host_throttle::{Signal, Timestamp};
 use retry_policy::{Decision, Reason};
 
-use super::answer::{Class, cause, screen};
+use super::answer::{Class, fault, head, pause_in, screen};
 use super::host::Host;
-use super::job::{Job, Phase, Role};
+use super::job::{Job, Phase};
 use super::origin::{Standing, UNREACHABLE_FOR};
 use super::policy::Policy;
-use super::step::{Finding, Step};
-use crate::{Error, EventKind, Outcome, Response, Unreachable, WaitReason};
+use super::step::{Diagnosis, Settled, Step, TimeRange};
+use crate::{Error, Outcome, Response, Unreachable, WaitReason};
 
 impl Policy {
     /// The next step for a job that has no request in flight.
-    pub fn next(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
-        let step = self.next_quietly(job, host, now);
+    pub fn next(&self, job: &mut Job, host: &mut Host, now: impl Into<TimeRange>) -> Step {
+        let now = now.into();
+        self.listen(job);
+        let step = match job.take_phase() {
+            Phase::Ready => self.before_request(job, host, now),
+            Phase::Away(hop) => self.ask_other_host(job, *hop, host, now.earliest),
+            Phase::Back(progress) => self.record(job, host, *progress),
+            in_flight => {
+                job.phase = in_flight;
+                Step::Busy
+            }
+        };
+        let step = self.pass_gate(job, step);
         self.report(job);
         step
     }
@@ -27,12 +38,40 @@ impl Policy {
         &self,
         job: &mut Job,
         host: &mut Host,
-        now: Timestamp,
+        now: impl Into<TimeRange>,
         result: Result<Response, Error>,
-    ) -> Step {
-        let step = self.settle_quietly(job, host, now, result);
+    ) -> Settled {
+        let now = now.into();
+        self.listen(job);
+        let pause =
+            head(&result).and_then(|head| pause_in(head.status, &head.headers, || now.latest));
+        let pause = pause.map(|(time, _)| time);
+        let ended = self.end_of_exchange(job, host, now, pause, &result);
+        #[cfg(feature = "cookies")]
+        let result = self.take_cookies(job, result, ended);
+        let result = result.and_then(|response| screen(job, response));
+        let mut diagnosis = Diagnosis::Nothing;
+        let step = match job.take_phase() {
+            Phase::Page => self.after_request(job, host, ended, result, &mut diagnosis),
+            Phase::Robots(hop) => self.settle_robots(job, *hop, host, ended, &result),
+            Phase::Away(hop) => self.settle_other_host(job, *hop, host, ended, &result),
+            nothing_sent => {
+                job.phase = nothing_sent;
+                Step::Continue
+            }
+        };
+        // Only the body of a final answer is worth keeping the host for.
+        if matches!(job.phase, Phase::Body(_)) && step.response().is_none() {
+            self.cancel(job, host, ended);
+        }
+        let also_paused = pause.and_then(|_| job.paused_target(&step, ended));
+        if diagnosis == Diagnosis::Doubtful && !job.can_be_held(&step) {
+            diagnosis = Diagnosis::Nothing;
+        }
+        let step = self.pass_gate(job, step);
         self.report(job);
-        step
+        let wait = self.unusual_wait(host, ended);
+        Settled { step, diagnosis, ended, pause, also_paused, wait }
     }
 
     /// Gives back what a job holds. Here `host` is that of [`Job::url`].
@@ -49,47 +88,9 @@ impl Policy {
         }
     }
 
-    pub(crate) fn next_quietly(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
-        self.listen(job);
-        match job.take_phase() {
-            Phase::Ready => self.before_request(job, host, now),
-            Phase::Away(hop) => self.ask_other_host(job, *hop, host, now),
-            Phase::Back(progress) => self.record(job, host, *progress),
-            in_flight => {
-                job.phase = in_flight;
-                Step::Busy
-            }
-        }
-    }
+    fn before_request(&self, job: &mut Job, host: &mut Host, time: TimeRange) -> Step {
+        let now = time.earliest;
 
-    pub(crate) fn settle_quietly(
-        &self,
-        job: &mut Job,
-        host: &mut Host,
-        now: Timestamp,
-        result: Result<Response, Error>,
-    ) -> Step {
-        self.listen(job);
-        job.finding = Finding::Nothing;
-        #[cfg(feature = "cookies")]
-        let result = self.take_cookies(job, result, now);
-        let result = result.and_then(|mut response| {
-            response.guarded = !job.may_reach_private();
-            let is_crawled = job.role != Role::Plain || job.body_filter.is_some();
-            screen(response, !matches!(job.phase, Phase::Page), is_crawled)
-        });
-        match job.take_phase() {
-            Phase::Page => self.after_request(job, host, now, result),
-            Phase::Robots(hop) => self.settle_robots(job, *hop, host, now, &result),
-            Phase::Away(hop) => self.settle_other_host(job, *hop, host, now, &result),
-            nothing_sent => {
-                job.phase = nothing_sent;
-                Step::Continue
-            }
-        }
-    }
-
-    fn before_request(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
         // 1. The URL must be http or https, and may name a private address only if it is allowed to.
         if let Err(error) = self.check_url(&job.url, job.allow_private) {
             return job.done(Outcome::Failed(error));
@@ -99,7 +100,7 @@ impl Policy {
         let robots = match host.origin(&job.url).standing(now) {
             Standing::Rules(robots) => robots,
             Standing::Unreachable(why) => return job.done(Outcome::Unreachable(why)),
-            Standing::Unknown => return self.ask_for_robots(job, host, now),
+            Standing::Unknown => return self.ask_for_robots(job, host, time),
         };
         if job.robots_only {
             return job.done(Outcome::Answered(robots.to_response()));
@@ -111,7 +112,7 @@ impl Policy {
         }
 
         // 4. A retry waits for its own time, while other jobs use the host.
-        if job.not_before.since(now) > self.max_wait().max(self.0.retry.max_backoff()) {
+        if job.not_before.since(now) > self.max_wait().max(self.settings.retry.max_backoff()) {
             return self.defer(job, host, now, job.not_before, WaitReason::RetryAfter, None);
         }
         if now < job.not_before {
@@ -119,7 +120,7 @@ impl Policy {
         }
 
         // 5. The host must be free, and its interval and any pause, back-off or rest must be over.
-        if let Some(wait) = self.acquire(job, host, now, false) {
+        if let Some(wait) = self.acquire(job, host, time, false) {
             return wait;
         }
 
@@ -138,6 +139,7 @@ impl Policy {
         host: &mut Host,
         now: Timestamp,
         result: Result<Response, Error>,
+        diagnosis: &mut Diagnosis,
     ) -> Step {
         // 7. A request that was never processed starts again from the top, once and at no cost.
         if let Some(step) = self.repeat_page(job, host, now, &result) {
@@ -146,28 +148,16 @@ impl Policy {
 
         // 8. The answer counts for the host first: it may pause it, back it off or give it a rest.
         let reading = self.read(job, None, host, now, &result);
-        match job.keeps_host {
-            true => job.phase = Phase::Body(reading.signal),
-            false => self.release(job, host, now, reading.signal),
-        }
-        if reading.signal == Signal::Overloaded {
-            // A host that is kept backs off only when it is released.
-            let pacing = match job.keeps_host {
-                true => host.pacing.release(&self.0.pacing, now, reading.signal),
-                false => host.pacing,
-            };
-            job.emit(None, || EventKind::BackedOff(pacing.backoff()));
-        }
-
-        job.finding = self.assess(job, host, now, &reading, &result);
+        self.cope(job, host, now, reading.signal);
+        *diagnosis = self.assess(job, host, now, &reading, &result);
 
         // 9. A probe has done its work. A URL whose whole host is down waits for it, at no cost.
-        if job.finding == Finding::Down {
+        if *diagnosis == Diagnosis::Down {
             job.attempts = 0;
             job.not_before = now + reading.wait.unwrap_or_default();
             if self.has_given_up(host, now) {
-                return self.defer(job, host, now, self.ready_at(host), host.health.reason(), None);
-            } else if !job.is_probe() {
+                return self.give_up(job, host, now);
+            } else if !job.is_probe {
                 return Step::Retry(job.not_before);
             }
         }
@@ -176,7 +166,7 @@ impl Policy {
             // 10. A transient failure is retried, unless the site asks for too long a wait.
             (Decision::Retry { after }, result) => {
                 job.not_before = now + after;
-                job.emit(None, || EventKind::Retrying(after, cause(&result)));
+                job.will_retry(None, after, || fault(&result));
                 Step::Retry(job.not_before)
             }
             (Decision::GiveUp(Reason::WaitTooLong(wait)), result) => {
@@ -186,9 +176,9 @@ impl Policy {
             // 11. Trouble on our own side does not use the URL up.
             (_, Err(error)) if reading.class == Class::OwnTrouble => {
                 job.attempts = 0;
-                let cause = error.to_string();
+                let fault = error.fault().clone();
                 let until = now + UNREACHABLE_FOR;
-                job.done(Outcome::Unreachable(Unreachable { cause, until, for_host: true }))
+                job.done(Outcome::Unreachable(Unreachable { fault, until, for_host: true }))
             }
             (_, Ok(mut response)) => {
                 // 12. A page that refuses a purpose itself is not handed over.
@@ -199,7 +189,7 @@ impl Policy {
                 response.reservations = in_head.and(in_body);
                 match response.reservations.refusal(self.purposes()) {
                     Some(blocked) if reading.class == Class::Good => job.block(blocked),
-                    // 13. A redirect is followed. Anything else ends the job.
+                    // 13. A redirect is followed, or tested for a cookie gate. Anything else ends the job.
                     _ => self.follow(job, host, now, response, reading.wait),
                 }
             }

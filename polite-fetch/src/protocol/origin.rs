@@ -4,15 +4,15 @@ use std::io::{Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use host_throttle::Timestamp;
 use http::StatusCode;
-use robots_rfc9309::{MAX_AGE, MAX_SIZE, Robots, Rules};
+use robots_rfc9309::{MAX_AGE, MAX_SIZE};
+use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::consent::Line;
-use crate::fetched::Place;
-use crate::{Blocked, Error, Purposes, Reservations, Response, Unreachable};
+use crate::{Blocked, Error, Fault, Permissions, Purposes, Reservations, Response, Unreachable};
 
 /// Enough for the parser to see that a file is cut.
 pub(super) const ROBOTS_LIMIT: u64 = MAX_SIZE as u64 + 4;
@@ -20,14 +20,20 @@ pub(super) const ROBOTS_LIMIT: u64 = MAX_SIZE as u64 + 4;
 /// How long an unreachable robots.txt is remembered, so that it is not asked once for each URL.
 pub(super) const UNREACHABLE_FOR: Duration = Duration::from_secs(5 * 60);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Origin {
-    pub(super) key: (bool, u16),
+    pub(super) key: OriginKey,
     pub(super) file: Option<Arc<RobotsFile>>,
     /// How far a fetch of the file has come. It is kept here, so that any job can take it up.
     pub(super) progress: Option<Box<Progress>>,
     /// Some job is taking the next step of that fetch.
     pub(super) claimed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct OriginKey {
+    pub(super) is_https: bool,
+    pub(super) port: u16,
 }
 
 /// What an origin's robots.txt means for a URL now.
@@ -42,11 +48,11 @@ impl Origin {
     pub(super) fn standing(&self, now: Timestamp) -> Standing<'_> {
         match (self.file.as_deref(), self.progress.as_deref()) {
             (Some(file), _) if now < file.fetched_at + MAX_AGE => Standing::Rules(file),
-            (expired, Some(Progress::Unreachable { since, cause }))
+            (expired, Some(Progress::Unreachable { since, fault }))
                 if !self.claimed && now < *since + UNREACHABLE_FOR =>
             {
                 let until = *since + UNREACHABLE_FOR;
-                let why = || Unreachable { cause: cause.clone(), until, for_host: false };
+                let why = || Unreachable { fault: fault.clone(), until, for_host: false };
                 expired.map_or_else(|| Standing::Unreachable(why()), Standing::Rules)
             }
             _ => Standing::Unknown,
@@ -67,48 +73,25 @@ impl Origin {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct RobotsFile {
     pub(super) fetched_at: Timestamp,
     pub(super) status: u16,
     pub(super) from_private: bool,
     /// The file, deflated: it is read again only for sitemaps, or after a rest in a store.
-    pub(super) packed: Vec<u8>,
-    pub(super) rules: Rules,
-    pub(super) preferences: Vec<Line>,
+    pub(super) packed: Bytes,
+    /// The crawler may have another name when the file is restored.
+    #[serde(skip)]
+    pub(super) permissions: Permissions,
 }
 
 impl RobotsFile {
-    /// Compiles `body` for one crawler. It is still to be told where and when it came from.
-    pub(super) fn compile(body: &[u8], packed: Vec<u8>, product_token: &str) -> Self {
-        let robots = Robots::parse(body);
-        Self {
-            fetched_at: Timestamp::ZERO,
-            status: 0,
-            from_private: false,
-            packed,
-            rules: robots.for_agent(product_token),
-            preferences: Line::all(&robots, product_token),
-        }
-    }
-
-    /// The rule that forbids `url`, or the line that refuses one of `purposes` for it.
     pub(super) fn forbids(&self, url: &Url, purposes: Purposes) -> Option<Blocked> {
-        let verdict = self.rules.verdict(&url[Position::BeforePath..]);
-        match verdict.rule().filter(|rule| !rule.is_allow()) {
-            Some(rule) => Some(Blocked {
-                line: rule.line(),
-                text: rule.text().into_owned(),
-                place: Place::Robots,
-                reserved: Purposes::default(),
-            }),
-            None if purposes.is_empty() => None,
-            None => self.reservations(url).refusal(purposes),
-        }
+        self.permissions.forbids(&url[Position::BeforePath..], purposes)
     }
 
     pub(super) fn reservations(&self, url: &Url) -> Reservations {
-        Reservations::in_robots(&self.preferences, &url[Position::BeforePath..])
+        self.permissions.reservations(&url[Position::BeforePath..])
     }
 
     pub(super) fn to_response(&self) -> Response {
@@ -144,7 +127,7 @@ impl RobotsFile {
 }
 
 /// The next request on the way to a robots.txt.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Hop {
     pub(super) url: Url,
     pub(super) hops: u32,
@@ -155,7 +138,8 @@ pub(super) struct Hop {
     pub(super) asked_for: bool,
     /// False once a public host has redirected.
     pub(super) allow_private: bool,
-    /// It repeats a request that was never processed. This is not stored.
+    /// It repeats a request that was never processed.
+    #[serde(skip)]
     pub(super) is_repeat: bool,
 }
 
@@ -179,14 +163,17 @@ impl Hop {
 }
 
 /// Where the fetch of a robots.txt stands.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Progress {
     Next(Hop),
-    Known(Arc<RobotsFile>),
     Unreachable {
         since: Timestamp,
-        cause: String,
+        fault: Fault,
     },
+    // The rest are passed on, and never kept.
+    #[serde(skip)]
+    Known(Arc<RobotsFile>),
     /// The job may not reach the origin. That says nothing about the origin, so nothing is kept.
+    #[serde(skip)]
     Refused(Error),
 }

@@ -4,18 +4,18 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use host_throttle::{Pacing, Timestamp};
+use host_throttle::{NotYet, Pacing, Timestamp};
 use http::{HeaderMap, HeaderName, header};
 use rand::{RngExt, rngs::SmallRng};
 use retry_policy::{Decision, Failure, RetryPolicy};
+use scrapekit_wire::{check_address, literal_address};
 use url::Url;
 
 use super::host::Host;
-use super::job::Job;
+use super::job::{Job, Repeat};
 use super::step::Step;
 use crate::consent::Intention;
-use crate::request::check_address;
-use crate::{Error, ErrorKind, Event, Purposes, Request, address};
+use crate::{Error, ErrorKind, Event, Purposes, Request};
 
 pub(crate) struct Settings {
     pub(crate) product_token: String,
@@ -30,8 +30,9 @@ pub(crate) struct Settings {
     pub(crate) allow_private: bool,
     pub(crate) random: Mutex<SmallRng>,
     pub(crate) observer: Option<Observer>,
+    pub(crate) throttle: Option<SharedThrottle>,
     #[cfg(feature = "cookies")]
-    pub(crate) jar: Option<Mutex<crate::cookies::Jar>>,
+    pub(crate) jar: Option<Mutex<scrapekit_cookies::Jar>>,
     #[cfg(feature = "cookies")]
     pub(crate) cookie_files: Vec<crate::CookieFile>,
     #[cfg(feature = "signing")]
@@ -40,18 +41,23 @@ pub(crate) struct Settings {
 
 pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
 
+/// Takes a turn at the named host, or says when to come back.
+pub(crate) type SharedThrottle = Arc<dyn Fn(&str) -> Result<(), NotYet> + Send + Sync>;
+
 /// Decides each step of each job. It is told the time, and changes only the job and its host.
 ///
 /// Get one from a fetcher, or [build](crate::Builder::build_policy) it alone. Clones are cheap. In
 /// each call, `host` must be the one that [`Job::host`] names, unless the method says otherwise.
 #[derive(Clone)]
-pub struct Policy(pub(crate) Arc<Settings>, pub(crate) Intention);
+pub struct Policy {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) intention: Intention,
+}
 
 impl Policy {
     /// When all of a host's waits will have passed.
     pub fn ready_at(&self, host: &Host) -> Timestamp {
-        let health = &host.health;
-        host.pacing.ready_at(&self.0.pacing).max(health.streak.ready_at()).max(health.rests_until)
+        host.pacing.ready_at(&self.settings.pacing)
     }
 
     /// The delay that a host is owed: the configured one or its own, whichever is longer.
@@ -61,132 +67,137 @@ impl Policy {
 
     /// The name by which robots.txt addresses this crawler.
     pub fn product_token(&self) -> &str {
-        &self.0.product_token
+        &self.settings.product_token
     }
 
     /// The `User-Agent` that it sends.
     pub fn user_agent(&self) -> &str {
-        let value = self.0.headers.get(header::USER_AGENT);
+        let value = self.settings.headers.get(header::USER_AGENT);
         value.and_then(|value| str::from_utf8(value.as_bytes()).ok()).unwrap_or_default()
     }
 
     /// The [purposes](crate::Builder::purpose) that were stated.
     pub fn purposes(&self) -> Purposes {
-        self.1.purposes
+        self.intention.purposes
     }
 
     /// The same policy with further purposes, for a driver that remembers some.
     #[must_use]
-    #[doc(hidden)]
     pub fn with_purposes(mut self, more: Purposes) -> Self {
-        self.1.purposes = self.1.purposes | more;
+        self.intention.purposes = self.intention.purposes | more;
         self
     }
 
     /// The same policy with a [reader of meta tags](crate::Builder::meta_reader), for a driver that
     /// knows HTML.
     #[must_use]
-    #[doc(hidden)]
     pub fn with_meta_reader(mut self, reader: crate::MetaReader) -> Self {
-        self.1.meta_reader = Some(reader);
+        self.intention.meta_reader = Some(reader);
         self
     }
 
     /// The configured delay.
     pub fn delay(&self) -> Duration {
-        self.0.pacing.delay()
+        self.settings.pacing.delay()
     }
 
     /// How many requests may be in flight to one host.
     pub fn per_host(&self) -> u32 {
-        self.0.pacing.per_host()
+        self.settings.pacing.per_host()
     }
 
     /// How long one exchange may take.
     pub fn timeout(&self) -> Duration {
-        self.0.timeout
+        self.settings.timeout
     }
 
     /// The longest wait that a site may ask for before its URLs are deferred.
     pub fn max_wait(&self) -> Duration {
-        self.0.retry.max_wait()
+        self.settings.retry.max_wait()
     }
 
     /// The longest that any step can make a job wait, be it for the site, the delay, a back-off
     /// or a rest.
     pub fn longest_wait(&self) -> Duration {
-        let backoff = self.0.retry.max_backoff().max(self.0.pacing.max_backoff());
+        let backoff = self.settings.retry.max_backoff().max(self.settings.pacing.max_backoff());
         self.max_wait().max(self.delay()).max(backoff).max(self.timeout())
     }
 
     /// Whether it has a cookie jar. That takes the `cookies` feature.
-    #[doc(hidden)]
     pub fn keeps_cookies(&self) -> bool {
         #[cfg(feature = "cookies")]
-        return self.0.jar.is_some();
+        return self.settings.jar.is_some();
         #[cfg(not(feature = "cookies"))]
         false
     }
 
     /// Whether it signs its requests. That takes the `signing` feature.
-    #[doc(hidden)]
     pub fn signs(&self) -> bool {
         #[cfg(feature = "signing")]
-        return self.0.signer.is_some();
+        return self.settings.signer.is_some();
         #[cfg(not(feature = "signing"))]
         false
     }
 
     /// The names of the headers that the user [gave](crate::Builder::header).
-    #[doc(hidden)]
     pub fn header_names(&self) -> impl Iterator<Item = &HeaderName> {
-        let headers = &self.0.trusted_headers;
+        let headers = &self.settings.trusted_headers;
         headers.keys().filter(|name| headers[*name].is_sensitive())
     }
 
     /// Whether it was given a cookie file.
-    #[doc(hidden)]
     pub fn has_cookie_file(&self) -> bool {
         #[cfg(feature = "cookies")]
-        return !self.0.cookie_files.is_empty();
+        return !self.settings.cookie_files.is_empty();
         #[cfg(not(feature = "cookies"))]
         false
     }
 
     /// Whether a cookie file gave it a cookie for the URL's origin that has not expired by `now`.
     #[cfg_attr(not(feature = "cookies"), allow(unused_variables))]
-    #[doc(hidden)]
     pub fn has_file_cookies_for(&self, url: &Url, now: Timestamp) -> bool {
         #[cfg(feature = "cookies")]
-        return self.0.cookie_files.iter().any(|file| file.has_cookies_for(url, now));
+        return self.settings.cookie_files.iter().any(|file| file.has_cookies_for(url, now.into()));
         #[cfg(not(feature = "cookies"))]
         false
     }
 
     /// The step that sends a request, with the jar's cookies and a signature.
-    #[cfg_attr(not(feature = "cookies"), allow(unused_variables, unused_mut))]
     pub(super) fn send(&self, job: &mut Job, mut request: Request, now: Timestamp) -> Step {
         #[cfg(feature = "cookies")]
         self.add_cookies(job, &mut request, now);
-        #[cfg(feature = "signing")]
-        if let Some(signer) = &self.0.signer {
-            signer.sign(&mut request, now);
-        }
+        self.sign(&mut request, now);
+        job.is_retrying = false;
+        job.sent_headers = Some(Arc::clone(&request.wire.headers));
         Step::Send(request)
     }
 
+    #[cfg_attr(not(feature = "signing"), allow(unused_variables))]
+    pub(crate) fn sign(&self, Request { wire, .. }: &mut Request, now: Timestamp) {
+        #[cfg(feature = "signing")]
+        if let Some(signer) = &self.settings.signer {
+            signer.sign(&wire.url, Arc::make_mut(&mut wire.headers), now.into(), wire.timeout);
+        }
+    }
+
     pub(super) fn listen(&self, job: &mut Job) {
-        if self.0.observer.is_some() || tracing::enabled!(tracing::Level::DEBUG) {
+        if self.settings.observer.is_some() || tracing::enabled!(tracing::Level::DEBUG) {
             job.events.get_or_insert_default();
         }
     }
 
-    /// Passes on what the job has recorded. This is a call of its own, because a shared store may
-    /// have a step taken twice, and only the one that stands is reported.
-    pub(crate) fn report(&self, job: &mut Job) {
+    pub(super) fn report(&self, job: &mut Job) {
+        if !job.holds_events {
+            self.report_held(job);
+        }
+    }
+
+    /// Passes on what the job has recorded. A shared store may have a step taken twice, and only the
+    /// one that stands is reported.
+    pub(crate) fn report_held(&self, job: &mut Job) {
         for event in job.events.take().into_iter().flatten() {
             tracing::debug!(url = %event.url, "{event}");
-            if let Some(observer) = &self.0.observer {
+            if let Some(observer) = &self.settings.observer {
                 observer(&event);
             }
         }
@@ -195,59 +206,68 @@ impl Policy {
     pub(super) fn page_request(&self, job: &Job) -> Request {
         let mut request = self.request(job, job.url.clone(), job.trusted);
         if let Some(headers) = job.headers.as_deref() {
-            Arc::make_mut(&mut request.headers).extend(headers.clone());
+            Arc::make_mut(&mut request.wire.headers).extend(headers.clone());
+        }
+        if let Some(body) = &job.body {
+            let headers = Arc::make_mut(&mut request.wire.headers);
+            headers.insert(header::CONTENT_TYPE, body.content_type.clone());
+            request.wire.body = body.bytes.clone();
         }
         request
     }
 
     /// A request for `url` on the job's behalf. The caller adds what is particular to it.
     pub(super) fn request(&self, job: &Job, url: Url, trusted: bool) -> Request {
-        let mut headers =
-            Arc::clone(if trusted { &self.0.trusted_headers } else { &self.0.headers });
+        let mut headers = Arc::clone(if trusted {
+            &self.settings.trusted_headers
+        } else {
+            &self.settings.headers
+        });
         if let Some(credentials) = job.credentials.as_ref().filter(|_| trusted) {
             Arc::make_mut(&mut headers).insert(header::AUTHORIZATION, credentials.clone());
         }
+        let mut wire = scrapekit_wire::Request::new(job.method.clone(), url, headers);
+        wire.timeout = self.settings.timeout;
+        wire.allow_private = job.allow_private && self.settings.allow_private;
+        wire.new_connection = job.repeat == Repeat::Due || job.is_probe;
+        wire.http1_only = job.keep_raw;
         Request {
-            method: job.method.clone(),
-            url,
-            headers,
-            timeout: self.0.timeout,
-            allow_private: job.allow_private && self.0.allow_private,
+            wire,
             robots: false,
             follows: job.follows,
-            max_body: job.max_body.unwrap_or(self.0.max_body),
+            max_body: job.max_body.unwrap_or(self.settings.max_body),
             keep_raw: job.keep_raw,
-            intention: self.1,
+            intention: self.intention,
             body_filter: job.body_filter,
-            new_connection: job.awaits_repeat() || job.is_probe(),
             output: job.output.clone(),
         }
     }
 
     /// What can be refused from the URL alone. The transport checks the addresses of names.
     pub(super) fn check_url(&self, url: &Url, allow_private: bool) -> Result<(), Error> {
-        if !address::is_http(url) {
+        if !scrapekit_wire::is_http(url) {
             let message = format!("only http and https can be fetched, not {}", url.scheme());
             return Err(Error::new(ErrorKind::InvalidUrl, message));
         }
-        if allow_private && self.0.allow_private {
+        if allow_private && self.settings.allow_private {
             return Ok(());
         }
-        address::literal(url).map_or(Ok(()), |address| check_address(address, false))
+        Ok(literal_address(url).map_or(Ok(()), |address| check_address(address, false))?)
     }
 
     pub(super) fn decide(&self, attempt: u32, failure: Failure) -> Decision {
-        let random = || self.0.random.lock().unwrap_or_else(PoisonError::into_inner).random();
-        self.0.retry.decide_with(attempt, failure, random)
+        let random =
+            || self.settings.random.lock().unwrap_or_else(PoisonError::into_inner).random();
+        self.settings.retry.decide_with(attempt, failure, random)
     }
 }
 
 impl fmt::Debug for Policy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Policy")
-            .field("product_token", &self.0.product_token)
-            .field("pacing", &self.0.pacing)
-            .field("retry", &self.0.retry)
+            .field("product_token", &self.settings.product_token)
+            .field("pacing", &self.settings.pacing)
+            .field("retry", &self.settings.retry)
             .finish_non_exhaustive()
     }
 }

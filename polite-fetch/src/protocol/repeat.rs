@@ -8,7 +8,7 @@ use super::job::{Job, Repeat};
 use super::origin::{Hop, Progress};
 use super::policy::Policy;
 use super::step::Step;
-use crate::{Error, EventKind, Response};
+use crate::{Error, Response};
 
 impl Policy {
     /// The step towards the repeat of a page's request, if it gets one.
@@ -27,7 +27,7 @@ impl Policy {
         self.release(job, host, now, Signal::Neutral);
         job.repeat = Repeat::Due;
         job.mid_attempt = true;
-        job.emit(None, || EventKind::Retrying(self.delay_owed(host), error.to_string()));
+        job.will_retry(None, self.delay_owed(host), || error.fault().clone());
         Some(Step::Continue)
     }
 
@@ -43,7 +43,7 @@ impl Policy {
         let error = repeatable(job, result).filter(|_| !hop.is_repeat);
         job.repeat = if error.is_some() { Repeat::Due } else { Repeat::Unused };
         let (error, delay) = (error?, self.delay_owed(host));
-        job.emit(Some(&hop.url), || EventKind::Retrying(delay, error.to_string()));
+        job.will_retry(Some(&hop.url), delay, || error.fault().clone());
         let not_before = now + delay;
         Some(Progress::Next(Hop { is_repeat: true, not_before, asked_for: false, ..hop.clone() }))
     }
@@ -51,6 +51,6 @@ impl Policy {
 
 /// A probe gets no repeat, since its driver keeps none while it waits. It has a new connection.
 fn repeatable<'a>(job: &Job, result: &'a Result<Response, Error>) -> Option<&'a Error> {
-    let may_repeat = job.repeat == Repeat::Unused && !job.is_probe();
+    let may_repeat = job.repeat == Repeat::Unused && !job.is_probe;
     result.as_ref().err().filter(|error| may_repeat && error.is_unprocessed())
 }

@@ -5,18 +5,20 @@ use std::sync::Arc;
 use host_throttle::Timestamp;
 use http::{HeaderName, Method, header};
 use retry_policy::{Decision, Reason};
-use robots_rfc9309::{Access, MAX_REDIRECTS};
+use robots_rfc9309::{Access, MAX_REDIRECTS, Robots};
 
-use super::answer::{Class, Reading, cause};
+use super::answer::{Class, Reading, fault};
 use super::host::Host;
 use super::job::{Job, Phase};
 use super::origin::{Hop, Progress, ROBOTS_LIMIT, RobotsFile};
 use super::policy::Policy;
-use super::step::Step;
+use super::step::{Step, TimeRange};
 use super::waiting::still_holds;
 use crate::consent::Intention;
 use crate::request::Output;
-use crate::{Error, ErrorKind, EventKind, Outcome, Request, Response, WaitReason, address};
+use crate::{
+    Cause, Error, ErrorKind, EventKind, Fault, Outcome, Permissions, Request, Response, WaitReason,
+};
 
 /// The user means these for pages. A part of robots.txt, or a 304 or 412, would read as "no rules".
 const PARTIAL_OR_CONDITIONAL: [HeaderName; 6] = [
@@ -31,7 +33,8 @@ const PARTIAL_OR_CONDITIONAL: [HeaderName; 6] = [
 impl Policy {
     /// The step that brings the job's robots.txt nearer. Only that of the host's first origin is
     /// exempt from the interval.
-    pub(super) fn ask_for_robots(&self, job: &mut Job, host: &mut Host, now: Timestamp) -> Step {
+    pub(super) fn ask_for_robots(&self, job: &mut Job, host: &mut Host, time: TimeRange) -> Step {
+        let now = time.earliest;
         let origin = host.origin(&job.url);
         let hop = match origin.progress.as_deref() {
             _ if origin.claimed => return Step::Busy,
@@ -42,8 +45,8 @@ impl Policy {
             let reason = if hop.asked_for { WaitReason::RetryAfter } else { WaitReason::Backoff };
             return self.wait(job, host, now, hop.not_before, reason);
         }
-        let step = if address::host_name(&hop.url) == job.host() {
-            if let Some(wait) = self.acquire(job, host, now, host.is_first_origin(&job.url)) {
+        let step = if scrapekit_wire::host_name(&hop.url) == job.host() {
+            if let Some(wait) = self.acquire(job, host, time, host.is_first_origin(&job.url)) {
                 return wait;
             }
             let request = self.robots_request(job, &hop);
@@ -80,18 +83,18 @@ impl Policy {
 
     fn robots_request(&self, job: &mut Job, hop: &Hop) -> Request {
         job.emit(Some(&hop.url), || EventKind::Sent(hop.attempts + 1));
-        let trusted = job.trusted && address::keeps_credentials(&job.url, &hop.url);
+        let trusted = job.trusted && scrapekit_wire::keeps_credentials(&job.url, &hop.url);
         let mut request = self.request(job, hop.url.clone(), trusted);
         for name in PARTIAL_OR_CONDITIONAL {
-            if request.headers.contains_key(&name) {
-                Arc::make_mut(&mut request.headers).remove(name);
+            if request.wire.headers.contains_key(&name) {
+                Arc::make_mut(&mut request.wire.headers).remove(name);
             }
         }
+        request.wire.method = Method::GET;
+        request.wire.allow_private &= hop.allow_private;
+        request.wire.new_connection |= hop.is_repeat;
         Request {
-            method: Method::GET,
-            allow_private: request.allow_private && hop.allow_private,
             robots: true,
-            new_connection: request.new_connection || hop.is_repeat,
             follows: true,
             max_body: ROBOTS_LIMIT,
             body_filter: None,
@@ -117,7 +120,7 @@ impl Policy {
         // A host that refuses us everything has not dropped its rules.
         let had_rules = host.origin(&job.url).file.as_ref().is_some_and(|file| file.status < 300);
         let progress = match reading.class == Class::Refusal && host.health.is_down && had_rules {
-            true => Progress::Unreachable { since: now, cause: cause(result) },
+            true => Progress::Unreachable { since: now, fault: fault(result) },
             false => self.progress_after(job, hop, reading, now, result),
         };
         self.record(job, host, progress)
@@ -151,9 +154,9 @@ impl Policy {
         let status = result.as_ref().ok().map(|response| response.status.as_u16());
         let access = Access::after(status);
         let hop = Hop { is_repeat: false, ..hop };
-        let cause = match (self.decide(hop.attempts + 1, failure), result) {
+        let fault = match (self.decide(hop.attempts + 1, failure), result) {
             (Decision::Retry { after }, _) => {
-                job.emit(Some(&hop.url), || EventKind::Retrying(after, cause(result)));
+                job.will_retry(Some(&hop.url), after, || fault(result));
                 return Progress::Next(Hop {
                     attempts: hop.attempts + 1,
                     not_before: now + after,
@@ -178,18 +181,20 @@ impl Policy {
                                 ..hop
                             });
                         }
-                        Err(error) => error.to_string(),
+                        Err(error) => error.fault().clone(),
                     }
                 }
                 _ => return Progress::Known(Arc::new(self.compile(response, access, now))),
             },
             (Decision::GiveUp(why @ Reason::WaitTooLong(_)), _) => {
-                format!("{}; {why}", cause(result))
+                let fault = fault(result);
+                let message = format!("{fault}; {why}");
+                Fault { cause: Cause::Wait(WaitReason::RetryAfter), message, ..fault }
             }
-            _ => cause(result),
+            _ => fault(result),
         };
-        job.emit(Some(&hop.url), || EventKind::Unreachable(cause.clone()));
-        Progress::Unreachable { since: now, cause }
+        job.emit(Some(&hop.url), || EventKind::Unreachable(fault.clone()));
+        Progress::Unreachable { since: now, fault }
     }
 
     fn compile(&self, response: &Response, access: Access, now: Timestamp) -> RobotsFile {
@@ -198,7 +203,8 @@ impl Policy {
             fetched_at: now,
             status: response.status.as_u16(),
             from_private: response.may_lead_to_private(),
-            ..RobotsFile::compile(body, RobotsFile::pack(body), self.product_token())
+            packed: RobotsFile::pack(body).into(),
+            permissions: Permissions::new(&Robots::parse(body), self.product_token()),
         }
     }
 

@@ -1,6 +1,8 @@
 //! What the policy asks a driver to do.
 
-use crate::{Fetched, Request, Timestamp, WaitReason};
+use std::time::Duration;
+
+use crate::{Fetched, Request, Response, Timestamp, WaitReason};
 
 /// What to do next for a [`Job`](crate::Job).
 #[derive(Debug)]
@@ -24,17 +26,56 @@ pub enum Step {
     Done(Fetched),
 }
 
-/// What the result of a job [with probes](crate::Job::with_probes) says about its host.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+impl Step {
+    /// The job's final answer, if it has ended in one.
+    pub(super) fn response(&self) -> Option<&Response> {
+        if let Self::Done(fetched) = self { fetched.response() } else { None }
+    }
+}
+
+/// The time, for a driver that knows the clock of a shared store only within a range. A plain
+/// [`Timestamp`] will do for any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeRange {
+    /// The earliest that it can be. Requests are decided by this, so that none is early.
+    pub earliest: Timestamp,
+    /// The latest that it can be. Waits count from this, so that none is short.
+    pub latest: Timestamp,
+}
+
+impl From<Timestamp> for TimeRange {
+    fn from(now: Timestamp) -> Self {
+        Self { earliest: now, latest: now }
+    }
+}
+
+/// What came of a result. A driver that keeps all its hosts at hand needs only the step.
+#[derive(Debug)]
+#[must_use]
 #[non_exhaustive]
-#[doc(hidden)]
-pub enum Finding {
+pub struct Settled {
+    /// What to do next.
+    pub step: Step,
+    /// What the result says about the host.
+    pub diagnosis: Diagnosis,
+    /// The time that counts as the end of the exchange.
+    pub ended: Timestamp,
+    /// For how long from then the answer pauses the host that gave it.
+    pub pause: Option<Duration>,
+    /// Another host that is owed the same pause, since the answer redirects there.
+    pub also_paused: Option<String>,
+    /// Why the host must now wait, if that is longer than its usual delay.
+    pub wait: Option<WaitReason>,
+}
+
+/// What a result says about its host, for a driver that [sends probes](crate::Job::with_probes).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Diagnosis {
     /// Nothing either way.
-    #[default]
     Nothing,
     /// The host is well. Keep the results that were held when this request was sent.
     Well,
-    /// The failure may be the page's or the host's. If it has ended the job, hold the result.
+    /// The job has ended in a failure that may be the page's or the host's. Hold its result.
     Doubtful,
     /// The host is down, or refuses us. Queue the URLs of all held results again.
     Down,

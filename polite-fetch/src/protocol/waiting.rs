@@ -2,18 +2,20 @@
 
 use std::time::Duration;
 
-use host_throttle::{HostState, NotYet, Signal, Timestamp, WaitCause};
+use host_throttle::{HostState, NotYet, Signal, Timestamp, Wait};
 use http::StatusCode;
 
-use super::health::Health;
 use super::host::Host;
-use super::job::{Job, Role};
+use super::job::{Job, Phase};
 use super::policy::Policy;
-use super::step::Step;
-use crate::{Deferred, EventKind, Outcome, WaitReason};
+use super::step::{Step, TimeRange};
+use crate::{Deferred, Error, EventKind, Outcome, Response, WaitReason};
 
 /// What a holder gets, beyond the time-out, to give a shared host back.
 const GRACE: Duration = Duration::from_secs(5);
+
+/// How soon to look again at a shared throttle that is busy.
+const POLL: Duration = Duration::from_millis(1);
 
 /// False if the job took so long that the host was recovered. Another job may hold it by now.
 pub(super) fn still_holds(job: &Job, host: &Host) -> bool {
@@ -27,43 +29,49 @@ impl Policy {
         &self,
         job: &mut Job,
         host: &mut Host,
-        now: Timestamp,
+        time: TimeRange,
         exempt: bool,
     ) -> Option<Step> {
-        let health = &host.health;
-        if u64::from(host.pacing.in_flight()) >= health.most_in_flight() {
-            return Some(Step::Busy);
-        }
+        let (pacing, now) = (&self.settings.pacing, time.earliest);
         // The first probe of a streak is there to find out whether a back-off is needed.
         let backoff = host.pacing.backoff();
-        let is_first_probe = job.is_probe() && !health.is_down;
-        let pacing =
-            host.pacing.with_backoff(if is_first_probe { Duration::ZERO } else { backoff });
-        let (acquired, not_before) = match exempt {
-            true => (pacing.acquire_exempt(&self.0.pacing, now), now),
-            false => {
-                let not_before = health.streak.ready_at().max(health.rests_until);
-                (pacing.acquire(&self.0.pacing, now), not_before)
-            }
-        };
-        let until = match acquired {
+        let is_first_probe = job.is_probe && !host.health.is_down;
+        let state =
+            if is_first_probe { host.pacing.with_backoff(Duration::ZERO) } else { host.pacing };
+        let acquired =
+            if exempt { state.acquire_exempt(pacing, now) } else { state.acquire(pacing, now) };
+        let Wait { until, reason } = match acquired {
             Err(NotYet::Busy) => return Some(Step::Busy),
-            Err(NotYet::Wait(time)) => not_before.max(now + time),
-            Ok(_) if now < not_before => not_before,
-            Ok(acquired) => {
-                self.hold(job, host, acquired.with_backoff(backoff), now);
+            Err(NotYet::Wait(_)) if exempt => state.pause_wait(),
+            Err(NotYet::Wait(_)) => state.wait(pacing),
+            Ok(_) if let Some(left) = self.shared_wait(job, exempt) => {
+                Wait { until: now + left, reason: WaitReason::Delay }
+            }
+            Ok(mut acquired) => {
+                acquired = acquired.with_backoff(backoff);
+                if !exempt && !acquired.interval(pacing).is_zero() {
+                    acquired = acquired.count_from(time.latest);
+                }
+                self.hold(job, host, acquired, now);
                 job.is_exempt = exempt;
                 return None;
             }
         };
-        let reason = if exempt { pause_reason(host) } else { self.wait_reason(host) };
         Some(self.wait(job, host, now, until, reason))
+    }
+
+    /// Takes a turn from the throttle that has other users, or says how long that will take.
+    fn shared_wait(&self, job: &Job, exempt: bool) -> Option<Duration> {
+        match self.settings.throttle.as_ref().filter(|_| !exempt)?(job.host()).err()? {
+            NotYet::Wait(time) => Some(time),
+            NotYet::Busy => Some(POLL),
+        }
     }
 
     /// Makes the job the owner of what `acquired` holds.
     pub(super) fn hold(&self, job: &mut Job, host: &mut Host, acquired: HostState, now: Timestamp) {
         host.pacing = acquired;
-        host.held_until = host.held_until.max(now + self.0.timeout + GRACE);
+        host.held_until = host.held_until.max(now + self.settings.timeout + GRACE);
         job.recoveries = host.recoveries;
         job.sent_at = now;
     }
@@ -71,10 +79,41 @@ impl Policy {
     pub(super) fn release(&self, job: &Job, host: &mut Host, now: Timestamp, signal: Signal) {
         if still_holds(job, host) {
             host.pacing = match job.is_exempt {
-                true => host.pacing.release_exempt(&self.0.pacing, signal),
-                false => host.pacing.release(&self.0.pacing, now, signal),
+                true => host.pacing.release_exempt(&self.settings.pacing, signal),
+                false => host.pacing.release(&self.settings.pacing, now, signal),
             };
         }
+    }
+
+    /// Ends a page's request, or leaves that to the end of its body.
+    pub(super) fn cope(&self, job: &mut Job, host: &mut Host, now: Timestamp, signal: Signal) {
+        if signal == Signal::Overloaded {
+            let time = host.pacing.release(&self.settings.pacing, now, signal).backoff();
+            job.emit(None, || EventKind::Paused { time, reason: WaitReason::Backoff });
+        }
+        match job.keeps_host {
+            true => job.phase = Phase::Body(signal),
+            false => self.release(job, host, now, signal),
+        }
+    }
+
+    /// A wait counts from the late end of the range, so that it is never too short. If no wait
+    /// follows, the early end is taken, or we would wait out the range for nothing.
+    pub(super) fn end_of_exchange(
+        &self,
+        job: &Job,
+        host: &Host,
+        now: TimeRange,
+        pause: Option<Duration>,
+        result: &Result<Response, Error>,
+    ) -> Timestamp {
+        let owes_nothing = matches!(job.phase, Phase::Page)
+            && host.pacing.interval(&self.settings.pacing).is_zero()
+            && pause.is_none()
+            && result.as_ref().is_ok_and(|response| {
+                response.status.as_u16() < 400 && response.time_to_head <= Some(HostState::SLOW)
+            });
+        if owes_nothing { now.earliest } else { now.latest }
     }
 
     /// Lets another job take the next step towards the origin's robots.txt.
@@ -84,25 +123,10 @@ impl Policy {
         }
     }
 
-    /// What sets the time at which the host is [ready](Self::ready_at).
-    #[doc(hidden)]
-    pub fn wait_reason(&self, host: &Host) -> WaitReason {
-        let health = &host.health;
-        let pacing_reason = match host.pacing.wait_cause(&self.0.pacing) {
-            WaitCause::Pause => pause_reason(host),
-            WaitCause::CrawlDelay => WaitReason::CrawlDelay,
-            WaitCause::Backoff => WaitReason::Backoff,
-            _ => WaitReason::Delay,
-        };
-        // Of those that end together, the last in this list is named.
-        let paced = host.pacing.ready_at(&self.0.pacing);
-        let waits = [
-            (health.rests_until, WaitReason::Rest),
-            (paced, pacing_reason),
-            (health.streak.ready_at(), health.reason()),
-        ];
-        let waits = waits.into_iter().filter(|(end, _)| *end > Timestamp::ZERO);
-        waits.max_by_key(|(end, _)| *end).map_or(pacing_reason, |(_, reason)| reason)
+    /// Why the host must wait, if that is for longer than its usual delay.
+    pub(super) fn unusual_wait(&self, host: &Host, now: Timestamp) -> Option<WaitReason> {
+        let wait = (self.ready_at(host) > now).then(|| host.pacing.wait(&self.settings.pacing))?;
+        Some(wait.reason).filter(|why| !matches!(why, WaitReason::Delay | WaitReason::CrawlDelay))
     }
 
     /// A wait is too long if the site asked for it, or has been failing, for over the longest wait.
@@ -118,13 +142,13 @@ impl Policy {
         if matches!(reason, RetryAfter | CrawlDelay | Quota) && until.since(now) > self.max_wait() {
             return self.defer(job, host, now, until, reason, None);
         }
-        let backs_off = now < host.health.streak.ready_at();
+        let backs_off = now < host.pacing.outage_wait().until;
         if backs_off && (!job.sits_out_outages || self.has_given_up(host, now)) {
-            return self.defer(job, host, now, self.ready_at(host), host.health.reason(), None);
+            return self.give_up(job, host, now);
         }
-        job.emit(None, || EventKind::Waiting(until.since(now), reason));
+        job.emit(None, || EventKind::Waiting { time: until.since(now), reason });
         // A URL that has failed lets the others go first, or a few broken ones would hide the rest.
-        let gives_way = backs_off && job.role == Role::Plain && job.attempts > 0;
+        let gives_way = backs_off && !job.has_probes && job.attempts > 0;
         if gives_way { Step::Retry(until) } else { Step::Wait(until, reason) }
     }
 
@@ -140,19 +164,19 @@ impl Policy {
         let wait = until.since(now);
         let for_host = self.ready_at(host) >= until;
         let keeps_failing = matches!(reason, WaitReason::Outage | WaitReason::Refusal);
-        let cause = host.failure().filter(|_| keeps_failing).map(Into::into);
-        job.emit(None, || EventKind::Deferred(wait, reason));
-        job.done(Outcome::Deferred(Deferred { until, wait, reason, status, for_host, cause }))
+        let fault = host.fault().filter(|_| keeps_failing).cloned();
+        job.emit(None, || EventKind::Deferred { time: wait, reason });
+        job.done(Outcome::Deferred(Deferred { until, wait, reason, status, for_host, fault }))
     }
 
     /// Whether the host has been failing for so long that nobody waits for it any more.
     pub(super) fn has_given_up(&self, host: &Host, now: Timestamp) -> bool {
-        let Health { streak, is_down, good_pages, .. } = &host.health;
-        !streak.backoff().is_zero()
-            && (now.since(streak.began()) >= self.max_wait() || *is_down && good_pages.is_empty())
+        let is_hopeless = host.health.is_down && host.health.good_pages.is_empty();
+        !host.pacing.outage_backoff().is_zero()
+            && (is_hopeless || now.since(host.pacing.failing_since()) >= self.max_wait())
     }
-}
 
-fn pause_reason(host: &Host) -> WaitReason {
-    if host.health.is_rationed { WaitReason::Quota } else { WaitReason::RetryAfter }
+    pub(super) fn give_up(&self, job: &mut Job, host: &Host, now: Timestamp) -> Step {
+        self.defer(job, host, now, self.ready_at(host), host.pacing.outage_wait().reason, None)
+    }
 }

@@ -6,7 +6,8 @@ use std::io::{Read, Write};
 use flate2::Compression;
 use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use polite_fetch::Job;
-use polite_fetch::protocol::decode_body;
+use polite_fetch::decode_body;
+use polite_fetch::http::Method;
 use polite_fetch::testing::Reply;
 
 use crate::rig::*;
@@ -187,4 +188,21 @@ pub(crate) fn text_goes_by_the_charset(rig: &Rig) {
         rig.web.on(A, [Reply::ok(bytes).header("content-type", kind)]);
         assert_eq!(rig.fetcher().get(A).into_result().unwrap().text(), text);
     }
+}
+
+pub(crate) fn a_body_goes_with_its_method(rig: &Rig) {
+    rig.web.on(A, [Reply::status(307).header("location", "/kept")]);
+    rig.web.on("http://a.test/kept", [Reply::status(303).header("location", "/dropped")]);
+    rig.web.on("http://a.test/busy", [Reply::status(503)]);
+    let post = |url: &str| {
+        Job::new(Method::POST, url.parse().unwrap()).body("text/plain".parse().unwrap(), "data")
+    };
+    let fetcher = rig.fetcher();
+    assert_eq!(word(&fetcher.fetch(post(A))), "404");
+    let sent: Vec<_> = (rig.web.requests().iter())
+        .map(|it| format!("{} {:?} {:?}", it.method(), it.headers().get("content-type"), it.body()))
+        .collect();
+    let (with, without) = (r#"POST Some("text/plain") b"data""#, r#"GET None b"""#);
+    assert_eq!(sent, [without, with, with, without]);
+    assert_eq!(fetcher.fetch(post("http://a.test/busy")).attempts(), 1, "a POST is not repeated");
 }

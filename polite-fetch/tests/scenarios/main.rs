@@ -43,7 +43,7 @@ table! {
     bodies: a_whole_body_needs_no_trailer the_limit_holds_between_codings a_redirect_needs_no_body
         encodings_are_undone the_limit_counts_decoded_bytes head_has_no_body
         a_file_is_whole_or_absent a_writer_gets_the_body_once the_raw_body_is_as_sent
-        text_goes_by_the_charset;
+        text_goes_by_the_charset a_body_goes_with_its_method;
     store: two_fetchers_are_as_polite_as_one a_failing_store_stops_requests
         a_lost_swap_is_decided_again a_dead_workers_hold_lapses a_host_survives_as_bytes
         a_clock_that_is_set_back_lengthens_no_wait;

@@ -126,7 +126,7 @@ pub(crate) fn the_observer_hears_why(rig: &Rig) {
         /no: blocked by robots.txt, line 3: Disallow: /no|\
         /: sent, attempt 1|/: answered 429|/: host paused for 5.00s (Retry-After)|\
         /: retrying in 5.00s (status 429)|/: sent, attempt 2|/: answered 503|\
-        /: host backed off to 1.00s (overloaded)|/: retrying in 2.00s (status 503)|\
+        /: host paused for 1.00s (back-off)|/: retrying in 2.00s (status 503)|\
         /: waiting 1.00s (Crawl-delay)|/: sent, attempt 3|/: answered 503|\
         /: host paused for 600.00s (Retry-After)|/: deferred for 600s (Retry-After)";
     assert_eq!(log.lock().unwrap().join("|").replace("http://a.test", ""), wanted);

@@ -44,7 +44,7 @@ pub(crate) fn unreachable_is_remembered(rig: &Rig) {
     rig.web.on(ROBOTS, [Reply::status(500), Reply::status(502), Reply::ok("")]);
     let fetcher = rig.with(|b| b.attempts(2));
     let Outcome::Unreachable(why) = fetcher.get(A).into_outcome() else { panic!() };
-    assert_eq!(why.cause(), "status 502");
+    assert_eq!(*why.fault(), polite_fetch::Fault::of_status(502));
     rig.clock.advance(secs(299));
     assert_eq!((&*fetcher.ask(A), rig.count(ROBOTS)), ("unreachable", 2));
     rig.clock.advance(secs(1));

@@ -127,7 +127,7 @@ pub(crate) fn a_host_survives_as_bytes(rig: &Rig) {
 
     let cuts = (1..bytes.len()).map(|at| policy.restore(&bytes[..at]));
     let refusals = cuts.filter(|cut| cut.as_ref().is_err_and(|e| e.kind() == ErrorKind::Store));
-    assert_eq!(refusals.count(), bytes.len() - 2, "only the first release's part stands alone");
+    assert_eq!(refusals.count(), bytes.len() - 1);
     for at in 1..bytes.len() {
         let mut damaged = bytes.clone();
         damaged[at] ^= 0xFF;
@@ -137,7 +137,7 @@ pub(crate) fn a_host_survives_as_bytes(rig: &Rig) {
             let _ = policy.settle(&mut job, &mut host, now, Ok(Response::default()));
         }
     }
-    assert!(policy.restore(&[&[2], &bytes[1..]].concat()).is_err(), "a later version");
+    assert!(policy.restore(&[&[3], &bytes[1..]].concat()).is_err(), "a later version");
 }
 
 #[cfg(feature = "async")]
@@ -211,7 +211,7 @@ fn a_late_job_does_not_release_the_hold_of_another() {
     host.recover(now);
     let mut host = policy.restore(&host.to_bytes()).unwrap();
     assert!(matches!(policy.next(&mut holder, &mut host, now), Step::Send(_)));
-    assert!(matches!(policy.settle(&mut late, &mut host, now, ok()), Step::Done(_)));
+    assert!(matches!(policy.settle(&mut late, &mut host, now, ok()).step, Step::Done(_)));
     assert!(matches!(policy.next(&mut third, &mut host, now), Step::Busy));
 }
 
@@ -226,7 +226,7 @@ pub(crate) fn a_clock_that_is_set_back_lengthens_no_wait(rig: &Rig) {
         let _ = policy.settle(&mut first, &mut host, ahead, Ok(answer));
     }
     let mut host = policy.restore(&host.to_bytes()).unwrap();
-    policy.resume(&mut host, now, now, now..=now);
+    policy.resume(&mut host, now, now, now);
     assert_eq!(policy.ready_at(&host), now + secs(7));
     let tomorrow = policy.next(&mut job(A), &mut host, now + secs(25 * 60 * 60));
     assert!(matches!(tomorrow, Step::Send(request) if request.is_for_robots()));

@@ -66,10 +66,10 @@ pub(crate) fn a_slow_answer_earns_a_rest(rig: &Rig) {
             let mut page = job(A);
             assert!(matches!(policy.next(&mut page, host, now), Step::Send(_)));
             let answer = Response::default().with_time_to_head(Duration::from_millis(millis));
-            let _ = policy.settle(&mut page, host, now, Ok(answer));
+            let wait = policy.settle(&mut page, host, now, Ok(answer)).wait;
+            assert_eq!(wait, (millis == slow && rest > 0).then_some(WaitReason::Rest));
         }
         assert_eq!(policy.ready_at(host), now + Duration::from_millis(rest));
-        assert_eq!(policy.wait_reason(host) == WaitReason::Rest, rest > 0);
     }
 }
 

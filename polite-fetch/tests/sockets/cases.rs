@@ -41,7 +41,12 @@ pub(crate) fn a_bad_certificate_is_not_retried(build: Build) {
         let server = Server::saying(true, HELLO, true);
         let fetched = build(builder)(job(&server.url("/").replace("site.test", name)));
         let Outcome::Unreachable(why) = fetched.outcome() else { panic!("{fetched:?}") };
-        assert!(why.cause().contains(fault) && why.cause().contains("--cacert"), "{why}");
+        assert!(why.fault().message.contains(fault), "{why}");
+        assert_eq!(
+            why.fault().cause == polite_fetch::Cause::UnknownIssuer,
+            fault.contains("issuer") || fault.contains("self-signed"),
+            "{why}"
+        );
         assert_eq!((server.opened.load(SeqCst), server.heads().len()), (1, 0));
     }
 }

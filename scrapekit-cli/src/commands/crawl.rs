@@ -105,7 +105,10 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     run.summarise(&summary);
     let lacks_login = summary.counts.queued > 0 && !summary.missing_logins.is_empty();
     let logins = summary.missing_logins.iter().filter(|_| lacks_login).take(5);
-    logins.chain(&summary.remarks).for_each(|text| say(format_args!("warning: {text}")));
+    logins
+        .map(crate::advice::reason)
+        .chain(summary.remarks.clone())
+        .for_each(|text| say(format_args!("warning: {text}")));
     Ok(match summary.end {
         End::Stopped => ExitCode::from(INTERRUPTED),
         _ if lacks_login => ExitCode::FAILURE,

@@ -46,7 +46,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
 fn compare(args: &Args) -> Result<ExitCode, Failure> {
     let url = args.url.as_deref().map(list::url).transpose().map_err(Failure::Usage)?;
     args.folders.print(|reader, out| {
-        if !reader.has_archive()? && reader.counts()?.fetched > 0 {
+        if !reader.has_archive()? && reader.tally()?.counts.fetched > 0 {
             return Err(Failure::fatal("the crawl ran with --no-archive, so no version was kept"));
         }
         let Some(url) = url else { return show_all(out, reader.revisions()) };

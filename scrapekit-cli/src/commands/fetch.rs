@@ -64,6 +64,7 @@ struct Record<'a> {
     bytes: u64,
     blocked_by_robots: bool,
     error: Option<String>,
+    cause: Option<String>,
     outcome: &'static str,
     /// In seconds since the Unix epoch.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -269,11 +270,7 @@ async fn print_body(fetcher: &AsyncFetcher, url: Url) -> Result<ExitCode, Failur
         Outcome::Answered(response) => {
             Err(Failure::Fatal(format!("the site answers {}", response.status())))
         }
-        Outcome::Failed(error)
-            if error.kind() == ErrorKind::Output && error.to_string().contains("pipe") =>
-        {
-            Err(Failure::ClosedPipe)
-        }
+        Outcome::Failed(error) if is_closed_pipe(error) => Err(Failure::ClosedPipe),
         other => Err(Failure::Fatal(error(other).unwrap_or_default())),
     }
 }
@@ -284,16 +281,14 @@ fn is_success(fetched: &Fetched) -> bool {
 
 /// Why there is no answer, and what to do about it.
 pub(super) fn error(outcome: &Outcome) -> Option<String> {
-    Some(match outcome {
-        Outcome::Answered(_) => return None,
-        Outcome::Blocked(blocked) => blocked.to_string(),
-        Outcome::Unreachable(unreachable) => unreachable.to_string(),
-        Outcome::Deferred(deferred) => format!("{deferred}; come back later, or raise --max-wait"),
-        Outcome::Failed(error) if error.kind() == ErrorKind::TooLarge => {
-            format!("{error}; raise --max-body")
-        }
-        Outcome::Failed(error) => error.to_string(),
-    })
+    outcome.refusal().as_ref().map(crate::advice::refusal)
+}
+
+fn is_closed_pipe(error: &polite_fetch::Error) -> bool {
+    let source =
+        std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
+    error.kind() == ErrorKind::Output
+        && source.is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
 fn record<'a>(
@@ -319,6 +314,7 @@ fn record<'a>(
             other => matches!(other, Outcome::Blocked(rule) if rule.is_by_robots()),
         },
         error: error(fetched.outcome()),
+        cause: fetched.outcome().refusal().map(|refusal| refusal.cause().to_string()),
         outcome,
         deferred_until: until.map(|until| until.as_micros().div_ceil(1_000_000)),
         file: file.map(|file| file.display().to_string()),

@@ -43,7 +43,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
                 "there is no robots.txt to check: the site answers {status}"
             )));
         }
-        Content::Unreachable(cause) => return Err(Failure::Fatal(cause)),
+        Content::Unreachable { error, .. } => return Err(Failure::Fatal(error)),
     };
     let name = if url.is_some() { "robots.txt" } else { &args.source };
     let mut out = Records::new();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use polite_fetch::{Purposes, Reservations};
+use polite_fetch::{Permissions, Purposes};
 use robots_rfc9309::{CleanParam, Preference, Record, Robots, Rules, Sitemap};
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -49,33 +49,31 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     }
     let lines = args.paths_from.as_deref().map(Lines::open).transpose()?;
     let (content, url) = source::load(&args.source, &args.settings)?;
-    let (file, error): (&[u8], Option<&str>) = match &content {
-        Content::File(bytes) => (bytes, None),
-        Content::Missing(_) => (&[], None),
-        Content::Unreachable(cause) => (&[], Some(cause)),
+    let (file, error, cause): (&[u8], _, _) = match &content {
+        Content::File(bytes) => (bytes, None, None),
+        Content::Missing(_) => (&[], None, None),
+        Content::Unreachable { error, cause } => (&[], Some(error), Some(cause.to_string())),
     };
     let robots = Robots::parse(file);
-    let rules = robots.for_agent(args.settings.user_agent());
-    let mut record = describe(&robots, &rules, args.settings.user_agent(), url.as_ref());
+    let permissions = Permissions::new(&robots, args.settings.user_agent());
+    let mut record =
+        describe(&robots, permissions.rules(), args.settings.user_agent(), url.as_ref());
     record["error"] = json!(error);
+    record["cause"] = json!(cause);
 
     let purposes: Purposes = args.settings.purpose.iter().copied().collect();
-    let token = robots_rfc9309::product_token(args.settings.user_agent());
-    let reservations = Reservations::by_robots(&robots, token);
 
     let mut out = Records::new();
     let mut all_allowed = true;
     let mut answer = |path: &str, target: &str| -> Result<bool, Failure> {
-        let verdict = rules.verdict(target);
-        let refusal = (verdict.is_allowed() && !purposes.is_empty())
-            .then(|| reservations(target).refusal(purposes))
-            .flatten();
-        let allowed = error.is_none() && verdict.is_allowed() && refusal.is_none();
+        let refusal = permissions.forbids(target, purposes);
+        let allowed = error.is_none() && refusal.is_none();
         record["path"] = json!(path);
         record["allowed"] = json!(allowed);
         record["rule"] = match refusal {
             Some(refusal) => json!({"line": refusal.line(), "text": refusal.text()}),
             None => {
+                let verdict = permissions.rules().verdict(target);
                 json!(verdict.rule().map(|rule| json!({"line": rule.line(), "text": rule.text()})))
             }
         };

@@ -4,20 +4,23 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use polite_fetch::{Bytes, Job, Outcome};
+use polite_fetch::{Bytes, Cause, Job};
 use robots_rfc9309::{Access, MAX_SIZE};
 use url::Url;
 
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::settings::Settings;
-use crate::{list, runtime};
+use crate::{advice, list, runtime};
 
 pub(super) enum Content {
     File(Bytes),
     /// The site answered with this status, which means that it has no rules.
     Missing(u16),
-    Unreachable(String),
+    Unreachable {
+        error: String,
+        cause: Cause,
+    },
 }
 
 /// The content, and the URL if `source` is one.
@@ -67,20 +70,21 @@ async fn fetch(url: Url, settings: &Settings) -> Result<Content, Failure> {
     // Any URL of a site stands for its robots.txt, except one that names a draft of that file.
     let draft = url.path() != "/robots.txt" && url.path().ends_with(".txt");
     let outcome =
-        fetcher.fetch(if draft { Job::get(url) } else { Job::robots(url) }).await.into_outcome();
+        fetcher.fetch(if draft { Job::get(url) } else { Job::robots(url) }).await.into_result();
     progress.finish();
-    Ok(match outcome {
-        Outcome::Answered(response) => match (response.status().as_u16(), response.body()) {
-            (status, body) if Access::after(Some(status)) == Access::Obey => {
-                Content::File(body.clone())
-            }
-            (status, _) if Access::after(Some(status)) == Access::AllowAll => {
-                Content::Missing(status)
-            }
-            (status, _) => {
-                Content::Unreachable(format!("robots.txt is unreachable: status {status}"))
-            }
-        },
-        other => Content::Unreachable(super::fetch::error(&other).unwrap_or_default()),
+    let response = match outcome {
+        Ok(response) => response,
+        Err(why) => {
+            return Ok(Content::Unreachable { error: advice::refusal(&why), cause: why.cause() });
+        }
+    };
+    let status = response.status().as_u16();
+    Ok(match Access::after(Some(status)) {
+        Access::Obey => Content::File(response.body().clone()),
+        Access::AllowAll => Content::Missing(status),
+        _ => {
+            let error = format!("robots.txt is unreachable: status {status}");
+            Content::Unreachable { error, cause: Cause::RobotsUnreachable }
+        }
     })
 }

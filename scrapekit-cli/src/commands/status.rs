@@ -76,7 +76,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
             &records,
         )?;
     } else {
-        let (counts, answers) = place::open(&args.dir)?.tally()?;
+        let polite_crawl::Tally { counts, answers, .. } = place::open(&args.dir)?.tally()?;
         out.record(&with_answers(with_counts(json!({}), counts), Some(answers)))?;
     }
     out.flush()?;
@@ -89,7 +89,7 @@ fn fleet(args: &Args) -> Result<Value, Failure> {
     let mut outlook = frontier.outlook()?;
     let now = frontier.now()?;
     // A folder has a page before Redis hears of it, so the folders are read second.
-    let (counts, answers) = place::open(&args.dir)?.tally()?;
+    let polite_crawl::Tally { counts, answers, .. } = place::open(&args.dir)?.tally()?;
     outlook.counts.skipped = counts.skipped;
     let answers = Some(answers).filter(|_| !args.dir.is_empty());
     let worker = |worker: Worker| {

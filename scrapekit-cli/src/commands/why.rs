@@ -2,13 +2,13 @@
 
 use std::process::ExitCode;
 
-use polite_crawl::{Outcome, PageRecord};
+use polite_crawl::{Outcome, PageRecord, Reason};
 use serde_json::json;
 
 use super::place::Folders;
 use crate::failure::Failure;
-use crate::list;
 use crate::output::Records;
+use crate::{advice, list};
 
 /// Say what became of a URL, and why
 #[derive(Debug, clap::Args)]
@@ -36,13 +36,14 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
             "url": page.url,
             "outcome": page.outcome.to_string(),
             "reason": reason(&page),
+            "cause": cause(&page).as_ref().map(Reason::cause),
             "status": page.status,
             "attempts": page.attempts,
             "depth": page.depth,
             "via": reader.path_to(&page)?,
         }),
         None => {
-            json!({"url": url.as_str(), "outcome": "unknown", "reason": "it is no seed, and no page that was fetched links to it"})
+            json!({"url": url.as_str(), "outcome": "unknown", "cause": "not-seen", "reason": "it is no seed, and no page that was fetched links to it"})
         }
     };
     let mut out = Records::new();
@@ -51,11 +52,16 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn cause(page: &PageRecord) -> Option<Reason> {
+    page.cause.clone().or((page.outcome == Outcome::Queued).then_some(Reason::NotReached))
+}
+
 pub(super) fn reason(page: &PageRecord) -> String {
     let when = if page.outcome == Outcome::Fetched { "" } else { "last time, " };
     let answered = page.status.map(|status| format!("{when}the site answered {status}"));
     let redirect = page.redirect.as_ref().map(|to| format!("it redirects to {to}"));
-    let waiting = || (page.outcome == Outcome::Queued).then(|| "its turn has not come".into());
-    let parts = [page.reason.clone().or_else(waiting), answered, redirect, page.error.clone()];
+    let why = cause(page).as_ref().map(advice::reason);
+    let parts =
+        if page.outcome.is_page() { [answered, redirect, why] } else { [why, answered, redirect] };
     parts.into_iter().flatten().collect::<Vec<String>>().join("; ")
 }

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
-use polite_crawl::{Audit, Counts, HostAudit, PageRecord, Reader, Result};
+use polite_crawl::{Audit, Counts, HostAudit, PageRecord, Reader, Reason, Result};
 
 use markup::{Text, chart, count, rest, shares};
 
@@ -18,7 +18,7 @@ const MAX_CAUSES: usize = 100;
 const MAX_DETAILS: usize = 3;
 
 pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
-    let Counts { fetched, failed, blocked, skipped, queued, .. } = reader.counts()?;
+    let Counts { fetched, failed, blocked, skipped, queued, .. } = reader.tally()?.counts;
     let sum = |figure: fn(&HostAudit) -> u64| audit.hosts.iter().map(figure).sum::<u64>();
     let totals = [
         ("requests", sum(|host| host.requests)),
@@ -199,8 +199,10 @@ fn broken(reader: &Reader) -> Result<String> {
 fn errors(reader: &Reader) -> Result<String> {
     let mut causes = BTreeMap::new();
     for page in reader.pages() {
-        let PageRecord { url, error, reason, .. } = page?;
-        let Some(cause) = error.or(reason.filter(|reason| reason.contains("unreachable"))) else {
+        let PageRecord { url, error, reason, cause, .. } = page?;
+        let is_unreachable =
+            matches!(cause, Some(Reason::RobotsUnreachable(_) | Reason::HostUnreachable(_)));
+        let Some(cause) = error.or(reason.filter(|_| is_unreachable)) else {
             continue;
         };
         // The same cause on many hosts is one cause.

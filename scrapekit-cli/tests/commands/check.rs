@@ -112,7 +112,7 @@ fn a_sites_text_stays_text() {
     }
     let csv = print("csv");
     assert!(
-        csv.starts_with("\u{FEFF}from,to,verdict,reason,status,line,text\r\n")
+        csv.starts_with("\u{FEFF}from,to,verdict,reason,status,line,text,cause\r\n")
             && csv.contains(",'=1 "),
         "{csv}"
     );

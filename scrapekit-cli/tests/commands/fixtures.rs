@@ -10,7 +10,7 @@ use tempfile::{TempDir, tempdir};
 use crate::server::Redis;
 use crate::{scrapekit, site};
 
-fn copy(from: &Path, to: &Path) {
+pub(crate) fn copy(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         match entry.path().is_dir() {

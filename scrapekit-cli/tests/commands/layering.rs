@@ -10,15 +10,25 @@ fn no_crate_depends_on_a_forbidden_neighbour() {
     let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
     let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
     let packages = metadata["packages"].as_array().unwrap();
-    for leaf in ["page-links", "page-content", "crawl-frontier"] {
+    for leaf in ["page-links", "page-content", "crawl-frontier", "scrapekit-wire", "warc-archive"] {
         assert!(packages.iter().any(|package| package["name"] == leaf), "{leaf} is not checked");
     }
     for package in packages {
         let name = package["name"].as_str().unwrap();
         let allowed: &[&str] = match name {
             "scrapekit-cli" | "scrapekit-manual" => continue,
-            "polite-fetch" => &["robots-rfc9309", "host-throttle", "scrapekit-retry-policy"],
-            "polite-crawl" => &["polite-fetch", "polite-redis", "page-links", "crawl-frontier"],
+            "polite-fetch" => &[
+                "robots-rfc9309",
+                "host-throttle",
+                "scrapekit-retry-policy",
+                "scrapekit-wire",
+                "scrapekit-body",
+                "scrapekit-cookies",
+                "scrapekit-signing",
+            ],
+            "polite-crawl" => {
+                &["polite-fetch", "polite-redis", "page-links", "crawl-frontier", "warc-archive"]
+            }
             "polite-redis" => &["polite-fetch", "crawl-frontier"],
             "polite-middleware" => &["polite-fetch"],
             _ => &[],

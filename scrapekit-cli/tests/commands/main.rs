@@ -10,6 +10,7 @@ mod grown_fixtures;
 mod kill;
 mod layering;
 mod manual;
+mod migration;
 mod purposes;
 mod report;
 mod saving;

@@ -70,7 +70,7 @@ fn a_released_folder_tells_what_was_reserved() {
     assert_eq!(reserved(&dir, "folder"), after);
     exports(&dir, "ai-train", &["/", "/header"]);
     let csv = scrapekit(&dir, "export pages --dir folder --format csv").ok().out;
-    assert_eq!(csv.lines().filter(|line| line.ends_with(",ai-train")).count(), 3);
+    assert_eq!(csv.lines().filter(|line| line.ends_with(",ai-train,")).count(), 3);
 }
 
 #[test]
@@ -81,7 +81,8 @@ fn fetch_saves_nothing_reserved() {
         for output in ["--output page", "--output-dir .", "--markdown"] {
             let run = scrapekit(&dir, &format!("fetch http://site.test/{page} {flags} {output}"));
             assert_eq!((run.code, &run.records()[0]["outcome"]), (1, &json!("blocked")));
-            assert!(!run.out.contains("reserved"));
+            assert_eq!(run.records()[0]["cause"], "reserved");
+            assert_eq!(run.out.matches("reserved").count(), 1, "the body must not show");
         }
     }
     assert_eq!(std::fs::read_dir(&dir).unwrap().count(), 0);

@@ -1,4 +1,4 @@
-"""The speed figures of docs/fleet.md: python3 measure.py SCRAPEKIT. Needs redis-server and Linux."""
+"""A fleet's speed: python3 measure.py SCRAPEKIT. Needs redis-server and Linux."""
 
 import asyncio
 import re

@@ -11,15 +11,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ._native import __version__, _Gate, _Turn
+from ._native import __version__, _Hosts, _Steps
 
 USER_AGENT = f"polite-fetch/{__version__}"
-ROBOTS_LIMIT = _Gate.ROBOTS_LIMIT
+ROBOTS_LIMIT = _Hosts.ROBOTS_LIMIT
 
 # A response that nobody has read for this many seconds gives way to a request that waits.
 IDLE = 5.0
-# A waiting request looks up this often, for idle responses and for a shutdown.
-TICK = 0.5
 
 
 class Gate:
@@ -34,13 +32,13 @@ class Gate:
         max_wait: float,
         purpose: str | Iterable[str] | None = None,
     ) -> None:
-        native = _Gate(user_agent, delay, attempts, per_host, max_wait, purpose)
+        native = _Hosts(user_agent, delay, attempts, per_host, max_wait, purpose)
         # `purpose` may be an iterator, which a fork or a pickle could not read again.
         self._settings = (user_agent, delay, attempts, per_host, max_wait, native.purposes)
         self._start(native)
         self.user_agent = user_agent.strip()
 
-    def _start(self, native: _Gate) -> None:
+    def _start(self, native: _Hosts) -> None:
         self.native = native
         self._holds: weakref.WeakValueDictionary[int, Hold] = weakref.WeakValueDictionary()
         self._pid = os.getpid()
@@ -48,13 +46,13 @@ class Gate:
     def __reduce__(self) -> tuple[Any, ...]:
         return Gate, self._settings
 
-    def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Turn:
+    def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Steps:
         # A fork leaves behind the threads that hold hosts, so they would never be freed.
         if self._pid != os.getpid():
-            self._start(_Gate(*self._settings))
+            self._start(_Hosts(*self._settings))
         return self.native.turn(method, url, may_repeat, wake)
 
-    def hold(self, turn: _Turn) -> Hold:
+    def hold(self, turn: _Steps) -> Hold:
         hold = Hold(turn)
         self._holds[id(hold)] = hold
         return hold
@@ -70,7 +68,7 @@ class Gate:
 class Hold:
     """Keeps a host while a body arrives. The garbage collector frees it too."""
 
-    def __init__(self, turn: _Turn) -> None:
+    def __init__(self, turn: _Steps) -> None:
         self.release = turn.close
         self._readers = 0
         self._last_read = time.monotonic()
@@ -103,7 +101,7 @@ class RobotsBody:
         return len(self.content) < ROBOTS_LIMIT
 
 
-def fail(turn: _Turn, error: BaseException, kind: str) -> None:
+def fail(turn: _Steps, error: BaseException, kind: str) -> None:
     """Reports an error. Clients call DNS and TLS failures connection errors, so its causes are read."""
     cause: BaseException | None = error
     seen = set()

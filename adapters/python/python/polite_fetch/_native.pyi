@@ -13,8 +13,9 @@ __all__ = [
     "Task",
     "Throttle",
     "TransportResponse",
-    "_Gate",
-    "_Turn",
+    "_Hosts",
+    "_Step",
+    "_Steps",
     "__version__",
     "wait_for_tokens",
 ]
@@ -102,6 +103,8 @@ class FetchResult:
     def transient_failure(self) -> bool: ...
     @property
     def error(self) -> str | None: ...
+    @property
+    def cause(self) -> str | None: ...
 
 @final
 class BlockingCore:
@@ -164,7 +167,7 @@ class Task:
 def wait_for_tokens() -> list[int]: ...
 
 @final
-class _Gate:
+class _Hosts:
     ROBOTS_LIMIT: ClassVar[int]
     def __new__(
         cls,
@@ -174,15 +177,28 @@ class _Gate:
         per_host: int,
         max_wait: float,
         purpose: str | Iterable[str] | None,
-    ) -> _Gate: ...
+    ) -> _Hosts: ...
     @property
     def purposes(self) -> list[str]: ...
-    def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Turn: ...
+    def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Steps: ...
     def is_nofollow(self, url: str, headers: list[tuple[bytes, bytes]], body: bytes) -> bool: ...
 
 @final
-class _Turn:
-    def poll(self) -> tuple[str, str, float]: ...
+class _Step:
+    @property
+    def kind(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def cause(self) -> str: ...
+    @property
+    def is_by_robots(self) -> bool: ...
+
+@final
+class _Steps:
+    def poll(self) -> _Step: ...
     def answer(
         self,
         status: int,

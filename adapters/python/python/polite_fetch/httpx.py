@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 
 import httpx
 
-from ._gate import TICK, USER_AGENT, Gate, Hold, RobotsBody, fail
-from ._native import _Turn
+from ._gate import USER_AGENT, Gate, Hold, RobotsBody, fail
+from ._native import _Steps
+from ._steps import Refusal, take_steps, take_steps_blocking
 
 __all__ = ["AsyncPoliteTransport", "PoliteTransport", "Refused"]
 
 
-class Refused(httpx.RequestError):
+class Refused(httpx.RequestError, Refusal):
     """The request may not be sent. `reason` is "blocked", "unreachable", "deferred" or "failed"."""
-
-    reason: str
 
 
 class PoliteTransport(httpx.BaseTransport):
@@ -42,35 +41,30 @@ class PoliteTransport(httpx.BaseTransport):
         self._transport = transport or httpx.HTTPTransport()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        # Unlike an event, this queue can be woken safely from within the garbage collector.
         woken: SimpleQueue[None] = SimpleQueue()
         turn = _start(self._gate, request, partial(woken.put, None))
-        result: httpx.Response | Exception | None = None
-        try:
-            while True:
-                step, text, seconds = turn.poll()
-                if step != "done" and isinstance(result, httpx.Response):
-                    result.close()
-                if step == "wait":
-                    with suppress(Empty):
-                        woken.get(timeout=min(seconds, TICK))
-                    self._gate.release_idle()
-                elif step == "robots":
-                    self._fetch_robots(turn, _robots_request(request, text, seconds), seconds)
-                elif step == "send":
-                    try:
-                        result = self._transport.handle_request(request)
-                        turn.answer(result.status_code, result.headers.raw)
-                    except httpx.RequestError as error:
-                        result = error
-                        fail(turn, error, _kind(error))
-                else:
-                    return _finish(self._gate, turn, request, step, text, result)
-        except BaseException:
-            turn.close()
-            raise
+        response = take_steps_blocking(
+            self._gate,
+            turn,
+            woken,
+            fetch_robots=partial(self._fetch_robots, turn, request),
+            send=partial(self._attempt, turn, request),
+            discard=httpx.Response.close,
+            refuse=lambda step, _: Refused(step.text, request=request),
+        )
+        return _hold(self._gate, turn, response)
 
-    def _fetch_robots(self, turn: _Turn, request: httpx.Request, timeout: float) -> None:
+    def _attempt(self, turn: _Steps, request: httpx.Request) -> httpx.Response | Exception:
+        try:
+            response = self._transport.handle_request(request)
+        except httpx.RequestError as error:
+            fail(turn, error, _kind(error))
+            return error
+        turn.answer(response.status_code, response.headers.raw)
+        return response
+
+    def _fetch_robots(self, turn: _Steps, page: httpx.Request, url: str, timeout: float) -> None:
+        request = _robots_request(page, url, timeout)
         body = RobotsBody(timeout)
         try:
             with closing(self._transport.handle_request(request)) as response:
@@ -110,36 +104,37 @@ class AsyncPoliteTransport(httpx.AsyncBaseTransport):
         loop = asyncio.get_running_loop()
         woken = asyncio.Event()
         turn = _start(self._gate, request, partial(loop.call_soon_threadsafe, woken.set))
-        result: httpx.Response | Exception | None = None
-        try:
-            while True:
-                woken.clear()
-                step, text, seconds = turn.poll()
-                if step != "done" and isinstance(result, httpx.Response):
-                    await result.aclose()
-                if step == "wait":
-                    timer = loop.call_later(min(seconds, TICK), woken.set)
-                    try:
-                        await woken.wait()
-                    finally:
-                        timer.cancel()
-                    self._gate.release_idle()
-                elif step == "robots":
-                    await self._fetch_robots(turn, _robots_request(request, text, seconds), seconds)
-                elif step == "send":
-                    try:
-                        result = await self._transport.handle_async_request(request)
-                        turn.answer(result.status_code, result.headers.raw)
-                    except httpx.RequestError as error:
-                        result = error
-                        fail(turn, error, _kind(error))
-                else:
-                    return _finish(self._gate, turn, request, step, text, result)
-        except BaseException:
-            turn.close()
-            raise
 
-    async def _fetch_robots(self, turn: _Turn, request: httpx.Request, timeout: float) -> None:
+        async def wait(seconds: float) -> None:
+            timer = loop.call_later(seconds, woken.set)
+            try:
+                await woken.wait()
+            finally:
+                timer.cancel()
+            woken.clear()
+
+        response = await take_steps(
+            self._gate,
+            turn,
+            wait=wait,
+            fetch_robots=partial(self._fetch_robots, turn, request),
+            send=partial(self._attempt, turn, request),
+            discard=httpx.Response.aclose,
+            refuse=lambda step, _: Refused(step.text, request=request),
+        )
+        return _hold(self._gate, turn, response)
+
+    async def _attempt(self, turn: _Steps, request: httpx.Request) -> httpx.Response | Exception:
+        try:
+            response = await self._transport.handle_async_request(request)
+        except httpx.RequestError as error:
+            fail(turn, error, _kind(error))
+            return error
+        turn.answer(response.status_code, response.headers.raw)
+        return response
+
+    async def _fetch_robots(self, turn: _Steps, page: httpx.Request, url: str, timeout: float) -> None:
+        request = _robots_request(page, url, timeout)
         body = RobotsBody(timeout)
         try:
             response = await self._transport.handle_async_request(request)
@@ -208,7 +203,7 @@ class _HeldStream(httpx.SyncByteStream, httpx.AsyncByteStream):
             self._hold.release()
 
 
-def _start(gate: Gate, request: httpx.Request, wake: Callable[[], object]) -> _Turn:
+def _start(gate: Gate, request: httpx.Request, wake: Callable[[], object]) -> _Steps:
     request.headers["User-Agent"] = gate.user_agent
     if request.url.scheme not in ("http", "https"):
         raise httpx.UnsupportedProtocol("the URL must start with http:// or https://", request=request)
@@ -218,26 +213,12 @@ def _start(gate: Gate, request: httpx.Request, wake: Callable[[], object]) -> _T
         raise httpx.InvalidURL(str(error)) from None
 
 
-def _finish(
-    gate: Gate,
-    turn: _Turn,
-    request: httpx.Request,
-    step: str,
-    message: str,
-    result: httpx.Response | Exception | None,
-) -> httpx.Response:
-    if step != "done":
-        refusal = Refused(message, request=request)
-        refusal.reason = step
-        raise refusal from (result if isinstance(result, Exception) else None)
-    if isinstance(result, Exception):
-        raise result
-    assert result is not None
-    if result.is_closed:
+def _hold(gate: Gate, turn: _Steps, response: httpx.Response) -> httpx.Response:
+    if response.is_closed:
         turn.close()
     else:
-        result.stream = _HeldStream(result.stream, gate.hold(turn))
-    return result
+        response.stream = _HeldStream(response.stream, gate.hold(turn))
+    return response
 
 
 def _robots_request(page: httpx.Request, url: str, timeout: float) -> httpx.Request:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator, Iterable
-from contextlib import suppress
 from functools import partial
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any
 
 import requests
@@ -14,16 +13,15 @@ import urllib3
 from requests import exceptions
 from requests.adapters import HTTPAdapter
 
-from ._gate import TICK, USER_AGENT, Gate, Hold, RobotsBody, fail
-from ._native import _Turn
+from ._gate import USER_AGENT, Gate, Hold, RobotsBody, fail
+from ._native import _Steps
+from ._steps import Refusal, take_steps_blocking
 
 __all__ = ["PoliteAdapter", "Refused"]
 
 
-class Refused(requests.RequestException):
+class Refused(requests.RequestException, Refusal):
     """The request may not be sent. `reason` is "blocked", "unreachable", "deferred" or "failed"."""
-
-    reason: str
 
 
 class PoliteAdapter(HTTPAdapter):
@@ -62,46 +60,26 @@ class PoliteAdapter(HTTPAdapter):
         request.headers["User-Agent"] = self._gate.user_agent
         options = {"timeout": timeout, "verify": verify, "cert": cert, "proxies": proxies}
         may_repeat = request.body is None or isinstance(request.body, (bytes, str))
-        # Unlike an event, this queue can be woken safely from within the garbage collector.
         woken: SimpleQueue[None] = SimpleQueue()
         wake = partial(woken.put, None)
         try:
             turn = self._gate.turn(request.method or "GET", request.url or "", may_repeat, wake)
         except ValueError as error:
             raise exceptions.InvalidURL(error, request=request) from None
-        result: requests.Response | Exception | None = None
-        try:
-            while True:
-                step, text, seconds = turn.poll()
-                if step == "done":
-                    break
-                if isinstance(result, requests.Response):
-                    result.close()
-                if step == "wait":
-                    with suppress(Empty):
-                        woken.get(timeout=min(seconds, TICK))
-                    self._gate.release_idle()
-                elif step == "robots":
-                    self._fetch_robots(turn, text, seconds, options)
-                elif step == "send":
-                    result = self._attempt(turn, request, stream, options)
-                else:
-                    # The body of an answer that refuses a purpose must not reach the caller.
-                    answer = result if isinstance(result, requests.Response) and step != "blocked" else None
-                    refusal = Refused(text, request=request, response=answer)
-                    refusal.reason = step
-                    raise refusal from (result if isinstance(result, Exception) else None)
-            if isinstance(result, Exception):
-                raise result
-            assert result is not None
-            self._hold(turn, result)
-            return result
-        except BaseException:
-            turn.close()
-            raise
+        response = take_steps_blocking(
+            self._gate,
+            turn,
+            woken,
+            fetch_robots=partial(self._fetch_robots, turn, options=options),
+            send=partial(self._attempt, turn, request, stream, options),
+            discard=requests.Response.close,
+            refuse=lambda step, answer: Refused(step.text, request=request, response=answer),
+        )
+        self._hold(turn, response)
+        return response
 
     def _attempt(
-        self, turn: _Turn, request: requests.PreparedRequest, stream: bool, options: dict[str, Any]
+        self, turn: _Steps, request: requests.PreparedRequest, stream: bool, options: dict[str, Any]
     ) -> requests.Response | Exception:
         began = time.monotonic()
         try:
@@ -117,7 +95,7 @@ class PoliteAdapter(HTTPAdapter):
         turn.answer(response.status_code, _headers(response), latency=latency)
         return response
 
-    def _fetch_robots(self, turn: _Turn, url: str, timeout: float, options: dict[str, Any]) -> None:
+    def _fetch_robots(self, turn: _Steps, url: str, timeout: float, options: dict[str, Any]) -> None:
         options = {**options, "timeout": options["timeout"] or timeout}
         body = RobotsBody(timeout)
         try:
@@ -132,7 +110,7 @@ class PoliteAdapter(HTTPAdapter):
         else:
             turn.answer(response.status_code, _headers(response), bytes(body.content), peer=peer)
 
-    def _hold(self, turn: _Turn, response: requests.Response) -> None:
+    def _hold(self, turn: _Steps, response: requests.Response) -> None:
         raw: Any = response.raw
         if type(raw) is urllib3.HTTPResponse and not raw.isclosed() and raw.length_remaining != 0:
             # requests reads private fields of this object, so it is changed and not wrapped.

@@ -9,6 +9,7 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -27,8 +28,9 @@ from scrapy.utils.httpobj import urlparse_cached
 from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred, DeferredSemaphore
 
-from ._gate import TICK, USER_AGENT, Gate, fail
-from ._native import _Turn
+from ._gate import USER_AGENT, Gate, fail
+from ._native import _Step, _Steps
+from ._steps import Refusal, take_steps
 
 __all__ = ["Addon", "PoliteDownloader", "Refused"]
 
@@ -41,10 +43,12 @@ _SPARE = 3
 _ROBOTS_MAXSIZE = 32 * 2**20
 
 
-class Refused(exceptions.IgnoreRequest):
+class Refused(exceptions.IgnoreRequest, Refusal):
     """The request may not be sent. `reason` is "blocked", "unreachable", "deferred" or "failed"."""
 
-    reason: str
+
+class _Closing(Exception):
+    """The crawl shuts down while a request waits."""
 
 
 class Addon:
@@ -145,34 +149,45 @@ class PoliteDownloader(Downloader):
         alarm = _Alarm()
         may_repeat = not request.meta.get("dont_retry") and request.meta.get("max_retry_times") != 0
         turn = self._gate.turn(request.method, request.url, may_repeat, alarm.wake)
-        result: Response | Exception | None = None
         has_place = False
+        attempts = 0
+
+        # The place comes before the decision, so that nothing delays a cleared request.
+        async def take_place() -> None:
+            nonlocal has_place
+            await maybe_deferred_to_future(self._places.acquire())
+            has_place = True
+
+        async def wait(seconds: float) -> None:
+            nonlocal has_place
+            has_place = False
+            self._free_place()
+            if self._is_closing() and request not in self._given_back:
+                raise _Closing
+            await self._wait(alarm, seconds)
+            await take_place()
+
+        async def send() -> Response | Exception:
+            nonlocal attempts
+            if attempts:
+                self.crawler.stats.inc_value("retry/count")
+                request.meta["retry_times"] = request.meta.get("retry_times", 0) + 1
+            attempts += 1
+            return await self._attempt(turn, request)
+
         try:
-            while True:
-                # The place comes before the decision, so that nothing delays a cleared request.
-                if not has_place:
-                    await maybe_deferred_to_future(self._places.acquire())
-                    has_place = True
-                step, text, seconds = turn.poll()
-                if step == "wait":
-                    has_place = False
-                    self._free_place()
-                    if self._is_closing() and request not in self._given_back:
-                        return self._give_back(request)
-                    await self._wait(alarm, seconds)
-                elif step == "robots":
-                    await self._fetch_robots(turn, request, text, seconds)
-                elif step == "send":
-                    if result is not None:
-                        self.crawler.stats.inc_value("retry/count")
-                        request.meta["retry_times"] = request.meta.get("retry_times", 0) + 1
-                    result = await self._attempt(turn, request)
-                elif step != "done":
-                    raise self._refusal(request, step, text)
-                elif isinstance(result, Exception):
-                    raise result
-                else:
-                    return result
+            await take_place()
+            return await take_steps(
+                self._gate,
+                turn,
+                wait=wait,
+                fetch_robots=partial(self._fetch_robots, turn, request),
+                send=send,
+                discard=None,
+                refuse=lambda step, _: self._refusal(request, step),
+            )
+        except _Closing:
+            return self._give_back(request)
         finally:
             turn.close()
             if has_place:
@@ -191,7 +206,7 @@ class PoliteDownloader(Downloader):
         try:
             if was_full and (slot := self.crawler.engine._slot):
                 slot.nextcall.schedule()
-            await alarm.sleep(min(seconds, TICK))
+            await alarm.sleep(seconds)
         finally:
             self._waiting -= 1
 
@@ -208,7 +223,7 @@ class PoliteDownloader(Downloader):
         self._given_back.add(copy)
         return copy
 
-    async def _attempt(self, turn: _Turn, request: Request) -> Response | Exception:
+    async def _attempt(self, turn: _Steps, request: Request) -> Response | Exception:
         self._forbid_resending(request)
         try:
             response = await super()._enqueue_request(request)
@@ -218,7 +233,7 @@ class PoliteDownloader(Downloader):
         turn.answer(response.status, _headers(response), latency=request.meta.get("download_latency"))
         return response
 
-    async def _fetch_robots(self, turn: _Turn, page: Request, url: str, timeout: float) -> None:
+    async def _fetch_robots(self, turn: _Steps, page: Request, url: str, timeout: float) -> None:
         self.crawler.stats.inc_value("robotstxt/request_count")
         meta: dict[str, Any] = {key: page.meta[key] for key in ("proxy", "bindaddress") if key in page.meta}
         meta["download_timeout"] = min(page.meta.get("download_timeout") or timeout, timeout)
@@ -244,15 +259,13 @@ class PoliteDownloader(Downloader):
         if hasattr(getattr(handler, "_session", None), "_retry_connection"):
             handler._session._retry_connection = False
 
-    def _refusal(self, request: Request, reason: str, message: str) -> Refused:
-        self.crawler.stats.inc_value(f"polite_fetch/refused/{reason}")
-        if reason == "blocked" and message.startswith("blocked by robots.txt"):
+    def _refusal(self, request: Request, step: _Step) -> Refused:
+        self.crawler.stats.inc_value(f"polite_fetch/refused/{step.kind}")
+        if step.is_by_robots:
             self.crawler.stats.inc_value("robotstxt/forbidden")
-        level = logging.DEBUG if reason == "blocked" else logging.WARNING
-        logger.log(level, "Refused %s: %s", request, message, extra={"spider": self.crawler.spider})
-        refusal = Refused(message)
-        refusal.reason = reason
-        return refusal
+        level = logging.DEBUG if step.kind == "blocked" else logging.WARNING
+        logger.log(level, "Refused %s: %s", request, step.text, extra={"spider": self.crawler.spider})
+        return Refused(step.text)
 
 
 class _OpenSlots(DownloaderInterface):

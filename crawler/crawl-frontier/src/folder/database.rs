@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
+use rusqlite::functions::{Context, FunctionFlags, SqlFnOutput};
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
 use super::access::{Log, ReadLock, Readers, uri};
@@ -15,7 +16,7 @@ const NAME: &str = "crawl.db";
 const LOCK: &str = "crawl.lock";
 /// "SKIT".
 const APPLICATION: u32 = 0x534B_4954;
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 /// Up to this size, reading the whole file for damage takes a fraction of a second.
 const CHECKED_SIZE: u64 = 32 << 20;
 
@@ -141,7 +142,23 @@ impl Database {
 
     /// A later version's change may still be in the log, where the header does not show it.
     fn check_logged_version(&self) -> Result<()> {
-        check_version(self.value("PRAGMA user_version", ())?.unwrap_or_default())
+        check_version(self.version()?)
+    }
+
+    pub(super) fn version(&self) -> Result<u32> {
+        Ok(self.value("PRAGMA user_version", ())?.unwrap_or_default())
+    }
+
+    /// Lets this connection's SQL call `body`.
+    pub(super) fn function<T: SqlFnOutput>(
+        &self,
+        name: &str,
+        body: impl Fn(&Context<'_>) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<()> {
+        let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
+        self.connection
+            .create_scalar_function(name, -1, flags, move |call| body(call))
+            .map_err(translate)
     }
 
     /// Passes on what was read, unless the file has changed under the reader.
@@ -309,12 +326,12 @@ fn check_header(path: &Path) -> Result<()> {
     if file.value("PRAGMA application_id", ())? != Some(i64::from(APPLICATION)) {
         return Err(Error::new(ErrorKind::NotACrawl, format!("{NAME} belongs to another program")));
     }
-    check_version(file.value("PRAGMA user_version", ())?.unwrap_or_default())
+    check_version(file.version()?)
 }
 
 fn check_version(version: u32) -> Result<()> {
     match version {
-        VERSION => Ok(()),
+        1..=VERSION => Ok(()),
         0 => Err(damaged(&"it has no format version")),
         _ => Err(Error::new(
             ErrorKind::Newer,

@@ -22,7 +22,6 @@ impl Folder {
     ///
     /// # Errors
     /// If the folder cannot be read, or there is no room for a temporary file.
-    #[doc(hidden)]
     pub fn hosts_under(&mut self, domain: &str) -> Result<Vec<String>> {
         self.index_new_hosts()?;
         // A slash is the character after the dot.

@@ -71,8 +71,6 @@ mod tests {
         for (is_marked, bytes) in [(false, &[2, 5, 10][..]), (true, &[2, 5, 10, 1, 1])] {
             assert_eq!(to_bytes(&edges(is_marked)).unwrap(), bytes);
             assert_eq!(from_bytes(bytes).unwrap(), edges(is_marked));
-            // This is how the first release reads them.
-            assert_eq!(postcard::from_bytes::<Vec<u64>>(bytes).unwrap(), [5, 10]);
         }
         assert!(from_bytes(&[2, 5, 10, 1, 2]).is_err());
     }

@@ -8,7 +8,7 @@ use crate::{Entry, Result};
 
 pub(super) const ENTRIES: &str =
     "SELECT id, url, outcome, depth, tag, (SELECT url FROM urls WHERE id = page.referrer),
-                       reason, attempts, at, status, details FROM urls AS page";
+                       reason, attempts, at, status, details, class FROM urls AS page";
 
 impl Entry {
     pub(super) fn find(database: &Database, url: &str) -> Result<Option<Self>> {
@@ -28,6 +28,7 @@ impl Entry {
             at: row.get::<_, Option<u64>>(8)?.map(from_micros),
             status: row.get(9)?,
             details: row.get::<_, Option<Vec<u8>>>(10)?.unwrap_or_default(),
+            class: row.get(11)?,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The calls of the frontier, on a folder.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use super::handle::Folder;
 use crate::time::{from_micros, to_micros};
@@ -102,6 +102,11 @@ impl Frontier for Folder {
         let parked = first(false)?;
         let next_due = awaited.iter().chain(&parked).map(|(_, due)| *due).min();
         Ok(Outlook { counts: self.counts, leased: self.leases.len() as u64, next_due, awaited })
+    }
+
+    /// A folder has one worker.
+    fn idle_workers(&mut self, _: Duration) -> Result<u64> {
+        Ok(0)
     }
 
     fn commit(&mut self) -> Result<()> {

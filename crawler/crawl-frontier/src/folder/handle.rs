@@ -3,6 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use foldhash::HashMap;
@@ -10,6 +11,7 @@ use foldhash::HashMap;
 use super::backlog::Backlog;
 use super::database::Database;
 use super::tally::Tally;
+use super::version1::{self, Upgrade};
 use crate::Entry;
 use crate::recent::Recent;
 use crate::time::to_micros;
@@ -79,13 +81,23 @@ impl Folder {
     /// # Errors
     /// If the folder is busy, damaged, foreign or from a later version. It is then not changed.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(dir, None)
+    }
+
+    /// The same, for a crawler whose own data has changed its form. A folder of an earlier format
+    /// version is rewritten in the transaction that the first commit ends.
+    ///
+    /// # Errors
+    /// Those of [`open`](Self::open).
+    pub fn open_with(dir: impl AsRef<Path>, upgrade: Option<Arc<dyn Upgrade>>) -> Result<Self> {
         let (database, lock) = Database::open(dir.as_ref())?;
+        version1::migrate(&database, upgrade)?;
         // Setting the wall clock during a crawl must shorten no wait.
         let wall = SystemTime::now();
         let start = Instant::now();
         Ok(Self {
             counts: database.counts()?,
-            tally: Tally::open(&database)?,
+            tally: Tally::default(),
             database,
             _lock: lock,
             clock: Box::new(move || wall + start.elapsed()),
@@ -110,12 +122,13 @@ impl Folder {
         Self { clock: Box::new(clock), ..self }
     }
 
-    /// Makes each commit wait for the disk. A folder that only keeps the record for another
+    /// Commits, and makes each later commit wait for the disk. A folder that only keeps the record for another
     /// frontier needs that: otherwise a power cut could lose what that frontier counts as done.
     ///
     /// # Errors
-    /// If something is not yet committed.
+    /// If the folder cannot be written.
     pub fn sync_each_commit(&mut self) -> Result<()> {
+        crate::Frontier::commit(self)?;
         self.database.script("PRAGMA synchronous = FULL")
     }
 

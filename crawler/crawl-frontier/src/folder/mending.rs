@@ -12,7 +12,6 @@ impl Folder {
     ///
     /// # Errors
     /// If the folder cannot be read.
-    #[doc(hidden)]
     pub fn pages(&self, after: Option<&Entry>) -> Result<Vec<Entry>> {
         let sql = format!("{ENTRIES} WHERE id > ? AND outcome >= 3 LIMIT 1000");
         self.database.rows(&sql, [after.map_or(0, |entry| entry.id)], Entry::read)
@@ -22,7 +21,6 @@ impl Folder {
     ///
     /// # Errors
     /// If the folder cannot be written.
-    #[doc(hidden)]
     pub fn add_links_of(&mut self, page: &Entry, links: &[Link]) -> Result<()> {
         let mut edges = edge::edges(&self.database, page.id)?;
         let known: foldhash::HashSet<_> = edges.iter().map(|edge| edge.to).collect();

@@ -17,8 +17,10 @@ mod requests;
 mod sample;
 mod tally;
 mod urls;
+mod version1;
 
 pub use handle::Folder;
 pub use reader::{FolderReader, HostSummary, LinkEntry};
 pub use requests::LoggedRequest;
 pub use tally::AnswerCount;
+pub use version1::Upgrade;

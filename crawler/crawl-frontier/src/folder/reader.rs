@@ -1,6 +1,7 @@
 //! Reading a folder, also while a crawl writes to it.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::database::Database;
@@ -8,6 +9,7 @@ use super::edge::{Edge, edges};
 use super::entry::ENTRIES;
 use super::requests::LoggedRequest;
 use super::tally::{self, AnswerCount};
+use super::version1::{self, Upgrade};
 use crate::Entry;
 use crate::time::from_micros;
 use crate::{Counts, Result};
@@ -27,7 +29,6 @@ pub struct HostSummary {
 /// A link in a folder's link graph.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct LinkEntry {
     /// Where it leads.
     pub to: String,
@@ -52,8 +53,15 @@ pub struct FolderReader {
 impl FolderReader {
     /// Opens the crawl in `dir`.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(dir, None)
+    }
+
+    /// The same, for a crawler whose own data has changed its form. A folder of an earlier format
+    /// version is converted as it is read.
+    pub fn open_with(dir: impl AsRef<Path>, upgrade: Option<Arc<dyn Upgrade>>) -> Result<Self> {
         let database = Database::open_to_read(dir.as_ref())?;
-        database.script("BEGIN")?;
+        database.script("PRAGMA temp_store = MEMORY; BEGIN")?;
+        version1::disguise(&database, upgrade)?;
         Ok(Self { counts: database.counts()?, database })
     }
 
@@ -62,16 +70,13 @@ impl FolderReader {
         self.counts
     }
 
-    /// Its fetched URLs, counted by their kind of answer. This reads every URL only in a folder
-    /// that the first release alone has written to.
-    #[doc(hidden)]
+    /// Its fetched URLs, counted by their kind of answer.
     pub fn answers(&self) -> Result<Vec<AnswerCount>> {
         tally::read(&self.database)
     }
 
     /// The queued and skipped entries among about `urls` URLs, which are spread evenly over the
     /// folder. If it has no more than that, they are all there.
-    #[doc(hidden)]
     pub fn sample_left_out(&self, urls: u32) -> Result<Vec<Entry>> {
         // Neighbours share a page of the database, so they are read in runs.
         let last: u64 = self.database.value("SELECT max(id) FROM urls", ())?.unwrap_or_default();
@@ -86,13 +91,11 @@ impl FolderReader {
     }
 
     /// The entries at depth 0, among the first `urls` URLs that it saw.
-    #[doc(hidden)]
     pub fn roots(&self, urls: u32) -> Result<Vec<Entry>> {
         self.database.rows(&format!("{ENTRIES} WHERE id <= ? AND depth = 0"), [urls], Entry::read)
     }
 
     /// The entries that one of this folder's entries links to, each read when it is asked for.
-    #[doc(hidden)]
     pub fn link_targets(&self, entry: &Entry) -> Result<impl Iterator<Item = Result<Entry>>> {
         let sql = format!("{ENTRIES} WHERE id = ?");
         let target = move |edge: Edge| self.database.row(&sql, [edge.to], Entry::read).transpose();
@@ -117,15 +120,8 @@ impl FolderReader {
         })
     }
 
-    /// The URLs that one of this folder's entries links to, each with whether the page let it be
-    /// followed.
-    pub fn links(&self, entry: &Entry) -> Result<Vec<(String, bool)>> {
-        Ok(self.link_entries(entry)?.into_iter().map(|link| (link.to, !link.unfollowed)).collect())
-    }
-
-    /// The same [links](Self::links), with all that the graph keeps of them.
-    #[doc(hidden)]
-    pub fn link_entries(&self, entry: &Entry) -> Result<Vec<LinkEntry>> {
+    /// The links of one of this folder's entries.
+    pub fn links(&self, entry: &Entry) -> Result<Vec<LinkEntry>> {
         let mut links = Vec::new();
         for Edge { to, unfollowed, rel_nofollow, .. } in edges(&self.database, entry.id)? {
             let url = self.database.value("SELECT url FROM urls WHERE id = ?", [to])?;
@@ -146,13 +142,6 @@ impl FolderReader {
                 parked_until,
             })
         })
-    }
-
-    /// The [bytes](crate::Lease::state) of a host, if the folder was its frontier.
-    #[doc(hidden)]
-    pub fn host_state(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT state FROM host_states JOIN hosts ON hosts.id = host WHERE name = ?";
-        self.database.value(sql, [name])
     }
 
     /// Every logged request, with its host, in constant memory.

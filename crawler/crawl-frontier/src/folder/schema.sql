@@ -1,4 +1,4 @@
--- Format version 1. Times are microseconds since the Unix epoch.
+-- Format version 2. Times are microseconds since the Unix epoch.
 
 -- Every URL that was seen, and what became of it.
 CREATE TABLE urls (
@@ -9,13 +9,14 @@ CREATE TABLE urls (
     tag INTEGER NOT NULL,
     referrer INTEGER,            -- urls.id
     settled INTEGER NOT NULL,    -- 1: no change of scope or depth concerns it
-    reason TEXT,
+    reason TEXT,                 -- the crawler's own encoding, as are details and class
     attempts INTEGER NOT NULL DEFAULT 0,
     at INTEGER,                  -- when it ended
     status INTEGER,
     details BLOB,
-    links BLOB                   -- a postcard list of urls.id * 4 + 2 (unfollowed) + 1 (same depth)
+    links BLOB,                  -- a postcard list of urls.id * 4 + 2 (unfollowed) + 1 (same depth)
                                  -- and then, if any says rel=nofollow, a list of their places in it
+    class INTEGER NOT NULL DEFAULT 0
 );
 
 -- The queued URLs of each host, in the order in which they are handed out.
@@ -59,3 +60,6 @@ CREATE TABLE requests (
 CREATE TABLE seeds (id INTEGER PRIMARY KEY, seed TEXT NOT NULL UNIQUE);
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE counts (outcome INTEGER PRIMARY KEY, urls INTEGER NOT NULL);
+
+-- How many fetched URLs have each status (0 for none) and class.
+CREATE TABLE tally (status INTEGER, class INTEGER, urls INTEGER, PRIMARY KEY (status, class)) WITHOUT ROWID;

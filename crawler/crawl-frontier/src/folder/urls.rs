@@ -95,12 +95,12 @@ impl Folder {
             })?;
             let Some((last, _)) = rows.last() else { return Ok(()) };
             after = *last;
-            for (place, link) in rows {
+            for ((host, lane, rank, id), link) in rows {
                 let Some(reason) = reason(&link) else { continue };
-                self.dequeue(place.0, &[(place.1, place.2, place.3)])?;
+                self.dequeue(host, &[(lane, rank, id)])?;
                 self.database.write(
                     "UPDATE urls SET outcome = 1, settled = 0, reason = ? WHERE id = ?",
-                    (reason, place.3),
+                    (reason, id),
                 )?;
                 self.recount(Outcome::Queued, Outcome::Skipped);
                 self.urls.remove(&link.url);
@@ -141,7 +141,6 @@ impl Folder {
     ///
     /// # Errors
     /// If the folder cannot be written.
-    #[doc(hidden)]
     pub fn queue_url_again(&mut self, url: &str) -> Result<()> {
         let known = self.known(url)?.filter(|known| known.outcome == Outcome::Fetched);
         let Some(known) = known.filter(|_| self.session.is_some()) else { return Ok(()) };
@@ -258,8 +257,8 @@ impl Folder {
             });
         }
         let links = edge::to_bytes(&found);
-        let Visit { queued, outcome, status, reason, details, keeps_links, .. } = visit;
-        let sql = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?,
+        let Visit { queued, outcome, status, reason, details, class, keeps_links, .. } = visit;
+        let sql = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?, class = ?,
                          links = iif(?, links, ?) WHERE id = ?";
         let at = to_micros(visit.at);
         if before == Outcome::Fetched {
@@ -268,7 +267,18 @@ impl Folder {
         self.tally.count(visit);
         self.database.write(
             sql,
-            (*outcome as u8, queued.attempts, at, status, reason, details, keeps_links, links, id),
+            (
+                *outcome as u8,
+                queued.attempts,
+                at,
+                status,
+                reason,
+                details,
+                class,
+                keeps_links,
+                links,
+                id,
+            ),
         )?;
         self.recount(before, *outcome);
         Ok(())

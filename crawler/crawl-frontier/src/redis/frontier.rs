@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashSet;
 
 use super::clock::Purpose;
-use super::handle::{Claim, FORMAT, RedisFrontier, SCAN};
+use super::handle::{Claim, RedisFrontier, SCAN};
 use super::member::{self, SHARDS, shard_of};
 use super::script::Call;
 use crate::recent::Recent;
@@ -210,7 +210,7 @@ impl RedisFrontier {
 
 impl Frontier for RedisFrontier {
     fn begin(&mut self, session: &Session) -> Result<()> {
-        self.keep_note(FORMAT.0, FORMAT.1, false)?;
+        self.mark_version()?;
         self.ask_time(if self.session.is_some() { Purpose::Continue } else { Purpose::Begin })?;
         (0..SHARDS).try_for_each(|shard| self.wake(shard))?;
         self.session = Some(session.clone());

@@ -10,11 +10,13 @@ use super::clock::{Clock, Purpose};
 use super::member::SHARDS;
 use super::script::{Call, Script};
 use super::server::{Keys, Server, check_name};
+use super::version1::OLD_VERSION;
 use crate::recent::Recent;
 use crate::{Error, ErrorKind, Frontier, Result, Session};
 
-/// The note that holds the version of the format, and this version.
-pub(super) const FORMAT: (&str, &str) = ("format", "1");
+/// The note that holds the version of the format.
+pub(super) const FORMAT: &str = "format";
+pub(super) const VERSION: &str = "2";
 
 static SHARD: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("shard.lua")));
 pub(super) static SCAN: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("scan.lua")));
@@ -96,12 +98,11 @@ impl RedisFrontier {
             seeds_noticed: 0,
             nearer_noticed: [0; SHARDS],
         };
-        match frontier.note(FORMAT.0)? {
-            Some(version) if version != FORMAT.1 => Err(Error::new(
+        match frontier.note(FORMAT)? {
+            Some(version) if ![VERSION, OLD_VERSION].contains(&&*version) => Err(Error::new(
                 ErrorKind::Newer,
                 format!(
-                    "the crawl in Redis has format version {version}, and this program reads version {}; upgrade it",
-                    FORMAT.1
+                    "the crawl in Redis has format version {version}, and this program reads version {VERSION}; upgrade it"
                 ),
             )),
             _ => Ok(frontier),

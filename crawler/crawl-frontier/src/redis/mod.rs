@@ -8,6 +8,7 @@ mod member;
 mod replicas;
 mod script;
 mod server;
+mod version1;
 mod writes;
 
 pub use handle::{RedisFrontier, Worker};

@@ -88,7 +88,7 @@ fn translate(address: &str, error: &RedisError) -> Error {
             || matches!(
                 error.code(),
                 Some("ERR" | "WRONGTYPE" | "NOAUTH" | "NOPERM" | "WRONGPASS")
-            ) && !error.to_string().contains("max number of clients");
+            );
     Error::new(
         if lasting { ErrorKind::Other } else { ErrorKind::Unavailable },
         format!("Redis at {address}: {error}"),

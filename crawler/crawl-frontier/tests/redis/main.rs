@@ -215,9 +215,29 @@ fn eviction_and_a_newer_format_are_refused() {
     redis.ok("CONFIG SET maxmemory-policy volatile-lru");
     assert!(RedisFrontier::connect(&redis.url(), "test").is_ok());
     assert!(RedisHosts::connect(&redis.url(), "test").is_err());
-    redis.ask("HSET scrapekit:{test:crawl}:notes format 2");
+    redis.ask("HSET scrapekit:{test:crawl}:notes format 3");
     assert_eq!(refusal(&redis.url()).kind(), ErrorKind::Newer);
     assert_eq!(redis.figure("rdb_changes_since_last_save"), 1.0);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_worker_marks_a_crawl_of_version_1_and_a_reader_does_not() {
+    let redis = Redis::start("");
+    redis.ask("HSET scrapekit:{test:crawl}:notes format 1");
+    let mut frontier = RedisFrontier::connect(&redis.url(), "test").unwrap();
+    assert_eq!((queued(&mut frontier), frontier.note("format").unwrap().unwrap()), (0, "1".into()));
+    frontier.begin(&crawl_frontier::Session::new(Duration::from_secs(60))).unwrap();
+    assert_eq!(frontier.note("format").unwrap().unwrap(), "2");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_server_with_too_many_clients_is_only_unavailable() {
+    let redis = Redis::start("");
+    let _first = RedisFrontier::connect(&redis.url(), "test").unwrap();
+    redis.ok("CONFIG SET maxclients 1");
+    assert_eq!(refusal(&redis.url()).kind(), ErrorKind::Unavailable);
 }
 
 #[test]

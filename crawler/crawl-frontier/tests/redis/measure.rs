@@ -1,4 +1,4 @@
-//! The figures of `docs/fleet.md`. Run with `-- --ignored --nocapture measure`.
+//! Figures for `docs/performance.md`. Run with `-- --ignored --nocapture measure`.
 
 use std::time::Instant;
 

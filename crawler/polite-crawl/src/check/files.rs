@@ -11,7 +11,8 @@ use percent_encoding::percent_decode_str;
 use polite_fetch::Url;
 use walkdir::WalkDir;
 
-use super::report::Fault;
+use super::flaw::Flaw;
+use super::report::Judgement;
 use crate::{Error, Result};
 
 /// Stands for the site's address if the user gives none. No real host has this name (RFC 2606).
@@ -22,7 +23,7 @@ pub(super) struct File {
     pub(super) path: PathBuf,
     pub(super) url: Url,
     /// Why it is not to be read.
-    pub(super) fault: Option<Fault>,
+    pub(super) fault: Option<Judgement>,
 }
 
 pub(super) struct Files {
@@ -60,23 +61,18 @@ impl Files {
                     if entry.file_type().is_dir() {
                         entries.skip_current_dir();
                     }
-                    files.add(
-                        entry.into_path(),
-                        Some(Fault::unverified(
-                            "it is a symbolic link that leads out of the folder",
-                        )),
-                    );
+                    files.add(entry.into_path(), Some(Judgement::unverified(Flaw::SymlinkOutside)));
                 }
                 Ok(entry) if entry.file_type().is_file() => files.add(entry.into_path(), None),
                 Ok(entry) if entry.file_name() == ".git" => entries.skip_current_dir(),
                 Ok(_) => {}
                 Err(error) => match error.path().filter(|path| path.is_symlink()) {
-                    Some(path) if error.loop_ancestor().is_some() => files.add(
-                        path.into(),
-                        Some(Fault::unverified("it is a symbolic link to a folder around it")),
-                    ),
-                    Some(path) => files
-                        .add(path.into(), Some(Fault::broken("it is a symbolic link to nothing"))),
+                    Some(path) if error.loop_ancestor().is_some() => {
+                        files.add(path.into(), Some(Judgement::unverified(Flaw::SymlinkLoop)))
+                    }
+                    Some(path) => {
+                        files.add(path.into(), Some(Judgement::broken(Flaw::SymlinkToNothing)))
+                    }
                     None => return Err(unreadable(&error)),
                 },
             }
@@ -84,7 +80,7 @@ impl Files {
         Ok(files)
     }
 
-    fn add(&mut self, path: PathBuf, fault: Option<Fault>) {
+    fn add(&mut self, path: PathBuf, fault: Option<Judgement>) {
         let names: Vec<_> = path.strip_prefix(&self.root).unwrap_or(&path).iter().collect();
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
@@ -105,7 +101,7 @@ impl Files {
     }
 
     /// The place of the file that a server would send for a path below the base.
-    pub(super) fn find(&self, path: &str) -> std::result::Result<usize, Fault> {
+    pub(super) fn find(&self, path: &str) -> std::result::Result<usize, Judgement> {
         let mut name: Cow<'_, [u8]> = percent_decode_str(path).into();
         if name.windows(2).any(|pair| pair == b"//") {
             name.to_mut().dedup_by(|a, b| *a == b'/' && *b == b'/');
@@ -130,10 +126,8 @@ impl Files {
             .or_else(|| above.next())
         {
             Some(&place) => self.all[place].fault.clone().map_or(Ok(place), Err),
-            None if is_folder => {
-                Err(Fault::broken("there is no such folder, or it has no index.html"))
-            }
-            None => Err(Fault::broken("there is no such file")),
+            None if is_folder => Err(Judgement::broken(Flaw::MissingIndex)),
+            None => Err(Judgement::broken(Flaw::MissingFile)),
         }
     }
 

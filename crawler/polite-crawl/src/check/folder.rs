@@ -10,8 +10,9 @@ use page_links::{Document, Extractor};
 use polite_fetch::Url;
 
 use super::files::{File, Files};
-use super::report::{Fault, Finding, Report};
-use super::verdict::{self, TOO_MANY_LINKS};
+use super::flaw::Flaw;
+use super::report::{CheckReport, Judgement, LinkFinding};
+use super::verdict;
 use crate::page::{Anchors, Reference, extractor};
 use crate::scope::Patterns;
 use crate::{End, Error, Result};
@@ -21,23 +22,23 @@ const MAX_FILE: u64 = 256 << 20;
 
 /// A folder whose own links are checked.
 pub(super) struct Scanned {
-    report: Report,
+    report: CheckReport,
     /// The links that lead outside, each with its file.
     pub(super) outside: Vec<(Arc<str>, Reference)>,
 }
 
 impl Default for Scanned {
     fn default() -> Self {
-        Self { report: Report::empty(End::Finished), outside: Vec::new() }
+        Self { report: CheckReport::empty(End::Finished), outside: Vec::new() }
     }
 }
 
 impl Scanned {
-    pub(super) fn without_outside(self) -> Report {
-        Report { left_out: self.report.left_out + self.outside.len() as u64, ..self.report }
+    pub(super) fn without_outside(self) -> CheckReport {
+        CheckReport { left_out: self.report.left_out + self.outside.len() as u64, ..self.report }
     }
 
-    pub(super) fn with_outside(&self, mut other: Report) -> Report {
+    pub(super) fn with_outside(&self, mut other: CheckReport) -> CheckReport {
         other.findings.splice(..0, self.report.findings.iter().cloned());
         other.pages += self.report.pages;
         other.links += self.report.links;
@@ -48,7 +49,7 @@ impl Scanned {
 
 /// What is left to do for a link, once its page is read.
 enum Open {
-    Faulty(Fault),
+    Faulty(Judgement),
     /// To look for its anchor in the file at this place.
     Anchor(usize),
     Outside,
@@ -87,10 +88,9 @@ pub(super) fn scan(root: &Path, base: Option<Url>, patterns: &Patterns) -> Resul
                 }
             };
             let finding = fault.map(|fault| fault.at(Some(&from), reference));
-            scanned
-                .report
-                .findings
-                .extend(finding.map(|finding| Finding { to: files.name(&finding.to), ..finding }));
+            scanned.report.findings.extend(
+                finding.map(|finding| LinkFinding { to: files.name(&finding.to), ..finding }),
+            );
         }
     }
     match scanned.report.pages {
@@ -149,7 +149,7 @@ fn read(
         Ok(body) => body,
         Err(cause) => {
             return Page {
-                open: vec![itself(Fault::broken(format!("it cannot be read: {cause}")))],
+                open: vec![itself(Judgement::broken(Flaw::Unreadable(cause.to_string())))],
                 ..Page::default()
             };
         }
@@ -167,7 +167,7 @@ fn read(
                 page.left_out += 1;
                 continue;
             }
-            (Some(fault), _) => Open::Faulty(Fault::broken(fault)),
+            (Some(fault), _) => Open::Faulty(Judgement::broken(Flaw::Malformed(fault.into()))),
             (None, None) => Open::Outside,
             (None, Some(path)) => match files.find(path) {
                 Err(fault) => Open::Faulty(fault),
@@ -177,7 +177,7 @@ fn read(
         };
         page.open.push((found.into(), open));
     }
-    page.open.extend(outline.is_cut().then(|| itself(Fault::unverified(TOO_MANY_LINKS))));
+    page.open.extend(outline.is_cut().then(|| itself(Judgement::unverified(Flaw::TooManyLinks))));
     page
 }
 

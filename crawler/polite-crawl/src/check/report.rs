@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use crate::End;
+use super::flaw::Flaw;
 use crate::page::Reference;
+use crate::{End, Reason};
 
 /// What is known against a link. It displays in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -30,7 +31,7 @@ impl fmt::Display for Verdict {
 /// One place where a link is not known to work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Finding {
+pub struct LinkFinding {
     /// The URL or the file that holds the link. `None` for a seed.
     pub from: Option<String>,
     /// Its target, with the fragment. A malformed link is as it was written.
@@ -45,14 +46,21 @@ pub struct Finding {
     pub line: Option<u32>,
     /// The link's text.
     pub text: Option<String>,
+    /// What its `reason` says. It is serialised as its [word](Flaw::cause).
+    #[serde(serialize_with = "word")]
+    pub cause: Flaw,
+}
+
+fn word<S: Serializer>(flaw: &Flaw, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&flaw.cause())
 }
 
 /// How a check went.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Report {
+pub struct CheckReport {
     /// In the order of the pages, and of the links in each. None if the check was stopped.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<LinkFinding>,
     /// The pages and style sheets whose links were read.
     pub pages: u64,
     /// The links in them.
@@ -61,45 +69,61 @@ pub struct Report {
     pub left_out: u64,
     /// Why it ended. At a page limit, also that for each host, all that the pages so far point to is still checked.
     pub end: End,
+    /// The reason for each origin that it left alone, since it lacked the login of an earlier check.
+    pub missing_logins: Vec<Reason>,
     /// What else the user should know.
     pub remarks: Vec<String>,
 }
 
 /// What is wrong with a target.
 #[derive(Clone, Debug)]
-pub(super) struct Fault {
+pub(super) struct Judgement {
     pub(super) verdict: Verdict,
-    pub(super) reason: String,
+    pub(super) flaw: Flaw,
+    /// Where the redirects led, if there were any.
+    pub(super) final_url: Option<String>,
     pub(super) status: Option<u16>,
 }
 
-impl Fault {
-    pub(super) fn broken(reason: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Broken, reason: reason.into(), status: None }
+impl Judgement {
+    pub(super) fn broken(flaw: impl Into<Flaw>) -> Self {
+        Self { verdict: Verdict::Broken, flaw: flaw.into(), final_url: None, status: None }
     }
 
-    pub(super) fn unverified(reason: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Unverified, ..Self::broken(reason) }
+    pub(super) fn unverified(flaw: impl Into<Flaw>) -> Self {
+        Self { verdict: Verdict::Unverified, ..Self::broken(flaw) }
     }
 
-    pub(super) fn at(self, from: Option<&str>, reference: &Reference) -> Finding {
+    pub(super) fn at(self, from: Option<&str>, reference: &Reference) -> LinkFinding {
         let Reference { url, fragment, line, text, .. } = reference;
-        Finding {
+        LinkFinding {
             from: from.map(Into::into),
             to: fragment
                 .as_ref()
                 .map_or_else(|| url.clone(), |fragment| format!("{url}#{fragment}")),
             verdict: self.verdict,
-            reason: self.reason,
+            reason: match self.final_url {
+                Some(url) => format!("{}, after a redirect to {url}", self.flaw),
+                None => self.flaw.to_string(),
+            },
             status: self.status,
             line: *line,
             text: text.clone(),
+            cause: self.flaw,
         }
     }
 }
 
-impl Report {
+impl CheckReport {
     pub(super) fn empty(end: End) -> Self {
-        Self { findings: Vec::new(), pages: 0, links: 0, left_out: 0, end, remarks: Vec::new() }
+        Self {
+            findings: Vec::new(),
+            pages: 0,
+            links: 0,
+            left_out: 0,
+            end,
+            missing_logins: Vec::new(),
+            remarks: Vec::new(),
+        }
     }
 }

@@ -1,20 +1,24 @@
 //! The steps of a check.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crawl_frontier::{FolderReader, Outcome, host_of};
+use crawl_frontier::{Outcome, host_of};
 use polite_fetch::Url;
 
 use super::folder::{self, Scanned};
-use super::report::Report;
+use super::report::CheckReport;
 use super::walk::{Source, Walk};
 use crate::crawl::StopOnDrop;
 use crate::page::{Reference, normalised};
-use crate::plan::Pass;
+use crate::plan::Plan;
 use crate::scope::Patterns;
 use crate::setup::Setup;
-use crate::{Crawl, CrawlBuilder, End, Error, Handle, Result, runtime};
+use crate::{Crawl, CrawlBuilder, End, Error, Handle, Result, Scope, runtime, store};
+
+/// The note that holds the hosts of the seeds, as JSON.
+const HOSTS: &str = "checked hosts";
 
 /// Checks all that a site's pages point to: links, anchors, images, scripts and style sheets.
 ///
@@ -62,7 +66,7 @@ impl Check {
 
     /// A handle to watch and stop it.
     pub fn handle(&self) -> Handle {
-        Handle(Arc::clone(&self.crawl.2))
+        Handle(Arc::clone(&self.crawl.inbox))
     }
 
     /// Runs it. It must be called on a tokio runtime.
@@ -72,7 +76,7 @@ impl Check {
     ///
     /// # Cancel safety
     /// As for [`Crawl::run`].
-    pub async fn run(self) -> Result<Report> {
+    pub async fn run(self) -> Result<CheckReport> {
         let _guard = StopOnDrop(self.handle());
         let Crawl { mut setup, fetcher, inbox } = self.crawl.assets(true).archive(false).build()?;
         if setup.frontier.is_some() {
@@ -87,7 +91,7 @@ impl Check {
             None => Scanned::default(),
         };
         if inbox.is_stopping() {
-            return Ok(Report::empty(End::Stopped));
+            return Ok(CheckReport::empty(End::Stopped));
         }
         if setup.seeds.is_empty() && (self.is_offline || scanned.outside.is_empty()) {
             return Ok(scanned.without_outside());
@@ -99,18 +103,39 @@ impl Check {
             scanned,
         });
 
+        // The first run crawls the site. It goes on with an unfinished check, and refreshes any other.
+        keep_to_one_site(&mut setup)?;
+        setup.plan.keeps_outlines = true;
+        let setup = Setup {
+            kind: "link check",
+            inherits_plan: false,
+            refresh: true,
+            has_sequel: true,
+            ..setup
+        };
+        // The second asks for what the first has left. The limits were for the pages that are crawled.
+        let plan = Plan {
+            scope: if self.is_offline { setup.plan.scope } else { Some(Scope::Any) },
+            exclude: setup.plan.exclude.clone(),
+            archive: Some(false),
+            keeps_outlines: true,
+            only_asks: true,
+            ..Plan::default()
+        };
         let mut second = Setup {
             seeds: setup.seeds.clone(),
-            plan: setup.plan.for_targets(self.is_offline),
+            plan,
+            kind: setup.kind,
+            inherits_plan: false,
+            keeps_plan: false,
             max_time: setup.max_time,
             anonymous: setup.anonymous,
             ..Setup::new(setup.dir.clone())
         };
-        setup.plan.pass = Pass::Site;
         let host_limit = setup.plan.max_pages_per_host;
         let mut site = runtime::run(setup, fetcher.clone(), Arc::clone(&inbox)).await?;
         if site.end == End::Stopped {
-            return Ok(Report::empty(End::Stopped));
+            return Ok(CheckReport::empty(End::Stopped));
         }
         if let Some(limit) =
             host_limit.filter(|_| site.end == End::Finished && site.counts.queued > 0)
@@ -124,14 +149,14 @@ impl Check {
         second.targets = Arc::clone(&start).walk(Walk::into_targets).await?;
         second.max_time = second.max_time.map(|time| time.saturating_sub(site.elapsed));
         let end = match runtime::run(second, fetcher, inbox).await?.end {
-            End::Stopped => return Ok(Report::empty(End::Stopped)),
+            End::Stopped => return Ok(CheckReport::empty(End::Stopped)),
             End::Finished => site.end,
             cut_short => cut_short,
         };
 
         let report = Arc::clone(&start).walk(Walk::into_report).await?;
-        let remarks = site.missing_logins.into_iter().chain(site.remarks).collect();
-        Ok(Report { end, remarks, ..start.scanned.with_outside(report) })
+        let (missing_logins, remarks) = (site.missing_logins, site.remarks);
+        Ok(CheckReport { end, missing_logins, remarks, ..start.scanned.with_outside(report) })
     }
 }
 
@@ -141,9 +166,26 @@ fn reference(seed: &Url) -> Option<Reference> {
     Some(Reference { fragment: seed.fragment().map(Into::into), ..Reference::to(&url) })
 }
 
+/// A seed stays in its folder's scope for good, so a check of another site would crawl both.
+fn keep_to_one_site(setup: &mut Setup) -> Result<()> {
+    let hosts: BTreeSet<_> = setup.seeds.iter().filter_map(|seed| seed.host_str()).collect();
+    // If the folder is new or cannot be read, the run will say what there is to say.
+    let note = store::open_to_read(&setup.dir).and_then(|folder| folder.note(HOSTS)).ok().flatten();
+    let earlier: Vec<String> =
+        note.and_then(|note| serde_json::from_str(&note).ok()).unwrap_or_default();
+    if let Some(host) = earlier.iter().find(|host| !hosts.contains(host.as_str())) {
+        let dir = setup.dir.display();
+        return Err(Error::Mismatch(format!(
+            "{dir} holds a check of {host}; a check without that host needs a folder of its own"
+        )));
+    }
+    setup.notes.insert(HOSTS, serde_json::to_string(&hosts).unwrap_or_default());
+    Ok(())
+}
+
 /// Whether URLs are still queued for a host that has had `limit` pages.
 fn has_left_a_host_at(limit: u64, dir: &Path) -> Result<bool> {
-    let folder = FolderReader::open(dir)?;
+    let folder = store::open_to_read(dir)?;
     for entry in folder.entries() {
         let entry = entry?;
         if entry.outcome == Outcome::Queued
@@ -166,7 +208,7 @@ struct Start {
 impl Start {
     async fn walk<T: Send + 'static>(self: Arc<Self>, finish: fn(Walk) -> T) -> Result<T> {
         blocking(move || {
-            let mut walk = Walk::new(FolderReader::open(&self.dir)?);
+            let mut walk = Walk::new(store::open_to_read(&self.dir)?);
             walk.site(&self.seeds, self.reads_sitemaps)?;
             for (file, reference) in &self.scanned.outside {
                 walk.link(Source::of_user(Some(file)), reference)?;

@@ -5,15 +5,16 @@ use std::rc::Rc;
 
 use crawl_frontier::{Entry, FolderReader, Link, Outcome, host_of};
 use foldhash::{HashMap, HashSet};
+use polite_fetch::Cause;
 use polite_fetch::protocol::MAX_REDIRECTS;
 
-use super::report::{Fault, Report};
-use super::verdict::{self, TOO_MANY_LINKS};
-use crate::page::{Anchors, Details, NOFOLLOW, Outline, Reference};
-use crate::scope::FILTERED;
+use super::flaw::Flaw;
+use super::report::{CheckReport, Judgement};
+use super::verdict;
+use crate::page::{Anchors, Details, Outline, Reference};
 use crate::store::notes;
 use crate::tag::{Kind, Tag};
-use crate::{End, Result};
+use crate::{End, Reason, Result};
 
 /// What became of a URL.
 enum Standing {
@@ -26,7 +27,7 @@ enum Standing {
         drops_fragment: bool,
         may_lead_to_private: bool,
     },
-    Faulty(Fault),
+    Faulty(Judgement),
     /// Nobody has asked for it.
     Unasked,
     /// The user wants it left alone.
@@ -62,7 +63,7 @@ pub(super) struct Walk {
     /// The hosts where a link names an anchor in a page that is unasked. Since that page may
     /// redirect to any other, all their pages are read.
     hosts_to_read: HashSet<String>,
-    report: Report,
+    report: CheckReport,
 }
 
 impl Walk {
@@ -74,7 +75,7 @@ impl Walk {
             own_hosts: HashSet::default(),
             unasked: HashMap::default(),
             hosts_to_read: HashSet::default(),
-            report: Report::empty(End::Finished),
+            report: CheckReport::empty(End::Finished),
         }
     }
 
@@ -104,9 +105,9 @@ impl Walk {
             self.report.links += references.len() as u64;
             references.iter().try_for_each(|reference| self.link(source, reference))?;
             if is_cut {
-                self.report
-                    .findings
-                    .push(Fault::unverified(TOO_MANY_LINKS).at(source.name, &Reference::to(&url)));
+                self.report.findings.push(
+                    Judgement::unverified(Flaw::TooManyLinks).at(source.name, &Reference::to(&url)),
+                );
             }
         }
         Ok(())
@@ -116,9 +117,7 @@ impl Walk {
     fn reach_sitemaps(&mut self, seed: &str) -> Result<()> {
         let robots = polite_fetch::Url::parse(seed).and_then(|seed| seed.join("/robots.txt"));
         let entry = robots.ok().map(|url| self.folder.entry(url.as_str())).transpose()?.flatten();
-        for link in
-            entry.map(|entry| self.folder.link_entries(&entry)).transpose()?.unwrap_or_default()
-        {
+        for link in entry.map(|entry| self.folder.links(&entry)).transpose()?.unwrap_or_default() {
             self.fault(Source::of_user(None), &Reference::to(&link.to))?;
         }
         Ok(())
@@ -130,9 +129,9 @@ impl Walk {
         Ok(())
     }
 
-    fn fault(&mut self, source: Source<'_>, reference: &Reference) -> Result<Option<Fault>> {
+    fn fault(&mut self, source: Source<'_>, reference: &Reference) -> Result<Option<Judgement>> {
         if let Some(fault) = &reference.fault {
-            return Ok(Some(Fault::broken(fault)));
+            return Ok(Some(Judgement::broken(Flaw::Malformed(fault.clone()))));
         }
         let mut url = reference.url.clone();
         let mut private = source.may_lead_to_private;
@@ -147,10 +146,12 @@ impl Walk {
                 }
                 Standing::There { status, anchors } => {
                     let fault = verdict::of_anchor(reference, anchors).filter(|_| has_anchor);
-                    fault.map(|fault| Fault { status: *status, ..fault })
+                    fault.map(|fault| Judgement { status: *status, ..fault })
                 }
                 Standing::Faulty(fault) => Some(fault.clone()),
-                Standing::Unasked if source.says_nofollow => Some(Fault::unverified(NOFOLLOW)),
+                Standing::Unasked if source.says_nofollow => {
+                    Some(Judgement::unverified(Reason::Nofollow))
+                }
                 Standing::Unasked => {
                     self.hosts_to_read.extend(has_anchor.then(|| host_of(&url).into()));
                     let link = Tag { private, hops, ..Tag::default() }
@@ -165,15 +166,11 @@ impl Walk {
                     None
                 }
             };
-            return Ok(fault.map(|fault| match hops {
-                0 => fault,
-                _ => Fault {
-                    reason: format!("{}, after a redirect to {url}", fault.reason),
-                    ..fault
-                },
-            }));
+            return Ok(
+                fault.map(|fault| Judgement { final_url: (hops > 0).then_some(url), ..fault })
+            );
         }
-        Ok(Some(Fault::broken(format!("a redirect loop: more than {MAX_REDIRECTS} redirects"))))
+        Ok(Some(Judgement::broken(Flaw::RedirectLoop)))
     }
 
     fn standing(&mut self, url: &str) -> Result<Rc<Standing>> {
@@ -191,44 +188,41 @@ impl Walk {
     fn read(&mut self, entry: Entry) -> Result<Standing> {
         let host = host_of(&entry.url);
         let is_own = self.own_hosts.contains(host);
-        let fault = match (entry.outcome, entry.reason) {
+        let fault = match (entry.outcome, entry.reason.map(Reason::restore)) {
             (Outcome::Fetched, reason) => {
                 let details = Details::from_bytes(&entry.details)?.unwrap_or_default();
                 return Ok(self.answered(entry.url, details, reason));
             }
-            (Outcome::Skipped, Some(reason)) if reason == FILTERED => {
+            (Outcome::Skipped, Some(Reason::Filtered)) => {
                 return Ok(Standing::Filtered);
             }
             (Outcome::Skipped, _) => return Ok(Standing::Unasked),
-            (Outcome::Blocked, reason) => Fault::unverified(reason.unwrap_or_default()),
             // Only the body of a 2xx is read, and the links of an outside page are not wanted.
-            (Outcome::Failed, Some(reason))
-                if !is_own && reason.starts_with(verdict::TOO_LARGE) =>
+            (Outcome::Failed, Some(Reason::Failed(fault)))
+                if !is_own && fault.cause == Cause::TooLarge =>
             {
                 return Ok(Standing::There { status: None, anchors: Anchors::Unknown });
             }
-            (Outcome::Failed, reason) => {
-                verdict::of_failure(reason.unwrap_or_default(), true, is_own)
+            (Outcome::Blocked | Outcome::Failed, Some(reason)) => {
+                verdict::of_failure(reason, is_own)
             }
-            (_, reason) => {
-                let hosts =
-                    self.folder.note(&notes::on_host(host))?.filter(|note| !note.is_empty());
-                let reason =
-                    hosts.or(reason).unwrap_or_else(|| "the check ended before its turn".into());
-                verdict::of_failure(reason, false, is_own)
-            }
+            (_, reason) => match notes::hosts_reason(&self.folder, host)?.or(reason) {
+                Some(reason) => verdict::of_failure(reason, is_own),
+                None => Judgement::unverified(Flaw::NotReached),
+            },
         };
         Ok(Standing::Faulty(fault))
     }
 
-    fn answered(&mut self, url: String, details: Details, reason: Option<String>) -> Standing {
+    fn answered(&mut self, url: String, details: Details, reason: Option<Reason>) -> Standing {
         let Details { status, redirect, outline, error, .. } = details;
         let Outline { references, anchors, may_lead_to_private, .. } = *outline.unwrap_or_default();
         match (status, redirect, error) {
             // The reason is a loop that sets cookies, which a browser may get through.
-            (_, Some(_), _) if let Some(reason) = reason => {
-                Standing::Faulty(Fault { status: Some(status), ..Fault::unverified(reason) })
-            }
+            (_, Some(_), _) if let Some(reason) = reason => Standing::Faulty(Judgement {
+                status: Some(status),
+                ..Judgement::unverified(reason)
+            }),
             (_, Some(to), _) => Standing::Redirect {
                 to,
                 drops_fragment: matches!(anchors, Anchors::Any),
@@ -244,11 +238,11 @@ impl Walk {
                 Standing::There { status: Some(status), anchors }
             }
             // A browser hands a redirect to `mailto:` or to an app on.
-            (.., Some(error)) if error.ends_with("not to http or https") => {
+            (.., Some(Reason::Failed(fault))) if fault.cause == Cause::RedirectToOtherScheme => {
                 Standing::There { status: Some(status), anchors: Anchors::Any }
             }
             (.., Some(error)) => {
-                Standing::Faulty(Fault { status: Some(status), ..Fault::broken(error) })
+                Standing::Faulty(Judgement { status: Some(status), ..Judgement::broken(error) })
             }
             // A list of choices is a page.
             (300, ..) => Standing::There { status: Some(status), anchors: Anchors::Any },
@@ -274,7 +268,7 @@ impl Walk {
     }
 
     /// What is unasked even now was out of an offline check's scope, or excluded.
-    pub(super) fn into_report(self) -> Report {
+    pub(super) fn into_report(self) -> CheckReport {
         self.report
     }
 }

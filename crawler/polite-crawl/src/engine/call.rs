@@ -6,6 +6,7 @@ use crawl_frontier::{Lease, LoggedRequest, Outlook, Renewal, Report};
 use polite_fetch::Timestamp;
 
 use super::message::{Order, SessionId};
+use crate::Reason;
 use crate::page::Output;
 
 /// A report whose visits are still to be made, by storing its outputs.
@@ -24,10 +25,10 @@ pub(crate) enum Call {
     Archive(Vec<u8>, Timestamp),
     /// Pauses the named host.
     Pause(String, Timestamp),
-    /// Records why the named host's URLs stay queued.
-    Explain(String, String),
-    /// Replies with [`Reply::Pause`], whose order it makes with the function.
-    AskPause(SessionId, String, fn(Timestamp) -> Order),
+    /// Records why the named host's URLs stay queued, or that they no longer do.
+    Explain(String, Option<Reason>),
+    /// Replies with [`Reply::Pause`].
+    AskPause(SessionId, String),
     /// Replies with [`Reply::HostLease`].
     LeaseHost(String),
     /// Replies with [`Reply::Renewals`].

@@ -4,6 +4,8 @@ use crawl_frontier::{Visit, host_of};
 use foldhash::HashMap;
 use polite_fetch::protocol::MAX_REDIRECTS;
 
+use crate::Reason;
+
 /// The most memory for redirects. The hops of a loop come close together, so old ones can go.
 const MAX_WEIGHT: usize = 2 << 20;
 const OVERHEAD: usize = 100;
@@ -50,19 +52,18 @@ impl Loops {
         let Some(target) = chain.first().map(|hop| hop.target.clone()) else { return };
         let reason = if !has_jar {
             self.without_jar += 1;
-            "a redirect loop sets cookies; use --cookies to keep them"
+            Reason::CookieLoop
         } else if spans_hosts && is_shared {
-            "a redirect loop sets cookies over several hosts, and workers share no cookies; \
-             use --cookie-file, or crawl alone"
+            Reason::SharedCookieLoop
         } else if let repeats @ ..MAX_REPEATS = self.repeats.entry(target.clone()).or_default()
             && spans_hosts
         {
             *repeats += 1;
             return self.to_repeat.push(target);
         } else {
-            "a redirect loop goes on although its cookies are kept"
+            Reason::RedirectLoop
         };
-        visit.reason = Some(reason.into());
+        visit.reason = Some(reason.stored());
     }
 
     /// The redirects from `url` back to it, if one of them sets cookies.

@@ -4,6 +4,7 @@ use crawl_frontier::{Lease, LoggedRequest, Postponed, Queued, Release};
 use polite_fetch::{Fetched, Job, Timestamp, Url, WaitReason};
 
 use super::loops::Redirect;
+use crate::Reason;
 use crate::page::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,12 +59,10 @@ pub(crate) enum Order {
     Renew(Timestamp),
     /// Another session or worker was asked to leave this host alone until then.
     Pause(Timestamp),
-    /// The answer to [`Message::AskPause`].
-    OtherPause(Timestamp),
+    /// The answer to [`Message::AskPause`] for the named host.
+    OtherPause(String, Timestamp),
     /// Carry out this job of a hook, ahead of the queue.
     Hook(Box<HookJob>),
-    /// The answer to [`Message::AskPauseForHook`].
-    HookPause(Timestamp),
     /// Other hosts are due, and this one has had its turn.
     MakeWay,
     /// Send nothing more: the run is stopping, or the lease cannot be relied on.
@@ -74,7 +73,7 @@ pub(crate) enum Order {
 #[derive(Debug)]
 pub(crate) struct Explanation {
     pub(super) wait: Option<WaitReason>,
-    pub(super) text: String,
+    pub(super) reason: Reason,
 }
 
 /// From a session to the scheduler.
@@ -88,7 +87,7 @@ pub(crate) enum Message {
     Postponed(Box<Postponed>),
     /// A request for the log. It names its host only if that is not the session's.
     Sent(Option<String>, LoggedRequest),
-    /// The records of a request for robots.txt, for the archive.
+    /// The records of a request that is no page, for the archive.
     Evidence(Vec<u8>, Timestamp),
     /// The host's bytes, which hold a wish that must not be forgotten.
     State(Vec<u8>),
@@ -96,8 +95,6 @@ pub(crate) enum Message {
     Pause(String, Timestamp),
     /// Asks until when the named host is paused.
     AskPause(String),
-    /// The same, for the job of a hook.
-    AskPauseForHook(String),
     /// The job of a hook has ended.
     HookDone(Ticket, Result<Box<Fetched>, Unserved>),
     /// A redirect has led the job of a hook to another host.

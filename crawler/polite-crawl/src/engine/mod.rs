@@ -1,14 +1,13 @@
 //! The crawler's decisions, with no I/O, no clock and no threads.
 //!
 //! There are two state machines. The [`Scheduler`](scheduler::Scheduler) leases hosts, hands out
-//! URLs and ends the run. A [`Session`](session::Session) fetches the URLs of one leased host. Each
+//! URLs and ends the run. A [`HostSession`](session::HostSession) fetches the URLs of one leased host. Each
 //! is given events and the time through `handle`, returns what to do through `poll_action`, and
 //! says through `poll_timeout` when it must be woken. The runtime drives them on tokio, and the
 //! simulation on virtual time.
 
 mod budget;
 mod call;
-mod fetch;
 mod hook_jobs;
 mod last_origin;
 mod leases;
@@ -21,6 +20,7 @@ mod settings;
 mod sharing;
 mod supply;
 mod time;
+mod work;
 
 pub(crate) use call::{Call, Draft, Reply};
 pub(crate) use message::{Assignment, Message, Order, SessionId, Ticket, Unserved};

@@ -9,26 +9,27 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// The host with the longest delay among those that were asked lately.
 #[derive(Debug, Default)]
-pub(super) struct Pace(Option<(String, Duration, SystemTime)>);
+pub(super) struct Pace {
+    host: String,
+    delay: Duration,
+    asked: Option<SystemTime>,
+}
 
 impl Pace {
     pub(super) fn note(&mut self, host: &str, request: &LoggedRequest) {
-        if request.for_robots {
-            return;
-        }
-        match &mut self.0 {
-            Some((slowest, delay, asked)) if slowest == host => {
-                (*delay, *asked) = (request.delay, request.started);
-            }
-            Some((_, delay, asked))
-                if *delay >= request.delay
-                    && request.started.duration_since(*asked).unwrap_or_default()
-                        < delay.saturating_add(GRACE) => {}
-            other => *other = Some((host.into(), request.delay, request.started)),
+        let is_recent = |asked| {
+            request.started.duration_since(asked).unwrap_or_default()
+                < self.delay.saturating_add(GRACE)
+        };
+        let stands =
+            self.host != host && self.delay >= request.delay && self.asked.is_some_and(is_recent);
+        if !stands && !request.for_robots {
+            host.clone_into(&mut self.host);
+            (self.delay, self.asked) = (request.delay, Some(request.started));
         }
     }
 
     pub(super) fn get(&self) -> Option<(String, Duration)> {
-        self.0.as_ref().map(|(host, delay, _)| (host.clone(), *delay))
+        self.asked.map(|_| (self.host.clone(), self.delay))
     }
 }

@@ -1,5 +1,6 @@
 //! What holds for a whole run.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use polite_fetch::protocol::Policy;
@@ -12,7 +13,7 @@ use crate::scope::Patterns;
 pub(crate) struct Settings {
     pub(crate) policy: Policy,
     pub(crate) plan: Plan,
-    pub(crate) patterns: Patterns,
+    pub(crate) patterns: Arc<Patterns>,
     pub(crate) missing: Missing,
     /// The most sessions that are at work at a time.
     pub(crate) concurrency: usize,

@@ -1,8 +1,7 @@
 //! The time, as the engine is told it.
 
-use std::ops::RangeInclusive;
-
 use polite_fetch::Timestamp;
+use polite_fetch::protocol::TimeRange;
 
 /// Pacing goes by the store's clock, which all workers share. If that store is Redis, its time is
 /// known only within a range.
@@ -16,11 +15,13 @@ pub(crate) struct Now {
     pub(crate) latest: Timestamp,
 }
 
-impl Now {
-    pub(super) fn range(self) -> RangeInclusive<Timestamp> {
-        self.earliest..=self.latest
+impl From<Now> for TimeRange {
+    fn from(Now { earliest, latest, .. }: Now) -> Self {
+        Self { earliest, latest }
     }
+}
 
+impl Now {
     /// The local time at which the store's clock has surely reached `time`.
     pub(super) fn to_local(self, time: Timestamp) -> Timestamp {
         self.local + time.since(self.earliest)

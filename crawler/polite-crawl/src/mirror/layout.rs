@@ -11,7 +11,6 @@ use rusqlite::{Connection, OptionalExtension};
 use sha2::{Digest, Sha256};
 
 use super::name;
-use crate::scratch::{self, failed};
 
 const MAX_FOLDERS: usize = 64;
 /// With a file's name, this leaves 128 bytes for the output folder in the 1,024 that macOS allows.
@@ -68,7 +67,7 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn new() -> io::Result<Self> {
         let schema = "CREATE TABLE claims (slot BLOB PRIMARY KEY, claim BLOB) WITHOUT ROWID";
-        Ok(Self { claims: scratch::database(schema)? })
+        Ok(Self { claims: database(schema)? })
     }
 
     pub(super) fn claim(&self, url: &Url) -> io::Result<()> {
@@ -108,6 +107,18 @@ impl Layout {
             _ => name::mark(&step.name, &step.digest),
         })
     }
+}
+
+/// A database that moves to the disk when it outgrows its cache, and is gone when it is dropped.
+fn database(schema: &str) -> io::Result<Connection> {
+    let database = Connection::open("").map_err(failed)?;
+    let setup = format!("PRAGMA journal_mode = OFF; PRAGMA cache_size = -8192; {schema}; BEGIN");
+    database.execute_batch(&setup).map_err(failed)?;
+    Ok(database)
+}
+
+fn failed(cause: rusqlite::Error) -> io::Error {
+    io::Error::other(format!("a table in the folder for temporary files failed: {cause}"))
 }
 
 #[cfg(test)]

@@ -2,12 +2,11 @@
 
 use polite_fetch::Purposes;
 use polite_fetch::protocol::is_transient;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+use warc_archive::{Location, Original};
 
 use super::outline::Outline;
-use crate::archive::Location;
+use crate::Reason;
 use crate::error::{Result, damaged};
 
 /// How a page compares with the time before.
@@ -26,8 +25,17 @@ pub enum Change {
     Gone,
 }
 
-/// The first of a record's [`Parts`]. A further field must be skipped by serde, and be written and
-/// read as a part of its own.
+/// The bits by which a folder counts a fetched URL: its change, and whether its refresh failed.
+pub(crate) fn class(change: Change, is_stale: bool) -> u8 {
+    change as u8 | u8::from(is_stale) << 2
+}
+
+pub(crate) fn of_class(class: u8) -> (Change, bool) {
+    let changes = [Change::New, Change::Changed, Change::Unchanged, Change::Gone];
+    (changes[usize::from(class & 3)], class & 4 != 0)
+}
+
+/// It is stored in the postcard format, which writes no names. So a change needs a new format version.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Details {
     /// That of the answer which gave the body, so never 304.
@@ -46,29 +54,20 @@ pub(crate) struct Details {
     pub(crate) noarchive: bool,
     /// The response record that holds the body.
     pub(crate) location: Option<Location>,
-    /// That record's date, in microseconds, and the SHA-1 of its payload.
-    pub(crate) archived: (u64, [u8; 20]),
-    /// That record's ID. The second part.
-    #[serde(skip)]
-    pub(crate) record_id: Option<Uuid>,
-    /// What is wrong with the body, which a 304 leaves as it is. The third part.
-    #[serde(skip)]
-    pub(crate) error: Option<String>,
-    /// What a link check keeps in place of the body. The fourth part.
-    #[serde(skip)]
+    pub(crate) original: Option<Original>,
+    /// What is wrong with the body, which a 304 leaves as it is.
+    pub(crate) error: Option<Reason>,
+    /// What a link check keeps in place of the body.
     pub(crate) outline: Option<Box<Outline>>,
-    /// The fifth part.
-    #[serde(skip)]
     pub(crate) reserved: Reserved,
 }
 
 /// The purposes that the site refused for a URL.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Reserved {
-    /// When it was last asked for: by robots.txt, and by the headers of that answer. `None` in a
-    /// record of the first release.
-    pub(crate) latest: Option<Purposes>,
-    /// By the headers and the meta tags of the answer that gave the body. `None` likewise.
+    /// When it was last asked for: by robots.txt, and by the headers of that answer.
+    pub(crate) latest: Purposes,
+    /// By the headers and the meta tags of the answer that gave the body, if that is known.
     pub(crate) in_copy: Option<Purposes>,
     /// The stated purposes for which it was blocked, if it was.
     pub(crate) blocked_for: Purposes,
@@ -77,9 +76,7 @@ pub(crate) struct Reserved {
 impl Details {
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         // Writing to memory cannot fail.
-        let parts =
-            (self, self.record_id.map(Uuid::into_bytes), &self.error, &self.outline, self.reserved);
-        postcard::to_extend(&parts, Vec::with_capacity(160)).unwrap_or_default()
+        postcard::to_extend(self, Vec::with_capacity(160)).unwrap_or_default()
     }
 
     /// `None` if the URL never had an answer.
@@ -89,13 +86,10 @@ impl Details {
 
     /// A URL that was blocked before its first answer has a record too, for what was reserved.
     pub(crate) fn or_blank(bytes: &[u8]) -> Result<Self> {
-        let mut parts = Parts(bytes);
-        let mut details: Self = parts.next()?;
-        details.record_id = parts.next::<Option<[u8; 16]>>()?.map(Uuid::from_bytes);
-        details.error = parts.next()?;
-        details.outline = parts.next()?;
-        details.reserved = parts.next()?;
-        Ok(details)
+        if bytes.is_empty() {
+            return Ok(Self::default());
+        }
+        postcard::from_bytes(bytes).map_err(|_| damaged("the record of a page is damaged"))
     }
 
     pub(crate) fn is_same_answer(&self, other: &Self) -> bool {
@@ -112,56 +106,5 @@ impl Details {
         } else {
             Change::Changed
         }
-    }
-}
-
-/// A stored record, which is a row of parts in the postcard format.
-///
-/// Postcard writes no field names, so a part can never change once it is released. A record grows
-/// by a new part at its end. An older record has ended by then, and gives that part's default.
-struct Parts<'a>(&'a [u8]);
-
-impl Parts<'_> {
-    fn next<T: DeserializeOwned + Default>(&mut self) -> Result<T> {
-        if self.0.is_empty() {
-            return Ok(T::default());
-        }
-        let read = postcard::take_from_bytes(self.0);
-        let (part, rest) = read.map_err(|_| damaged("the record of a page is damaged"))?;
-        self.0 = rest;
-        Ok(part)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// As format version 1 stored it. Never change these bytes.
-    fn version_1() -> Vec<u8> {
-        let head = b"\xC8\x01\x02\x01\x09text/html\x01\x02Hi\x00\x05";
-        [&head[..], &[7; 16], b"\x00\x00\x01\x00\x00\x01\x01\x2A\x09", &[8; 20]].concat()
-    }
-
-    #[test]
-    fn the_first_part_is_as_it_was_released() {
-        let details = Details::from_bytes(&version_1()).unwrap().unwrap();
-        assert_eq!((details.status, details.change), (200, Change::Unchanged));
-        assert_eq!((details.title.as_deref(), details.archived), (Some("Hi"), (9, [8; 20])));
-        assert!(details.to_bytes().starts_with(&version_1()));
-    }
-
-    #[test]
-    fn a_record_grows_by_parts() {
-        let old = version_1();
-        let new = postcard::to_extend(&Some("more"), version_1()).unwrap();
-        for (bytes, wanted) in [(&old, None), (&new, Some("more".to_owned()))] {
-            let mut parts = Parts(bytes);
-            assert_eq!(parts.next::<Details>().unwrap().size, 5);
-            assert_eq!(parts.next::<Option<String>>().unwrap(), wanted);
-            assert_eq!(parts.next::<u64>().unwrap(), 0);
-        }
-        let mut cut = Parts(&new[..new.len() - 1]);
-        assert!(cut.next::<Details>().is_ok() && cut.next::<Option<String>>().is_err());
     }
 }

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use crawl_frontier::Link;
 use polite_fetch::{Response, Url};
 
+use crate::Reason;
 use crate::tag::Tag;
-
-pub(crate) const NOFOLLOW: &str = "the page that links to it says nofollow";
 
 pub(crate) type Hook = Arc<dyn Fn(&mut Page) + Send + Sync>;
 
@@ -63,7 +62,7 @@ impl Page {
     /// Follows only the links for which `keep` is true. The others stay in the link graph.
     pub fn retain_links(&mut self, mut keep: impl FnMut(&str) -> bool) {
         for link in self.links.iter_mut().filter(|link| !link.unfollowed && !keep(&link.url)) {
-            link.skip = Some("a page hook dropped the link".into());
+            link.skip = Some(Reason::DroppedByHook.stored().into());
             link.unfollowed = true;
         }
     }
@@ -72,7 +71,7 @@ impl Page {
     pub(crate) fn push(&mut self, url: String, steps: u32, tag: Tag) {
         let mut link = tag.link(url, self.depth.saturating_add(steps));
         if self.nofollow && steps > 0 {
-            link.skip = Some(NOFOLLOW.into());
+            link.skip = Some(Reason::Nofollow.stored().into());
             link.unfollowed = true;
         }
         self.links.push(link);

@@ -9,12 +9,12 @@ mod processor;
 mod reading;
 
 pub use details::Change;
-pub(crate) use details::{Details, Reserved};
-pub(crate) use hooks::{Hook, NOFOLLOW, normalised};
+pub(crate) use details::{Details, Reserved, class, of_class};
+pub(crate) use hooks::{Hook, normalised};
 pub use hooks::{Page, Sink};
 pub(crate) use outline::{
     Anchors, Outline, Reference, is_html, may_have_links, may_have_links_or_is_xml,
 };
-pub(crate) use output::{Output, REFRESH_FAILED};
+pub(crate) use output::{Output, Records};
 pub(crate) use processor::{Answer, Processor};
-pub(crate) use reading::extractor;
+pub(crate) use reading::{MAX_LINKS, extractor};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::hooks::Page;
-use crate::plan::Pass;
+use crate::plan::Plan;
 use crate::tag::Kind;
 
 /// Part of the stored format.
@@ -74,10 +74,10 @@ impl Outline {
     }
 
     /// Whether a run can do with this, should the page not have changed.
-    pub(crate) fn is_enough_for(&self, pass: Pass, kind: Kind) -> bool {
-        match pass {
-            Pass::Targets => kind != Kind::Page || !matches!(self.anchors, Anchors::Unknown),
-            Pass::Site | Pass::Crawl => self.references.is_some(),
+    pub(crate) fn is_enough_for(&self, plan: &Plan, kind: Kind) -> bool {
+        match plan.only_asks {
+            true => kind != Kind::Page || !matches!(self.anchors, Anchors::Unknown),
+            false => self.references.is_some(),
         }
     }
 }

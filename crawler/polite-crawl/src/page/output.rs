@@ -1,31 +1,35 @@
 //! All that is kept of a URL that has ended.
 
-use std::fmt::Display;
-
 use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Blocked, Error, ErrorKind, Purposes, Timestamp, Url};
+use polite_fetch::{Blocked, Error, ErrorKind, Fault, Purposes, Timestamp, Url};
 
-use super::details::{Change, Details};
+use super::details::{Change, Details, class};
 use super::hooks::{Page, normalised};
 use super::packed::{LINK_WEIGHT, PackedLinks};
-use crate::archive::Records;
+use crate::Reason;
 use crate::tag::{Kind, Tag};
 
 /// The memory that the sitemaps of one robots.txt may take. That is about 10,000 of them.
 const MAX_SITEMAPS_WEIGHT: usize = 2 << 20;
 
-/// How the reason begins of a page that kept its earlier answer. It is part of the stored format.
-pub(crate) const REFRESH_FAILED: &str = "the refresh failed: ";
+/// The records of a page's exchange, ready to be appended.
+#[derive(Debug)]
+pub(crate) struct Records {
+    pub(crate) bytes: Vec<u8>,
+    /// False for a revisit.
+    pub(crate) holds_body: bool,
+    /// They will say where the records were put.
+    pub(crate) details: Details,
+}
 
 #[derive(Debug)]
 pub(crate) struct Output {
     /// Its links are apart until they are [unpacked](Self::unpack_links).
     pub(crate) visit: Visit,
     pub(super) links: PackedLinks,
-    /// With the details, which will say where they were put.
-    pub(crate) records: Option<Box<(Records, Details)>>,
+    pub(crate) records: Option<Box<Records>>,
     /// For the sink.
     pub(crate) page: Option<Box<Page>>,
     /// Nothing of it is to be kept, and its URL stays queued.
@@ -37,12 +41,12 @@ impl Output {
     pub(crate) fn unanswered(
         mut queued: Queued,
         outcome: Outcome,
-        reason: String,
+        reason: &Reason,
         now: Timestamp,
     ) -> Self {
         let details = std::mem::take(&mut queued.previous);
         let mut visit = Visit::new(queued, outcome, now.into());
-        visit.reason = Some(reason);
+        visit.reason = Some(reason.stored());
         visit.details = details;
         visit.keeps_links = true;
         Self {
@@ -61,10 +65,11 @@ impl Output {
         stated: Purposes,
         now: Timestamp,
     ) -> Self {
-        let mut output = Self::unanswered(queued, Outcome::Blocked, rule.to_string(), now);
+        let mut output =
+            Self::unanswered(queued, Outcome::Blocked, &Reason::Blocked(rule.clone()), now);
         if !rule.reserved().is_empty() || !output.visit.details.is_empty() {
             let mut details = Details::or_blank(&output.visit.details).unwrap_or_default();
-            details.reserved.latest = Some(rule.reserved());
+            details.reserved.latest = rule.reserved();
             details.reserved.blocked_for = rule.reserved() & stated;
             output.visit.details = details.to_bytes();
         }
@@ -73,29 +78,25 @@ impl Output {
 
     /// A URL whose request failed. Audio or video that is too large is nothing wrong with the site.
     pub(crate) fn failed(queued: Queued, error: &Error, now: Timestamp) -> Self {
+        let fault = error.fault().clone();
         if error.kind() == ErrorKind::TooLarge && Tag::from(queued.tag).kind == Kind::Media {
-            let reason = format!("it is audio or video, and {error}");
-            return Self::unanswered(queued, Outcome::Skipped, reason, now);
+            return Self::unanswered(queued, Outcome::Skipped, &Reason::MediaTooLarge(fault), now);
         }
         match good_copy(&queued).filter(|_| is_unanswered(error)) {
-            Some(copy) => Self::kept(queued, copy, error, now),
-            None => Self::unanswered(queued, Outcome::Failed, error.to_string(), now),
+            Some(copy) => Self::kept(queued, copy, fault, now),
+            None => Self::unanswered(queued, Outcome::Failed, &Reason::Failed(fault), now),
         }
     }
 
     /// A URL whose refresh failed, and which keeps its [`good_copy`] and its links. The failure is
     /// not archived, or it would be replayed in place of that copy.
-    pub(super) fn kept(
-        queued: Queued,
-        mut copy: Details,
-        failure: impl Display,
-        now: Timestamp,
-    ) -> Self {
+    pub(super) fn kept(queued: Queued, mut copy: Details, fault: Fault, now: Timestamp) -> Self {
         if copy.change != Change::Gone {
             copy.change = Change::Unchanged;
         }
-        let reason = format!("{REFRESH_FAILED}{failure}");
-        let mut output = Self::unanswered(queued, Outcome::Fetched, reason, now);
+        let mut output =
+            Self::unanswered(queued, Outcome::Fetched, &Reason::RefreshFailed(fault), now);
+        output.visit.class = class(copy.change, true);
         output.visit.status = Some(copy.status);
         output.visit.details = copy.to_bytes();
         output
@@ -118,15 +119,15 @@ impl Output {
             weight += url.as_str().len() + LINK_WEIGHT;
             weight <= MAX_SITEMAPS_WEIGHT
         });
-        let mut reason = String::from("no page: it was read for its sitemaps");
-        if sitemaps.len() < named {
-            reason += &format!(", and all but the first {} were dropped", sitemaps.len());
-        }
+        let reason = match sitemaps.len() {
+            kept if kept < named => Reason::TooManySitemaps(kept as u64),
+            _ => Reason::ReadForSitemaps,
+        };
         let tag = Tag::from(queued.tag).hop(Kind::Sitemap, private);
         let link = |url| tag.link(url, queued.depth);
         let mut links = sitemaps.into_iter().filter_map(normalised).map(link).collect();
         distinct(&mut links);
-        let mut output = Self::unanswered(queued, Outcome::Skipped, reason, now);
+        let mut output = Self::unanswered(queued, Outcome::Skipped, &reason, now);
         output.links = PackedLinks::pack(&links);
         output.visit.keeps_links = false;
         output
@@ -144,7 +145,7 @@ impl Output {
                 + response.raw_body().map_or(0, |raw| raw.len())
                 + self.links.weight()
         };
-        self.records.as_deref().map_or(0, |(records, _)| records.len())
+        self.records.as_deref().map_or(0, |records| records.bytes.len())
             + self.page.as_deref().map_or(0, page_weight)
             + self.links.weight()
             + self.visit.details.len()

@@ -6,21 +6,20 @@ use crawl_frontier::{Outcome, Queued, Visit};
 use page_links::{Directives, Extractor, Sitemap, SitemapFormat};
 use polite_fetch::http::{StatusCode, header};
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Blocked, Purposes, Request, Response, Timestamp};
+use polite_fetch::{Blocked, Fault, Purposes, Response, Timestamp, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::details::Details;
+use super::details::{Details, class};
 use super::hooks::{Hook, Page};
 use super::outline::Outline;
-use super::output::{Output, distinct, good_copy};
+use super::output::{Output, Records, distinct, good_copy};
 use super::packed::{LINK_WEIGHT, PackedLinks};
 use super::reading::{
-    MAX_LINK_BYTES, MAX_LINKS, extractor, find_links, reserved_in, text, with_document,
-    written_type,
+    MAX_LINK_BYTES, extractor, find_links, reserved_in, text, with_document, written_type,
 };
-use crate::archive::{self, Records};
-use crate::plan::{Pass, Plan};
+use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
+use crate::{Reason, archive};
 
 /// A larger body takes long enough to hold up other hosts.
 const LARGE: usize = 1 << 20;
@@ -31,7 +30,7 @@ const FEW_LINKS: usize = 512 << 10;
 #[derive(Debug)]
 pub(crate) struct Answer {
     pub(crate) queued: Queued,
-    pub(crate) request: Request,
+    pub(crate) url: Url,
     pub(crate) response: Response,
     pub(crate) at: Timestamp,
 }
@@ -42,7 +41,8 @@ pub(crate) struct Processor {
     hooks: Vec<Hook>,
     archive: bool,
     sitemaps: bool,
-    pass: Pass,
+    keeps_outlines: bool,
+    only_asks: bool,
     purposes: Purposes,
     has_sink: bool,
 }
@@ -55,7 +55,8 @@ impl Processor {
             hooks,
             archive: plan.archives(),
             sitemaps: plan.reads_sitemaps(),
-            pass: plan.pass,
+            keeps_outlines: plan.keeps_outlines,
+            only_asks: plan.only_asks,
             purposes: plan.purposes(),
             has_sink,
         }
@@ -69,7 +70,7 @@ impl Processor {
     /// Processes an answer in memory that is in proportion to its body. It gives back, untouched,
     /// one that may need far more: a sitemap, or a page with many links.
     pub(crate) fn process_if_modest(&self, answer: Box<Answer>) -> Result<Output, Box<Answer>> {
-        let Answer { queued, request, response, .. } = &*answer;
+        let Answer { queued, url, response, .. } = &*answer;
         if !response.status().is_success() {
             return Ok(self.process(*answer));
         }
@@ -78,7 +79,7 @@ impl Processor {
         }
         let room = response.body().len().clamp(FEW_LINKS, MAX_LINK_BYTES);
         let extractor = self.extractor.clone().max_link_bytes(room).max_links(room / LINK_WEIGHT);
-        let find = || find_links(&extractor, request.url(), queued.tag.into(), response);
+        let find = || find_links(&extractor, url, queued.tag.into(), response);
         match catch_unwind(AssertUnwindSafe(find)) {
             Ok(found) if !found.is_cut() => Ok(self.process_with(*answer, Some(found))),
             _ => Err(answer),
@@ -91,35 +92,27 @@ impl Processor {
 
     /// `found` is the page's links, if they are known. A panic over a page fails only that URL.
     fn process_with(&self, answer: Answer, found: Option<page_links::Page>) -> Output {
-        let Answer { queued, request, response, at } = answer;
+        let Answer { queued, url, response, at } = answer;
         let status = response.status().as_u16();
         if is_transient(status)
             && let Some(copy) = good_copy(&queued)
         {
-            return Output::kept(queued, copy, format_args!("status {status}"), at);
+            return Output::kept(queued, copy, Fault::of_status(status), at);
         }
         let mut visit = Visit::new(queued, Outcome::Fetched, at.into());
-        match catch_unwind(AssertUnwindSafe(|| {
-            self.read(&mut visit, &request, response, found, at)
-        })) {
+        match catch_unwind(AssertUnwindSafe(|| self.read(&mut visit, url, response, found, at))) {
             Ok(Err(refusal)) => Output::blocked(visit.queued, &refusal, self.purposes, at),
-            Ok(Ok((details, records, page))) => {
-                if records.is_none() {
-                    visit.details = details.to_bytes();
-                }
-                Output {
-                    visit,
-                    is_abandoned: page.as_ref().is_some_and(|page| page.is_abandoned),
-                    links: PackedLinks::pack(page.as_ref().map_or(&[], |page| &page.links)),
-                    records: records.map(|records| Box::new((records, details))),
-                    page: page.filter(|_| self.has_sink).map(Box::new),
-                }
-            }
+            Ok(Ok((records, page))) => Output {
+                visit,
+                is_abandoned: page.as_ref().is_some_and(|page| page.is_abandoned),
+                links: PackedLinks::pack(page.as_ref().map_or(&[], |page| &page.links)),
+                records: records.map(Box::new),
+                page: page.filter(|_| self.has_sink).map(Box::new),
+            },
             Err(panic) => {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 let cause = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-                let reason = format!("a panic over the page: {cause}");
-                Output::unanswered(visit.queued, Outcome::Failed, reason, at)
+                Output::unanswered(visit.queued, Outcome::Failed, &Reason::Panic(cause.into()), at)
             }
         }
     }
@@ -127,13 +120,12 @@ impl Processor {
     fn read(
         &self,
         visit: &mut Visit,
-        request: &Request,
+        url: Url,
         response: Response,
         found: Option<page_links::Page>,
         now: Timestamp,
-    ) -> Result<(Details, Option<Records>, Option<Page>), Blocked> {
+    ) -> Result<(Option<Records>, Option<Page>), Blocked> {
         let previous = Details::from_bytes(&visit.queued.previous).ok().flatten();
-        let url = request.url().clone();
         let depth = visit.queued.depth;
         let mut page = Page {
             url,
@@ -150,11 +142,11 @@ impl Processor {
             None => self.describe(&mut page, visit, found)?,
         };
         // An earlier check may have crawled a page that this one only asks for.
-        if let Some(outline) = details.outline.as_mut().filter(|_| self.pass == Pass::Targets) {
+        if let Some(outline) = details.outline.as_mut().filter(|_| self.only_asks) {
             outline.references = None;
         }
         let reservations = page.response.reservations();
-        details.reserved.latest = Some(reservations.purposes());
+        details.reserved.latest = reservations.purposes();
         details.reserved.blocked_for = Purposes::default();
         // A redirect or an error that refuses a purpose has come without its body.
         let is_whole = reservations.refusal(self.purposes).is_none();
@@ -163,18 +155,26 @@ impl Processor {
             // The same body again may need only a pointer to the first.
             if details.is_same_answer(&previous) {
                 details.location = previous.location;
-                details.archived = previous.archived;
-                details.record_id = previous.record_id;
+                details.original = previous.original;
             }
         }
-        // A 304 that confirms a body which was never archived has nothing to point to.
-        let records = (self.archive && (!not_modified || details.location.is_some()))
-            .then(|| archive::records(request, &page.response, now, is_whole, &mut details));
-        visit.reason.clone_from(&details.error);
+        visit.reason = details.error.as_ref().map(Reason::stored);
         visit.status = Some(details.status);
+        visit.class = class(details.change, false);
         visit.keeps_links = not_modified;
+        // A 304 that confirms a body which was never archived has nothing to point to.
+        let records = if self.archive && (!not_modified || details.location.is_some()) {
+            let mut exchange = archive::exchange(&page.url, &page.response, now);
+            exchange.truncated = (!is_whole).then_some("unspecified");
+            let (bytes, original) = exchange.records(details.original.as_ref());
+            details.original = original.or(details.original);
+            Some(Records { bytes, holds_body: original.is_some(), details })
+        } else {
+            visit.details = details.to_bytes();
+            None
+        };
         if not_modified {
-            return Ok((details, records, None));
+            return Ok((records, None));
         }
         if !self.hooks.is_empty() {
             self.hooks.iter().for_each(|hook| hook(&mut page));
@@ -182,7 +182,7 @@ impl Processor {
             page.links.sort_by_key(|link| link.unfollowed);
             distinct(&mut page.links);
         }
-        Ok((details, records, Some(page)))
+        Ok((records, Some(page)))
     }
 
     /// Finds the page's links, and notes in its details if something is wrong with it.
@@ -218,15 +218,15 @@ impl Processor {
                 details.redirect = Some(target.to_string());
                 page.push(target.into(), 0, Tag { seed: from.seed, ..hopped(from.kind) });
             }
-            Some(Err(error)) => details.error = Some(error.to_string()),
+            Some(Err(error)) => details.error = Some(Reason::Failed(error.fault().clone())),
             // An error page's links are the site's navigation, resolved against the wrong place.
-            None if !response.status().is_success() || self.pass == Pass::Targets => {}
+            None if !response.status().is_success() || self.only_asks => {}
             None if self.is_sitemap(from, response) => {
                 let sitemap = Sitemap::parse(&page.url, response.body());
                 let is_empty = sitemap.pages().is_empty() && sitemap.sitemaps().is_empty();
                 details.error = match sitemap.error() {
-                    Some(error) => Some(error.to_string()),
-                    None => is_empty.then(|| "the sitemap lists no http or https URL".into()),
+                    Some(error) => Some(Reason::BadSitemap(error.to_string())),
+                    None => is_empty.then_some(Reason::EmptySitemap),
                 };
                 sitemap
                     .sitemaps()
@@ -242,12 +242,7 @@ impl Processor {
                 let found =
                     found.unwrap_or_else(|| find_links(&self.extractor, &page.url, from, response));
                 directives = directives | found.directives();
-                details.error = found.is_cut().then(|| match found.links().len() {
-                    MAX_LINKS => {
-                        format!("it has over {MAX_LINKS} links, and the rest were dropped")
-                    }
-                    _ => "its links come to over 32 MiB, and the rest were dropped".into(),
-                });
+                details.error = found.is_cut().then_some(Reason::TooManyLinks);
                 page.title = found.title().map(String::from);
                 page.nofollow = directives.nofollow();
                 page.links.reserve(found.links().len());
@@ -269,7 +264,7 @@ impl Processor {
         details.noarchive = directives.noarchive();
         details.reserved.in_copy =
             Some(reserved_in(&page.response, directives, &self.product_token, self.purposes)?);
-        if self.pass != Pass::Crawl {
+        if self.keeps_outlines {
             details.outline = Some(Box::new(self.outline(page, from)));
         }
         Ok(details)
@@ -277,15 +272,14 @@ impl Processor {
 
     fn outline(&self, page: &Page, from: Tag) -> Outline {
         let response = &page.response;
-        let found = match self.pass {
-            _ if !response.status().is_success() => return Outline::without_body(response),
-            Pass::Targets if from.kind != Kind::Page => return Outline::without_body(response),
-            Pass::Site if self.is_sitemap(from, response) => return Outline::of_sitemap(page),
-            _ => with_document(&page.url, from, response, |document| {
-                self.extractor.outline(document)
-            }),
-        };
-        Outline::new(&found, self.pass == Pass::Site, response.may_lead_to_private())
+        if !response.status().is_success() || self.only_asks && from.kind != Kind::Page {
+            return Outline::without_body(response);
+        } else if !self.only_asks && self.is_sitemap(from, response) {
+            return Outline::of_sitemap(page);
+        }
+        let found =
+            with_document(&page.url, from, response, |document| self.extractor.outline(document));
+        Outline::new(&found, !self.only_asks, response.may_lead_to_private())
     }
 
     fn is_sitemap(&self, tag: Tag, response: &Response) -> bool {

@@ -12,7 +12,7 @@ use crate::tag::{Kind, Tag};
 const MAX_HEADER: usize = 1000;
 /// A page is cut at so many bytes of URLs, or so many links.
 pub(super) const MAX_LINK_BYTES: usize = 32 << 20;
-pub(super) const MAX_LINKS: usize = 1_000_000;
+pub(crate) const MAX_LINKS: usize = 1_000_000;
 
 /// An extractor with the crawler's limits.
 pub(crate) fn extractor(product_token: &str) -> Extractor {

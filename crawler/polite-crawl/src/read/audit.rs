@@ -8,9 +8,9 @@ use crawl_frontier::{LoggedRequest, Outcome, host_of};
 use polite_fetch::{Purpose, Purposes, Timestamp};
 
 use super::reader::{Reader, plan};
-use crate::Result;
 use crate::page::Details;
 use crate::tag::RequestTag;
+use crate::{Reason, Result};
 
 /// Workers know their store's clock only this well.
 const TOLERANCE: Duration = Duration::from_millis(1);
@@ -70,6 +70,12 @@ pub struct HostAudit {
     pub examples: Vec<String>,
 }
 
+struct Pause {
+    from: Timestamp,
+    until: Timestamp,
+    is_kept: bool,
+}
+
 impl HostAudit {
     /// The smallest gap.
     pub fn min_gap(&self) -> Option<Duration> {
@@ -87,8 +93,8 @@ impl HostAudit {
         // The start and end of the page before, and the ends of the pages in flight.
         let mut before = None;
         let mut flying = BinaryHeap::new();
-        // The pauses that are not yet over, each with whether it has been kept so far.
-        let mut pauses: Vec<(Timestamp, Timestamp, bool)> = Vec::new();
+        // The pauses that are not yet over.
+        let mut pauses: Vec<Pause> = Vec::new();
         for request in requests {
             let start = Timestamp::from(request.started);
             let end = start + request.took;
@@ -120,15 +126,20 @@ impl HostAudit {
                 flying.push(Reverse(end));
             }
             audit.pauses_kept += pauses
-                .extract_if(.., |(_, until, _)| *until <= soon)
-                .filter(|pause| pause.2)
+                .extract_if(.., |pause| pause.until <= soon)
+                .filter(|pause| pause.is_kept)
                 .count() as u64;
-            for (_, until, kept) in pauses.iter_mut().filter(|(from, ..)| *from + TOLERANCE < start)
+            for Pause { until, is_kept, .. } in
+                pauses.iter_mut().filter(|pause| pause.from + TOLERANCE < start)
             {
-                *kept = false;
+                *is_kept = false;
                 fault = Some(format!("came {:.3?} before the end of a pause", until.since(start)));
             }
-            pauses.extend(request.pause.map(|pause| (end, end + pause, true)));
+            pauses.extend(request.pause.map(|pause| Pause {
+                from: end,
+                until: end + pause,
+                is_kept: true,
+            }));
             audit.pauses_asked += u64::from(request.pause.is_some());
 
             let RequestTag { is_probe, wait } = request.tag.into();
@@ -145,7 +156,7 @@ impl HostAudit {
                 ));
             }
         }
-        audit.pauses_kept += pauses.iter().filter(|pause| pause.2).count() as u64;
+        audit.pauses_kept += pauses.iter().filter(|pause| pause.is_kept).count() as u64;
         audit.gaps.sort_unstable();
         audit.margins.sort_unstable();
         audit.shortfalls.sort_unstable();
@@ -185,11 +196,12 @@ impl Reader {
                     .hosts
                     .binary_search_by(|audit| audit.host.as_str().cmp(host_of(&entry.url)))
             {
-                let reason = entry.reason.unwrap_or_default();
-                let rule =
-                    reason.trim_start_matches("blocked by ").trim_start_matches("robots.txt, ");
+                let rule = match entry.reason.map(Reason::restore) {
+                    Some(Reason::Blocked(rule)) => rule.statement(),
+                    other => other.map(|reason| reason.to_string()).unwrap_or_default(),
+                };
                 let host = &mut audit.hosts[place];
-                *host.blocked.entry(rule.into()).or_default() += 1;
+                *host.blocked.entry(rule).or_default() += 1;
                 let purposes = Details::or_blank(&entry.details)?.reserved.blocked_for;
                 purposes.iter().for_each(|purpose| *host.excluded.entry(purpose).or_default() += 1);
                 audit.purposes = audit.purposes | purposes;

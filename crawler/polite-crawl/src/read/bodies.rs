@@ -3,10 +3,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use warc_archive::Location;
+
 use super::reader::Reader;
 use super::records::PageRecord;
 use crate::Result;
-use crate::archive::{self, Location};
+use crate::archive;
 use crate::error::damaged;
 use crate::page::Details;
 
@@ -56,7 +58,7 @@ impl Reader {
                 return Ok(None);
             }
             let details = Details::from_bytes(&entry.details)?;
-            let page = self.record(place, entry)?;
+            let page = PageRecord::new(entry)?;
             Ok(details.filter(|_| page.status.is_some()).map(|details| Body {
                 page,
                 digest: details.digest,

@@ -8,12 +8,13 @@ use crawl_frontier::{Entry, Outcome};
 use polite_fetch::Url;
 use polite_fetch::http::{HeaderMap, header};
 use polite_fetch::protocol::is_transient;
+use warc_archive::{Capture, Location, Scan};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::reader::Reader;
 use super::records::{Revision, Version, VersionRecord};
 use crate::Result;
-use crate::archive::{self, Capture, Location, Scan};
+use crate::archive;
 use crate::error::damaged;
 use crate::page::{Change, Details, normalised};
 use crate::store::notes;
@@ -280,7 +281,7 @@ impl Captures<'_> {
     /// Merges the folders by time. Each keeps its own order, even if its clock was set back.
     fn next(&mut self, wanted: impl Fn(&str) -> bool) -> Result<Option<(usize, Capture)>> {
         for (scan, ahead) in self.0.iter_mut().filter(|(_, ahead)| ahead.is_none()) {
-            *ahead = scan.next(&wanted)?;
+            *ahead = scan.find(&wanted)?;
         }
         let waiting = self.0.iter().enumerate();
         let first = waiting.filter_map(|(at, (_, ahead))| Some((ahead.as_ref()?.time, at))).min();

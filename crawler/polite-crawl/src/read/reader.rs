@@ -3,20 +3,18 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use crawl_frontier::{Entry, FolderReader, HostSummary, Outcome, host_of};
 use polite_fetch::protocol::MAX_REDIRECTS;
-use polite_fetch::{Timestamp, Url};
+use polite_fetch::{Cause, Fault, Url, WaitReason};
 
 use super::records::{HostRecord, LinkRecord, PageRecord};
-use super::reserved::Earlier;
-use super::tally::Answers;
+use super::tally::Tally;
 use crate::page::{Details, normalised};
 use crate::plan::Plan;
-use crate::store::notes;
-use crate::{Counts, Error, Result, archive};
+use crate::store::{self, notes};
+use crate::{Counts, Error, Reason, Result, archive};
 
 /// Reads a crawl as it stood when it was opened. It needs no frontier, and works while the crawl
 /// runs. Each method fails if a folder cannot be read.
@@ -26,8 +24,6 @@ use crate::{Counts, Error, Result, archive};
 #[derive(Debug)]
 pub struct Reader {
     pub(super) folders: Vec<(PathBuf, FolderReader)>,
-    /// One for each folder.
-    earlier: Vec<Mutex<Earlier>>,
 }
 
 /// The greater stands.
@@ -64,13 +60,13 @@ impl Reader {
                     format!("{}: {error}", dir.as_ref().display()),
                 )
             };
-            let folder = FolderReader::open(&dir).map_err(named)?;
+            let folder = store::open_to_read(dir.as_ref()).map_err(named)?;
             let path = dir.as_ref().canonicalize().map_err(crate::error::store)?;
             if folders.iter().all(|(known, _)| *known != path) {
                 folders.push((path, folder));
             }
         }
-        Ok(Self { earlier: folders.iter().map(|_| Mutex::default()).collect(), folders })
+        Ok(Self { folders })
     }
 
     /// The first folder's [memo](crate::CrawlBuilder::memo).
@@ -78,40 +74,19 @@ impl Reader {
         Ok(self.folders.first().map(|(_, folder)| folder.note(notes::MEMO)).transpose()?.flatten())
     }
 
-    /// The [depth limit](crate::CrawlBuilder::max_depth) of the first folder's last run.
-    #[doc(hidden)]
-    pub fn max_depth(&self) -> Result<Option<u32>> {
-        self.folders.first().map_or(Ok(None), |(_, folder)| Ok(plan(folder)?.max_depth))
-    }
-
-    /// How many URLs have each outcome. For one folder this takes no time.
-    pub fn counts(&self) -> Result<Counts> {
+    /// Counts the URLs. For one folder this takes no time, once this version has crawled in it.
+    pub fn tally(&self) -> Result<Tally> {
+        let mut tally = Tally::default();
         if let [(_, folder)] = &self.folders[..] {
-            return Ok(folder.counts());
+            folder.answers()?.iter().for_each(|of| tally.answers.add(of.status, of.class, of.urls));
+            return Ok(Tally { counts: folder.counts(), ..tally });
         }
-        let mut counts = Counts::default();
-        self.entries()
-            .try_for_each(|entry| entry.map(|(_, entry)| *counts.of(entry.outcome) += 1))?;
-        Ok(counts)
-    }
-
-    /// The [counts](Self::counts), and how the fetched URLs were answered. For one folder this takes
-    /// no time, once this version has crawled in it.
-    pub fn tally(&self) -> Result<(Counts, Answers)> {
-        let mut answers = Answers::default();
-        if let [(_, folder)] = &self.folders[..] {
-            for count in folder.answers()? {
-                answers.add(count.status, &count.head, &count.reason, count.urls);
-            }
-            return Ok((folder.counts(), answers));
-        }
-        let mut counts = Counts::default();
         for entry in self.entries() {
             let (_, entry) = entry?;
-            *counts.of(entry.outcome) += 1;
-            answers.add_entry(&entry);
+            *tally.counts.of(entry.outcome) += 1;
+            tally.answers.add_entry(&entry);
         }
-        Ok((counts, answers))
+        Ok(tally)
     }
 
     /// Each host with a URL that is not skipped, by name.
@@ -138,11 +113,11 @@ impl Reader {
         let Some((place, entry)) = self.find(&normalised(url.clone()).unwrap_or_default())? else {
             return Ok(None);
         };
-        let mut page = self.record(place, entry)?;
-        if page.outcome == Outcome::Queued {
-            page.reason = self.hindrance(&self.folders[place].1, &page.url)?.or(page.reason);
-        }
-        Ok(Some(page))
+        let hindrance = match entry.outcome {
+            Outcome::Queued => self.hindrance(&self.folders[place].1, &entry.url)?,
+            _ => None,
+        };
+        Ok(Some(PageRecord::new(entry)?.because(hindrance)))
     }
 
     /// The pages whose links led to `page`, from a seed on. It keeps the nearest thousand.
@@ -162,23 +137,19 @@ impl Reader {
     /// Every URL, once, in constant memory.
     pub fn pages(&self) -> impl Iterator<Item = Result<PageRecord>> {
         self.entries().map(|entry| {
-            let (place, entry) = entry?;
-            let mut page = self.record(place, entry)?;
-            if page.outcome == Outcome::Queued {
-                page.reason = self.hosts_reason(&page.url)?.or(page.reason);
+            let page = PageRecord::new(entry?.1)?;
+            match page.outcome {
+                Outcome::Queued => self.hosts_reason(&page.url).map(|reason| page.because(reason)),
+                _ => Ok(page),
             }
-            Ok(page)
         })
     }
 
     /// Every link, once for each page that has it, in constant memory.
     pub fn links(&self) -> impl Iterator<Item = Result<LinkRecord>> {
         expand(self.entries(), |(place, entry)| {
-            let links = if entry.at.is_some() {
-                self.folders[place].1.link_entries(&entry)?
-            } else {
-                Vec::new()
-            };
+            let links =
+                if entry.at.is_some() { self.folders[place].1.links(&entry)? } else { Vec::new() };
             Ok(links
                 .into_iter()
                 .map(|link| LinkRecord {
@@ -202,7 +173,11 @@ impl Reader {
                 match &page.redirect {
                     _ if page.is_broken() => {}
                     Some(_) if hops == MAX_REDIRECTS => {
-                        page.error = Some(format!("more than {MAX_REDIRECTS} redirects"));
+                        let message = format!("more than {MAX_REDIRECTS} redirects");
+                        page = page.because(Some(Reason::Failed(Fault::new(
+                            Cause::RedirectLoop,
+                            message,
+                        ))));
                     }
                     Some(target) => {
                         url = target.clone();
@@ -228,15 +203,6 @@ impl Reader {
             }
             None => Ok(false),
         }
-    }
-
-    /// The record of an entry of the folder at `place`.
-    pub(super) fn record(&self, place: usize, entry: Entry) -> Result<PageRecord> {
-        let (dir, folder) = &self.folders[place];
-        let mut earlier = self.earlier[place].lock().unwrap_or_else(PoisonError::into_inner);
-        let unrecorded = earlier.reserved(dir, folder, &entry)?;
-        let page = PageRecord::new(entry)?;
-        Ok(PageRecord { reserved: page.reserved | unrecorded, ..page })
     }
 
     /// The entry that stands, and the place of its folder. Of equals, the first stands.
@@ -270,7 +236,7 @@ impl Reader {
         })
     }
 
-    pub(super) fn hindrance(&self, folder: &FolderReader, url: &str) -> Result<Option<String>> {
+    pub(super) fn hindrance(&self, folder: &FolderReader, url: &str) -> Result<Option<Reason>> {
         let plan = plan(folder)?;
         let pages: u64 = self
             .folders
@@ -278,29 +244,20 @@ impl Reader {
             .map(|(_, folder)| folder.counts().fetched + folder.counts().failed)
             .sum();
         if let Some(limit) = plan.max_pages.filter(|limit| pages >= *limit) {
-            return Ok(Some(format!(
-                "the crawl has reached its limit of {limit} pages (max-pages)"
-            )));
+            return Ok(Some(Reason::PageLimit(limit)));
         }
         let host = folder.host(host_of(url))?;
         let pages = host.as_ref().map_or(0, |host| host.pages);
         if let Some(limit) = plan.max_pages_per_host.filter(|limit| pages >= *limit) {
-            return Ok(Some(format!(
-                "its host has reached the limit of {limit} pages (max-pages-per-host)"
-            )));
+            return Ok(Some(Reason::HostPageLimit(limit)));
         }
         Ok(self.hosts_reason(url)?.or_else(|| wait(&host?)))
     }
 
-    /// Why the last session on a URL's host left its URLs queued, if it said.
-    fn hosts_reason(&self, url: &str) -> Result<Option<String>> {
-        let name = notes::on_host(host_of(url));
-        for (_, folder) in &self.folders {
-            if let Some(reason) = folder.note(&name)?.filter(|reason| !reason.is_empty()) {
-                return Ok(Some(reason));
-            }
-        }
-        Ok(None)
+    fn hosts_reason(&self, url: &str) -> Result<Option<Reason>> {
+        let folders =
+            self.folders.iter().map(|(_, folder)| notes::hosts_reason(folder, host_of(url)));
+        folders.filter_map(Result::transpose).next().transpose()
     }
 }
 
@@ -309,13 +266,11 @@ pub(super) fn plan(folder: &FolderReader) -> Result<Plan> {
     Ok(note.and_then(|plan| serde_json::from_str(&plan).ok()).unwrap_or_default())
 }
 
-/// For a pause that the run sits out, and for the folders of the first release, which kept only
-/// the times. That release parked a host for nothing but a pause or its delay.
-fn wait(host: &HostSummary) -> Option<String> {
-    let (wish, until) = match host.parked_until {
-        Some(parked_until) if parked_until > host.paused_until => ("Crawl-delay", parked_until),
-        _ => ("Retry-After", host.paused_until),
+/// For a host whose session left no reason. One that is parked beyond its pause waits for its delay.
+fn wait(host: &HostSummary) -> Option<Reason> {
+    let (wait, until) = match host.parked_until {
+        Some(until) if until > host.paused_until => (WaitReason::CrawlDelay, until),
+        _ => (WaitReason::RetryAfter, host.paused_until),
     };
-    let time = humantime::format_rfc3339_seconds(until.min(Timestamp::MAX.into()));
-    (until > SystemTime::now()).then(|| format!("its host's {wish} asks to wait until {time}"))
+    (until > SystemTime::now()).then(|| Reason::Waiting { wait, until: until.into() })
 }

@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::tally::Answers;
 use crate::page::{Change, Details, Reserved};
-use crate::{Counts, Result};
+use crate::{Counts, Reason, Result};
 
 fn text<S: Serializer>(
     value: &impl Display,
@@ -23,6 +23,13 @@ fn date<S: Serializer>(
     serializer: S,
 ) -> std::result::Result<S::Ok, S::Error> {
     time.map(|time| humantime::format_rfc3339_millis(time).to_string()).serialize(serializer)
+}
+
+fn word<S: Serializer>(
+    reason: &Option<Reason>,
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    reason.as_ref().map(Reason::cause).serialize(serializer)
 }
 
 fn exact_date<S: Serializer>(
@@ -75,6 +82,9 @@ pub struct PageRecord {
     pub time: Option<SystemTime>,
     /// The purposes that its site refused when it was asked for, whichever were stated.
     pub reserved: Purposes,
+    /// What its `error` or its `reason` says. It is serialised as its [word](Reason::cause).
+    #[serde(serialize_with = "word")]
+    pub cause: Option<Reason>,
 }
 
 impl PageRecord {
@@ -84,15 +94,13 @@ impl PageRecord {
         let stands = !matches!(entry.outcome, Outcome::Failed | Outcome::Blocked);
         let details = Details::or_blank(&entry.details)?;
         let Reserved { latest, in_copy, .. } = details.reserved;
-        let reserved = latest.into_iter().chain(in_copy.filter(|_| stands)).collect();
+        let reserved = latest | in_copy.filter(|_| stands).unwrap_or_default();
         let known =
             Some(details).filter(|details| stands && entry.status.is_some() && details.status != 0);
         let (change, bytes) = known.as_ref().map(|details| (details.change, details.size)).unzip();
         let Details { content_type, title, redirect, nofollow, noindex, noarchive, .. } =
             known.unwrap_or_default();
-        let (error, reason) =
-            if entry.outcome.is_page() { (entry.reason, None) } else { (None, entry.reason) };
-        Ok(Self {
+        let page = Self {
             url: entry.url,
             outcome: entry.outcome,
             status: entry.status.filter(|_| stands),
@@ -100,9 +108,9 @@ impl PageRecord {
             title,
             depth: entry.depth,
             referrer: entry.referrer,
-            error,
+            error: None,
             change: change.filter(|_| fetched),
-            reason,
+            reason: None,
             attempts: entry.attempts,
             bytes,
             redirect,
@@ -111,7 +119,17 @@ impl PageRecord {
             noarchive,
             reserved,
             time: entry.at.filter(|_| entry.outcome != Outcome::Queued),
-        })
+            cause: None,
+        };
+        Ok(page.because(entry.reason.map(Reason::restore)))
+    }
+
+    /// Replaces its cause and its sentence, if there is another.
+    pub(super) fn because(mut self, cause: Option<Reason>) -> Self {
+        self.cause = cause.or(self.cause);
+        let sentence = if self.outcome.is_page() { &mut self.error } else { &mut self.reason };
+        *sentence = self.cause.as_ref().map(Reason::to_string);
+        self
     }
 
     /// Whether it failed, or ended in a 4xx or a 5xx.

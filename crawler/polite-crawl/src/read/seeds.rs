@@ -10,9 +10,9 @@ use super::reader::Reader;
 use super::records::PageRecord;
 use super::shell::is_shell;
 use crate::page::normalised;
-use crate::scope::{OUT_OF_SCOPE, domain};
+use crate::scope::domain;
 use crate::tag::{Kind, Tag};
-use crate::{Error, Result};
+use crate::{Error, Reason, Result};
 
 /// A larger page is not read to see whether it is a shell.
 const MAX_SHELL: u64 = 2 << 20;
@@ -20,7 +20,6 @@ const MAX_SHELL: u64 = 2 << 20;
 /// A seed that gave the crawl nothing to go on with.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct DeadSeed {
     /// The seed.
     pub url: String,
@@ -29,21 +28,26 @@ pub struct DeadSeed {
     /// Why that page leads nowhere, in words.
     pub reason: String,
     /// Another host of its domain, to which it has links that are out of scope.
-    pub sibling_host: Option<String>,
+    pub(super) sibling_host: Option<String>,
+}
+
+impl DeadSeed {
+    pub(super) fn has_content(&self) -> bool {
+        self.page.status.is_some_and(|status| status < 300)
+    }
 }
 
 /// What became of the links of a page, none of which was taken.
 #[derive(Default)]
 struct Refused {
+    /// By their stored form.
     reasons: BTreeMap<String, u64>,
     sibling_host: Option<String>,
 }
 
-#[allow(clippy::missing_errors_doc)]
 impl Reader {
     /// The seeds among the first `urls` URLs that each folder saw.
-    #[doc(hidden)]
-    pub fn first_seeds(&self, urls: usize) -> Result<Vec<Url>> {
+    pub(super) fn first_seeds(&self, urls: usize) -> Result<Vec<Url>> {
         let mut seeds = Vec::new();
         for (_, folder) in &self.folders {
             let mut roots = folder.roots(urls.try_into().unwrap_or(u32::MAX))?;
@@ -55,8 +59,7 @@ impl Reader {
 
     /// Why a seed led nowhere. `None` if it led somewhere or still may, or if it is a file that was
     /// fetched and can have no links.
-    #[doc(hidden)]
-    pub fn dead_seed(&self, seed: &Url) -> Result<Option<DeadSeed>> {
+    pub(super) fn dead_seed(&self, seed: &Url) -> Result<Option<DeadSeed>> {
         let url = normalised(seed.clone()).unwrap_or_default();
         let mut next = url.clone();
         let mut hops = 0;
@@ -72,7 +75,7 @@ impl Reader {
             }
         };
         let mut sibling_host = None;
-        let told = entry.reason.clone();
+        let told = page.cause.as_ref().map(Reason::to_string);
         let reason = match (page.outcome, page.status) {
             (Outcome::Queued, _) => return Ok(None),
             (Outcome::Fetched, _) if page.redirect.is_some() => {
@@ -92,7 +95,8 @@ impl Reader {
                 sibling_host = refused.sibling_host;
                 let links: u64 = refused.reasons.values().sum();
                 let is_html = page.content_type.as_deref().is_none_or(|t| t.contains("html"));
-                match refused.reasons.into_iter().max_by_key(|(_, links)| *links) {
+                let commonest = refused.reasons.into_iter().max_by_key(|(_, links)| *links);
+                match commonest.map(|(why, most)| (Reason::restore(why), most)) {
                     Some((why, _)) if links == 1 => format!("its only link was not taken: {why}"),
                     Some((why, most)) if most == links => {
                         format!("none of its {links} links was taken: {why}")
@@ -112,8 +116,7 @@ impl Reader {
 
     /// Whether an archived HTML page has a script and next to no content, so that it needs
     /// JavaScript to show anything.
-    #[doc(hidden)]
-    pub fn is_shell(&self, page: &PageRecord) -> Result<bool> {
+    pub(super) fn is_shell(&self, page: &PageRecord) -> Result<bool> {
         let is_small_html = page.status == Some(200)
             && page.bytes.is_some_and(|bytes| bytes <= MAX_SHELL)
             && page.content_type.as_deref().is_none_or(|name| name.contains("html"));
@@ -140,7 +143,10 @@ impl Reader {
             }
             let reason = target.reason.unwrap_or_default();
             let host = host_of(&target.url);
-            if reason == OUT_OF_SCOPE && host != own_host && domain(host) == domain(own_host) {
+            if host != own_host
+                && domain(host) == domain(own_host)
+                && Reason::restore(&reason) == Reason::OutOfScope
+            {
                 refused.sibling_host.get_or_insert_with(|| host.into());
             }
             *refused.reasons.entry(reason).or_default() += 1;

@@ -3,8 +3,17 @@
 use crawl_frontier::Outcome;
 use serde::Serialize;
 
-use crate::Change;
-use crate::page::REFRESH_FAILED;
+use crate::page::of_class;
+use crate::{Change, Counts};
+
+/// How many URLs have each outcome, and how the fetched ones were answered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "their types cover them")]
+pub struct Tally {
+    pub counts: Counts,
+    pub answers: Answers,
+}
 
 /// How many fetched URLs had each [`Change`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -34,20 +43,17 @@ pub struct Answers {
 }
 
 impl Answers {
-    /// Only the start of `details` is read: the status, and then the change.
-    pub(super) fn add(&mut self, status: Option<u16>, details: &[u8], reason: &str, urls: u64) {
+    pub(super) fn add(&mut self, status: Option<u16>, class: u8, urls: u64) {
         let Some(status) = status else { return };
         match status {
             400..500 => self.client_errors += urls,
             500..600 => self.server_errors += urls,
             _ => {}
         }
-        let Ok(((_, change), _)) = postcard::take_from_bytes::<(u16, Change)>(details) else {
-            return;
-        };
+        let (change, is_stale) = of_class(class);
         if polite_fetch::protocol::is_transient(status) {
             self.transient += urls;
-        } else if reason.starts_with(REFRESH_FAILED) {
+        } else if is_stale {
             self.stale += urls;
         }
         *match change {
@@ -60,7 +66,7 @@ impl Answers {
 
     pub(super) fn add_entry(&mut self, entry: &crawl_frontier::Entry) {
         if entry.outcome == Outcome::Fetched {
-            self.add(entry.status, &entry.details, entry.reason.as_deref().unwrap_or_default(), 1);
+            self.add(entry.status, entry.class, 1);
         }
     }
 }

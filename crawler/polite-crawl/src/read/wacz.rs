@@ -1,18 +1,16 @@
 //! A crawl as one WACZ file.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::path::Path;
 
-use polite_fetch::Timestamp;
-use serde_json::{Value, json};
+use warc_archive::Wacz;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::reader::Reader;
 use super::records::PageRecord;
 use crate::page::Details;
-use crate::wacz::{Index, Package};
-use crate::{Error, Result, archive, scratch};
+use crate::{Error, Result, scratch};
 
 /// What a person would open, as opposed to the images and scripts in it.
 const DOCUMENTS: [&str; 3] = ["text/html", "application/xhtml+xml", "application/pdf"];
@@ -44,46 +42,35 @@ impl Reader {
     }
 
     fn pack(&self, file: &File, wanted: &impl Fn(&str) -> bool) -> Result<u64> {
-        let archives: Vec<_> =
-            self.folders.iter().map(|(dir, _)| dir).zip(self.archive_ends()?).collect();
-        let sizes = archives.iter().map(|(dir, end)| archive::committed_size(dir, *end));
-        let size = sizes.sum::<Result<u64>>()?;
-        if size == 0 {
-            return Err(Error::Settings(
-                "the crawl has no archive: it was made with no-archive, or has fetched nothing"
-                    .into(),
-            ));
+        if !self.has_archive()? {
+            let message =
+                "the crawl has no archive: it was made without one, or has fetched nothing";
+            return Err(Error::Settings(message.into()));
         }
-        let mut package = Package::new(BufWriter::with_capacity(256 << 10, file));
-        let mut index = Index::new().map_err(Error::Output)?;
-        package.start_warc(size).map_err(Error::Output)?;
-        let mut written = 0;
-        for (dir, end) in archives {
-            let report = |answer, place| index.add(answer, place);
-            archive::copy_records(dir, end, wanted, &mut package, &mut written, report)?;
-        }
-        if index.is_empty() {
-            return Err(Error::Settings(
-                "the archive has no page, or none of its URLs is selected".into(),
-            ));
-        }
-        index.write(&mut package).map_err(Error::Output)?;
-
-        let mut list = PageList::new().map_err(Error::Output)?;
+        let dirs = self.folders.iter().map(|(dir, _)| dir.as_path());
+        let archives: Vec<_> = dirs.zip(self.archive_ends()?).collect();
+        let wacz = Wacz::new(file, &archives, wanted).map_err(|error| match error {
+            warc_archive::Error::Write(cause) => Error::Output(cause),
+            damaged => damaged.into(),
+        })?;
+        let mut wacz = wacz.ok_or_else(|| {
+            Error::Settings("the archive has no page, or none of its URLs is selected".into())
+        })?;
+        let mut pages = 0;
         for entry in self.entries() {
             let (_, entry) = entry?;
-            let archived = Details::from_bytes(&entry.details)?.filter(|d| d.location.is_some());
+            // The time is that of the record with the body, so that a replay opens no failed refresh.
+            let original =
+                Details::from_bytes(&entry.details)?.and_then(|details| details.original);
             let page = PageRecord::new(entry)?;
-            if let Some(details) = archived.filter(|_| is_listed(&page) && wanted(&page.url)) {
-                let time = Timestamp::from_micros(details.archived.0);
-                list.add(page, time).map_err(Error::Output)?;
+            if let Some(original) = original.filter(|_| is_listed(&page) && wanted(&page.url)) {
+                let id = xxh3_128(page.url.as_bytes());
+                wacz.add_page(id, &page.url, page.title.as_deref(), original.time, page.depth == 0)
+                    .map_err(Error::Output)?;
+                pages += 1;
             }
         }
-        let finish = || {
-            package.add("pages/pages.jsonl", list.lines.into_inner()?)?;
-            package.finish(list.first_seed.as_ref())
-        };
-        finish().map(|()| list.count).map_err(Error::Output)
+        wacz.finish().map(|()| pages).map_err(Error::Output)
     }
 }
 
@@ -92,37 +79,4 @@ fn is_listed(page: &PageRecord) -> bool {
     let is_document = DOCUMENTS.iter().any(|name| content_type.trim_start().starts_with(name));
     matches!(page.status, Some(200..300))
         && (is_document || page.title.is_some() || page.depth == 0)
-}
-
-struct PageList {
-    lines: BufWriter<File>,
-    count: u64,
-    first_seed: Option<Value>,
-}
-
-impl PageList {
-    fn new() -> io::Result<Self> {
-        let mut lines = BufWriter::new(tempfile::tempfile()?);
-        let head = json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"});
-        writeln!(lines, "{head}")?;
-        Ok(Self { lines, count: 0, first_seed: None })
-    }
-
-    /// `time` is that of the record with the body, so that a replay does not open a failed refresh.
-    fn add(&mut self, page: PageRecord, time: Timestamp) -> io::Result<()> {
-        let mut line = json!({
-            "id": format!("{:032x}", xxh3_128(page.url.as_bytes())),
-            "url": page.url,
-            "ts": humantime::format_rfc3339_seconds(time.min(Timestamp::MAX).into()).to_string(),
-        });
-        if let Some(title) = page.title {
-            line["title"] = title.into();
-        }
-        writeln!(self.lines, "{line}")?;
-        self.count += 1;
-        if page.depth == 0 {
-            self.first_seed.get_or_insert(line);
-        }
-        Ok(())
-    }
 }

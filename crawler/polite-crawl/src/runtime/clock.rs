@@ -29,13 +29,13 @@ impl StoreClock {
         let asked = SystemClock.now();
         let Some(time) = store.own_time()?.map(Timestamp::from) else { return Ok(()) };
         let ahead_of = |ours: Timestamp| time.as_micros() as i64 - ours.as_micros() as i64;
-        let measured = (ahead_of(SystemClock.now()), ahead_of(asked));
+        let measured = ahead_of(SystemClock.now())..ahead_of(asked);
         let narrowed =
-            (measured.0.max(self.least.load(Relaxed)), measured.1.min(self.most.load(Relaxed)));
+            measured.start.max(self.least.load(Relaxed))..measured.end.min(self.most.load(Relaxed));
         // If the bounds cross, one clock has drifted or was set.
-        let (least, most) = if narrowed.0 < narrowed.1 { narrowed } else { measured };
-        self.least.store(least, Relaxed);
-        self.most.store(most, Relaxed);
+        let bounds = if narrowed.is_empty() { measured } else { narrowed };
+        self.least.store(bounds.start, Relaxed);
+        self.most.store(bounds.end, Relaxed);
         Ok(())
     }
 }

@@ -22,22 +22,24 @@ pub(super) async fn exchange(
     context: &Context,
     request: &Request,
     transfer: &Transfer,
-    on_pause: impl Fn(Duration) + Sync,
+    pool: &Pool,
+    on_pause: impl Fn(Duration),
 ) -> Result<(Answered, Room)> {
-    let mut incoming = match context.fetcher.begin(request, on_pause).await {
+    let mut incoming = match context.fetcher.send(request).await {
         Ok(incoming) => incoming,
         Err(error) => {
             transfer.end();
             return Ok((Err(error), Room::default()));
         }
     };
+    incoming.pause(context.clock.now().latest).into_iter().for_each(on_pause);
     let mut body = context.spool.body();
     while let Some(chunk) = incoming.chunk().await {
         transfer.count(chunk.len());
         body.push(chunk).map_err(store)?;
     }
     transfer.end();
-    decode(&mut incoming, body, &context.memory.bodies).await
+    decode(&mut incoming, body, pool).await
 }
 
 async fn decode(

@@ -1,15 +1,15 @@
 //! Carries out the scheduler's calls on the store. It needs no thread and no clock, so the
 //! simulation uses it too.
 
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use crawl_frontier::Renewal;
 use polite_fetch::Url;
 use polite_fetch::protocol::Policy;
 
-use crate::engine::{Call, Draft, Reply, Settings};
+use crate::engine::{Call, Draft, Order, Reply, Settings};
 use crate::login::Missing;
-use crate::plan::Pass;
 use crate::scope::{Admission, Patterns, Rules};
 use crate::setup::Setup;
 use crate::store::{Logins, Opened, Store, notes};
@@ -20,7 +20,7 @@ pub(crate) struct Executor {
     admission: Admission,
     policy: Policy,
     logins: Logins,
-    pass: Pass,
+    has_sequel: bool,
     /// What the user should know of this run.
     pub(super) remarks: Vec<String>,
 }
@@ -53,7 +53,7 @@ impl Executor {
         }
         // A worker that set their URLs aside would take them from the workers that have the login.
         if let Some(reason) = missing.reasons().next().filter(|_| term.is_some()) {
-            return Err(Error::Mismatch(reason));
+            return Err(Error::MissingLogin(reason));
         }
         let lost_header =
             |name| format!("earlier runs sent the header {name}, and this one did not");
@@ -74,13 +74,19 @@ impl Executor {
             }));
         }
         store.commit()?;
-        let executor =
-            Self { store, admission, policy: policy.clone(), logins, pass: plan.pass, remarks };
+        let executor = Self {
+            store,
+            admission,
+            policy: policy.clone(),
+            logins,
+            has_sequel: setup.has_sequel,
+            remarks,
+        };
         let max_time = setup.max_time;
         let settings = Settings {
             policy,
             plan,
-            patterns,
+            patterns: Arc::new(patterns),
             missing,
             concurrency,
             max_sessions,
@@ -108,10 +114,11 @@ impl Executor {
                 store.frontier().pause(&host, until.into()).map(|_| None)?
             }
             Call::Explain(host, reason) => {
-                notes::explain_host(store.folder(), &host, &reason).map(|()| None)?
+                notes::explain_host(store.folder(), &host, reason.as_ref()).map(|()| None)?
             }
-            Call::AskPause(id, host, order) => {
-                Some(Reply::Pause(id, order(store.frontier().pause(&host, UNIX_EPOCH)?.into())))
+            Call::AskPause(id, host) => {
+                let until = store.frontier().pause(&host, UNIX_EPOCH)?.into();
+                Some(Reply::Pause(id, Order::OtherPause(host, until)))
             }
             Call::LeaseHost(host) => Some(Reply::HostLease(store.frontier().lease_host(&host)?)),
             Call::Report(drafts) => Some(Reply::Renewals(self.report(drafts)?)),
@@ -131,7 +138,7 @@ impl Executor {
             Call::Lease { hosts, urls } => {
                 let leases = store.frontier().lease(hosts, urls)?;
                 for lease in &leases {
-                    notes::explain_host(store.folder(), &lease.host, "")?;
+                    notes::explain_host(store.folder(), &lease.host, None)?;
                 }
                 self.logins.note_cookies(store.frontier(), &self.policy, &leases)?;
                 // These may be the pages of a seed that another worker announced a moment ago.
@@ -150,11 +157,8 @@ impl Executor {
     }
 
     pub(crate) fn finish(mut self, end: End) -> Result<()> {
-        if end == End::Finished {
+        if end == End::Finished && !self.has_sequel {
             notes::REFRESHING.set(self.store.folder(), false)?;
-            if self.pass == Pass::Targets {
-                notes::CHECKING.set(self.store.folder(), false)?;
-            }
         }
         self.store.commit()
     }

@@ -17,7 +17,6 @@ impl Handle {
 
     /// The remembered settings in which this run differs from the last one in its folder. `None`
     /// until the run has opened the folder.
-    #[doc(hidden)]
     pub fn changed_settings(&self) -> Option<&[SettingChange]> {
         self.0.changed_settings.get().map(Vec::as_slice)
     }

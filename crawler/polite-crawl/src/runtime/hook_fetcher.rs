@@ -11,7 +11,8 @@ use crate::engine::Unserved;
 use crate::{Error, Result};
 
 /// Fetches for a [hook](crate::CrawlBuilder::on_page_fetching), within the crawl's own robots.txt,
-/// pacing and audit. What it fetches is no page: it is not counted, archived or searched for links.
+/// pacing and audit. What it fetches is no page: it is not counted or searched for links, and
+/// is archived only if its job [keeps the raw body](Job::keep_raw_body).
 pub struct HookFetcher<'a> {
     inbox: &'a Inbox,
     was_cut_off: Cell<bool>,

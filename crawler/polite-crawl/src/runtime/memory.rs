@@ -15,6 +15,8 @@ pub(super) const SMALL: usize = 256 << 10;
 pub(super) struct Memory {
     /// Whole bodies, with what it takes to process them.
     pub(super) bodies: Pool,
+    /// The same for replies, until they are handed over. Whoever waits for one has room as a body.
+    pub(super) replies: Pool,
     /// The robots.txt files and rules of the hosts that have a session.
     pub(super) rules: Pool,
     /// Sitemaps and floods of links may take hundreds of megabytes, so they are read one at a time.
@@ -25,6 +27,7 @@ impl Memory {
     pub(super) fn new() -> Self {
         Self {
             bodies: Pool::new(128 << 20),
+            replies: Pool::new(64 << 20),
             rules: Pool::new(96 << 20),
             many_links: Semaphore::new(1),
         }

@@ -14,7 +14,7 @@ use super::context::Context;
 use super::exchange::exchange;
 use super::memory::{Room, SMALL};
 use super::transfers::Transfers;
-use crate::engine::session::{Action, Event, RequestId, Session};
+use crate::engine::session::{Action, Ended, Event, HostSession, RequestId};
 use crate::engine::{Assignment, Order, SessionId};
 use crate::page::{Answer, Output, Processor};
 use crate::{Error, Result};
@@ -69,7 +69,8 @@ impl Task {
         let mut session = self.start(assignment).await?;
         while !session.has_ended() {
             let (event, room) = self.next_event(&session).await?;
-            let is_for_robots = matches!(&event, Event::Ended(_, ended) if ended.0.is_for_robots());
+            let is_for_robots =
+                matches!(&event, Event::Ended(_, ended) if ended.request.is_for_robots());
             session.handle(event, context.clock.now());
             if is_for_robots && !self.make_room_for_rules(&session) {
                 // The rules are stored, and the host's next session waits for room without them.
@@ -85,10 +86,10 @@ impl Task {
 
     /// Makes the session once there is room for its host's rules. Only compiling them shows their
     /// size, so they are compiled again after a wait.
-    async fn start(&mut self, assignment: Assignment) -> Result<Session> {
+    async fn start(&mut self, assignment: Assignment) -> Result<HostSession> {
         let context = Arc::clone(&self.context);
         let new = |assignment| {
-            Session::new(Arc::clone(&context.settings), assignment, context.clock.now())
+            HostSession::new(Arc::clone(&context.settings), assignment, context.clock.now())
         };
         let spare = (assignment.lease.state.len() > SHORT_STATE).then(|| assignment.clone());
         let session = new(assignment)?;
@@ -114,17 +115,16 @@ impl Task {
         Ok(session)
     }
 
-    fn make_room_for_rules(&mut self, session: &Session) -> bool {
+    fn make_room_for_rules(&mut self, session: &HostSession) -> bool {
         let weight = session.weight();
         self.context.memory.rules.resize(&mut self.rules, if weight > SMALL { weight } else { 0 })
     }
 
     /// Carries out the session's actions. `room` is for the answer that it has just been given.
-    fn act(&mut self, session: &mut Session, mut room: Room) {
+    fn act(&mut self, session: &mut HostSession, mut room: Room) {
         while let Some(action) = session.poll_action() {
             match action {
-                Action::Send(id, request) => self.send(id, request, false),
-                Action::SendForHook(id, request) => self.send(id, request, true),
+                Action::Send { id, request, is_for_reply } => self.send(id, request, is_for_reply),
                 Action::Process(answer) => {
                     if self.process(answer, std::mem::take(&mut room)) {
                         session.handle(Event::Processed, self.context.clock.now());
@@ -135,7 +135,7 @@ impl Task {
         }
     }
 
-    async fn next_event(&mut self, session: &Session) -> Result<(Event, Room)> {
+    async fn next_event(&mut self, session: &HostSession) -> Result<(Event, Room)> {
         if session.wants_slot() {
             // Other sessions read their answers first, so that requests leave in bursts and cost
             // fewer switches between threads.
@@ -167,21 +167,16 @@ impl Task {
         .await
     }
 
-    fn send(&mut self, id: RequestId, request: Request, is_for_hook: bool) {
+    fn send(&mut self, id: RequestId, request: Request, is_for_reply: bool) {
         let context = Arc::clone(&self.context);
         let to_self = self.to_self.clone();
         let transfer = self.transfers.begin(id, self.slot.take());
         let exchange = async move {
             let on_pause =
                 |pause| _ = to_self.upgrade().map(|to| to.send(Event::Paused(id, pause)).is_ok());
-            let (result, room) = if is_for_hook {
-                let result = Box::pin(context.fetcher.send(&request, on_pause)).await;
-                transfer.end();
-                (result, Room::default())
-            } else {
-                exchange(&context, &request, &transfer, on_pause).await?
-            };
-            Ok((Event::Ended(id, Box::new((request, result))), room))
+            let pool = if is_for_reply { &context.memory.replies } else { &context.memory.bodies };
+            let (result, room) = exchange(&context, &request, &transfer, pool, on_pause).await?;
+            Ok((Event::Ended(id, Box::new(Ended { request, result })), room))
         };
         self.work.push(match self.context.settings.policy.per_host() {
             1 => exchange.boxed(),

@@ -20,7 +20,6 @@ use super::spool::{self, Spool};
 use crate::engine::scheduler::{Action, Event, Scheduler};
 use crate::engine::{Message, SessionId, Ticket, session};
 use crate::page::Processor;
-use crate::plan::Pass;
 use crate::setup::Setup;
 use crate::{End, Error, Result, Summary, store};
 
@@ -34,8 +33,8 @@ pub(crate) async fn run(setup: Setup, fetcher: AsyncFetcher, inbox: Arc<Inbox>) 
     let (sender, receiver) = oneshot::channel();
     let work = move || {
         let _entered = runtime.enter();
-        // A check's second run goes on with the same inbox, so that one handle serves both.
-        let is_last = setup.plan.pass != Pass::Site;
+        // A sequel goes on with the same inbox, so that one handle serves both.
+        let is_last = !setup.has_sequel;
         let result = Worker::start(setup, fetcher, Arc::clone(&inbox)).and_then(Worker::run);
         if is_last || result.is_err() {
             inbox.close();

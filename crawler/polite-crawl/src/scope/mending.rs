@@ -6,10 +6,10 @@ use crawl_frontier::{Entry, Link, Outcome, host_of};
 use polite_fetch::{Url, is_private};
 
 use super::rules::Rules;
-use crate::page::{Details, REFRESH_FAILED, extractor};
+use crate::page::{Details, extractor};
 use crate::store::Store;
 use crate::tag::{Kind, Tag};
-use crate::{Result, archive};
+use crate::{Reason, Result, archive};
 
 /// Calls `each` with the folder's fetched and failed URLs, a batch at a time.
 fn for_pages(
@@ -41,7 +41,7 @@ pub(super) fn retry_failed(store: &mut dyn Store, rules: &mut Rules) -> Result<(
 fn is_worth_a_retry(page: &Entry) -> bool {
     page.outcome == Outcome::Failed
         || page.status.is_some_and(polite_fetch::protocol::is_transient)
-        || page.reason.as_deref().is_some_and(|reason| reason.starts_with(REFRESH_FAILED))
+        || matches!(page.reason.as_ref().map(Reason::restore), Some(Reason::RefreshFailed(_)))
 }
 
 /// Queues the assets of the archived pages. Returns how many pages the archive does not have.

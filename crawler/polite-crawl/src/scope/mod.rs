@@ -7,4 +7,4 @@ mod rules;
 
 pub(crate) use admission::Admission;
 pub use patterns::Patterns;
-pub(crate) use rules::{FILTERED, Filter, OUT_OF_SCOPE, Rules, domain};
+pub(crate) use rules::{Filter, MAX_URL, Rules, domain};

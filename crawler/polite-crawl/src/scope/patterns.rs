@@ -1,16 +1,14 @@
 //! The user's regular expressions.
 
-use crawl_frontier::Queued;
 use regex::{Regex, RegexSet};
 
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
-use crate::{Error, Result};
+use crate::{Error, Reason, Result};
 
 /// Regular expressions that choose URLs, as [`include`](crate::CrawlBuilder::include) and
 /// [`exclude`](crate::CrawlBuilder::exclude) do for a crawl.
 #[derive(Clone, Debug)]
-#[doc(hidden)]
 pub struct Patterns {
     include: Option<RegexSet>,
     exclude: Option<RegexSet>,
@@ -44,21 +42,20 @@ impl Patterns {
     }
 
     /// Why they rule out a URL, if they do.
-    pub(super) fn rule_out(&self, url: &str, tag: Tag) -> Option<&'static str> {
+    pub(super) fn rule_out(&self, url: &str, tag: Tag) -> Option<Reason> {
         // A page needs its assets whatever they are called.
         let is_page = tag.kind == Kind::Page && !tag.seed;
         if self.excludes(url) {
-            Some("it matches an exclude pattern")
+            Some(Reason::Excluded)
         } else {
             let missed = |include: &RegexSet| is_page && !include.is_match(url);
-            self.include.as_ref().is_some_and(missed).then_some("it matches no include pattern")
+            self.include.as_ref().is_some_and(missed).then_some(Reason::NotIncluded)
         }
     }
 
     /// Why they rule out a page or an asset that is queued already, if they do.
-    pub(crate) fn rule_out_queued(&self, queued: &Queued) -> Option<&'static str> {
-        let tag = Tag::from(queued.tag);
-        self.rule_out(&queued.url, tag).filter(|_| !tag.seed && tag.kind != Kind::Sitemap)
+    pub(crate) fn rule_out_queued(&self, url: &str, tag: Tag) -> Option<Reason> {
+        self.rule_out(url, tag).filter(|_| !tag.seed && tag.kind != Kind::Sitemap)
     }
 }
 

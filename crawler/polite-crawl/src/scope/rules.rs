@@ -8,17 +8,14 @@ use foldhash::{HashMap, HashSet};
 use polite_fetch::protocol::MAX_REDIRECTS;
 
 use super::patterns::Patterns;
-use crate::plan::{Pass, Plan, Scope};
+use crate::Reason;
+use crate::plan::{Plan, Scope};
 use crate::tag::{Kind, Tag};
 
 /// The limit of the sitemaps protocol, and of many servers and browsers.
-const MAX_URL: usize = 2048;
+pub(crate) const MAX_URL: usize = 2048;
 /// A path that has one segment more often than this is taken for a loop of relative links.
 const MAX_REPEATS: usize = 5;
-
-pub(crate) const OUT_OF_SCOPE: &str = "out of scope";
-
-pub(crate) const FILTERED: &str = "the filter refused it";
 
 pub(crate) type Filter = Box<dyn FnMut(&str, u32) -> bool + Send>;
 
@@ -42,7 +39,7 @@ impl Rules {
             patterns,
             max_depth: plan.max_depth,
             filter,
-            ignores_traps: plan.pass == Pass::Targets,
+            ignores_traps: plan.only_asks,
         }
     }
 
@@ -68,7 +65,7 @@ impl Rules {
         true
     }
 
-    /// Why a link is not to be queued, if it is not.
+    /// Why a link is not to be queued, if it is not, as the folder keeps that.
     pub(crate) fn objection(&mut self, link: &Link) -> Option<Cow<'static, str>> {
         let url = &link.url;
         let tag = Tag::from(link.tag);
@@ -78,26 +75,26 @@ impl Rules {
         // A sitemap may be anywhere.
         let objection =
             if tag.kind != Kind::Sitemap && !tag.seed && !self.is_in_scope(url, tag.kind) {
-                OUT_OF_SCOPE.into()
+                Reason::OutOfScope
             } else if let Some(mismatch) = self.patterns.rule_out(url, tag) {
-                mismatch.into()
+                mismatch
             } else if url.len() > MAX_URL && !self.ignores_traps {
-                format!("the URL is too long: over {MAX_URL} bytes").into()
+                Reason::UrlTooLong
             } else if repeats_itself(url) && !self.ignores_traps {
-                "the path repeats itself, as in a trap".into()
+                Reason::RepeatingPath
             } else if u32::from(tag.hops) > MAX_REDIRECTS {
-                format!("more than {MAX_REDIRECTS} redirects or sitemaps in a row led to it").into()
+                Reason::TooManyHops
             } else if let Some(limit) = self.max_depth.filter(|limit| link.depth > *limit) {
-                format!("beyond the depth limit of {limit}").into()
+                Reason::TooDeep(limit)
             } else {
                 let filter = self.filter.as_mut()?;
                 match catch_unwind(AssertUnwindSafe(|| filter(url, link.depth))) {
                     Ok(true) => return None,
-                    Ok(false) => FILTERED.into(),
-                    Err(_) => "the filter panicked over it".into(),
+                    Ok(false) => Reason::Filtered,
+                    Err(_) => Reason::FilterPanicked,
                 }
             };
-        Some(objection)
+        Some(objection.stored().into())
     }
 
     fn is_in_scope(&self, url: &str, kind: Kind) -> bool {

@@ -108,6 +108,8 @@ impl Frontier for Connection {
         keep_note(name: &str, value: &str, replace: bool) -> String;
         announce(seeds: &[String]) -> ();
         add(links: &[Link]) -> ();
+        reopen(pages: &[crawl_frontier::Entry]) -> ();
+        lease_host(host: &str) -> Option<Lease>;
         lease(hosts: usize, urls: usize) -> Vec<Lease>;
         report(reports: &[Report]) -> Vec<Option<Renewal>>;
         pause(host: &str, until: SystemTime) -> SystemTime;

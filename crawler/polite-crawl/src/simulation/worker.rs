@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use polite_fetch::Timestamp;
 use polite_fetch::protocol::Policy;
-use polite_fetch::{Error, Request, Response, Timestamp};
 use rand::rngs::SmallRng;
 
 use super::clock::{Clock, millis};
 use super::web::Web;
 use crate::End;
 use crate::engine::scheduler::{self, Scheduler};
-use crate::engine::session::{Action, Event, RequestId, Session};
+use crate::engine::session::{Action, Ended, Event, HostSession, RequestId};
 use crate::engine::{Message, Now, SessionId, Settings};
 use crate::page::{Answer, Processor};
 use crate::runtime::Executor;
@@ -38,12 +38,12 @@ enum Pending {
     Head(RequestId, Duration),
     Stall(RequestId),
     /// With the time at which it stalls, if it takes so long.
-    End(RequestId, Box<(Request, Result<Response, Error>)>, Timestamp),
+    End(RequestId, Box<Ended>, Timestamp),
     Processing(Box<Answer>),
 }
 
 struct Task {
-    session: Session,
+    session: HostSession,
     events: VecDeque<Event>,
     actions: VecDeque<Action>,
 }
@@ -168,7 +168,8 @@ impl Worker {
             }
             Action::Start(id, mut assignment) => {
                 assignment.seeds = executor.seeds_on(&assignment.lease.host);
-                let session = Session::new(Arc::clone(&self.settings), *assignment, now).unwrap();
+                let session =
+                    HostSession::new(Arc::clone(&self.settings), *assignment, now).unwrap();
                 let task = Task { session, events: VecDeque::new(), actions: VecDeque::new() };
                 self.tasks.insert(id, task);
             }
@@ -196,7 +197,7 @@ impl Worker {
             self.tasks.remove(&id);
         }
         match action {
-            Action::Send(request_id, request) | Action::SendForHook(request_id, request) => {
+            Action::Send { id: request_id, request, .. } => {
                 let result = web.serve(&request, self.run, self.clock.now(), random);
                 let hit = web.log.last().unwrap();
                 let head = hit.pause.map(|pause| (hit.head, id, Pending::Head(request_id, pause)));
@@ -210,7 +211,7 @@ impl Worker {
                 self.pending.push((
                     hit.end,
                     id,
-                    Pending::End(request_id, (request, result).into(), stalls),
+                    Pending::End(request_id, Ended { request, result }.into(), stalls),
                 ));
             }
             Action::Process(answer) => {

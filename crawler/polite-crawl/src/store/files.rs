@@ -5,11 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crawl_frontier::{Folder, Frontier, Visit};
 use polite_fetch::Timestamp;
+use warc_archive::{Archive, Location};
 
 use super::notes;
-use crate::archive::{Archive, Location};
 use crate::error::store;
-use crate::page::Output;
+use crate::page::{Output, Records};
 use crate::{Error, Result, Sink};
 
 pub(super) struct Files {
@@ -21,13 +21,9 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn write(&mut self, output: Output) -> Result<Visit> {
         let Output { mut visit, records, page, .. } = output;
-        if let Some((mut records, mut details)) = records.map(|boxed| *boxed) {
-            if records.lacks_id() {
-                details.record_id = details.location.and_then(|at| self.archive.record_id(at));
-                records.refer_to(details.record_id);
-            }
-            let location = self.append(&records.bytes, visit.at.into())?;
-            if records.holds_body {
+        if let Some(Records { bytes, holds_body, mut details }) = records.map(|boxed| *boxed) {
+            let location = self.append(&bytes, visit.at.into())?;
+            if holds_body {
                 details.location = Some(location);
             }
             visit.details = details.to_bytes();
@@ -39,7 +35,7 @@ impl Files {
     }
 
     pub(super) fn append(&mut self, records: &[u8], at: Timestamp) -> Result<Location> {
-        self.archive.append(records, at).map_err(store)
+        self.archive.append(records, at.into()).map_err(store)
     }
 
     /// The folder comes last, since it says how much of the rest counts.

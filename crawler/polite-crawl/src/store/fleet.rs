@@ -14,15 +14,14 @@ use crate::{Error, Result};
 const CRAWL: &str = "crawl";
 const OWN: &str = "own";
 /// One note, so that two workers who start at once cannot each win a part. It holds the token, the
-/// delay, the per-host limit and, unless the first release began the crawl, the user agent.
+/// delay, the per-host limit and the user agent.
 const MANNERS: &str = "manners";
 
 /// How the workers of a shared crawl fetch. One that joins can build its fetcher from this.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct FleetManners {
-    /// That of the worker that began the crawl. The first release did not store it.
+    /// That of the worker that began the crawl. A crawl need not have stored it.
     pub user_agent: Option<String>,
     /// The least time between two requests to a host.
     pub delay: Duration,

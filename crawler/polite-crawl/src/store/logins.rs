@@ -11,15 +11,12 @@ use serde::{Deserialize, Serialize};
 
 use super::notes;
 use crate::Result;
-use crate::login::{Missing, origin};
-
-const COOKIE_FILE: &str = "a cookie file";
+use crate::login::{Login, Missing, origin};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Logins {
-    /// Each origin, with the kind of its login in words.
-    origins: BTreeMap<String, String>,
+    origins: BTreeMap<String, Login>,
     /// The names of the user's other headers.
     headers: BTreeSet<String>,
     /// Whether any run signed its requests.
@@ -36,15 +33,14 @@ impl Logins {
     ) -> Result<(Self, Missing)> {
         let now = frontier.now()?.into();
         let has = |name| policy.header_names().any(|given| *given == name);
-        let header = [(COOKIE, "a Cookie header"), (AUTHORIZATION, "an Authorization header")]
+        let header = [(COOKIE, Login::CookieHeader), (AUTHORIZATION, Login::AuthorizationHeader)]
             .into_iter()
             .find_map(|(name, kind)| has(name).then_some(kind));
         let mut ours = Self { signed: policy.signs(), ..Self::default() };
         for seed in seeds {
-            let password = seed.authority().contains('@').then_some("a password");
-            let file = policy.has_file_cookies_for(seed, now).then_some(COOKIE_FILE);
-            ours.origins
-                .extend(password.or(header).or(file).map(|kind| (origin(seed), kind.into())));
+            let password = seed.authority().contains('@').then_some(Login::Password);
+            let file = policy.has_file_cookies_for(seed, now).then_some(Login::CookieFile);
+            ours.origins.extend(password.or(header).or(file).map(|kind| (origin(seed), kind)));
         }
         let others = policy.header_names().filter(|name| ![COOKIE, AUTHORIZATION].contains(name));
         ours.headers = others.map(ToString::to_string).collect();
@@ -82,7 +78,7 @@ impl Logins {
             if !self.origins.contains_key(&origin(&url)) {
                 // Another worker may have added one meanwhile.
                 *self = notes::read(frontier, notes::LOGINS)?.unwrap_or_default();
-                self.origins.insert(origin(&url), COOKIE_FILE.into());
+                self.origins.insert(origin(&url), Login::CookieFile);
                 notes::write(frontier, notes::LOGINS, self)?;
             }
         }

@@ -8,8 +8,9 @@ mod logins;
 pub(crate) mod notes;
 mod open;
 mod shared;
+mod version1;
 
 pub use fleet::FleetManners;
 pub(crate) use interface::Store;
 pub(crate) use logins::Logins;
-pub(crate) use open::{Opened, open};
+pub(crate) use open::{Opened, open, open_to_read};

@@ -1,11 +1,11 @@
 //! The notes that a crawl keeps in its folder and its frontier. Their names are part of the format.
 
-use crawl_frontier::{Folder, Frontier};
+use crawl_frontier::{Folder, FolderReader, Frontier};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Result;
 use crate::error::damaged;
+use crate::{Reason, Result};
 
 /// The [plan](crate::plan::Plan), as JSON.
 pub(crate) const PLAN: &str = "plan";
@@ -15,15 +15,10 @@ pub(crate) const MEMO: &str = "memo";
 pub(crate) const ARCHIVE_END: &str = "archive";
 /// Whether a refresh is under way.
 pub(crate) const REFRESHING: Flag = Flag("refreshing");
-/// Whether the folder is that of a link check.
-pub(super) const IS_CHECK: Flag = Flag("is a check");
-/// The hosts of a check's seeds, as JSON.
-pub(super) const CHECKED_HOSTS: &str = "checked hosts";
-/// Whether a check has begun, and not ended.
-pub(crate) const CHECKING: Flag = Flag("checking");
-/// Whether the last run had a filter.
+/// What the folder is [for](crate::setup::Setup::kind).
+pub(super) const KIND: &str = "kind";
+/// Whether the last run had rules that the plan does not show, such as a filter.
 pub(super) const FILTERED: Flag = Flag("filtered");
-
 /// Whether pages were fetched without their assets, which are wanted by now.
 pub(crate) const OWES_ASSETS: Flag = Flag("owes assets");
 /// Which origins had a [login](super::logins), as JSON.
@@ -52,14 +47,19 @@ pub(super) fn write(to: &mut dyn Frontier, name: &str, value: &impl Serialize) -
 }
 
 /// The name of the note on why a host's URLs stay queued. It is empty once the host is asked again.
-pub(crate) fn on_host(host: &str) -> String {
+pub(super) fn on_host(host: &str) -> String {
     format!("host {host}")
 }
 
-pub(crate) fn explain_host(folder: &mut Folder, host: &str, reason: &str) -> Result<()> {
-    let name = on_host(host);
+pub(crate) fn explain_host(folder: &mut Folder, host: &str, why: Option<&Reason>) -> Result<()> {
+    let (name, reason) = (on_host(host), why.map(Reason::stored).unwrap_or_default());
     if folder.note(&name)?.unwrap_or_default() != reason {
-        folder.keep_note(&name, reason, true)?;
+        folder.keep_note(&name, &reason, true)?;
     }
     Ok(())
+}
+
+/// Why the last session on a host left its URLs queued, if it said.
+pub(crate) fn hosts_reason(folder: &FolderReader, host: &str) -> Result<Option<Reason>> {
+    Ok(folder.note(&on_host(host))?.filter(|note| !note.is_empty()).map(Reason::restore))
 }

@@ -1,21 +1,20 @@
 //! Opening a crawl: its folder, its fleet if it has one, and its plan.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crawl_frontier::{Folder, Frontier, Session};
+use crawl_frontier::{Folder, FolderReader, Frontier, Session};
 use polite_fetch::protocol::Policy;
+use warc_archive::Archive;
 
 use super::files::Files;
 use super::interface::Store;
 use super::local::Local;
 use super::shared::Shared;
-use super::{fleet, notes};
-use crate::archive::{Archive, FILE_SIZE};
-use crate::plan::{Pass, Plan};
+use super::{fleet, notes, version1};
+use crate::plan::Plan;
 use crate::setup::Setup;
-use crate::{Error, Result, SettingChange};
+use crate::{Error, Result, SettingChange, archive};
 
 pub(crate) struct Opened {
     pub(crate) store: Box<dyn Store>,
@@ -31,6 +30,10 @@ pub(crate) struct Opened {
     pub(crate) set_aside: Option<PathBuf>,
 }
 
+pub(crate) fn open_to_read(dir: &Path) -> crawl_frontier::Result<FolderReader> {
+    FolderReader::open_with(dir, version1::upgrade(dir))
+}
+
 /// Takes the sink and the frontier out of `setup`. Once the worker has joined that frontier, it
 /// goes through `wrap`.
 pub(crate) fn open(
@@ -39,9 +42,7 @@ pub(crate) fn open(
     clock: impl Fn() -> SystemTime + Send + 'static,
     wrap: impl FnOnce(Box<dyn Frontier>) -> Box<dyn Frontier>,
 ) -> Result<Opened> {
-    let pass = setup.plan.pass;
-    // The check of a folder on disk has no seeds, and takes over no settings either.
-    let has_seeds = !setup.seeds.is_empty() || pass != Pass::Crawl;
+    let has_seeds = !setup.seeds.is_empty() || !setup.inherits_plan;
     // Neither store is changed until both are known to fit.
     let fleets_plan = match &mut setup.frontier {
         Some(frontier) => fleet::plan(&mut **frontier, policy)?,
@@ -54,27 +55,15 @@ pub(crate) fn open(
     if !has_seeds && !has_crawl {
         return Err(nothing_to_crawl());
     }
-    let mut folder = Folder::open(&setup.dir)?.with_clock(clock);
+    let mut folder =
+        Folder::open_with(&setup.dir, version1::upgrade(&setup.dir))?.with_clock(clock);
     match &mut setup.frontier {
         Some(frontier) => fleet::join(&mut folder, &mut **frontier, policy)?,
         None => fleet::stay_alone(&mut folder)?,
     }
 
+    expect_kind(&mut folder, setup)?;
     let earlier: Option<Plan> = notes::read(&mut folder, notes::PLAN)?;
-    if earlier.is_some() && notes::IS_CHECK.get(&mut folder)? == (pass == Pass::Crawl) {
-        let (is, is_not) =
-            if pass == Pass::Crawl { ("link check", "crawl") } else { ("crawl", "link check") };
-        let dir = setup.dir.display();
-        return Err(Error::Mismatch(format!(
-            "{dir} holds a {is}; a {is_not} needs a folder of its own"
-        )));
-    }
-    if pass == Pass::Site {
-        keep_to_one_site(&mut folder, setup)?;
-        notes::IS_CHECK.set(&mut folder, true)?;
-        setup.refresh = !notes::CHECKING.get(&mut folder)?;
-        notes::CHECKING.set(&mut folder, true)?;
-    }
     let plan = match fleets_plan.or(earlier.clone().filter(|_| !has_seeds)) {
         Some(inherited) => setup.plan.clone().or(inherited),
         None if has_seeds => setup.plan.clone(),
@@ -82,27 +71,28 @@ pub(crate) fn open(
     };
     let changes = earlier.as_ref().map(|earlier| plan.changes_from(earlier)).unwrap_or_default();
     let archive_end = notes::read(&mut folder, notes::ARCHIVE_END)?.unwrap_or_default();
-    let archive = Archive::open(&setup.dir, archive_end, FILE_SIZE)?;
-    let set_aside = archive.set_aside.clone();
+    let archive = Archive::open(&setup.dir, archive_end, archive::INFO)?;
+    let set_aside = archive.set_aside().map(PathBuf::from).inspect(|folder| {
+        let folder = folder.display();
+        tracing::warn!("the archive's records that crawl.db does not know are now in {folder}");
+    });
 
     let wants_assets = |plan: &Plan| plan.assets == Some(true);
     if wants_assets(&plan) && earlier.as_ref().is_some_and(|earlier| !wants_assets(earlier)) {
         notes::OWES_ASSETS.set(&mut folder, true)?;
     }
     // Nothing tells whether a filter is that of the run before.
-    let mut rules_changed = setup.filter.is_some()
-        || notes::FILTERED.get(&mut folder)? && pass == Pass::Crawl
-        || pass == Pass::Site
-        || pass == Pass::Crawl
-            && earlier.as_ref().is_some_and(|earlier| !earlier.admits_the_same(&plan));
-    notes::FILTERED.set(&mut folder, setup.filter.is_some())?;
-    // The folder remembers the plan of a check's first run.
-    let remembered = earlier.as_ref().filter(|_| pass == Pass::Targets).unwrap_or(&plan);
+    let mut rules_changed = setup.keeps_plan
+        && (setup.filter.is_some()
+            || notes::FILTERED.get(&mut folder)?
+            || earlier.as_ref().is_some_and(|earlier| !earlier.admits_the_same(&plan)));
+    notes::FILTERED.set(&mut folder, setup.filter.is_some() || !setup.keeps_plan)?;
+    let remembered = earlier.as_ref().filter(|_| !setup.keeps_plan).unwrap_or(&plan);
     notes::write(&mut folder, notes::PLAN, remembered)?;
-    if let Some(memo) = &setup.memo {
-        folder.keep_note(notes::MEMO, memo, true)?;
+    for (name, text) in &setup.notes {
+        folder.keep_note(name, text, true)?;
     }
-    if setup.refresh && !is_refreshing(&mut folder, &plan)? {
+    if setup.refresh && !is_refreshing(&mut folder, &plan, setup.has_sequel)? {
         folder.queue_again()?;
         notes::REFRESHING.set(&mut folder, true)?;
         // What was fetched may lie outside the scope by now.
@@ -122,10 +112,22 @@ pub(crate) fn open(
     Ok(Opened { changes, store, plan, term, rules_changed, set_aside })
 }
 
-/// A refresh that has used up its page limit cannot go on, so it is over.
-fn is_refreshing(folder: &mut Folder, plan: &Plan) -> Result<bool> {
+/// A refresh that has used up its page limit cannot go on, so it is over, unless a sequel is to end it.
+fn is_refreshing(folder: &mut Folder, plan: &Plan, has_sequel: bool) -> Result<bool> {
     let pages = folder.counts().fetched + folder.counts().failed;
-    Ok(notes::REFRESHING.get(folder)? && plan.max_pages.is_none_or(|limit| pages < limit))
+    let has_room = plan.max_pages.is_none_or(|limit| pages < limit);
+    Ok(notes::REFRESHING.get(folder)? && (has_room || has_sequel))
+}
+
+/// Marks a new folder with the kind of work that it is for, and refuses one of another kind.
+fn expect_kind(folder: &mut Folder, Setup { dir, kind, .. }: &Setup) -> Result<()> {
+    match folder.keep_note(notes::KIND, kind, false)? {
+        same if same == *kind => Ok(()),
+        other => Err(Error::Mismatch(format!(
+            "{} holds a {other}; a {kind} needs a folder of its own",
+            dir.display()
+        ))),
+    }
 }
 
 fn is_vacant(dir: &Path) -> bool {
@@ -134,17 +136,4 @@ fn is_vacant(dir: &Path) -> bool {
 
 fn nothing_to_crawl() -> Error {
     Error::Settings("there is no crawl to go on with; give a URL to start from".into())
-}
-
-/// A seed stays in its folder's scope for good, so a check of another site would crawl both.
-fn keep_to_one_site(folder: &mut Folder, setup: &Setup) -> Result<()> {
-    let hosts: BTreeSet<_> = setup.seeds.iter().filter_map(|seed| seed.host_str()).collect();
-    let earlier: Vec<String> = notes::read(folder, notes::CHECKED_HOSTS)?.unwrap_or_default();
-    if let Some(host) = earlier.iter().find(|host| !hosts.contains(host.as_str())) {
-        let dir = setup.dir.display();
-        return Err(Error::Mismatch(format!(
-            "{dir} holds a check of {host}; a check without that host needs a folder of its own"
-        )));
-    }
-    notes::write(folder, notes::CHECKED_HOSTS, &hosts)
 }

@@ -22,13 +22,13 @@ async fn scopes() {
 async fn patterns_are_remembered_and_can_be_changed() {
     let world = World::new(&[("/", "/a1 /a2 /a3 /b")]);
     run(world.crawl().include("test/a").exclude("2$").max_pages(1)).await;
-    world.explains("/a2", "skipped", "exclude");
-    world.explains("/b", "skipped", "include");
+    world.explains("/a2", "skipped", "[excluded]");
+    world.explains("/b", "skipped", "[not-included]");
     run(world.resume().max_pages(2)).await;
     assert_eq!(world.asked(), "/ /a1");
     run(world.crawl().exclude("3$")).await;
     assert_eq!(world.asked(), "/a2 /b");
-    world.explains("/a3", "skipped", "exclude");
+    world.explains("/a3", "skipped", "[excluded]");
 }
 
 #[tokio::test]
@@ -42,11 +42,11 @@ async fn page_limits_are_exact_and_can_be_raised() {
             assert_eq!((summary.end, summary.pages), (End::PageLimit, pages));
             assert_eq!(world.asked().split_whitespace().count() as u64, pages);
         }
-        world.explains("/9", "queued", "max-pages");
+        world.explains("/9", "queued", "[page-limit]");
         for _ in 0..2 {
             assert_eq!(run(crawl().max_pages_per_host(8)).await.counts.fetched, 16);
         }
-        world.explains("/9", "queued", "max-pages-per-host");
+        world.explains("/9", "queued", "[host-page-limit]");
         assert_eq!(run(crawl()).await.counts.fetched, 20);
         assert_eq!(world.web.urls().len(), 22);
     }
@@ -76,7 +76,7 @@ async fn a_raised_depth_or_a_shorter_path_admits() {
         World::new(&[("/", "/1"), ("/1", "/2"), ("/2", "/3"), ("/3", "/4"), ("/4", "/5 /")]);
     run(world.crawl().max_depth(1)).await;
     assert_eq!(world.asked(), "/ /1");
-    world.explains("/2", "skipped", "depth");
+    world.explains("/2", "skipped", "[too-deep]");
     run(world.crawl().max_depth(3)).await;
     assert_eq!(world.asked(), "/2 /3");
 
@@ -96,7 +96,7 @@ async fn a_new_seed_or_its_redirect_admits() {
     world.on("/on", Reply::redirect("http://c.test/"));
     run(world.crawl()).await;
     assert_eq!(world.asked(), "/ /out");
-    world.explains("//d.test/", "skipped", "scope");
+    world.explains("//d.test/", "skipped", "[out-of-scope]");
     run(world.resume().seed(url("//b.test/"))).await;
     assert_eq!(world.asked(), "http://b.test/ http://b.test/1");
     run(world.resume().seed(url("/go"))).await;
@@ -127,8 +127,8 @@ async fn redirects_add_no_depth_and_end() {
     world.on("/robots.txt", Reply::ok("User-agent: *\nDisallow: /private"));
     run(world.crawl().max_depth(1)).await;
     assert_eq!(["/r10", "/r11", "/loop", "/private"].map(|page| world.count(page)), [1, 0, 1, 0]);
-    world.explains("/r11", "skipped", "redirects");
-    world.explains("/private", "blocked", "line 2");
+    world.explains("/r11", "skipped", "[too-many-hops]");
+    world.explains("/private", "blocked", "[disallowed] blocked by robots.txt, line 2");
 }
 
 #[tokio::test]
@@ -140,7 +140,7 @@ async fn nofollow_holds_until_another_page_links() {
     run(world.crawl()).await;
     run(world.crawl().scope(Scope::Any)).await;
     assert_eq!(world.asked(), "/ /2 /4 /header /meta /other /plain");
-    world.explains("/1", "skipped", "nofollow");
+    world.explains("/1", "skipped", "[nofollow]");
     assert!(world.page("/header").noindex);
 }
 

@@ -1,17 +1,17 @@
 //! Link checks, of sites and of folders.
 
 use polite_crawl::polite_fetch::ErrorKind;
-use polite_crawl::{Check, End, Report};
+use polite_crawl::{Check, CheckReport, End};
 
 use super::*;
 
-async fn check(check: Check) -> Report {
+async fn check(check: Check) -> CheckReport {
     tokio::time::timeout(HANG, check.run()).await.expect("the check hangs").unwrap()
 }
 
 /// Each finding as its verdict's letter and its target.
-fn found(report: &Report) -> String {
-    let word = |finding: &polite_crawl::Finding| {
+fn found(report: &CheckReport) -> String {
+    let word = |finding: &polite_crawl::LinkFinding| {
         format!(
             "{}:{}",
             &finding.verdict.to_string()[..1],

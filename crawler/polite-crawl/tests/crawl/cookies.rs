@@ -48,14 +48,14 @@ async fn a_gate_is_passed_again_in_the_next_run() {
 
 #[tokio::test]
 async fn a_gate_that_never_opens_is_explained() {
-    for (fetcher, requests, words) in
-        [(fetcher(), 1, "use --cookies"), (fetcher().cookies(), 4, "although")]
+    for (fetcher, requests, cause) in
+        [(fetcher(), 1, "[cookie-loop]"), (fetcher().cookies(), 4, "[redirect-loop]")]
     {
         let world = World::new(&[]);
         world.on("/", setting("/"));
         let summary = run(world.with(fetcher).seed(url("/"))).await;
         assert_eq!((world.count("/"), summary.cookie_loops > 0), (requests, requests == 1));
-        assert!(world.page("/").error.unwrap().contains(words));
+        world.explains("/", "fetched", cause);
     }
 }
 

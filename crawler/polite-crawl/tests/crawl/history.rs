@@ -77,7 +77,7 @@ async fn a_failed_refresh_keeps_the_good_copy() {
         let good = anchors("/other");
         visit(&world, html(&good).header("etag", "\"1\"")).await;
         visit(&world, failure).await;
-        world.explains("/", "fetched", "the refresh failed: ");
+        world.explains("/", "fetched", "[refresh-failed]");
         let page = world.page("/");
         assert_eq!((page.status, page.change), (Some(200), Some(Unchanged)));
         assert_eq!((world.body("/"), world.reader().links().count()), (Some(good), 1));

@@ -62,3 +62,19 @@ async fn a_page_whose_hook_is_cut_off_stays_queued() {
     run(world.resume()).await;
     assert_eq!(world.asked(), "/ / /1");
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_hooks_request_is_archived_if_it_keeps_its_raw_body() {
+    let world = World::new(&[("/", "")]);
+    world.on("/kept", Reply::ok("kept data"));
+    world.on("/passing", Reply::ok("passing data"));
+    run(world.crawl().on_page_fetching(|_, fetcher| {
+        for job in [Job::get(url("/kept")).keep_raw_body(), Job::get(url("/passing"))] {
+            assert!(fetcher.fetch(job).unwrap().into_result().unwrap().text().ends_with(" data"));
+        }
+    }))
+    .await;
+    let warc = world.warc();
+    assert!(warc.contains("kept data") && !warc.contains("passing data"));
+    assert_eq!((world.reader().pages().count(), world.body("/kept")), (1, None), "it is no page");
+}

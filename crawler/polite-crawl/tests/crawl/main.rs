@@ -128,7 +128,8 @@ impl World {
     #[track_caller]
     fn explains(&self, page: &str, outcome: &str, words: &str) {
         let page = self.page(page);
-        let why = page.reason.as_deref().or(page.error.as_deref()).unwrap_or_default();
+        let sentence = page.reason.as_deref().or(page.error.as_deref()).unwrap_or_default();
+        let why = format!("[{}] {sentence}", page.cause.as_ref().unwrap().cause());
         assert!(page.outcome.to_string() == outcome && why.contains(words), "{page:?}");
     }
 

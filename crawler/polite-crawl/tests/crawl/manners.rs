@@ -36,7 +36,7 @@ async fn secrets_go_only_to_the_seeds_origin() {
     world.on("/out", Reply::redirect("http://c.test/"));
     let crawl = world.with(fetcher().header("x-key", "sesame")).scope(Scope::Any);
     run(crawl.seed(url("//me:swordfish@a.test/"))).await;
-    assert_eq!(world.reader().counts().unwrap().fetched, 7);
+    assert_eq!(world.reader().tally().unwrap().counts.fetched, 7);
     for request in world.web.requests() {
         let own = request.url().origin() == url("/").origin();
         let has = ["authorization", "x-key"].map(|name| request.headers().contains_key(name));
@@ -61,7 +61,7 @@ async fn only_a_private_page_leads_to_a_private_address() {
     }
     run(world.crawl().seed(url("//home.test/")).scope(Scope::Any).sitemaps(true)).await;
     for page in ["//in.test/", "//in.test/2", "//in.test/map", "//10.0.0.9/"] {
-        world.explains(page, "failed", "private");
+        world.explains(page, "failed", "[private-address]");
     }
     assert!(!world.web.urls().iter().any(|url| url.contains("in.test") || url.contains("10.0")));
     assert_eq!(world.count("//nas.test/"), 1);
@@ -86,7 +86,7 @@ async fn robots_txt_on_another_host_is_obeyed_and_asked_once() {
     finish(crawl).await.unwrap();
     run(world.resume()).await;
     assert_eq!((world.asked().as_str(), world.count("//b.test/rules")), ("/ /1", 1));
-    world.explains("/no", "blocked", "line 2");
+    world.explains("/no", "blocked", "[disallowed] blocked by robots.txt, line 2");
 }
 
 #[tokio::test]

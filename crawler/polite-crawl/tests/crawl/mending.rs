@@ -34,7 +34,7 @@ async fn a_run_without_the_login_leaves_its_urls_queued() {
 
         let summary = run(world.resume().max_pages(9)).await;
         assert_eq!(world.asked(), "http://a.test:81/");
-        world.explains("/1", "queued", "--anonymous");
+        world.explains("/1", "queued", "[missing-login]");
         assert!(summary.missing_logins.len() == 1 && summary.remarks[0].contains("x-team"));
 
         assert!(run(logged_in().max_pages(3)).await.missing_logins.is_empty());
@@ -58,7 +58,7 @@ async fn assets_are_found_later_in_the_archive() {
     run(world.resume().assets(true)).await;
     assert_eq!(world.asked(), "/a.png /c.png /s.css");
     assert_eq!(world.page("/a.png").referrer.as_deref(), Some("http://a.test/"));
-    world.explains("//b.test/b.png", "skipped", "scope");
+    world.explains("//b.test/b.png", "skipped", "[out-of-scope]");
     assert_eq!(world.reader().links().count(), 4);
 
     let world = World::new(&[("/", "")]);

@@ -92,7 +92,7 @@ async fn a_reserved_copy_is_not_confirmed_by_a_304() {
     run(stating(&world, AiTrain).refresh(true)).await;
     let last = world.web.requests().into_iter().rfind(|request| request.url().path() == "/meta");
     assert!(!last.unwrap().headers().contains_key("if-none-match"));
-    world.explains("/meta", "blocked", "meta tag");
+    world.explains("/meta", "blocked", "[reserved]");
 }
 
 #[tokio::test]

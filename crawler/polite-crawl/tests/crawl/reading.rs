@@ -18,7 +18,7 @@ async fn several_folders_read_as_one() {
     }
     for order in [[0, 1, 2, 0], [2, 1, 0, 1]] {
         let reader = Reader::open(order.map(|place| worlds[place].dir.path())).unwrap();
-        let (counts, mut body) = (reader.counts().unwrap(), Vec::new());
+        let (counts, mut body) = (reader.tally().unwrap().counts, Vec::new());
         assert_eq!((counts.fetched, counts.queued, reader.links().count()), (3, 0, 2));
         assert!(reader.write_body(&url("/1#x"), &mut body).unwrap());
         assert_eq!(body, b"new");

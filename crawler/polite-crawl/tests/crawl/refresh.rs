@@ -44,8 +44,8 @@ async fn an_answer_stands_until_it_is_asked_for_again() {
     world.on("/left", html("<title>Left</title>"));
     run(world.crawl()).await;
     run(world.crawl().refresh(true).max_pages(1).exclude("left")).await;
-    world.explains("/missing", "queued", "max-pages");
-    world.explains("/left", "skipped", "exclude");
+    world.explains("/missing", "queued", "[page-limit]");
+    world.explains("/left", "skipped", "[excluded]");
     let left = world.page("/left");
     assert_eq!((left.status, left.title.as_deref(), left.change), (Some(200), Some("Left"), None));
     assert_eq!(world.reader().broken_links().count(), 1);

@@ -38,7 +38,7 @@ async fn hooks_add_drop_and_panic() {
     }))
     .await;
     assert_eq!(world.asked(), "/ /again /boom /new");
-    world.explains("/dropped", "skipped", "hook");
+    world.explains("/dropped", "skipped", "[dropped-by-hook]");
     world.explains("/boom", "failed", "no such field");
 }
 
@@ -47,7 +47,7 @@ async fn a_filter_holds_for_its_run() {
     let world = World::new(&[("/", "/1 /2 /3 /boom")]);
     let filter = |url: &str, _| if url.ends_with("boom") { panic!() } else { !url.ends_with('1') };
     run(world.crawl().filter(filter).max_pages(1)).await;
-    world.explains("/1", "skipped", "refused");
+    world.explains("/1", "skipped", "[filtered]");
     world.explains("/boom", "skipped", "panicked");
     run(world.crawl().filter(|url, _| url.ends_with(['1', '3']))).await;
     assert_eq!(world.asked(), "/ /1 /3");
@@ -120,6 +120,9 @@ impl Frontier for Counting {
         announce(seeds: &[String]) -> ();
         notices() -> Vec<store::Notice>;
         add(links: &[store::Link]) -> ();
+        reopen(pages: &[store::Entry]) -> ();
+        lease_host(host: &str) -> Option<store::Lease>;
+        idle_workers(term: std::time::Duration) -> u64;
         lease(hosts: usize, urls: usize) -> Vec<store::Lease>;
         pause(host: &str, until: SystemTime) -> SystemTime;
         reserve(total: u64, limit: Option<u64>) -> u64;
@@ -148,7 +151,7 @@ async fn a_frontier_of_ones_own_is_not_pestered_during_a_request() {
         world.gated(fetcher().per_host(2), |_| tokio::time::sleep(Duration::from_millis(80)));
     run(crawl.frontier(frontier)).await;
     assert_eq!((world.asked().as_str(), world.body("/").is_some()), ("/ /1", true));
-    world.explains("//b.test/", "skipped", "scope");
+    world.explains("//b.test/", "skipped", "[out-of-scope]");
     assert!(wants.load(SeqCst) <= 10, "{wants:?}");
     assert!(matches!(finish(world.crawl().build().unwrap()).await, Err(Error::Settings(_))));
 }

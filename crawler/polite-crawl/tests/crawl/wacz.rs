@@ -105,7 +105,7 @@ async fn a_failure_leaves_the_output_as_it_was() {
 
     let world = World::new(&[("/", "")]);
     run(world.crawl().archive(false)).await;
-    assert!(error(&world, true).to_string().contains("no-archive"));
+    assert!(error(&world, true).to_string().contains("archive"));
 
     let world = World::new(&[("/", "")]);
     run(world.crawl()).await;

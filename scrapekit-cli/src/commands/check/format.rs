@@ -2,7 +2,7 @@
 
 use std::io;
 
-use polite_crawl::Report;
+use polite_crawl::CheckReport;
 
 use crate::output::Records;
 use crate::table::Csv;
@@ -22,9 +22,11 @@ pub(super) enum Format {
     Github,
 }
 
-pub(super) fn print_csv(out: &mut Records, report: &Report) -> io::Result<()> {
-    let mut csv =
-        Csv::new(out.raw(), &["from", "to", "verdict", "reason", "status", "line", "text"])?;
+pub(super) fn print_csv(out: &mut Records, report: &CheckReport) -> io::Result<()> {
+    let mut csv = Csv::new(
+        out.raw(),
+        &["from", "to", "verdict", "reason", "status", "line", "text", "cause"],
+    )?;
     for finding in &report.findings {
         csv.record(&serde_json::to_value(finding)?)?;
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use polite_crawl::{Finding, Report, Verdict};
+use polite_crawl::{CheckReport, LinkFinding, Verdict};
 
 use super::group::{Group, label, place};
 use crate::output::Records;
@@ -10,7 +10,7 @@ use crate::output::Records;
 /// A finding whose verdict `fails` the check is an error, and any other a warning.
 pub(super) fn print(
     out: &mut Records,
-    report: &Report,
+    report: &CheckReport,
     is_folder: bool,
     fails: impl Fn(Verdict) -> bool,
 ) -> io::Result<()> {
@@ -27,7 +27,7 @@ pub(super) fn print(
     Ok(())
 }
 
-fn location(finding: &Finding) -> Option<String> {
+fn location(finding: &LinkFinding) -> Option<String> {
     let file = escape_property(finding.from.as_deref()?.trim_start_matches("./"));
     Some(match finding.line {
         Some(line) => format!("file={file},line={line},"),
@@ -36,7 +36,7 @@ fn location(finding: &Finding) -> Option<String> {
 }
 
 /// It names a file too, since the job's log shows nothing but the message.
-fn message(finding: &Finding) -> String {
+fn message(finding: &LinkFinding) -> String {
     let place = match (place(finding), label(finding)) {
         (Some(place), Some(text)) => format!(" (\"{text}\" in {place})"),
         (Some(place), None) => format!(" (in {place})"),

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use polite_crawl::{Finding, Verdict};
+use polite_crawl::{LinkFinding, Verdict};
 
 /// How many of a target's places are shown to people.
 const SHOWN_PLACES: usize = 3;
@@ -12,15 +12,15 @@ pub(super) struct Group<'a> {
     pub(super) verdict: Verdict,
     pub(super) to: &'a str,
     pub(super) reason: &'a str,
-    pub(super) findings: Vec<&'a Finding>,
+    pub(super) findings: Vec<&'a LinkFinding>,
 }
 
 impl<'a> Group<'a> {
     /// The broken targets come first, and among them those with the most links.
-    pub(super) fn all(findings: &'a [Finding]) -> Vec<Self> {
+    pub(super) fn all(findings: &'a [LinkFinding]) -> Vec<Self> {
         let mut groups = BTreeMap::new();
         for finding in findings {
-            let Finding { verdict, to, reason, .. } = finding;
+            let LinkFinding { verdict, to, reason, .. } = finding;
             let new = || Self { verdict: *verdict, to, reason, findings: Vec::new() };
             let key = (to, reason, *verdict == Verdict::Broken);
             groups.entry(key).or_insert_with(new).findings.push(finding);
@@ -32,14 +32,14 @@ impl<'a> Group<'a> {
     }
 
     /// The first few findings, and how many more there are.
-    pub(super) fn sample(&self) -> (&[&'a Finding], usize) {
+    pub(super) fn sample(&self) -> (&[&'a LinkFinding], usize) {
         let (shown, others) = self.findings.split_at(self.findings.len().min(SHOWN_PLACES));
         (shown, others.len())
     }
 }
 
 /// The page and line that hold a link. A seed has none.
-pub(super) fn place(finding: &Finding) -> Option<String> {
+pub(super) fn place(finding: &LinkFinding) -> Option<String> {
     let from = finding.from.as_ref()?;
     Some(match finding.line {
         // Editors open `file:line`, but after a URL a terminal takes it for a part of the link.
@@ -50,7 +50,7 @@ pub(super) fn place(finding: &Finding) -> Option<String> {
 }
 
 /// A link's text, if it has any.
-pub(super) fn label(finding: &Finding) -> Option<&str> {
+pub(super) fn label(finding: &LinkFinding) -> Option<&str> {
     finding.text.as_deref().filter(|text| !text.is_empty())
 }
 

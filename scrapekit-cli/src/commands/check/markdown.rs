@@ -2,7 +2,7 @@
 
 use std::io;
 
-use polite_crawl::{Finding, Report};
+use polite_crawl::{CheckReport, LinkFinding};
 
 use super::group::{Group, label, place, shortened};
 use super::summary;
@@ -13,11 +13,11 @@ const MAX_ROWS_SIZE: usize = 900_000;
 const MAX_WARNINGS: usize = 20;
 const MAX_CELL_TEXT: usize = 300;
 
-pub(super) fn print(out: &mut Records, report: &Report) -> io::Result<()> {
+pub(super) fn print(out: &mut Records, report: &CheckReport) -> io::Result<()> {
     out.line("## Link check")?;
     paragraph(out, &summary::sentence(report))?;
     for warning in summary::warnings(report).take(MAX_WARNINGS) {
-        paragraph(out, &format!("**Warning:** {}", code(warning)))?;
+        paragraph(out, &format!("**Warning:** {}", code(&warning)))?;
     }
     let groups = Group::all(&report.findings);
     if !groups.is_empty() {
@@ -44,7 +44,7 @@ fn paragraph(out: &mut Records, text: &str) -> io::Result<()> {
 }
 
 fn row(group: &Group<'_>) -> String {
-    let describe = |finding: &&Finding| match (place(finding), label(finding)) {
+    let describe = |finding: &&LinkFinding| match (place(finding), label(finding)) {
         (Some(place), Some(text)) => format!("{} ({})", code(&place), code(&shortened(text, 60))),
         (Some(place), None) => code(&place),
         (None, _) => "a URL to start from".into(),

@@ -12,7 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use polite_crawl::{Check, Crawl, End, Error, Report, Verdict};
+use polite_crawl::{Check, CheckReport, Crawl, End, Error, Flaw, Verdict};
 use url::Url;
 
 use super::bounds::Bounds;
@@ -125,7 +125,7 @@ fn refuse_idle_flags(args: &Args, subject: &Subject) -> Result<(), Failure> {
 }
 
 /// `None` after Ctrl-C.
-fn check(args: &Args, subject: Subject, base: Option<Url>) -> Result<Option<Report>, Failure> {
+fn check(args: &Args, subject: Subject, base: Option<Url>) -> Result<Option<CheckReport>, Failure> {
     let sends_nothing = args.offline && matches!(subject, Subject::Folder(_));
     let temporary = (args.dir.is_none() && !sends_nothing)
         .then(|| tempfile::Builder::new().prefix("scrapekit-check-").tempdir())
@@ -152,7 +152,12 @@ fn check(args: &Args, subject: Subject, base: Option<Url>) -> Result<Option<Repo
         })
     });
     progress.finish();
-    let report = result?.filter(|report| report.end != End::Stopped);
+    let mut report = result?.filter(|report| report.end != End::Stopped);
+    for finding in report.iter_mut().flat_map(|report| &mut report.findings) {
+        if let Flaw::Crawl(reason) = &finding.cause {
+            finding.reason = crate::advice::after(&finding.reason, Some(reason));
+        }
+    }
     if report.is_none() {
         say(match args.dir {
             Some(_) => "The check was stopped. The same command goes on with it.",

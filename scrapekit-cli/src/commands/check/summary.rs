@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use polite_crawl::{End, Report, Verdict};
+use polite_crawl::{CheckReport, End, Verdict};
 
 use crate::output::counted;
 
-pub(super) fn sentence(report: &Report) -> String {
+pub(super) fn sentence(report: &CheckReport) -> String {
     let tally = |verdict: Verdict| {
         let findings = report.findings.iter().filter(|finding| finding.verdict == verdict);
         let targets: HashSet<_> = findings.clone().map(|finding| &finding.to).collect();
@@ -29,7 +29,7 @@ pub(super) fn sentence(report: &Report) -> String {
 }
 
 /// Why the check may have seen less than the user thinks.
-pub(super) fn warnings(report: &Report) -> impl Iterator<Item = &str> {
+pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = String> {
     let limit = match report.end {
         End::PageLimit => {
             Some("the page limit cut the check short, so the links on other pages were not checked")
@@ -38,5 +38,6 @@ pub(super) fn warnings(report: &Report) -> impl Iterator<Item = &str> {
         _ => None,
     };
     let nothing = (report.pages == 0).then_some("no page could be checked");
-    report.remarks.iter().map(String::as_str).chain(limit).chain(nothing)
+    let others = report.remarks.iter().map(String::as_str).chain(limit).chain(nothing);
+    report.missing_logins.iter().map(crate::advice::reason).chain(others.map(String::from))
 }

@@ -2,13 +2,13 @@
 
 use std::io;
 
-use polite_crawl::Report;
+use polite_crawl::CheckReport;
 
 use super::group::{Group, label, place, shortened};
 use super::summary;
 use crate::output::{Records, counted};
 
-pub(super) fn print(out: &mut Records, report: &Report) -> io::Result<()> {
+pub(super) fn print(out: &mut Records, report: &CheckReport) -> io::Result<()> {
     for group in Group::all(&report.findings) {
         let count = match group.findings.len() {
             1 => String::new(),

@@ -1,10 +1,11 @@
 //! `export pages`, `links` and `broken`, which need no archive.
 
-use polite_crawl::Reader;
+use polite_crawl::{Reader, Reason};
 use serde_json::json;
 
 use super::format::Format;
 use super::selection::Selection;
+use crate::advice;
 use crate::failure::Failure;
 use crate::output::Records;
 
@@ -27,6 +28,7 @@ const PAGE_COLUMNS: &[&str] = &[
     "noarchive",
     "time",
     "reserved",
+    "cause",
 ];
 
 pub(super) fn pages(
@@ -39,7 +41,7 @@ pub(super) fn pages(
     for page in reader.pages() {
         let page = page?;
         if selection.has(&page.url) {
-            out.record(&page)?;
+            out.record(&advice::page(page))?;
         }
     }
     out.finish()
@@ -67,9 +69,10 @@ pub(super) fn broken(
     format: Format,
     out: &mut Records,
 ) -> Result<(), Failure> {
-    let mut out = format.start(out, &["from", "to", "status", "error", "final_url"])?;
+    let mut out = format.start(out, &["from", "to", "status", "error", "final_url", "cause"])?;
     for found in reader.broken_links() {
         let (link, page) = found?;
+        let page = advice::page(page);
         if selection.has(&link.from) {
             out.record(&json!({
                 "from": link.from,
@@ -77,6 +80,7 @@ pub(super) fn broken(
                 "status": page.status,
                 "error": page.error,
                 "final_url": page.url,
+                "cause": page.cause.as_ref().map(Reason::cause),
             }))?;
         }
     }

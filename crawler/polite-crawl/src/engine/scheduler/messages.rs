@@ -47,8 +47,7 @@ impl Scheduler {
                 self.call(Call::Pause(host, until));
                 self.round.has_wish = true;
             }
-            Message::AskPause(host) => self.call(Call::AskPause(id, host, Order::OtherPause)),
-            Message::AskPauseForHook(host) => self.call(Call::AskPause(id, host, Order::HookPause)),
+            Message::AskPause(host) => self.call(Call::AskPause(id, host)),
             Message::HookDone(ticket, result) => {
                 self.hook_jobs.remove(ticket);
                 self.actions.push_back(Action::Hook(ticket, result));
@@ -60,12 +59,12 @@ impl Scheduler {
             Message::WantSample(place) => held.draft().report.sample = Some(place),
             Message::Explain(explanation) => {
                 let host = held.lease.host.clone();
-                let text = explanation.as_ref().map(|why| why.text.clone()).unwrap_or_default();
+                let reason = explanation.as_ref().map(|why| why.reason.clone());
                 self.explanations.remove(&host);
                 if self.explanations.len() < MAX_EXPLANATIONS {
                     self.explanations.extend(explanation.map(|why| (host.clone(), why)));
                 }
-                self.call(Call::Explain(host, text));
+                self.call(Call::Explain(host, reason));
             }
             Message::Idle(is_idle) => held.is_idle = is_idle,
             Message::Release(release) => {

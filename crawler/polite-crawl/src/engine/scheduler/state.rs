@@ -17,7 +17,7 @@ use crate::engine::pace::Pace;
 use crate::engine::settings::Settings;
 use crate::engine::sharing::Sharing;
 use crate::engine::time::Now;
-use crate::{End, Progress};
+use crate::{End, Progress, Reason};
 
 /// The reply that the round waits for.
 #[derive(Debug)]
@@ -148,8 +148,8 @@ impl Scheduler {
     }
 
     /// The hosts whose URLs wait, each with the reason.
-    pub(crate) fn waiting_hosts(&self) -> Vec<(String, String)> {
-        self.explanations.iter().map(|(host, why)| (host.clone(), why.text.clone())).collect()
+    pub(crate) fn waiting_hosts(&self) -> Vec<(String, Reason)> {
+        self.explanations.iter().map(|(host, why)| (host.clone(), why.reason.clone())).collect()
     }
 
     /// How many redirect loops set cookies that were not kept.

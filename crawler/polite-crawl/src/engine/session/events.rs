@@ -21,7 +21,7 @@ pub(crate) enum Event {
     /// A request brings next to nothing, and has given its slot back.
     Stalled(RequestId),
     /// A request has ended. It comes back with its result.
-    Ended(RequestId, Box<(Request, Result<Response, Error>)>),
+    Ended(RequestId, Box<Ended>),
     /// The output of an [`Action::Process`] is on its way to the scheduler.
     Processed,
     Timeout,
@@ -29,11 +29,21 @@ pub(crate) enum Event {
 
 #[derive(Debug)]
 pub(crate) enum Action {
-    /// Send this at once.
-    Send(RequestId, Request),
-    /// The same, for a hook. Its page holds memory already, so this must not wait for any.
-    SendForHook(RequestId, Request),
+    /// Send this at once. Whoever waits for a reply may hold memory already, so a reply must not wait
+    /// for the same.
+    Send {
+        id: RequestId,
+        request: Request,
+        is_for_reply: bool,
+    },
     /// Turn this into an output, and give that to the scheduler.
     Process(Box<Answer>),
     Message(Message),
+}
+
+/// A request, and what came of it.
+#[derive(Debug)]
+pub(crate) struct Ended {
+    pub(crate) request: Request,
+    pub(crate) result: Result<Response, Error>,
 }

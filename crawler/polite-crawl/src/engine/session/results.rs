@@ -1,201 +1,179 @@
 //! What a session does with the result of a request, and with a job that has ended.
 
-use std::time::Duration;
+use crawl_frontier::{Postponed, Release};
+use polite_fetch::protocol::{Diagnosis, Host, Settled, Step};
+use polite_fetch::{Error, Fetched, Outcome, Request, Response, Timestamp, WaitReason, host_name};
 
-use crawl_frontier::{LoggedRequest, Queued, Release};
-use polite_fetch::protocol::{Finding, Settled, Step, host_name};
-use polite_fetch::{Error, Fetched, Job, Request, Response, Timestamp, WaitReason};
-
-use super::doubts::{self, Doubt};
-use super::events::RequestId;
-use super::state::{InFlight, Session};
-use crate::engine::fetch::Fetch;
+use super::events::{Action, RequestId};
+use super::state::{Doubt, HostSession, InFlight};
+use crate::engine::loops::Redirect;
 use crate::engine::message::{Explanation, Message};
 use crate::engine::time::Now;
+use crate::engine::work::{Source, Work, is_for_sitemaps};
 use crate::page::{Answer, Output};
 use crate::tag::RequestTag;
-use crate::{Outcome, archive};
+use crate::{Reason, archive};
 
-impl Session {
-    pub(super) fn pause(&mut self, id: RequestId, pause: Duration, now: Now) {
-        let hooks = self.hook_jobs.front().filter(|_| self.is_hooks(id)).map(|hook| &hook.job);
-        let own = self.in_flight.get(&id).map(|request| &request.fetch.job);
-        let Some(job) = own.or(hooks) else { return };
-        let until = self.settings.policy.pause_at_head(job, &mut self.host, now.range(), pause);
-        self.tell(Message::Pause(job.host().into(), until));
-    }
-
-    pub(super) fn settle(
-        &mut self,
-        id: RequestId,
-        request: Request,
-        result: Result<Response, Error>,
-        now: Now,
-    ) {
-        let Some(InFlight { mut fetch, log, .. }) = self.in_flight.remove(&id) else { return };
-        let (step, finding) = self.take_result(&mut fetch.job, log, &request, result, now);
-        match finding {
-            Finding::Well => {
-                let cleared = self.doubts.take_before(id);
-                self.keep(cleared, now);
-            }
-            Finding::Down => self.queue_doubts_again(now),
-            _ => {}
+impl HostSession {
+    /// Takes a pause from the head of an answer, whose body may still be arriving.
+    pub(super) fn pause(&mut self, id: RequestId, until: Timestamp) {
+        let Some(InFlight { work, .. }) = self.in_flight.get(&id) else { return };
+        if !work.is_away() {
+            self.host.pause(until);
         }
-        match step {
-            Step::Done(fetched)
-                if finding == Finding::Doubtful
-                    && fetch.gate.is_none()
-                    && can_be_held(&fetched) =>
-            {
-                let after = RequestId(self.requests_sent);
-                self.doubts.push(Doubt { fetch: *fetch, fetched, request, after });
-            }
-            Step::Done(fetched) => self.conclude(*fetch, fetched, Some(request), now),
-            step => self.carry_out(fetch, step, now),
-        }
+        self.tell(Message::Pause(work.job.host().into(), until));
     }
 
     /// Gives a result to the policy, logs it, and passes on the site's wishes.
-    pub(super) fn take_result(
+    pub(super) fn settle(
         &mut self,
-        job: &mut Job,
-        mut log: LoggedRequest,
+        id: RequestId,
         request: &Request,
         result: Result<Response, Error>,
         now: Now,
-    ) -> (Step, Finding) {
-        let other_host = job.other_host().map(String::from);
+    ) {
+        let Some(InFlight { mut work, mut log, .. }) = self.in_flight.remove(&id) else { return };
+        let name = host_name(request.url());
         log.status = result.as_ref().ok().map(|response| response.status().as_u16());
         if let Ok(response) = &result
-            && request.is_for_robots()
             && self.settings.plan.archives()
+            && (request.is_for_robots() || work.is_reply() && response.raw_body().is_some())
         {
             self.tell(Message::Evidence(
                 archive::evidence(request, response, now.latest),
                 now.latest,
             ));
         }
-        let policy = &self.settings.policy;
-        let Settled { step, ended, pause, also_paused, finding, wait, .. } =
-            policy.settle_between(job, &mut self.host, now.range(), result);
+        let mut other = work.is_away().then(Host::default);
+        let host = other.as_mut().unwrap_or(&mut self.host);
+        let Settled { step, diagnosis, ended, pause, also_paused, wait, .. } =
+            self.settings.policy.settle(&mut work.job, host, now, result);
+
         log.took = ended.since(log.started.into());
         log.pause = pause;
-        log.tag = RequestTag { is_probe: job.is_probe() && !log.for_robots, wait }.into();
-        self.tell(Message::Sent(other_host, log));
-        let paused = pause.map(|pause| (host_name(request.url()).into(), ended + pause));
-        for (host, until) in paused.into_iter().chain(also_paused) {
-            self.tell(Message::Pause(host, until));
+        log.tag = RequestTag { is_probe: work.is_probe() && !log.for_robots, wait }.into();
+        self.tell(Message::Sent(other.map(|_| name.into()), log));
+        if let Some(pause) = pause {
+            for name in [name.into()].into_iter().chain(also_paused) {
+                self.tell(Message::Pause(name, ended + pause));
+            }
+        }
+        match diagnosis {
+            Diagnosis::Well => self.keep_doubts(|doubt| doubt.after.0 < id.0, now),
+            Diagnosis::Down => self.queue_doubts_again(now),
+            Diagnosis::Nothing | Diagnosis::Doubtful => {}
+        }
+        match step {
+            Step::Done(fetched) if diagnosis == Diagnosis::Doubtful => {
+                self.doubts.push(Doubt { work, fetched, after: RequestId(self.requests_sent) });
+            }
+            Step::Done(fetched) => self.conclude(*work, fetched, !request.is_for_robots(), now),
+            step => self.carry_out(work, step, now),
         }
         if request.is_for_robots() || pause.is_some() || wait.is_some() {
             self.tell(Message::State(self.host.to_bytes()));
         }
-        (step, finding)
     }
 
-    pub(super) fn keep(&mut self, doubts: Vec<Doubt>, now: Now) {
-        for Doubt { fetch, fetched, request, .. } in doubts {
-            self.conclude(fetch, fetched, Some(request), now);
+    /// Records the held failures that have turned out to be their pages' own.
+    pub(super) fn keep_doubts(&mut self, is_cleared: impl Fn(&Doubt) -> bool, now: Now) {
+        let cleared: Vec<_> = self.doubts.extract_if(.., |doubt| is_cleared(doubt)).collect();
+        for Doubt { work, fetched, .. } in cleared {
+            self.conclude(*work, fetched, true, now);
         }
     }
 
     fn queue_doubts_again(&mut self, now: Now) {
-        for Doubt { mut fetch, .. } in self.doubts.take_all() {
-            fetch.job = fetch.job.resume(0, Timestamp::ZERO);
-            self.postpone(fetch, now.earliest, self.trouble().unwrap_or_default(), true);
+        for Doubt { mut work, .. } in std::mem::take(&mut self.doubts) {
+            work.job = work.job.resume(0, Timestamp::ZERO);
+            self.postpone(*work, now.earliest, &self.trouble().unwrap_or(Reason::InDoubt), true);
         }
     }
 
-    /// Passes on a URL whose job has ended, with the request that ended it, if one did.
-    pub(super) fn conclude(
-        &mut self,
-        mut fetch: Fetch,
-        fetched: Fetched,
-        request: Option<Request>,
-        now: Now,
-    ) {
-        use polite_fetch::Outcome::{Answered, Blocked, Deferred, Failed, Unreachable};
-        let repeats = fetch.repeats;
-        let is_probe = fetch.job.is_probe();
-        let has_ended = !matches!(fetched.outcome(), Unreachable(_) | Deferred(_));
-        if let Some(gate) = fetch.gate.take_if(|_| has_ended) {
-            return self.take_hop(gate, &fetched, repeats);
+    /// Passes on the result of a job that has ended, which `was_sent` if its own request ended it.
+    pub(super) fn conclude(&mut self, work: Work, fetched: Fetched, was_sent: bool, now: Now) {
+        if let Source::Reply(ticket) = work.source {
+            return self.tell(Message::HookDone(ticket, Ok(Box::new(fetched))));
         }
-        match (fetched.into_outcome(), request) {
-            (Unreachable(why), _) => {
-                self.postpone(fetch, why.until(), why.to_string(), false);
-                if why.is_for_host() {
-                    self.explain(None, why.to_string());
-                    self.leave(Release::ParkedUntil(why.until().into()));
-                }
+        match fetched.into_outcome() {
+            Outcome::Unreachable(why) if why.is_for_host() => {
+                let reason = Reason::HostUnreachable(why.fault().clone());
+                self.postpone(work, why.until(), &reason, false);
+                self.explain(None, reason);
+                self.leave(Release::ParkedUntil(why.until().into()));
             }
-            (Deferred(why), _) => {
-                self.postpone(fetch, why.until(), why.to_string(), false);
-                // With so long a delay, every run would stop at the same doubt.
-                if why.reason() == WaitReason::CrawlDelay {
-                    let doubts = self.doubts.take_all();
-                    self.keep(doubts, now);
-                }
+            Outcome::Unreachable(why) => {
+                self.postpone(
+                    work,
+                    why.until(),
+                    &Reason::RobotsUnreachable(why.fault().clone()),
+                    false,
+                );
+            }
+            Outcome::Deferred(why) => {
                 // A probe is in no queue, so it would be made again at once.
-                if why.is_for_host() || is_probe {
+                let must_leave = why.is_for_host() || work.is_probe();
+                self.postpone(work, why.until(), &self.waiting(why.until(), why.reason()), false);
+                // With so long a delay, every run would stop at the same doubt.
+                self.keep_doubts(|_| why.reason() == WaitReason::CrawlDelay, now);
+                if must_leave {
                     self.explain_wait(why.until(), why.reason());
                     self.leave(Release::ParkedUntil(why.until().into()));
                 }
             }
-            (Failed(error), request)
-                if is_probe && request.as_ref().is_none_or(Request::is_for_robots) =>
-            {
-                self.explain(None, format!("its host cannot be probed: {error}"));
+            Outcome::Failed(error) if work.is_probe() && !was_sent => {
+                self.explain(None, Reason::CannotProbe(error.fault().clone()));
                 self.leave(Release::ParkedUntil(Timestamp::MAX.into()));
             }
-            _ if is_probe => {}
-            (Answered(response), Some(request)) => {
-                let queued = fetch.into_queued();
-                let answer = Answer { queued, request, response, at: now.latest };
-                self.take_answer(Box::new(answer), repeats);
-            }
-            (Answered(_), None) => {
-                let Fetch { queued, job, .. } = fetch;
+            outcome => self.record(work, outcome, now.latest),
+        }
+    }
+
+    /// Passes on a URL of the queue that has ended.
+    fn record(&mut self, Work { job, source, .. }: Work, outcome: Outcome, at: Timestamp) {
+        let Source::Queue(mut queued) = source else { return };
+        queued.attempts = job.attempts();
+        match outcome {
+            Outcome::Answered(_) if is_for_sitemaps(job.url(), &self.settings.plan) => {
                 let named = self.host.sitemaps(job.url()).unwrap_or_default();
-                self.finish(Output::sitemaps(queued, job.url(), named, now.latest));
+                self.finish(Output::sitemaps(queued, job.url(), named, at));
             }
-            (Blocked(rule), _) => {
-                let stated = self.settings.policy.purposes();
-                self.finish(Output::blocked(fetch.into_queued(), &rule, stated, now.latest));
+            Outcome::Answered(response) => {
+                if let Some(Ok(target)) = response.redirect(job.url()) {
+                    let redirect =
+                        Redirect { target: target.into(), sets_cookies: response.sets_cookies() };
+                    self.tell(Message::Redirected(queued.url.clone(), redirect));
+                }
+                self.processing += 1;
+                let answer = Answer { queued, url: job.url().clone(), response, at };
+                self.actions.push_back(Action::Process(Box::new(answer)));
             }
-            (Failed(error), _) => {
-                self.finish(Output::failed(fetch.into_queued(), &error, now.latest))
+            Outcome::Blocked(rule) => {
+                self.finish(Output::blocked(queued, &rule, self.settings.policy.purposes(), at));
             }
+            Outcome::Failed(error) => self.finish(Output::failed(queued, &error, at)),
+            Outcome::Unreachable(_) | Outcome::Deferred(_) => {}
         }
     }
 
     /// How the host fails, if it does.
-    pub(super) fn trouble(&self) -> Option<String> {
-        let cause = self.host.failure()?;
-        Some(match self.settings.policy.wait_reason(&self.host) {
-            WaitReason::Refusal => format!("its host refuses us ({cause})"),
-            _ => format!("its host is down ({cause})"),
-        })
+    pub(super) fn trouble(&self) -> Option<Reason> {
+        self.host.fault().cloned().map(Reason::of_host)
     }
 
-    pub(super) fn explain_wait(&mut self, until: Timestamp, reason: WaitReason) {
-        let until = humantime::format_rfc3339_seconds(until.into());
-        let text = match (reason, self.trouble()) {
-            (WaitReason::Outage | WaitReason::Refusal, Some(trouble)) => trouble,
-            (WaitReason::Rest, _) => format!("its host answered slowly, and rests until {until}"),
-            (WaitReason::Backoff, _) => format!("its host gets a back-off until {until}"),
-            _ => format!("its host's {reason} asks to wait until {until}"),
-        };
-        self.explain(Some(reason), text);
+    fn waiting(&self, until: Timestamp, wait: WaitReason) -> Reason {
+        let trouble =
+            self.trouble().filter(|_| matches!(wait, WaitReason::Outage | WaitReason::Refusal));
+        trouble.unwrap_or(Reason::Waiting { wait, until })
     }
 
-    fn explain(&mut self, wait: Option<WaitReason>, text: String) {
+    pub(super) fn explain_wait(&mut self, until: Timestamp, wait: WaitReason) {
+        self.explain(Some(wait), self.waiting(until, wait));
+    }
+
+    fn explain(&mut self, wait: Option<WaitReason>, reason: Reason) {
         self.has_explained = true;
-        self.tell(Message::Explain(Some(Explanation { wait, text })));
-    }
-
-    pub(super) fn fail(&mut self, queued: Queued, cause: String, now: Now) {
-        self.finish(Output::unanswered(queued, Outcome::Failed, cause, now.latest));
+        self.tell(Message::Explain(Some(Explanation { wait, reason })));
     }
 
     pub(super) fn finish(&mut self, output: Output) {
@@ -203,16 +181,11 @@ impl Session {
         self.tell(Message::Output(Box::new(output)));
     }
 
-    pub(super) fn postpone(&mut self, fetch: Fetch, until: Timestamp, why: String, awaited: bool) {
-        if !fetch.job.is_probe() {
-            self.tell(Message::Postponed(Box::new(fetch.postpone(until, why, awaited))));
+    /// Gives a URL back to the queue, with the attempts that it has cost.
+    pub(super) fn postpone(&mut self, work: Work, until: Timestamp, why: &Reason, awaited: bool) {
+        if let Source::Queue(mut queued) = work.source {
+            (queued.attempts, queued.not_before) = (work.job.attempts(), until.into());
+            self.tell(Message::Postponed(Box::new(Postponed::new(queued, why.stored(), awaited))));
         }
-    }
-}
-
-fn can_be_held(fetched: &Fetched) -> bool {
-    match fetched.outcome() {
-        polite_fetch::Outcome::Answered(response) => response.size() <= doubts::MAX_BYTES,
-        other => matches!(other, polite_fetch::Outcome::Failed(_)),
     }
 }

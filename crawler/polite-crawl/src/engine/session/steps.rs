@@ -1,94 +1,105 @@
-//! Choosing the next URL, and taking the policy's steps for it.
+//! The session's one loop: choosing the next job, and taking the policy's steps for it.
 
 use std::time::Duration;
 
 use crawl_frontier::{LoggedRequest, Postponed, Queued, Release};
-use polite_fetch::protocol::Step;
-use polite_fetch::{Request, Timestamp, WaitReason};
+use polite_fetch::protocol::{Backlog, Host, Step};
+use polite_fetch::{Cause, Fault, Request, Response, Timestamp, WaitReason, host_name};
 
 use super::events::{Action, RequestId};
-use super::state::{AT_ONCE, InFlight, Session, State};
-use crate::Outcome;
-use crate::engine::fetch::Fetch;
+use super::state::{AT_ONCE, HostSession, InFlight, State};
 use crate::engine::message::Message;
 use crate::engine::time::Now;
+use crate::engine::work::{Source, Work, with_credentials};
 use crate::page::Output;
+use crate::{Outcome, Reason};
 
 /// A wait up to this long costs less than a new lease.
 const LINGER: Duration = Duration::from_millis(10);
 
-impl Session {
+impl HostSession {
     /// Takes steps until one is a request, or a wait.
     pub(super) fn take_steps(&mut self, now: Now) {
         let sent_before = self.requests_sent;
-        while self.can_take_steps() && self.requests_sent == sent_before {
+        while self.wants_slot() && self.requests_sent == sent_before {
             // A request must end within the lease. The scheduler renews it, or says to leave.
             let ends_by = now.local + self.settings.policy.timeout();
-            let is_probing = self.in_flight.values().any(|request| request.fetch.job.is_probe());
+            let is_probing = self.in_flight.values().any(|request| request.work.is_probe());
             if is_probing || self.expires.is_some_and(|expires| expires <= ends_by) {
                 self.state = State::Blocked;
-            } else if let Some(fetch) = self.probe(now) {
-                self.advance(fetch, now);
+            } else if let Some(work) = self.take_urgent().or_else(|| self.probe(now)) {
+                self.advance(work, now);
             } else if let Some(place) = self.place_to_sample() {
                 self.tell(Message::WantSample(place));
                 self.state = State::AskingSample(place);
-            } else if let Some(fetch) = self.fetches.pop_front().or_else(|| self.take_up(now)) {
-                self.advance(fetch, now);
+            } else if let Some(work) = self.take_waiting().or_else(|| self.take_up(now)) {
+                self.advance(work, now);
             } else {
                 self.run_out(now);
             }
         }
     }
 
-    fn advance(&mut self, mut fetch: Box<Fetch>, now: Now) {
+    fn advance(&mut self, mut work: Box<Work>, now: Now) {
         // A turn has at least one request. The URLs behind an unreachable robots.txt are
         // explained first, since that takes none, and the finding may not last until the next.
-        if self.must_make_way
+        let has_had_turn = self.must_make_way
             && self.requests_sent > 0
-            && !self.must_keep_host()
-            && !fetch.job.awaits_repeat()
-            && !fetch.is_at_gate()
-            && !self.host.is_unreachable(fetch.job.url(), now.earliest)
-        {
-            self.put_back(fetch);
+            && !(work.is_reply() || work.job.is_midway() || self.must_keep_host())
+            && !self.host.is_unreachable(work.job.url(), now.earliest);
+        if has_had_turn {
+            self.put_back(work);
             self.leave(AT_ONCE);
-        } else if let Some(other) = fetch.job.other_host() {
-            self.tell(Message::AskPause(other.into()));
-            self.state = State::AskingPause(fetch);
+        } else if work.is_away() {
+            self.tell(Message::AskPause(work.job.host().into()));
+            self.works.push_front(work);
+            self.state = State::AskingPause;
         } else {
-            let policy = &self.settings.policy;
-            let step = policy.next_between(&mut fetch.job, &mut self.host, now.range());
-            self.carry_out(fetch, step, now);
+            let step = self.settings.policy.next(&mut work.job, &mut self.host, now);
+            self.carry_out(work, step, now);
         }
+    }
+
+    /// Goes on with the job whose robots.txt has led to another host. Of that, only the pause counts.
+    pub(super) fn step_on_other_host(&mut self, name: &str, paused_until: Timestamp, now: Now) {
+        let place = self.works.iter().position(|work| work.job.host() == name);
+        let place = place.filter(|_| matches!(self.state, State::AskingPause));
+        let Some(mut work) = place.and_then(|place| self.works.remove(place)) else { return };
+        self.state = State::Ready;
+        let mut other = Host::default();
+        other.pause(paused_until);
+        let step = self.settings.policy.next(&mut work.job, &mut other, now);
+        self.carry_out(work, step, now);
+    }
+
+    fn take_urgent(&mut self) -> Option<Box<Work>> {
+        self.works.remove(self.urgent_job()?)
+    }
+
+    fn take_waiting(&mut self) -> Option<Box<Work>> {
+        self.works.remove(self.works.iter().position(|work| !work.is_reply())?)
     }
 
     fn has_urls(&self) -> bool {
-        !self.fetches.is_empty() || !self.supply.is_empty()
+        !self.supply.is_empty() || self.works.iter().any(|work| !work.is_reply())
     }
 
-    /// A URL that has claimed a robots.txt goes first, since the others wait for that.
-    pub(super) fn is_on_the_way_to_robots(&self) -> bool {
-        self.fetches.front().is_some_and(|fetch| fetch.job.is_holding())
-    }
-
-    /// A probe, if the policy wants one, or if no URL of the queue can clear the doubts soon.
-    fn probe(&mut self, now: Now) -> Option<Box<Fetch>> {
-        let has_run_out = !self.has_urls() && self.supply.is_exhausted() && self.under_way() == 0;
-        let is_urgent = has_run_out || self.must_make_way || self.doubts.is_full();
-        let is_needed = !self.doubts.is_empty() && is_urgent
-            || self.has_urls() && self.settings.policy.wants_probe(&self.host);
-        if !is_needed || self.is_on_the_way_to_robots() {
-            return None;
-        }
-        let job = self.settings.policy.probe(&mut self.host, now.earliest)?;
-        Some(Box::new(Fetch::probe(job, &self.seeds)))
+    fn probe(&mut self, now: Now) -> Option<Box<Work>> {
+        let has_urls = self.has_urls();
+        let has_run_out = !has_urls && self.supply.is_exhausted() && self.under_way() == 0;
+        let answers = self.doubts.iter().filter_map(|doubt| doubt.fetched.response());
+        let backlog = Backlog {
+            held: self.doubts.len(),
+            held_bytes: answers.map(Response::size).sum(),
+            has_urls,
+            wants_to_leave: has_run_out || self.must_make_way,
+        };
+        let job = self.settings.policy.probe(&mut self.host, backlog, now.earliest)?;
+        Some(Work::new(with_credentials(job, &self.seeds), Source::Probe))
     }
 
     fn place_to_sample(&mut self) -> Option<f64> {
-        if !self.has_urls() || self.is_on_the_way_to_robots() {
-            return None;
-        }
-        let place = self.host.elsewhere();
+        let place = self.has_urls().then(|| self.host.elsewhere())?;
         let before = std::mem::replace(&mut self.sampled, place);
         place.filter(|_| place != before)
     }
@@ -99,30 +110,38 @@ impl Session {
             Some(queued) => self.supply.push_front(queued),
             None => self.supply.bring_forward(place),
         }
-        if let Some(fetch) = self.take_up(now) {
-            self.fetches.insert(usize::from(self.is_on_the_way_to_robots()), fetch);
+        if let Some(work) = self.take_up(now) {
+            self.works.push_front(work);
         }
     }
 
     /// The next URL of the supply that is to be fetched.
-    fn take_up(&mut self, now: Now) -> Option<Box<Fetch>> {
+    fn take_up(&mut self, now: Now) -> Option<Box<Work>> {
         loop {
             let mut queued = self.supply.pop()?;
             // Another worker may have queued it under other patterns.
-            if let Some(why) = self.settings.patterns.rule_out_queued(&queued) {
-                self.finish(Output::unanswered(queued, Outcome::Skipped, why.into(), now.latest));
+            if let Some(why) =
+                self.settings.patterns.rule_out_queued(&queued.url, queued.tag.into())
+            {
+                self.finish(Output::unanswered(queued, Outcome::Skipped, &why, now.latest));
                 continue;
             }
-            let plan = &self.settings.plan;
             match self.origin.parse(&queued.url) {
                 Ok(url) if let Some(why) = self.settings.missing.reason(&url) => {
                     // The next run gets it at once, and this one never.
                     queued.attempts = 0;
                     queued.not_before = Timestamp::MAX.into();
-                    self.tell(Message::Postponed(Box::new(Postponed::new(queued, why, false))));
+                    let postponed = Postponed::new(queued, why.stored(), false);
+                    self.tell(Message::Postponed(Box::new(postponed)));
                 }
-                Ok(url) => return Some(Box::new(Fetch::new(queued, url, &self.seeds, plan))),
-                Err(cause) => self.fail(queued, format!("not a URL: {cause}"), now),
+                Ok(url) => return Some(Work::for_url(queued, url, &self.seeds, &self.settings)),
+                Err(cause) => {
+                    let why = Reason::Failed(Fault::new(
+                        Cause::InvalidUrl,
+                        format!("not a URL: {cause}"),
+                    ));
+                    self.finish(Output::unanswered(queued, Outcome::Failed, &why, now.latest));
+                }
             }
         }
     }
@@ -135,8 +154,7 @@ impl Session {
             self.leave(AT_ONCE);
         } else {
             // There is no page to probe, so the failures stand.
-            let doubts = self.doubts.take_all();
-            self.keep(doubts, now);
+            self.keep_doubts(|_| true, now);
         }
     }
 
@@ -146,68 +164,74 @@ impl Session {
         }
     }
 
-    pub(super) fn carry_out(&mut self, fetch: Box<Fetch>, step: Step, now: Now) {
+    pub(super) fn carry_out(&mut self, mut work: Box<Work>, step: Step, now: Now) {
         match step {
-            Step::Send(request) => self.send(fetch, request, now),
+            Step::Send(request) => self.send(work, request, now),
             Step::Wait(until, reason) => {
-                self.put_back(fetch);
+                self.put_back(work);
                 self.wait(until, reason, now);
             }
             Step::Busy => {
-                self.put_back(fetch);
+                self.put_back(work);
                 self.state = State::Blocked;
             }
-            Step::Retry(at) => {
-                let reason = self.trouble().filter(|_| fetch.job.attempts() == 0);
-                let reason = reason.unwrap_or_else(|| "it waits for another attempt".into());
-                self.postpone(*fetch, at, reason, true);
+            // A reply is in no queue, so it waits here.
+            Step::Retry(at) if work.is_reply() => {
+                work.due = Some(now.to_local(at));
+                self.works.push_back(work);
             }
-            Step::Continue => self.put_back(fetch),
-            Step::Done(fetched) => self.conclude(*fetch, fetched, None, now),
+            Step::Retry(at) => {
+                let reason = self.trouble().filter(|_| work.job.attempts() == 0);
+                self.postpone(*work, at, &reason.unwrap_or(Reason::Retrying), true);
+            }
+            // What a job has learnt on another host is told to its own at once, while the lease lasts.
+            Step::Continue if work.job.is_holding() && !work.is_away() => {
+                let step = self.settings.policy.next(&mut work.job, &mut self.host, now);
+                self.carry_out(work, step, now);
+            }
+            Step::Continue => match work.source {
+                Source::Reply(ticket) if host_name(work.job.url()) != self.name => {
+                    self.tell(Message::HookMoved(ticket, Box::new(work.job)));
+                }
+                _ => self.put_back(work),
+            },
+            Step::Done(fetched) => self.conclude(*work, fetched, false, now),
         }
     }
 
     /// A probe is made anew when the host is ready, since it may not be needed by then.
-    fn put_back(&mut self, fetch: Box<Fetch>) {
-        if !fetch.job.is_probe() || fetch.job.is_holding() {
-            self.fetches.push_front(fetch);
+    fn put_back(&mut self, work: Box<Work>) {
+        if !work.is_probe() || work.job.is_holding() {
+            self.works.push_front(work);
         }
     }
 
     fn wait(&mut self, until: Timestamp, reason: WaitReason, now: Now) {
-        if until.since(now.earliest) <= LINGER || self.under_way() > 0 {
-            self.state = State::Sleeping(now.to_local(until));
-            return;
-        }
-        if !matches!(reason, WaitReason::Delay | WaitReason::CrawlDelay) {
+        let is_brief = until.since(now.earliest) <= LINGER || self.under_way() > 0;
+        if !is_brief && !matches!(reason, WaitReason::Delay | WaitReason::CrawlDelay) {
             self.explain_wait(until, reason);
         }
-        match self.must_keep_host() {
+        match is_brief || self.must_keep_host() {
             true => self.state = State::Sleeping(now.to_local(until)),
             false => self.leave(Release::ReadyAt(until.into())),
         }
     }
 
-    /// Gives a request that goes out now its number, and its entry for the log.
-    pub(super) fn number(&mut self, request: &Request, now: Now) -> (RequestId, LoggedRequest) {
+    fn send(&mut self, work: Box<Work>, request: Request, now: Now) {
         let mut log = LoggedRequest::new(now.earliest.into(), Duration::ZERO);
         log.for_robots = request.is_for_robots();
         log.delay = self.settings.policy.delay_owed(&self.host);
         log.per_host = self.settings.policy.per_host();
-        self.requests_sent += 1;
-        (RequestId(self.requests_sent), log)
-    }
-
-    fn send(&mut self, fetch: Box<Fetch>, request: Request, now: Now) {
-        let (id, log) = self.number(&request, now);
         // A host that needs no wait gets its next URLs before it runs out.
-        if log.delay <= LINGER && self.supply.is_half_used() {
+        if log.delay <= LINGER && self.leaving.is_none() && self.supply.is_half_used() {
             self.ask_for_urls();
         }
-        if std::mem::take(&mut self.has_explained) {
+        if self.leaving.is_none() && std::mem::take(&mut self.has_explained) {
             self.tell(Message::Explain(None));
         }
-        self.in_flight.insert(id, InFlight { fetch, log, is_stalled: false });
-        self.actions.push_back(Action::Send(id, request));
+        self.requests_sent += 1;
+        let (id, is_for_reply) = (RequestId(self.requests_sent), work.is_reply());
+        self.in_flight.insert(id, InFlight { work, log, is_stalled: false });
+        self.actions.push_back(Action::Send { id, request, is_for_reply });
     }
 }

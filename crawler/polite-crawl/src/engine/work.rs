@@ -1,0 +1,130 @@
+//! A session's jobs, and where their results go.
+
+use std::sync::Arc;
+
+use crawl_frontier::Queued;
+use page_links::Sitemap;
+use polite_fetch::http::{HeaderValue, header};
+use polite_fetch::{ContentType, Job, Timestamp, Url, host_name, keeps_credentials};
+
+use super::message::Ticket;
+use super::settings::Settings;
+use crate::page::{Details, Outline, is_html, may_have_links, may_have_links_or_is_xml};
+use crate::plan::Plan;
+use crate::tag::{Kind, Tag};
+
+/// A job that a session has taken up.
+#[derive(Debug)]
+pub(super) struct Work {
+    pub(super) job: Job,
+    pub(super) source: Source,
+    /// The local time of its retry, while it waits for that in the session.
+    pub(super) due: Option<Timestamp>,
+}
+
+/// Where a job comes from, and so where its result goes. In all else, jobs are alike.
+#[derive(Debug)]
+pub(super) enum Source {
+    Queue(Queued),
+    /// Its result is only a diagnosis.
+    Probe,
+    /// Someone waits for its result.
+    Reply(Ticket),
+}
+
+impl Work {
+    pub(super) fn new(job: Job, source: Source) -> Box<Self> {
+        Box::new(Self { job, source, due: None })
+    }
+
+    /// `seeds` are those on its host, with their credentials.
+    pub(super) fn for_url(
+        queued: Queued,
+        url: Url,
+        seeds: &[Url],
+        settings: &Settings,
+    ) -> Box<Self> {
+        let (tag, plan) = (Tag::from(queued.tag), &settings.plan);
+        let job = if is_for_sitemaps(&url, plan) { Job::robots(url) } else { Job::get(url) };
+        let mut job = with_credentials(job, seeds)
+            .queue_redirects()
+            .allow_private(tag.private)
+            .resume(queued.attempts, queued.not_before.into());
+        job = if plan.only_asks { job.sit_out_outages(false) } else { job.with_probes() };
+        if let Some(is_needed) = needed_bodies(tag, plan) {
+            job = job.read_body_if(is_needed);
+        }
+        if settings.policy.keeps_cookies() {
+            let (patterns, hop) = (Arc::clone(&settings.patterns), tag.hop(tag.kind, false));
+            job = job.pass_gates(move |url| patterns.rule_out_queued(url.as_str(), hop).is_none());
+        }
+        if plan.archives() {
+            job = job.keep_raw_body();
+        }
+        if tag.kind == Kind::Sitemap {
+            job = job.max_body(Sitemap::MAX_SIZE);
+        }
+        Self::new(conditional(job, &queued, plan), Source::Queue(queued))
+    }
+
+    /// Whether its robots.txt has led it to another host.
+    pub(super) fn is_away(&self) -> bool {
+        self.job.host() != host_name(self.job.url())
+    }
+
+    pub(super) fn is_probe(&self) -> bool {
+        matches!(self.source, Source::Probe)
+    }
+
+    pub(super) fn is_reply(&self) -> bool {
+        matches!(self.source, Source::Reply(_))
+    }
+}
+
+/// A robots.txt in the queue is not asked for again, but read for the sitemaps that it names.
+pub(super) fn is_for_sitemaps(url: &Url, plan: &Plan) -> bool {
+    plan.reads_sitemaps() && url.path() == "/robots.txt" && url.query().is_none()
+}
+
+/// Which types of body a run reads, unless it reads all.
+fn needed_bodies(tag: Tag, plan: &Plan) -> Option<fn(Option<&ContentType>) -> bool> {
+    match tag.kind {
+        _ if !plan.keeps_outlines => None,
+        Kind::Page if plan.only_asks => Some(is_html),
+        _ if plan.only_asks => Some(|_| false),
+        Kind::Sitemap | Kind::Manifest => None,
+        _ if tag.seed || plan.reads_sitemaps() => Some(may_have_links_or_is_xml),
+        _ => Some(may_have_links),
+    }
+}
+
+/// The user's credentials go only to the origin of a seed.
+pub(super) fn with_credentials(job: Job, seeds: &[Url]) -> Job {
+    let fitting = seeds.iter().filter(|seed| keeps_credentials(seed, job.url()));
+    match fitting.min_by_key(|seed| seed.scheme() != job.url().scheme()) {
+        Some(seed) => job.with_credentials_of(seed),
+        None => job.without_credentials(),
+    }
+}
+
+/// Adds the validators of an earlier answer. A 304 is of use only if the body is not needed again.
+fn conditional(job: Job, queued: &Queued, plan: &Plan) -> Job {
+    let usable = |before: &Details| {
+        let is_enough = |outline: &Outline| outline.is_enough_for(plan, Tag::from(queued.tag).kind);
+        // A 304 would not say again what the page itself reserves.
+        let is_free = plan.purposes.is_none_or(|stated| {
+            before.reserved.in_copy.is_some_and(|reserved| (reserved & stated).is_empty())
+        });
+        is_free
+            && before.status < 300
+            && (before.location.is_some() || !plan.archives())
+            && before.outline.as_deref().is_none_or(is_enough)
+    };
+    let Some(before) = Details::from_bytes(&queued.previous).ok().flatten().filter(usable) else {
+        return job;
+    };
+    [(header::IF_NONE_MATCH, before.etag), (header::IF_MODIFIED_SINCE, before.last_modified)]
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, HeaderValue::try_from(value?).ok()?)))
+        .fold(job, |job, (name, value)| job.header(name, value))
+}

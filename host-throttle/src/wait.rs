@@ -1,0 +1,53 @@
+//! The reasons for which a request waits.
+
+use std::fmt;
+
+use crate::Timestamp;
+
+/// The last of a host's waits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Wait {
+    /// When it ends.
+    pub until: Timestamp,
+    /// What it is for.
+    pub reason: WaitReason,
+}
+
+/// Why a request must wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
+#[non_exhaustive]
+pub enum WaitReason {
+    /// The configured delay.
+    Delay,
+    /// The delay that the host asks for.
+    CrawlDelay,
+    /// The host showed signs of overload.
+    Backoff,
+    /// The host asked for a pause.
+    RetryAfter,
+    /// The host's quota has no request left.
+    Quota,
+    /// The host's last answer was unusually slow.
+    Rest,
+    /// The host has failed several times in a row.
+    Outage,
+    /// The host has refused us several times in a row.
+    Refusal,
+}
+
+impl fmt::Display for WaitReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Delay => "delay",
+            Self::CrawlDelay => "Crawl-delay",
+            Self::Backoff => "back-off",
+            Self::RetryAfter => "Retry-After",
+            Self::Quota => "quota",
+            Self::Rest => "rest after a slow answer",
+            Self::Outage => "outage",
+            Self::Refusal => "refusal",
+        })
+    }
+}

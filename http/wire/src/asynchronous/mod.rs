@@ -1,0 +1,12 @@
+//! The client on tokio.
+
+mod client;
+mod connect;
+mod deadline;
+mod offload;
+mod origins;
+mod watched;
+
+pub use client::{HyperBody, HyperTransport};
+pub use deadline::Deadline;
+pub use offload::offload;

@@ -1,6 +1,5 @@
 //! The settings of both fetchers.
 
-use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -15,8 +14,9 @@ use crate::protocol::{Observer, Policy, Settings, SharedThrottle};
 use crate::{BuildError, Event, HostStore, MetaReader, Purpose, Transport};
 
 /// Builds a fetcher. Wrong settings are refused by the last call.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
+#[debug("Builder({user_agent})")]
 pub struct Builder {
     user_agent: String,
     headers: Vec<(String, String)>,
@@ -258,13 +258,8 @@ impl Builder {
     pub(crate) fn engine(&self) -> Result<Arc<Engine>, BuildError> {
         let policy = self.build_policy()?;
         let clock = self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock));
-        Ok(Arc::new(Engine {
-            policy,
-            hosts: Hosts::new(self.cache),
-            clock,
-            store: self.store.clone(),
-            skew: 0.into(),
-        }))
+        let (hosts, store) = (Hosts::new(self.cache), self.store.clone());
+        Ok(Arc::new(Engine { policy, hosts, clock, store, skew: 0.into() }))
     }
 
     fn own_headers(&self) -> Result<HeaderMap, BuildError> {
@@ -291,11 +286,5 @@ impl Builder {
             headers.append(name, value);
         }
         Ok(headers)
-    }
-}
-
-impl fmt::Debug for Builder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Builder").field("user_agent", &self.user_agent).finish_non_exhaustive()
     }
 }

@@ -94,7 +94,8 @@ const KINDS: [(Cause, ErrorKind); 19] = [
 ];
 
 /// A request that got no whole answer. It displays its cause.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
+#[display("{fault}")]
 pub struct Error {
     fault: Fault,
     /// What the site said before the body failed. Its wishes count all the same.
@@ -106,24 +107,11 @@ pub struct Error {
 }
 
 /// It is only ever read, so a panic cannot leave it half changed.
-#[derive(Debug)]
-struct Source(AssertUnwindSafe<Arc<dyn std::error::Error + Send + Sync>>);
-
-impl Clone for Source {
-    fn clone(&self) -> Self {
-        Self(AssertUnwindSafe(Arc::clone(&self.0)))
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.fault.fmt(f)
-    }
-}
+type Source = Arc<AssertUnwindSafe<Arc<dyn std::error::Error + Send + Sync>>>;
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        Some(&**self.source.as_ref()?.0)
+        Some(&*self.source.as_ref()?.0)
     }
 }
 
@@ -137,7 +125,7 @@ impl Error {
     /// Keeps the error beneath it, for [`source`](std::error::Error::source).
     #[must_use]
     pub fn with_source(self, source: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        Self { source: Some(Source(AssertUnwindSafe(source.into().into()))), ..self }
+        Self { source: Some(Arc::new(AssertUnwindSafe(source.into().into()))), ..self }
     }
 
     /// What kind of error it is.
@@ -199,12 +187,9 @@ impl From<wire::Error> for Error {
             wire::ErrorKind::Proxy => Cause::Proxy,
             wire::ErrorKind::Resources => Cause::Resources,
         };
-        let source = error.source.map(|source| Source(AssertUnwindSafe(source)));
-        Self {
-            unprocessed: error.is_unprocessed,
-            source,
-            ..Fault::new(cause, error.message).into()
-        }
+        let source = error.source.map(|source| Arc::new(AssertUnwindSafe(source)));
+        let fault = Fault::new(cause, error.message);
+        Self { unprocessed: error.is_unprocessed, source, ..fault.into() }
     }
 }
 

@@ -24,11 +24,11 @@ pub mod testing;
 pub use asynchronous::{
     AsyncBody, AsyncFetcher, AsyncPending, AsyncPermit, AsyncTransport, Batch, Incoming, Sending,
 };
-pub use blocking::{Fetcher, Pending, Permit, Transport};
+pub use blocking::{Fetcher, Transport};
 pub use builder::Builder;
 pub use cause::{Cause, Fault};
 pub use consent::{MetaReader, Permissions, Purpose, Purposes, Reservations};
-pub use driver::{Hold, HostStore, Next};
+pub use driver::{Hold, HostStore, Next, Pending, Permit};
 pub use error::{BuildError, Error, ErrorKind};
 pub use event::{Event, EventKind};
 pub use fetched::{Blocked, Deferred, Fetched, Outcome, Place, Refusal, Unreachable};

@@ -72,6 +72,11 @@ impl Request {
         self.wire.timeout
     }
 
+    /// Whether the body of a 2xx answer goes elsewhere than into memory, as to a file.
+    pub fn streams_body(&self) -> bool {
+        self.output != Output::Memory
+    }
+
     /// Whether it is for robots.txt, or for a hop on the way there.
     pub fn is_for_robots(&self) -> bool {
         self.robots

@@ -1,6 +1,5 @@
 //! A fetcher for a caller that does all the waiting and sending itself.
 
-use std::fmt;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -28,11 +27,14 @@ use crate::{BuildError, Builder, Error, Fetched, Hold, Job, Request, Response};
 /// assert!(matches!(fetched.outcome(), Outcome::Blocked(_)));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Stepper({:?})", _0.policy)]
 pub struct Stepper(Arc<Engine>);
 
 /// One job with all its attempts. Dropping it frees the host, at any point.
+#[derive(derive_more::Debug)]
 #[must_use]
+#[debug("Turn")]
 pub struct Turn {
     state: State,
     mailbox: Arc<Mutex<Mailbox>>,
@@ -163,17 +165,5 @@ impl Io for Caller {
 
     async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
         work()
-    }
-}
-
-impl fmt::Debug for Stepper {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Stepper").field(self.policy()).finish()
-    }
-}
-
-impl fmt::Debug for Turn {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Turn").finish_non_exhaustive()
     }
 }

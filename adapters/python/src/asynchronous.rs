@@ -14,12 +14,10 @@ use tokio::runtime::Runtime;
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
-use crate::arguments::{count, invalid, number, number_or_none, size};
+use crate::arguments::{count, invalid};
 use crate::process::PerProcess;
 use crate::result::{FetchResult, parse_url};
-use crate::retry::RetryPolicy;
-use crate::settings::{Arguments, Settings, choose_throttle};
-use crate::throttle::Throttle;
+use crate::settings::Settings;
 
 /// How many results may wait for Python.
 const BUFFER: usize = 64;
@@ -156,7 +154,7 @@ impl Drop for Task {
 /// The settings and the hosts of an `AsyncFetcher`.
 #[pyclass(frozen, module = "polite_fetch._native")]
 pub(crate) struct AsyncCore {
-    settings: Settings,
+    settings: Py<Settings>,
     concurrency: u32,
     core: PerProcess<AsyncFetcher>,
 }
@@ -164,7 +162,7 @@ pub(crate) struct AsyncCore {
 impl AsyncCore {
     fn core(&self, py: Python<'_>) -> PyResult<Arc<AsyncFetcher>> {
         self.core.get(py, || {
-            let builder = self.settings.builder().concurrency(self.concurrency as usize);
+            let builder = self.settings.get().builder().concurrency(self.concurrency as usize);
             builder.build_async().map_err(invalid)
         })
     }
@@ -173,46 +171,15 @@ impl AsyncCore {
 #[pymethods]
 impl AsyncCore {
     #[new]
-    #[pyo3(signature = (
-        *, user_agent, policy, throttle, delay, per_host, concurrency, timeout, max_body, headers,
-        proxy, redis, redis_name, purpose,
-    ))]
-    #[allow(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
-    fn new<'py>(
-        py: Python<'py>,
-        user_agent: Option<String>,
-        policy: Option<Bound<'py, RetryPolicy>>,
-        throttle: Option<Py<Throttle>>,
-        #[pyo3(from_py_with = number_or_none)] delay: Option<f64>,
-        #[pyo3(from_py_with = count)] per_host: u32,
+    fn new(
+        py: Python<'_>,
+        settings: Py<Settings>,
         #[pyo3(from_py_with = count)] concurrency: u32,
-        #[pyo3(from_py_with = number)] timeout: f64,
-        #[pyo3(from_py_with = size)] max_body: u64,
-        headers: Option<Bound<'py, PyAny>>,
-        proxy: Option<String>,
-        redis: Option<String>,
-        redis_name: Option<String>,
-        purpose: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
-        let throttle = choose_throttle(py, throttle, delay)?;
-        if throttle.get().has_callbacks() {
-            return Err(invalid(
-                "an AsyncFetcher's throttle can have no clock or sleep of its own",
-            ));
+        if settings.get().throttle.get().has_callbacks() {
+            let advice = "an AsyncFetcher's throttle can have no clock or sleep of its own";
+            return Err(invalid(advice));
         }
-        let given = Arguments {
-            user_agent,
-            policy,
-            per_host,
-            timeout,
-            max_body,
-            headers,
-            proxy,
-            redis,
-            redis_name,
-            purpose,
-        };
-        let settings = Settings::new(py, given, throttle.get().interval)?;
         let fetcher = Self { settings, concurrency, core: PerProcess::new() };
         fetcher.core(py)?;
         Ok(fetcher)

@@ -12,12 +12,11 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::arguments::{callable, count, invalid, number, number_or_none, size, wrong_type};
+use crate::arguments::{callable, invalid, wrong_type};
 use crate::asynchronous::shared;
 use crate::process::PerProcess;
 use crate::result::{FetchResult, parse_url};
-use crate::retry::RetryPolicy;
-use crate::settings::{Arguments, Settings, choose_throttle};
+use crate::settings::Settings;
 use crate::throttle::{Throttle, Time};
 use crate::transport::{self, TransportResponse};
 use crate::waiting;
@@ -50,23 +49,27 @@ impl Wake for Alarm {
 /// The settings and the hosts of a `Fetcher`.
 #[pyclass(frozen, module = "polite_fetch._native")]
 pub(crate) struct BlockingCore {
-    settings: Settings,
+    settings: Py<Settings>,
     core: PerProcess<Core>,
     has_transport: bool,
-    throttle: Py<Throttle>,
     sleep: Option<Py<PyAny>>,
 }
 
 impl BlockingCore {
+    fn throttle(&self) -> &Throttle {
+        self.settings.get().throttle.get()
+    }
+
     /// Where only one `sleep` is injected, it serves both kinds of wait.
     fn sleep_for(&self, before_retry: bool) -> Option<&Py<PyAny>> {
-        self.sleep.as_ref().filter(|_| before_retry || !self.throttle.get().has_sleep())
+        self.sleep.as_ref().filter(|_| before_retry || !self.throttle().has_sleep())
     }
 
     fn core(&self, py: Python<'_>) -> PyResult<Arc<Core>> {
         self.core.get(py, || {
-            let Throttle { time, hosts, .. } = self.throttle.get();
-            let builder = self.settings.builder().clock(time.clone()).throttle(Arc::clone(hosts));
+            let Throttle { time, hosts, .. } = self.throttle();
+            let builder =
+                self.settings.get().builder().clock(time.clone()).throttle(Arc::clone(hosts));
             let stepper = builder.build_stepper().map_err(invalid)?;
             let client = (!self.has_transport).then(|| builder.build_async()).transpose();
             Ok(Core { stepper, time: time.clone(), client: client.map_err(invalid)? })
@@ -74,63 +77,30 @@ impl BlockingCore {
     }
 
     fn poll(&self, py: Python<'_>, mut turn: Turn, waker: Waker) -> PyResult<(Turn, Action)> {
-        self.throttle.get().now(py)?;
+        self.throttle().now(py)?;
         let poll = move || {
             let action = turn.poll(&waker);
             (turn, action)
         };
-        if self.settings.has_redis() { waiting::wait_for(py, poll) } else { Ok(py.detach(poll)) }
+        if self.settings.get().redis.is_some() {
+            waiting::wait_for(py, poll)
+        } else {
+            Ok(py.detach(poll))
+        }
     }
 }
 
 #[pymethods]
 impl BlockingCore {
     #[new]
-    #[pyo3(signature = (
-        *, has_transport, user_agent, policy, throttle, sleep, delay, per_host, timeout, max_body,
-        headers, proxy, redis, redis_name, purpose,
-    ))]
-    #[allow(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
-    fn new<'py>(
-        py: Python<'py>,
+    fn new(
+        py: Python<'_>,
+        settings: Py<Settings>,
         has_transport: bool,
-        user_agent: Option<String>,
-        policy: Option<Bound<'py, RetryPolicy>>,
-        throttle: Option<Py<Throttle>>,
-        sleep: Option<Bound<'py, PyAny>>,
-        #[pyo3(from_py_with = number_or_none)] delay: Option<f64>,
-        #[pyo3(from_py_with = count)] per_host: u32,
-        #[pyo3(from_py_with = number)] timeout: f64,
-        #[pyo3(from_py_with = size)] max_body: u64,
-        headers: Option<Bound<'py, PyAny>>,
-        proxy: Option<String>,
-        redis: Option<String>,
-        redis_name: Option<String>,
-        purpose: Option<Bound<'py, PyAny>>,
+        sleep: Option<Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
-        if has_transport && proxy.is_some() {
-            return Err(invalid("a transport of your own chooses its proxy itself"));
-        }
-        let throttle = choose_throttle(py, throttle, delay)?;
-        let given = Arguments {
-            user_agent,
-            policy,
-            per_host,
-            timeout,
-            max_body,
-            headers,
-            proxy,
-            redis,
-            redis_name,
-            purpose,
-        };
-        let fetcher = Self {
-            has_transport,
-            sleep: callable("sleep", sleep)?,
-            settings: Settings::new(py, given, throttle.get().interval)?,
-            core: PerProcess::new(),
-            throttle,
-        };
+        let sleep = callable("sleep", sleep)?;
+        let fetcher = Self { settings, core: PerProcess::new(), has_transport, sleep };
         fetcher.core(py)?;
         Ok(fetcher)
     }
@@ -143,7 +113,7 @@ impl BlockingCore {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.throttle)?;
+        visit.call(&self.settings)?;
         visit.call(&self.sleep)
     }
 }
@@ -201,7 +171,7 @@ impl Call {
             match (action, &self.core.client) {
                 (Action::Wait, _) => waiting::receive(py, &mut woken)?,
                 (Action::Sleep { time, is_retry }, _) => {
-                    fetcher.throttle.get().sleep(py, time, fetcher.sleep_for(is_retry))?;
+                    fetcher.throttle().sleep(py, time, fetcher.sleep_for(is_retry))?;
                 }
                 (Action::Send(request), Some(client)) => {
                     turn = self.send(py, client.clone(), turn, request)?;

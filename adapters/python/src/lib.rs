@@ -27,6 +27,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<result::FetchResult>()?;
     module.add_class::<retry::RetryPolicy>()?;
     module.add_class::<robots::Robots>()?;
+    module.add_class::<settings::Settings>()?;
     module.add_class::<throttle::Throttle>()?;
     module.add_class::<transport::TransportResponse>()?;
     module.add_class::<permit::Hosts>()?;

@@ -1,6 +1,5 @@
 //! Setting up a crawl, and running it.
 
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,7 +18,9 @@ use crate::{Error, Handle, HookFetcher, Page, Result, Scope, Sink, Summary};
 /// The crawl remembers its scope, patterns, depth and page limits, and whether it takes sitemaps,
 /// assets and an archive. A run with no seeds, and any run on a shared frontier, takes over those
 /// that it does not set.
+#[derive(derive_more::Debug)]
 #[must_use]
+#[debug("CrawlBuilder({:?})", setup.dir)]
 pub struct CrawlBuilder {
     setup: Setup,
     fetcher: AsyncFetcher,
@@ -186,13 +187,9 @@ impl CrawlBuilder {
     pub fn build(self) -> Result<Crawl> {
         let Self { setup, fetcher, inbox } = self;
         Patterns::new(&setup.plan)?;
-        if let Some(seed) =
-            setup.seeds.iter().find(|seed| !matches!(seed.scheme(), "http" | "https"))
-        {
-            return Err(Error::Settings(format!(
-                "a seed must be http or https, not {}",
-                seed.scheme()
-            )));
+        let mut schemes = setup.seeds.iter().map(Url::scheme);
+        if let Some(scheme) = schemes.find(|scheme| !matches!(*scheme, "http" | "https")) {
+            return Err(Error::Settings(format!("a seed must be http or https, not {scheme}")));
         }
         let timeout = fetcher.policy().timeout();
         let lease = setup.lease;
@@ -210,6 +207,8 @@ impl CrawlBuilder {
 }
 
 /// A crawl that is ready to run.
+#[derive(derive_more::Debug)]
+#[debug("Crawl({:?})", setup.dir)]
 pub struct Crawl {
     pub(crate) setup: Setup,
     pub(crate) fetcher: AsyncFetcher,
@@ -247,17 +246,5 @@ pub(crate) struct StopOnDrop(pub(crate) Handle);
 impl Drop for StopOnDrop {
     fn drop(&mut self) {
         self.0.stop();
-    }
-}
-
-impl fmt::Debug for CrawlBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CrawlBuilder").field("dir", &self.setup.dir).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for Crawl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Crawl").field("dir", &self.setup.dir).finish_non_exhaustive()
     }
 }

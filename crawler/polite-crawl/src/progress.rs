@@ -43,11 +43,12 @@ pub struct SettingChange {
 }
 
 /// Why a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum End {
     /// Nothing more can be done now. URLs may still be queued, for hosts that are down, refuse us,
     /// ask for a long wait, or have reached their own page limit.
+    #[default]
     Finished,
     /// The page limit is reached.
     PageLimit,

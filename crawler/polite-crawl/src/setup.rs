@@ -12,6 +12,7 @@ use crate::page::Hook;
 use crate::plan::Plan;
 use crate::scope::Filter;
 
+#[derive(Default)]
 pub(crate) struct Setup {
     pub(crate) dir: PathBuf,
     pub(crate) seeds: Vec<Url>,
@@ -41,25 +42,7 @@ pub(crate) struct Setup {
 
 impl Setup {
     pub(crate) fn new(dir: PathBuf) -> Self {
-        Self {
-            dir,
-            seeds: Vec::new(),
-            targets: Vec::new(),
-            plan: Plan::default(),
-            kind: "crawl",
-            inherits_plan: true,
-            keeps_plan: true,
-            has_sequel: false,
-            max_time: None,
-            refresh: false,
-            retry_failed: false,
-            anonymous: false,
-            hooks: Vec::new(),
-            filter: None,
-            sink: None,
-            frontier: None,
-            lease: Duration::from_secs(60),
-            notes: BTreeMap::new(),
-        }
+        let lease = Duration::from_secs(60);
+        Self { dir, kind: "crawl", inherits_plan: true, keeps_plan: true, lease, ..Self::default() }
     }
 }

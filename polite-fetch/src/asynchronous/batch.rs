@@ -4,7 +4,6 @@
 //! makes way for the next when its request is sent.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -65,7 +64,9 @@ impl AsyncFetcher {
 /// holds up no other. Each host's URLs are sent in order until three fail in a row, and then from
 /// elsewhere in its queue. No more results pile up than the fetcher's concurrency.
 /// Dropping the batch cancels what is under way.
+#[derive(derive_more::Debug)]
 #[must_use = "a stream does nothing unless it is polled"]
+#[debug("Batch({waiting} waiting)")]
 pub struct Batch<S> {
     fetcher: AsyncFetcher,
     input: Option<Pin<Box<S>>>,
@@ -156,7 +157,7 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             self.next_slot = None;
             let Some(host) = self.ready.pop_front() else { break };
             let Some(queue) = self.queues.get_mut(&host) else { continue };
-            queue.turn(self.fetcher.elsewhere(&host));
+            queue.turn(self.fetcher.engine.elsewhere(&host));
             let Some(url) = queue.urls.pop_front() else { continue };
             queue.running += 1;
 
@@ -199,11 +200,5 @@ impl<S: Stream<Item: AsRef<str>>> Stream for Batch<S> {
             Poll::Ready(None) if this.input.is_none() && this.waiting == 0 => Poll::Ready(None),
             Poll::Ready(None) | Poll::Pending => Poll::Pending,
         }
-    }
-}
-
-impl<S> fmt::Debug for Batch<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Batch").field("waiting", &self.waiting).finish_non_exhaustive()
     }
 }

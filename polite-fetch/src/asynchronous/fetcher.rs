@@ -1,8 +1,8 @@
 //! The fetcher, and how it waits and sends.
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use host_throttle::{Clock, SystemClock, Timestamp};
 use scrapekit_wire::{Deadline, HyperTransport, descriptor_capacity, offload};
@@ -26,7 +26,8 @@ use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
 /// # Cancel safety
 /// Any of its futures may be dropped at any point. The host is then released, its interval
 /// starts, another job takes over an unfinished robots.txt, and a partial file is removed.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("AsyncFetcher({:?})", engine.policy)]
 pub struct AsyncFetcher {
     pub(super) engine: Arc<Engine>,
     transport: Arc<dyn AsyncTransport>,
@@ -141,10 +142,6 @@ impl AsyncFetcher {
         (self.engine.run(&mut io, job, &mut NoWriter).await.0, io.member)
     }
 
-    pub(super) fn elsewhere(&self, host: &str) -> Option<f64> {
-        self.engine.elsewhere(host)
-    }
-
     /// The policy that it carries out.
     pub fn policy(&self) -> &Policy {
         &self.engine.policy
@@ -180,12 +177,6 @@ impl AsyncFetcher {
             self.engine.with_descriptor(request, self.own_transport, send).await?;
         incoming.descriptor = descriptor;
         Ok(incoming)
-    }
-}
-
-impl fmt::Debug for AsyncFetcher {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("AsyncFetcher").field(self.policy()).finish()
     }
 }
 

@@ -1,6 +1,5 @@
 //! An answer that is read first and decoded later, for a driver that bounds its own memory.
 
-use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -19,6 +18,8 @@ use crate::{Error, ErrorKind, Request, Response, Timestamp};
 /// [Read](Self::read) it whole, or keep its [chunks](Self::chunk) wherever there is room and
 /// [decode](Self::decode) them later. The time-out covers only the chunks, so the decoding can wait
 /// for memory at no cost to the site.
+#[derive(derive_more::Debug)]
+#[debug("Incoming({})", head.status)]
 pub struct Incoming<'a> {
     request: &'a Request,
     head: Parts,
@@ -149,12 +150,6 @@ impl<'a> Incoming<'a> {
     /// without a content encoding, and otherwise the request's limit.
     pub fn max_decoded(&self) -> u64 {
         if scrapekit_body::is_encoded(&self.head.headers) { self.request.max_body } else { 0 }
-    }
-}
-
-impl fmt::Debug for Incoming<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Incoming").field("status", &self.head.status).finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,5 @@
 //! Permits of the async fetcher.
 
-use std::fmt;
 use std::time::Duration;
 
 use scrapekit_wire::Deadline;
@@ -8,8 +7,8 @@ use scrapekit_wire::Deadline;
 use super::fetcher::{AsyncFetcher, Tokio};
 use super::incoming::Incoming;
 use super::transport::AsyncBody;
-use crate::driver::{Cleared, Heard, Io, Waiting, Writer};
-use crate::{Error, Head, Intent, Next, Refusal, Request, Response, Url};
+use crate::driver::{Heard, Io, Writer};
+use crate::{Error, Head, Intent, Next, Pending, Permit, Refusal, Request, Response};
 
 impl AsyncFetcher {
     /// Reads robots.txt and waits for the host's turn, for a request that you send yourself.
@@ -24,66 +23,30 @@ impl AsyncFetcher {
 
     /// A request before its first permit, for [`AsyncPending::permit_via`].
     pub fn pending(&self, intent: Intent) -> AsyncPending {
-        AsyncPending { fetcher: self.clone(), waiting: Waiting::new(&self.engine, intent) }
+        Pending::new(self.clone(), &self.engine, intent)
     }
 }
 
-/// The right to send one request now. Dropping it frees the host.
-#[must_use]
-pub struct AsyncPermit {
-    fetcher: AsyncFetcher,
-    cleared: Cleared,
-}
+/// The [`Permit`] of the async fetcher.
+pub type AsyncPermit = Permit<AsyncFetcher>;
 
-/// A request that needs another [permit](AsyncPermit), for a retry or a redirect. It holds nothing.
-#[must_use]
-pub struct AsyncPending {
-    fetcher: AsyncFetcher,
-    waiting: Waiting,
-}
+/// The [`Pending`] request of the async fetcher.
+pub type AsyncPending = Pending<AsyncFetcher>;
 
 impl AsyncPermit {
-    /// What to send. After a redirect, its URL and its method may differ from the first. Its
-    /// headers are those that the fetcher itself would send.
-    pub fn request(&self) -> &Request {
-        &self.cleared.request
-    }
-
-    /// Whether the credentials of the first request may go with this one. They may not once a
-    /// redirect has led to another origin.
-    pub fn keeps_credentials(&self) -> bool {
-        self.cleared.job().is_trusted()
-    }
-
     /// Frees the host, takes in any pause, and says what to do next.
     pub async fn report(self, result: Result<Head, Error>) -> Next<AsyncPending> {
-        self.settle(result, false).await
+        self.settle::<Tokio<'_>>(result, false).await
     }
 
     /// Like [`report`](Self::report), while the body is still arriving. If the answer is final,
     /// the host stays held until the [`Hold`](crate::Hold) is dropped.
     pub async fn report_head(self, head: Head) -> Next<AsyncPending> {
-        self.settle(Ok(head), true).await
-    }
-
-    async fn settle(self, result: Result<Head, Error>, keeps_host: bool) -> Next<AsyncPending> {
-        let Self { fetcher, cleared } = self;
-        let next = cleared.report::<Tokio<'_>>(result, keeps_host).await;
-        next.map(|waiting| AsyncPending { fetcher, waiting })
+        self.settle::<Tokio<'_>>(Ok(head), true).await
     }
 }
 
 impl AsyncPending {
-    /// The URL that is to be asked.
-    pub fn url(&self) -> &Url {
-        self.waiting.job().url()
-    }
-
-    /// The wait before the retry. Its host may need a longer one.
-    pub fn delay(&self) -> Duration {
-        self.waiting.delay
-    }
-
     /// Waits for the next permit.
     ///
     /// # Errors
@@ -92,8 +55,8 @@ impl AsyncPending {
     /// # Cancel safety
     /// Dropping the future gives up the request's place in line, and holds nothing.
     pub async fn permit(self) -> Result<AsyncPermit, Refusal> {
-        let cleared = self.waiting.clear(&mut Tokio::without_slots(&self.fetcher)).await?;
-        Ok(AsyncPermit { fetcher: self.fetcher, cleared })
+        let fetcher = self.fetcher.clone();
+        self.clear(&mut Tokio::without_slots(&fetcher)).await
     }
 
     /// Like [`permit`](Self::permit), but any robots.txt is fetched by `send`, which has the duties
@@ -105,10 +68,8 @@ impl AsyncPending {
     where
         F: Future<Output = Result<http::Response<AsyncBody>, Error>>,
     {
-        let mut io = Via { tokio: Tokio::without_slots(&self.fetcher), send };
-        let cleared = self.waiting.clear(&mut io).await?;
-        drop(io);
-        Ok(AsyncPermit { fetcher: self.fetcher, cleared })
+        let fetcher = self.fetcher.clone();
+        self.clear(&mut Via { tokio: Tokio::without_slots(&fetcher), send }).await
     }
 }
 
@@ -144,17 +105,5 @@ where
 
     async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
         Tokio::offload(work).await
-    }
-}
-
-impl fmt::Debug for AsyncPermit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("AsyncPermit").field(&self.request().url().as_str()).finish()
-    }
-}
-
-impl fmt::Debug for AsyncPending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("AsyncPending").field(&self.url().as_str()).finish()
     }
 }

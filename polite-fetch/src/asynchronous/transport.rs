@@ -1,6 +1,5 @@
 //! What the async fetcher asks of an HTTP client.
 
-use std::fmt;
 use std::pin::Pin;
 
 use bytes::Bytes;
@@ -42,7 +41,8 @@ impl AsyncTransport for crate::HyperTransport {
 }
 
 /// A body as it was sent: without its chunking, but still in its content encoding.
-#[derive(Default)]
+#[derive(Default, derive_more::Debug)]
+#[debug("AsyncBody")]
 pub struct AsyncBody {
     whole: Option<Bytes>,
     stream: Option<BoxStream<'static, Result<Bytes, Error>>>,
@@ -65,11 +65,5 @@ impl AsyncBody {
 impl<T: Into<Bytes>> From<T> for AsyncBody {
     fn from(whole: T) -> Self {
         Self { whole: Some(whole.into()), stream: None }
-    }
-}
-
-impl fmt::Debug for AsyncBody {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AsyncBody").finish_non_exhaustive()
     }
 }

@@ -1,6 +1,5 @@
 //! The fetcher, and how it waits and sends.
 
-use std::fmt;
 use std::future::ready;
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -8,19 +7,19 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use host_throttle::{Clock, SystemClock, Timestamp};
+use pollster::block_on;
 
 use super::transport::Transport;
-use crate::Body;
 use crate::driver::{Engine, Heard, Io, NoWriter, Wire, Writer, receive};
 use crate::protocol::Policy;
 use crate::request::Output;
-use crate::{BuildError, Builder, Error, Fetched, Job, Request, Response};
-use pollster::block_on;
+use crate::{Body, BuildError, Builder, Error, Fetched, Job, Request, Response};
 
 /// Fetches politely, and blocks while it waits. It needs no async runtime.
 ///
 /// Clones are cheap, and share their hosts: threads that ask one host are served in order.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Fetcher({:?})", engine.policy)]
 pub struct Fetcher {
     pub(super) engine: Arc<Engine>,
     transport: Arc<dyn Transport>,
@@ -105,12 +104,6 @@ impl Fetcher {
     /// The policy that it carries out.
     pub fn policy(&self) -> &Policy {
         &self.engine.policy
-    }
-}
-
-impl fmt::Debug for Fetcher {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Fetcher").field(self.policy()).finish()
     }
 }
 

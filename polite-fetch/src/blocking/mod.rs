@@ -5,5 +5,4 @@ mod permit;
 mod transport;
 
 pub use fetcher::Fetcher;
-pub use permit::{Pending, Permit};
 pub use transport::Transport;

@@ -1,15 +1,18 @@
 //! The purposes that a user can state.
 
 use std::fmt;
-use std::ops::{BitAnd, BitOr};
 use std::str::FromStr;
 
+use derive_more::{BitAnd, BitOr, Display};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::BuildError;
 
 /// What pages are fetched for. It displays and parses as `search`, `ai-input` or `ai-train`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display,
+)]
+#[display(rename_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Purpose {
@@ -21,28 +24,21 @@ pub enum Purpose {
     AiTrain,
 }
 
-const ALL: [(Purpose, &str); 3] =
-    [(Purpose::Search, "search"), (Purpose::AiInput, "ai-input"), (Purpose::AiTrain, "ai-train")];
-
-impl fmt::Display for Purpose {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(ALL[*self as usize].1)
-    }
-}
+const ALL: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
 
 impl FromStr for Purpose {
     type Err = BuildError;
 
     fn from_str(text: &str) -> Result<Self, BuildError> {
-        let known = ALL.iter().find(|(_, name)| *name == text).map(|(purpose, _)| *purpose);
-        known.ok_or_else(|| {
+        ALL.into_iter().find(|purpose| purpose.to_string() == text).ok_or_else(|| {
             BuildError::new(format!("a purpose is search, ai-input or ai-train, not '{text}'"))
         })
     }
 }
 
 /// A set of purposes. It is serialised as a list, and displays with commas between them.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, BitAnd, BitOr, derive_more::Debug)]
+#[debug("{{{self}}}")]
 pub struct Purposes(u8);
 
 impl Purposes {
@@ -58,7 +54,7 @@ impl Purposes {
 
     /// Each of them, in the order of [`Purpose`].
     pub fn iter(self) -> impl Iterator<Item = Purpose> {
-        ALL.into_iter().map(|(purpose, _)| purpose).filter(move |purpose| self.contains(*purpose))
+        ALL.into_iter().filter(move |purpose| self.contains(*purpose))
     }
 }
 
@@ -74,31 +70,9 @@ impl<P: Into<Self>> FromIterator<P> for Purposes {
     }
 }
 
-impl BitOr for Purposes {
-    type Output = Self;
-
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-impl BitAnd for Purposes {
-    type Output = Self;
-
-    fn bitand(self, other: Self) -> Self {
-        Self(self.0 & other.0)
-    }
-}
-
 impl fmt::Display for Purposes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.iter().map(|purpose| purpose.to_string()).collect::<Vec<_>>().join(", "))
-    }
-}
-
-impl fmt::Debug for Purposes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.iter()).finish()
     }
 }
 

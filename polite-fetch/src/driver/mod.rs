@@ -17,8 +17,7 @@ mod store;
 pub(crate) use engine::Engine;
 pub(crate) use hosts::Hosts;
 pub(crate) use io::{Heard, Io, NoWriter, Wire, Writer};
-pub(crate) use permit::{Cleared, Waiting};
-pub use permit::{Hold, Next};
+pub use permit::{Hold, Next, Pending, Permit};
 pub(crate) use receive::receive;
 #[cfg(feature = "async")]
 pub(crate) use receive::{bytes_needed, reads_nothing};

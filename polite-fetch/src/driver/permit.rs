@@ -1,6 +1,5 @@
 //! The steps of a permit, for both fetchers.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use super::engine::{Call, Engine};
 use super::io::Io;
 use super::running::Running;
 use crate::protocol::Step;
-use crate::{Error, Head, Intent, Job, Outcome, Refusal, Request};
+use crate::{Error, Fetcher, Head, Intent, Outcome, Refusal, Request, Url};
 
 /// What to do after a report. `P` waits for the next permit.
 #[derive(Debug)]
@@ -27,18 +26,9 @@ pub enum Next<P> {
     Refused(Refusal),
 }
 
-impl<P> Next<P> {
-    pub(crate) fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> Next<Q> {
-        match self {
-            Self::Done(hold) => Next::Done(hold),
-            Self::Retry(pending) => Next::Retry(convert(pending)),
-            Self::Redirect(pending) => Next::Redirect(convert(pending)),
-            Self::Refused(refusal) => Next::Refused(refusal),
-        }
-    }
-}
-
 /// After a report of the head alone, this keeps the host until it is dropped.
+#[derive(derive_more::Debug)]
+#[debug("Hold({})", running.job.host())]
 pub struct Hold {
     running: Box<Running>,
 }
@@ -54,55 +44,70 @@ impl Hold {
     }
 }
 
-impl fmt::Debug for Hold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Hold").field(&self.running.job.host()).finish()
-    }
+/// A request that needs a [`Permit`], as for a retry or a redirect. It holds nothing.
+#[derive(derive_more::Debug)]
+#[debug("Pending({})", self.url())]
+#[must_use]
+pub struct Pending<F = Fetcher> {
+    pub(crate) fetcher: F,
+    running: Running,
+    delay: Duration,
 }
 
-/// A request that waits for its permit.
-pub(crate) struct Waiting {
+/// The right to send one request now. Dropping it frees the host.
+#[derive(derive_more::Debug)]
+#[debug("Permit({})", request.url())]
+#[must_use]
+pub struct Permit<F = Fetcher> {
+    fetcher: F,
     running: Running,
-    pub(crate) delay: Duration,
-}
-
-/// A request that may go now.
-pub(crate) struct Cleared {
-    running: Running,
-    pub(crate) request: Request,
+    request: Request,
     since: Timestamp,
 }
 
-impl Waiting {
-    pub(crate) fn new(engine: &Arc<Engine>, intent: Intent) -> Self {
-        Self { running: Running::new(engine, intent.0), delay: Duration::ZERO }
+impl<F> Pending<F> {
+    pub(crate) fn new(fetcher: F, engine: &Arc<Engine>, intent: Intent) -> Self {
+        Self { fetcher, running: Running::new(engine, intent.0), delay: Duration::ZERO }
     }
 
-    pub(crate) fn job(&self) -> &Job {
-        &self.running.job
+    /// The URL that is to be asked.
+    pub fn url(&self) -> &Url {
+        self.running.job.url()
     }
 
-    pub(crate) async fn clear(self, io: &mut impl Io) -> Result<Cleared, Refusal> {
+    /// The wait before the retry. Its host may need a longer one.
+    pub fn delay(&self) -> Duration {
+        self.delay
+    }
+
+    pub(crate) async fn clear(self, io: &mut impl Io) -> Result<Permit<F>, Refusal> {
         let engine = Arc::clone(&self.running.engine);
-        match engine.until_cleared(io, self.running).await {
-            Ok((running, request)) => Ok(Cleared { running, request, since: engine.clock.now() }),
-            Err(fetched) => Err(Refusal::of(fetched.outcome)),
-        }
+        let cleared = engine.until_cleared(io, self.running).await;
+        let (running, request) = cleared.map_err(|fetched| Refusal::of(fetched.outcome))?;
+        Ok(Permit { fetcher: self.fetcher, running, request, since: engine.clock.now() })
     }
 }
 
-impl Cleared {
-    pub(crate) fn job(&self) -> &Job {
-        &self.running.job
+impl<F> Permit<F> {
+    /// What to send. After a redirect, its URL and its method may differ from the first. Its
+    /// headers are those that the fetcher itself would send.
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    /// Whether the credentials of the first request may go with this one. They may not once a
+    /// redirect has led to another origin.
+    pub fn keeps_credentials(&self) -> bool {
+        self.running.job.is_trusted()
     }
 
     /// If it `keeps_host`, a final answer leaves the host held.
-    pub(crate) async fn report<I: Io>(
+    pub(crate) async fn settle<I: Io>(
         self,
         result: Result<Head, Error>,
         keeps_host: bool,
-    ) -> Next<Waiting> {
-        let Self { mut running, since, .. } = self;
+    ) -> Next<Pending<F>> {
+        let Self { fetcher, mut running, since, .. } = self;
         let took = running.engine.clock.now().since(since);
         let was_answered = result.is_ok();
         let result = result.map(|Head(head)| head.with_time_to_head(took));
@@ -116,11 +121,11 @@ impl Cleared {
                 Outcome::Failed(_) if !was_answered => Next::Done(Hold::new(running)),
                 refused => Next::Refused(Refusal::of(refused)),
             },
-            Step::Retry(at) => Next::Retry(Waiting { running, delay: at.since(now) }),
+            Step::Retry(at) => Next::Retry(Pending { fetcher, running, delay: at.since(now) }),
             _ if running.job.redirects() > redirects => {
-                Next::Redirect(Waiting { running, delay: Duration::ZERO })
+                Next::Redirect(Pending { fetcher, running, delay: Duration::ZERO })
             }
-            _ => Next::Retry(Waiting { running, delay: Duration::ZERO }),
+            _ => Next::Retry(Pending { fetcher, running, delay: Duration::ZERO }),
         }
     }
 }

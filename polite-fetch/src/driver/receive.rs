@@ -5,14 +5,13 @@ use std::cell::RefCell;
 use bytes::Bytes;
 use http::response::Parts;
 use http::{HeaderMap, Method, StatusCode, Version};
-use scrapekit_body::{Decoder, is_whole, stated_length};
+use scrapekit_body::{Decoder, Pieces, is_whole, stated_length};
 
 use super::io::{Io, Wire, Writer};
 use super::sink::Sink;
 use crate::consent::Intention;
 use crate::request::Output;
 use crate::{Error, ErrorKind, MetaReader, Request, Reservations, Response, response};
-use scrapekit_body::Pieces;
 
 /// How much of a body that nobody wants is read, so that the connection can be used again.
 const DRAIN: u64 = 64 << 10;

@@ -4,7 +4,6 @@
 //! robots.txt, but are not kept. So they work whether or not a crawl's queue is done with their URLs,
 //! and the cookies reach the worker that needs them.
 
-use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
@@ -20,14 +19,9 @@ use crate::{Fetched, Outcome, Response, Timestamp, host_name};
 /// How often a URL is asked again for the sake of cookies.
 const MAX_REPEATS: u8 = 3;
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("HopFilter")]
 pub(super) struct HopFilter(pub(super) Arc<dyn Fn(&Url) -> bool + Send + Sync + RefUnwindSafe>);
-
-impl fmt::Debug for HopFilter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HopFilter").finish_non_exhaustive()
-    }
-}
 
 /// A redirect that is held until it is known whether cookies change it.
 #[derive(Clone, Debug)]

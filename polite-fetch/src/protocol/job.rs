@@ -276,11 +276,8 @@ impl Job {
     /// Takes up a job that was put away after so many attempts, to go on at the given time. Before
     /// its first attempt a URL has no wait of its own, and its host knows the rest.
     pub fn resume(self, attempts: u32, not_before: Timestamp) -> Self {
-        Self {
-            attempts,
-            not_before: if attempts > 0 { not_before } else { Timestamp::ZERO },
-            ..self
-        }
+        let not_before = if attempts > 0 { not_before } else { Timestamp::ZERO };
+        Self { attempts, not_before, ..self }
     }
 
     /// The URL it has reached.

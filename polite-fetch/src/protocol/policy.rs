@@ -1,6 +1,5 @@
 //! The settings that every decision goes by.
 
-use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -48,7 +47,8 @@ pub(crate) type SharedThrottle = Arc<dyn Fn(&str) -> Result<(), NotYet> + Send +
 ///
 /// Get one from a fetcher, or [build](crate::Builder::build_policy) it alone. Clones are cheap. In
 /// each call, `host` must be the one that [`Job::host`] names, unless the method says otherwise.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Policy({}, {:?}, {:?})", settings.product_token, settings.pacing, settings.retry)]
 pub struct Policy {
     pub(crate) settings: Arc<Settings>,
     pub(crate) intention: Intention,
@@ -218,11 +218,8 @@ impl Policy {
 
     /// A request for `url` on the job's behalf. The caller adds what is particular to it.
     pub(super) fn request(&self, job: &Job, url: Url, trusted: bool) -> Request {
-        let mut headers = Arc::clone(if trusted {
-            &self.settings.trusted_headers
-        } else {
-            &self.settings.headers
-        });
+        let Settings { headers, trusted_headers, .. } = &*self.settings;
+        let mut headers = Arc::clone(if trusted { trusted_headers } else { headers });
         if let Some(credentials) = job.credentials.as_ref().filter(|_| trusted) {
             Arc::make_mut(&mut headers).insert(header::AUTHORIZATION, credentials.clone());
         }
@@ -259,15 +256,5 @@ impl Policy {
         let random =
             || self.settings.random.lock().unwrap_or_else(PoisonError::into_inner).random();
         self.settings.retry.decide_with(attempt, failure, random)
-    }
-}
-
-impl fmt::Debug for Policy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Policy")
-            .field("product_token", &self.settings.product_token)
-            .field("pacing", &self.settings.pacing)
-            .field("retry", &self.settings.retry)
-            .finish_non_exhaustive()
     }
 }

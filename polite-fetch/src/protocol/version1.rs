@@ -83,8 +83,11 @@ pub(super) fn read(bytes: &[u8]) -> Option<StoredHost<'static>> {
 
 /// Only words were stored. The host's next failure replaces them.
 fn fault(text: String) -> Fault {
-    let status = text.strip_prefix("status ").and_then(|status| status.parse().ok());
-    status.map_or_else(|| Fault::new(Cause::Other, text), Fault::of_status)
+    match text.strip_prefix("status ").and_then(|status| status.parse().ok()) {
+        Some(status) => Fault::of_status(status),
+        None if text.contains("with a challenge") => Fault::new(Cause::Challenge, text),
+        None => Fault::new(Cause::Other, text),
+    }
 }
 
 #[cfg(test)]

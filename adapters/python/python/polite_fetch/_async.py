@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping
 
-from ._native import AsyncCore, FetchResult, RetryPolicy, Task, Throttle
+from ._native import AsyncCore, FetchResult, RetryPolicy, Settings, Task, Throttle
 from ._wakeups import take
 
 # How many URLs are read before the loop's other tasks get a turn.
@@ -41,13 +41,12 @@ class AsyncFetcher:
         redis_name: str | None = None,
         purpose: str | Iterable[str] | None = None,
     ) -> None:
-        self._core = AsyncCore(
+        settings = Settings(
             user_agent=user_agent,
             policy=policy,
             throttle=throttle,
             delay=delay,
             per_host=per_host,
-            concurrency=concurrency,
             timeout=timeout,
             max_body=max_body,
             headers=headers,
@@ -56,6 +55,7 @@ class AsyncFetcher:
             redis_name=redis_name,
             purpose=purpose,
         )
+        self._core = AsyncCore(settings, concurrency)
 
     async def get(self, url: str) -> FetchResult:
         """Fetches a URL. A refusal or a failure is part of the result. Cancelling frees the host."""

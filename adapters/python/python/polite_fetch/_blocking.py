@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterable, Mapping
 
-from ._native import BlockingCore, Call, FetchResult, RetryPolicy, Throttle, TransportResponse
+from ._native import BlockingCore, Call, FetchResult, RetryPolicy, Settings, Throttle, TransportResponse
 
 # The network errors that are no OSError, by module and class.
 _NETWORK_ERRORS = {
@@ -43,13 +43,13 @@ class Fetcher:
     ) -> None:
         if transport is not None and not callable(transport):
             raise TypeError(f"transport must be callable, not {type(transport).__name__}")
+        if transport is not None and proxy is not None:
+            raise ValueError("a transport of your own chooses its proxy itself")
         self._transport = transport
-        self._core = BlockingCore(
-            has_transport=transport is not None,
+        settings = Settings(
             user_agent=user_agent,
             policy=policy,
             throttle=throttle,
-            sleep=sleep,
             delay=delay,
             per_host=per_host,
             timeout=timeout,
@@ -60,6 +60,7 @@ class Fetcher:
             redis_name=redis_name,
             purpose=purpose,
         )
+        self._core = BlockingCore(settings, transport is not None, sleep)
 
     def get(self, url: str) -> FetchResult:
         """Fetches a URL. A refusal or a failure is part of the result, and is not raised."""

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar, final
+from typing import ClassVar, Final, final
 
 from ._headers import Headers
 
@@ -10,6 +10,7 @@ __all__ = [
     "FetchResult",
     "RetryPolicy",
     "Robots",
+    "Settings",
     "Task",
     "Throttle",
     "TransportResponse",
@@ -107,15 +108,12 @@ class FetchResult:
     def cause(self) -> str | None: ...
 
 @final
-class BlockingCore:
+class Settings:
     def __new__(
         cls,
-        *,
-        has_transport: bool,
         user_agent: str | None,
         policy: RetryPolicy | None,
         throttle: Throttle | None,
-        sleep: Callable[[float], object] | None,
         delay: float | None,
         per_host: int,
         timeout: float,
@@ -125,7 +123,11 @@ class BlockingCore:
         redis: str | None,
         redis_name: str | None,
         purpose: str | Iterable[str] | None,
-    ) -> BlockingCore: ...
+    ) -> Settings: ...
+
+@final
+class BlockingCore:
+    def __new__(cls, settings: Settings, has_transport: bool, sleep: object) -> BlockingCore: ...
     def get(self, url: str) -> Call: ...
 
 @final
@@ -137,23 +139,7 @@ class Call:
 
 @final
 class AsyncCore:
-    def __new__(
-        cls,
-        *,
-        user_agent: str | None,
-        policy: RetryPolicy | None,
-        throttle: Throttle | None,
-        delay: float | None,
-        per_host: int,
-        concurrency: int,
-        timeout: float,
-        max_body: int,
-        headers: Mapping[str, str] | None,
-        proxy: str | None,
-        redis: str | None,
-        redis_name: str | None,
-        purpose: str | Iterable[str] | None,
-    ) -> AsyncCore: ...
+    def __new__(cls, settings: Settings, concurrency: int) -> AsyncCore: ...
     def get(self, url: str) -> Task: ...
     def fetch_all(self) -> Task: ...
 
@@ -185,16 +171,11 @@ class _Hosts:
 
 @final
 class _Step:
-    @property
-    def kind(self) -> str: ...
-    @property
-    def text(self) -> str: ...
-    @property
-    def seconds(self) -> float: ...
-    @property
-    def cause(self) -> str: ...
-    @property
-    def is_by_robots(self) -> bool: ...
+    kind: Final[str]
+    text: Final[str]
+    seconds: Final[float]
+    cause: Final[str]
+    is_by_robots: Final[bool]
 
 @final
 class _Steps:

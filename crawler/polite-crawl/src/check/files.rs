@@ -41,23 +41,16 @@ impl Files {
             Error::Settings(format!("cannot read {}: {cause}", root.display()))
         };
         let real_root = root.canonicalize().map_err(|cause| unreadable(&cause))?;
-        let mut files = Self {
-            all: Vec::new(),
-            root: root.into(),
-            base: as_folder(base)?,
-            places: HashMap::default(),
-        };
+        let is_inside =
+            |path: &Path| path.canonicalize().is_ok_and(|it| it.starts_with(&real_root));
+        let base = as_folder(base)?;
+        let mut files =
+            Self { all: Vec::new(), root: root.into(), base, places: HashMap::default() };
         let mut entries =
             WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
         while let Some(entry) = entries.next() {
             match entry {
-                Ok(entry)
-                    if entry.path_is_symlink()
-                        && !entry
-                            .path()
-                            .canonicalize()
-                            .is_ok_and(|real| real.starts_with(&real_root)) =>
-                {
+                Ok(entry) if entry.path_is_symlink() && !is_inside(entry.path()) => {
                     if entry.file_type().is_dir() {
                         entries.skip_current_dir();
                     }
@@ -108,10 +101,9 @@ impl Files {
         }
         let is_folder = name.is_empty() || name.ends_with(b"/");
         // Hosts of static sites serve `about` from `about.html`.
-        let endings: &[&str] = if is_folder {
-            &["index.html", "index.htm"]
-        } else {
-            &["/index.html", "/index.htm", ".html"]
+        let endings: &[&str] = match is_folder {
+            true => &["index.html", "index.htm"],
+            false => &["/index.html", "/index.htm", ".html"],
         };
         let with = |ending: &&str| self.places.get(&[&name, ending.as_bytes()].concat());
         // A symbolic link to a folder that was not entered stands for all that is below it.
@@ -119,12 +111,8 @@ impl Files {
         let mut above = slashes
             .filter_map(|at| self.places.get(&name[..at]))
             .filter(|place| self.all[**place].fault.is_some());
-        match self
-            .places
-            .get(&*name)
-            .or_else(|| endings.iter().find_map(with))
-            .or_else(|| above.next())
-        {
+        let found = self.places.get(&*name).or_else(|| endings.iter().find_map(with));
+        match found.or_else(|| above.next()) {
             Some(&place) => self.all[place].fault.clone().map_or(Ok(place), Err),
             None if is_folder => Err(Judgement::broken(Flaw::MissingIndex)),
             None => Err(Judgement::broken(Flaw::MissingFile)),
@@ -133,23 +121,15 @@ impl Files {
 
     /// How a URL is named in a finding. Without a base, one in the folder is a path.
     pub(super) fn name(&self, url: &str) -> String {
-        match url.strip_prefix(NOWHERE) {
-            Some(rest) => format!(
-                "{}{}",
-                self.root.join("").display(),
-                percent_decode_str(rest).decode_utf8_lossy()
-            ),
-            None => url.into(),
-        }
+        let Some(rest) = url.strip_prefix(NOWHERE) else { return url.into() };
+        format!("{}{}", self.root.join("").display(), percent_decode_str(rest).decode_utf8_lossy())
     }
 }
 
 fn as_folder(base: Option<Url>) -> Result<Url> {
     let wrong = || Error::Settings("the base must be an http or https URL".into());
-    let base = base
-        .or_else(|| NOWHERE.parse().ok())
-        .and_then(crate::page::normalised)
-        .ok_or_else(wrong)?;
+    let base = base.or_else(|| NOWHERE.parse().ok());
+    let base = base.and_then(crate::page::normalised).ok_or_else(wrong)?;
     let path = base.split_once('?').map_or(&*base, |(path, _)| path);
     let folder = path.strip_suffix("index.html").unwrap_or(path).trim_end_matches('/');
     format!("{folder}/").parse().map_err(|_| wrong())

@@ -15,22 +15,17 @@ use super::report::{CheckReport, Judgement, LinkFinding};
 use super::verdict;
 use crate::page::{Anchors, Reference, extractor};
 use crate::scope::Patterns;
-use crate::{End, Error, Result};
+use crate::{Error, Result};
 
 /// A larger page or style sheet is not read.
 const MAX_FILE: u64 = 256 << 20;
 
 /// A folder whose own links are checked.
+#[derive(Default)]
 pub(super) struct Scanned {
     report: CheckReport,
     /// The links that lead outside, each with its file.
     pub(super) outside: Vec<(Arc<str>, Reference)>,
-}
-
-impl Default for Scanned {
-    fn default() -> Self {
-        Self { report: CheckReport::empty(End::Finished), outside: Vec::new() }
-    }
 }
 
 impl Scanned {
@@ -87,10 +82,10 @@ pub(super) fn scan(root: &Path, base: Option<Url>, patterns: &Patterns) -> Resul
                     None
                 }
             };
-            let finding = fault.map(|fault| fault.at(Some(&from), reference));
-            scanned.report.findings.extend(
-                finding.map(|finding| LinkFinding { to: files.name(&finding.to), ..finding }),
-            );
+            let Some(finding) = fault.map(|fault| fault.at(Some(&from), reference)) else {
+                continue;
+            };
+            scanned.report.findings.push(LinkFinding { to: files.name(&finding.to), ..finding });
         }
     }
     match scanned.report.pages {
@@ -145,22 +140,16 @@ fn read(
     patterns: &Patterns,
 ) -> Page {
     let itself = |fault| (Reference::to(file.url.as_str()), Open::Faulty(fault));
-    let body = match contents(&file.path) {
+    let body = match contents(&file.path).map_err(|cause| Flaw::Unreadable(cause.to_string())) {
         Ok(body) => body,
-        Err(cause) => {
-            return Page {
-                open: vec![itself(Judgement::broken(Flaw::Unreadable(cause.to_string())))],
-                ..Page::default()
-            };
+        Err(flaw) => {
+            return Page { open: vec![itself(Judgement::broken(flaw))], ..Page::default() };
         }
     };
     let outline =
         extractor.outline(&Document::new(&file.url, &body).content_type(Some(media_type)));
-    let mut page = Page {
-        anchors: Anchors::of(&outline),
-        links: outline.references().len() as u64,
-        ..Page::default()
-    };
+    let links = outline.references().len() as u64;
+    let mut page = Page { anchors: Anchors::of(&outline), links, ..Page::default() };
     for found in outline.references() {
         let open = match (found.fault(), files.below_base(found.url())) {
             _ if patterns.has_exclusions() && patterns.excludes(&files.name(found.url())) => {

@@ -1,7 +1,6 @@
 //! What a check has found.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Serialize, Serializer};
 
 use super::flaw::Flaw;
@@ -9,7 +8,8 @@ use crate::page::Reference;
 use crate::{End, Reason};
 
 /// What is known against a link. It displays in lower case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
+#[display(rename_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -17,15 +17,6 @@ pub enum Verdict {
     Broken,
     /// It could not be checked, and may well work.
     Unverified,
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Broken => "broken",
-            Self::Unverified => "unverified",
-        })
-    }
 }
 
 /// One place where a link is not known to work.
@@ -56,7 +47,7 @@ fn word<S: Serializer>(flaw: &Flaw, serializer: S) -> Result<S::Ok, S::Error> {
 }
 
 /// How a check went.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CheckReport {
     /// In the order of the pages, and of the links in each. None if the check was stopped.
@@ -116,14 +107,6 @@ impl Judgement {
 
 impl CheckReport {
     pub(super) fn empty(end: End) -> Self {
-        Self {
-            findings: Vec::new(),
-            pages: 0,
-            links: 0,
-            left_out: 0,
-            end,
-            missing_logins: Vec::new(),
-            remarks: Vec::new(),
-        }
+        Self { end, ..Self::default() }
     }
 }

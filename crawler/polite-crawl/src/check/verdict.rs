@@ -38,7 +38,9 @@ pub(super) fn of_failure(reason: Reason, is_own: bool) -> Judgement {
     let is_broken = match (fault.cause, fault.status) {
         // The site, or our own settings, would not have us see it.
         (Cause::Challenge | Cause::PrivateAddress | Cause::TooLarge | Cause::Wait(_), _) => false,
-        (Cause::Status, Some(status)) => is_broken(status, is_own),
+        (Cause::Status, Some(status)) | (Cause::Proxy, Some(status @ 407)) => {
+            is_broken(status, is_own)
+        }
         _ => is_own || is_final,
     };
     let status = fault.status;

@@ -14,7 +14,7 @@ use super::verdict;
 use crate::page::{Anchors, Details, Outline, Reference};
 use crate::store::notes;
 use crate::tag::{Kind, Tag};
-use crate::{End, Reason, Result};
+use crate::{Reason, Result};
 
 /// What became of a URL.
 enum Standing {
@@ -75,7 +75,7 @@ impl Walk {
             own_hosts: HashSet::default(),
             unasked: HashMap::default(),
             hosts_to_read: HashSet::default(),
-            report: CheckReport::empty(End::Finished),
+            report: CheckReport::default(),
         }
     }
 
@@ -105,9 +105,8 @@ impl Walk {
             self.report.links += references.len() as u64;
             references.iter().try_for_each(|reference| self.link(source, reference))?;
             if is_cut {
-                self.report.findings.push(
-                    Judgement::unverified(Flaw::TooManyLinks).at(source.name, &Reference::to(&url)),
-                );
+                let fault = Judgement::unverified(Flaw::TooManyLinks);
+                self.report.findings.push(fault.at(source.name, &Reference::to(&url)));
             }
         }
         Ok(())
@@ -166,9 +165,8 @@ impl Walk {
                     None
                 }
             };
-            return Ok(
-                fault.map(|fault| Judgement { final_url: (hops > 0).then_some(url), ..fault })
-            );
+            let final_url = (hops > 0).then_some(url);
+            return Ok(fault.map(|fault| Judgement { final_url, ..fault }));
         }
         Ok(Some(Judgement::broken(Flaw::RedirectLoop)))
     }
@@ -193,9 +191,7 @@ impl Walk {
                 let details = Details::from_bytes(&entry.details)?.unwrap_or_default();
                 return Ok(self.answered(entry.url, details, reason));
             }
-            (Outcome::Skipped, Some(Reason::Filtered)) => {
-                return Ok(Standing::Filtered);
-            }
+            (Outcome::Skipped, Some(Reason::Filtered)) => return Ok(Standing::Filtered),
             (Outcome::Skipped, _) => return Ok(Standing::Unasked),
             // Only the body of a 2xx is read, and the links of an outside page are not wanted.
             (Outcome::Failed, Some(Reason::Failed(fault)))
@@ -257,11 +253,8 @@ impl Walk {
         let mut targets: Vec<_> = self.unasked.into_values().collect();
         targets.sort_unstable_by_key(|(place, _)| *place);
         let tagged = |(_, link): (usize, Link)| {
-            let kind = if self.hosts_to_read.contains(host_of(&link.url)) {
-                Kind::Page
-            } else {
-                Kind::Asset
-            };
+            let is_read = self.hosts_to_read.contains(host_of(&link.url));
+            let kind = if is_read { Kind::Page } else { Kind::Asset };
             Tag { kind, ..link.tag.into() }.link(link.url, link.depth)
         };
         targets.into_iter().map(tagged).collect()

@@ -49,13 +49,8 @@ impl Output {
         visit.reason = Some(reason.stored());
         visit.details = details;
         visit.keeps_links = true;
-        Self {
-            visit,
-            links: PackedLinks::default(),
-            records: None,
-            page: None,
-            is_abandoned: false,
-        }
+        let links = PackedLinks::default();
+        Self { visit, links, records: None, page: None, is_abandoned: false }
     }
 
     /// A URL that a rule forbids, or for which the site refuses one of the `stated` purposes.
@@ -79,13 +74,18 @@ impl Output {
     /// A URL whose request failed. Audio or video that is too large is nothing wrong with the site.
     pub(crate) fn failed(queued: Queued, error: &Error, now: Timestamp) -> Self {
         let fault = error.fault().clone();
-        if error.kind() == ErrorKind::TooLarge && Tag::from(queued.tag).kind == Kind::Media {
-            return Self::unanswered(queued, Outcome::Skipped, &Reason::MediaTooLarge(fault), now);
+        if let Some(copy) = good_copy(&queued).filter(|_| is_unanswered(error)) {
+            return Self::kept(queued, copy, fault, now);
         }
-        match good_copy(&queued).filter(|_| is_unanswered(error)) {
-            Some(copy) => Self::kept(queued, copy, fault, now),
-            None => Self::unanswered(queued, Outcome::Failed, &Reason::Failed(fault), now),
-        }
+        let (outcome, reason) = match (error.kind(), Tag::from(queued.tag).kind) {
+            (ErrorKind::TooLarge, Kind::Media) => (Outcome::Skipped, Reason::MediaTooLarge(fault)),
+            // That limit is the protocol's, and no setting.
+            (ErrorKind::TooLarge, Kind::Sitemap) => {
+                (Outcome::Failed, Reason::BadSitemap(fault.message))
+            }
+            _ => (Outcome::Failed, Reason::Failed(fault)),
+        };
+        Self::unanswered(queued, outcome, &reason, now)
     }
 
     /// A URL whose refresh failed, and which keeps its [`good_copy`] and its links. The failure is

@@ -39,27 +39,14 @@ pub(crate) struct Processor {
     product_token: String,
     extractor: Extractor,
     hooks: Vec<Hook>,
-    archive: bool,
-    sitemaps: bool,
-    keeps_outlines: bool,
-    only_asks: bool,
-    purposes: Purposes,
+    plan: Plan,
     has_sink: bool,
 }
 
 impl Processor {
     pub(crate) fn new(product_token: &str, plan: &Plan, hooks: Vec<Hook>, has_sink: bool) -> Self {
-        Self {
-            product_token: product_token.into(),
-            extractor: extractor(product_token).assets(plan.assets == Some(true)),
-            hooks,
-            archive: plan.archives(),
-            sitemaps: plan.reads_sitemaps(),
-            keeps_outlines: plan.keeps_outlines,
-            only_asks: plan.only_asks,
-            purposes: plan.purposes(),
-            has_sink,
-        }
+        let extractor = extractor(product_token).assets(plan.assets == Some(true));
+        Self { product_token: product_token.into(), extractor, hooks, plan: plan.clone(), has_sink }
     }
 
     /// Whether processing may take long: the body is large, or the user's hooks may block.
@@ -101,7 +88,7 @@ impl Processor {
         }
         let mut visit = Visit::new(queued, Outcome::Fetched, at.into());
         match catch_unwind(AssertUnwindSafe(|| self.read(&mut visit, url, response, found, at))) {
-            Ok(Err(refusal)) => Output::blocked(visit.queued, &refusal, self.purposes, at),
+            Ok(Err(refusal)) => Output::blocked(visit.queued, &refusal, self.plan.purposes(), at),
             Ok(Ok((records, page))) => Output {
                 visit,
                 is_abandoned: page.as_ref().is_some_and(|page| page.is_abandoned),
@@ -142,14 +129,14 @@ impl Processor {
             None => self.describe(&mut page, visit, found)?,
         };
         // An earlier check may have crawled a page that this one only asks for.
-        if let Some(outline) = details.outline.as_mut().filter(|_| self.only_asks) {
+        if let Some(outline) = details.outline.as_mut().filter(|_| self.plan.only_asks) {
             outline.references = None;
         }
         let reservations = page.response.reservations();
         details.reserved.latest = reservations.purposes();
         details.reserved.blocked_for = Purposes::default();
         // A redirect or an error that refuses a purpose has come without its body.
-        let is_whole = reservations.refusal(self.purposes).is_none();
+        let is_whole = reservations.refusal(self.plan.purposes()).is_none();
         if let Some(previous) = previous {
             details.change = details.compare(&previous);
             // The same body again may need only a pointer to the first.
@@ -163,7 +150,7 @@ impl Processor {
         visit.class = class(details.change, false);
         visit.keeps_links = not_modified;
         // A 304 that confirms a body which was never archived has nothing to point to.
-        let records = if self.archive && (!not_modified || details.location.is_some()) {
+        let records = if self.plan.archives() && (!not_modified || details.location.is_some()) {
             let mut exchange = archive::exchange(&page.url, &page.response, now);
             exchange.truncated = (!is_whole).then_some("unspecified");
             let (bytes, original) = exchange.records(details.original.as_ref());
@@ -220,7 +207,7 @@ impl Processor {
             }
             Some(Err(error)) => details.error = Some(Reason::Failed(error.fault().clone())),
             // An error page's links are the site's navigation, resolved against the wrong place.
-            None if !response.status().is_success() || self.only_asks => {}
+            None if !response.status().is_success() || self.plan.only_asks => {}
             None if self.is_sitemap(from, response) => {
                 let sitemap = Sitemap::parse(&page.url, response.body());
                 let is_empty = sitemap.pages().is_empty() && sitemap.sitemaps().is_empty();
@@ -228,14 +215,11 @@ impl Processor {
                     Some(error) => Some(Reason::BadSitemap(error.to_string())),
                     None => is_empty.then_some(Reason::EmptySitemap),
                 };
-                sitemap
-                    .sitemaps()
-                    .iter()
-                    .for_each(|url| page.push(url.clone(), 0, hopped(Kind::Sitemap)));
-                sitemap
-                    .pages()
-                    .iter()
-                    .for_each(|url| page.push(url.clone(), 0, hopped(Kind::Page)));
+                for (urls, kind) in
+                    [(sitemap.sitemaps(), Kind::Sitemap), (sitemap.pages(), Kind::Page)]
+                {
+                    urls.iter().for_each(|url| page.push(url.clone(), 0, hopped(kind)));
+                }
                 distinct(&mut page.links);
             }
             None => {
@@ -262,9 +246,13 @@ impl Processor {
         details.nofollow = directives.nofollow();
         details.noindex = directives.noindex();
         details.noarchive = directives.noarchive();
-        details.reserved.in_copy =
-            Some(reserved_in(&page.response, directives, &self.product_token, self.purposes)?);
-        if self.keeps_outlines {
+        details.reserved.in_copy = Some(reserved_in(
+            &page.response,
+            directives,
+            &self.product_token,
+            self.plan.purposes(),
+        )?);
+        if self.plan.keeps_outlines {
             details.outline = Some(Box::new(self.outline(page, from)));
         }
         Ok(details)
@@ -272,19 +260,19 @@ impl Processor {
 
     fn outline(&self, page: &Page, from: Tag) -> Outline {
         let response = &page.response;
-        if !response.status().is_success() || self.only_asks && from.kind != Kind::Page {
+        if !response.status().is_success() || self.plan.only_asks && from.kind != Kind::Page {
             return Outline::without_body(response);
-        } else if !self.only_asks && self.is_sitemap(from, response) {
+        } else if !self.plan.only_asks && self.is_sitemap(from, response) {
             return Outline::of_sitemap(page);
         }
         let found =
             with_document(&page.url, from, response, |document| self.extractor.outline(document));
-        Outline::new(&found, !self.only_asks, response.may_lead_to_private())
+        Outline::new(&found, !self.plan.only_asks, response.may_lead_to_private())
     }
 
     fn is_sitemap(&self, tag: Tag, response: &Response) -> bool {
         let format = || SitemapFormat::of(response.body());
-        match (self.sitemaps, tag.seed) {
+        match (self.plan.reads_sitemaps(), tag.seed) {
             _ if tag.kind == Kind::Sitemap => true,
             // A feed or a list stands in for a sitemap only where it is given as one.
             (true, true) => format().is_some(),

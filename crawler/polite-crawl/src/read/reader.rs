@@ -54,14 +54,12 @@ impl Reader {
     pub fn open(dirs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Self> {
         let mut folders = Vec::new();
         for dir in dirs {
+            let dir = dir.as_ref();
             let named = |error: crawl_frontier::Error| {
-                crawl_frontier::Error::new(
-                    error.kind(),
-                    format!("{}: {error}", dir.as_ref().display()),
-                )
+                crawl_frontier::Error::new(error.kind(), format!("{}: {error}", dir.display()))
             };
-            let folder = store::open_to_read(dir.as_ref()).map_err(named)?;
-            let path = dir.as_ref().canonicalize().map_err(crate::error::store)?;
+            let folder = store::open_to_read(dir).map_err(named)?;
+            let path = dir.canonicalize().map_err(crate::error::store)?;
             if folders.iter().all(|(known, _)| *known != path) {
                 folders.push((path, folder));
             }
@@ -74,7 +72,7 @@ impl Reader {
         Ok(self.folders.first().map(|(_, folder)| folder.note(notes::MEMO)).transpose()?.flatten())
     }
 
-    /// Counts the URLs. For one folder this takes no time, once this version has crawled in it.
+    /// Counts the URLs.  For one folder of the current format this takes no time.
     pub fn tally(&self) -> Result<Tally> {
         let mut tally = Tally::default();
         if let [(_, folder)] = &self.folders[..] {
@@ -100,11 +98,8 @@ impl Reader {
         }
         let crawled =
             |counts: &Counts| counts.fetched + counts.failed + counts.blocked + counts.queued > 0;
-        Ok(hosts
-            .into_iter()
-            .filter(|(_, record)| crawled(&record.counts))
-            .map(|(host, record)| HostRecord { host, ..record })
-            .collect())
+        hosts.retain(|_, record| crawled(&record.counts));
+        Ok(hosts.into_iter().map(|(host, record)| HostRecord { host, ..record }).collect())
     }
 
     /// What became of a URL; `None` if the crawl never saw it. For one that is queued, the reason
@@ -150,15 +145,11 @@ impl Reader {
         expand(self.entries(), |(place, entry)| {
             let links =
                 if entry.at.is_some() { self.folders[place].1.links(&entry)? } else { Vec::new() };
-            Ok(links
-                .into_iter()
-                .map(|link| LinkRecord {
-                    from: entry.url.clone(),
-                    to: link.to,
-                    nofollow: link.unfollowed,
-                    rel_nofollow: link.rel_nofollow,
-                })
-                .collect())
+            let record =
+                |crawl_frontier::LinkEntry { to, unfollowed: nofollow, rel_nofollow, .. }| {
+                    LinkRecord { from: entry.url.clone(), to, nofollow, rel_nofollow }
+                };
+            Ok(links.into_iter().map(record).collect())
         })
     }
 
@@ -174,10 +165,8 @@ impl Reader {
                     _ if page.is_broken() => {}
                     Some(_) if hops == MAX_REDIRECTS => {
                         let message = format!("more than {MAX_REDIRECTS} redirects");
-                        page = page.because(Some(Reason::Failed(Fault::new(
-                            Cause::RedirectLoop,
-                            message,
-                        ))));
+                        let fault = Fault::new(Cause::RedirectLoop, message);
+                        page = page.because(Some(Reason::Failed(fault)));
                     }
                     Some(target) => {
                         url = target.clone();
@@ -220,11 +209,9 @@ impl Reader {
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = Result<(usize, Entry)>> {
-        let all = self
-            .folders
-            .iter()
-            .enumerate()
-            .flat_map(|(place, (_, folder))| folder.entries().map(move |entry| (place, entry)));
+        let folders = self.folders.iter().enumerate();
+        let all =
+            folders.flat_map(|(place, (_, it))| it.entries().map(move |entry| (place, entry)));
         all.filter_map(|(place, entry)| {
             let stands = |entry| -> Result<Option<(usize, Entry)>> {
                 match self.folders.len() {
@@ -238,11 +225,8 @@ impl Reader {
 
     pub(super) fn hindrance(&self, folder: &FolderReader, url: &str) -> Result<Option<Reason>> {
         let plan = plan(folder)?;
-        let pages: u64 = self
-            .folders
-            .iter()
-            .map(|(_, folder)| folder.counts().fetched + folder.counts().failed)
-            .sum();
+        let counts = self.folders.iter().map(|(_, folder)| folder.counts());
+        let pages: u64 = counts.map(|counts| counts.fetched + counts.failed).sum();
         if let Some(limit) = plan.max_pages.filter(|limit| pages >= *limit) {
             return Ok(Some(Reason::PageLimit(limit)));
         }

@@ -9,33 +9,21 @@ use serde::{Serialize, Serializer};
 
 use super::tally::Answers;
 use crate::page::{Change, Details, Reserved};
-use crate::{Counts, Reason, Result};
+use crate::{Counts, Reason};
 
-fn text<S: Serializer>(
-    value: &impl Display,
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
+fn text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(value)
 }
 
-fn date<S: Serializer>(
-    time: &Option<SystemTime>,
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
+fn date<S: Serializer>(time: &Option<SystemTime>, serializer: S) -> Result<S::Ok, S::Error> {
     time.map(|time| humantime::format_rfc3339_millis(time).to_string()).serialize(serializer)
 }
 
-fn word<S: Serializer>(
-    reason: &Option<Reason>,
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
+fn word<S: Serializer>(reason: &Option<Reason>, serializer: S) -> Result<S::Ok, S::Error> {
     reason.as_ref().map(Reason::cause).serialize(serializer)
 }
 
-fn exact_date<S: Serializer>(
-    time: &SystemTime,
-    serializer: S,
-) -> std::result::Result<S::Ok, S::Error> {
+fn exact_date<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
     date(&Some(*time), serializer)
 }
 
@@ -88,7 +76,7 @@ pub struct PageRecord {
 }
 
 impl PageRecord {
-    pub(super) fn new(entry: Entry) -> Result<Self> {
+    pub(super) fn new(entry: Entry) -> crate::Result<Self> {
         let fetched = entry.outcome == Outcome::Fetched;
         // Until a refresh has asked again, the answer before it stands.
         let stands = !matches!(entry.outcome, Outcome::Failed | Outcome::Blocked);

@@ -33,6 +33,11 @@ pub(super) async fn exchange(
         }
     };
     incoming.pause(context.clock.now().latest).into_iter().for_each(on_pause);
+    if request.streams_body() {
+        let answered = incoming.read().await;
+        transfer.end();
+        return Ok((answered, Room::default()));
+    }
     let mut body = context.spool.body();
     while let Some(chunk) = incoming.chunk().await {
         transfer.count(chunk.len());

@@ -67,22 +67,13 @@ impl Executor {
         if plan.assets == Some(true) && notes::OWES_ASSETS.get(store.folder())? {
             let unread = admission.find_assets(&mut *store, &setup.dir, policy.product_token())?;
             notes::OWES_ASSETS.set(store.folder(), false)?;
-            remarks.extend((unread > 0).then(|| {
-                format!(
-                    "earlier pages that are not archived, and whose assets are unknown: {unread}"
-                )
-            }));
+            let remark = "earlier pages that are not archived, and whose assets are unknown";
+            remarks.extend((unread > 0).then(|| format!("{remark}: {unread}")));
         }
         store.commit()?;
-        let executor = Self {
-            store,
-            admission,
-            policy: policy.clone(),
-            logins,
-            has_sequel: setup.has_sequel,
-            remarks,
-        };
-        let max_time = setup.max_time;
+        let Setup { has_sequel, max_time, .. } = setup;
+        let executor =
+            Self { store, admission, policy: policy.clone(), logins, has_sequel, remarks };
         let settings = Settings {
             policy,
             plan,
@@ -109,7 +100,7 @@ impl Executor {
         let store = &mut *self.store;
         let reply = match call {
             Call::Log(host, request) => store.folder().log(&host, &request).map(|()| None)?,
-            Call::Archive(records, at) => store.archive(&records, at).map(|()| None)?,
+            Call::Archive(records, at) => store.files().append(&records, at).map(|_| None)?,
             Call::Pause(host, until) => {
                 store.frontier().pause(&host, until.into()).map(|_| None)?
             }
@@ -122,10 +113,7 @@ impl Executor {
             }
             Call::LeaseHost(host) => Some(Reply::HostLease(store.frontier().lease_host(&host)?)),
             Call::Report(drafts) => Some(Reply::Renewals(self.report(drafts)?)),
-            Call::QueueAgain(url) => {
-                store.folder().queue_url_again(&url)?;
-                None
-            }
+            Call::QueueAgain(url) => store.folder().queue_url_again(&url).map(|_| None)?,
             Call::Survey => {
                 self.admission.catch_up(store)?;
                 let mut outlook = store.frontier().outlook()?;

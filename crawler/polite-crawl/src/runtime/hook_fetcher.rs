@@ -1,7 +1,6 @@
 //! How a hook fetches another URL.
 
 use std::cell::Cell;
-use std::fmt;
 use std::sync::mpsc;
 
 use polite_fetch::{Fetched, Job};
@@ -13,6 +12,8 @@ use crate::{Error, Result};
 /// Fetches for a [hook](crate::CrawlBuilder::on_page_fetching), within the crawl's own robots.txt,
 /// pacing and audit. What it fetches is no page: it is not counted or searched for links, and
 /// is archived only if its job [keeps the raw body](Job::keep_raw_body).
+#[derive(derive_more::Debug)]
+#[debug("HookFetcher")]
 pub struct HookFetcher<'a> {
     inbox: &'a Inbox,
     was_cut_off: Cell<bool>,
@@ -45,11 +46,5 @@ impl<'a> HookFetcher<'a> {
                 Err(Error::CutOff)
             }
         }
-    }
-}
-
-impl fmt::Debug for HookFetcher<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HookFetcher").finish_non_exhaustive()
     }
 }

@@ -1,7 +1,6 @@
 //! The thread that drives the scheduler, and alone touches the store.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -54,7 +53,6 @@ struct Worker {
     tickets: Ticket,
     started: Timestamp,
     synchronised: Timestamp,
-    set_aside: Option<PathBuf>,
 }
 
 impl Worker {
@@ -65,8 +63,7 @@ impl Worker {
         let retrying = |frontier| Box::new(Retrying { frontier, inbox: Arc::clone(&inbox) }) as _;
         let opened = store::open(&mut setup, &policy, || SystemClock.now().into(), retrying)?;
         inbox.changed_settings.get_or_init(|| opened.changes.clone());
-        let set_aside = opened.set_aside.clone();
-        inbox.progress().set_aside.clone_from(&set_aside);
+        inbox.progress().set_aside.clone_from(&opened.set_aside);
         let spool = Spool::new(setup.dir.clone(), spool::IN_MEMORY);
         let hooks = std::mem::take(&mut setup.hooks);
         let processor = Processor::new(policy.product_token(), &opened.plan, hooks, has_sink);
@@ -100,7 +97,6 @@ impl Worker {
             hooks: BTreeMap::new(),
             tickets: 0,
             started,
-            set_aside,
             synchronised: SystemClock.now(),
         })
     }
@@ -109,8 +105,10 @@ impl Worker {
         loop {
             let end = self.round()?;
             let mut progress = self.scheduler.progress(self.context.clock.now());
-            progress.set_aside.clone_from(&self.set_aside);
-            self.context.inbox.progress().clone_from(&progress);
+            let mut shown = self.context.inbox.progress();
+            progress.set_aside = shown.set_aside.take();
+            shown.clone_from(&progress);
+            drop(shown);
             if let Some(end) = end {
                 let remarks = std::mem::take(&mut self.executor.remarks);
                 self.executor.finish(end)?;
@@ -124,7 +122,7 @@ impl Worker {
                     missing_logins: self.context.settings.missing.reasons().collect(),
                     remarks,
                     cookie_loops: self.scheduler.cookie_loops(),
-                    set_aside: self.set_aside,
+                    set_aside: progress.set_aside,
                 });
             }
         }
@@ -170,10 +168,8 @@ impl Worker {
                 }
                 Action::Order(id, order) => {
                     // A session that has just ended needs no order.
-                    let _ = self
-                        .sessions
-                        .get(&id)
-                        .map(|to| to.send(session::Event::Order(order)).is_ok());
+                    let order = session::Event::Order(order);
+                    let _ = self.sessions.get(&id).map(|to| to.send(order).is_ok());
                 }
                 Action::Hook(ticket, result) => {
                     // A hook waits until it has its result, so it is still there.

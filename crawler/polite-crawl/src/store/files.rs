@@ -12,7 +12,7 @@ use crate::error::store;
 use crate::page::{Output, Records};
 use crate::{Error, Result, Sink};
 
-pub(super) struct Files {
+pub(crate) struct Files {
     pub(super) folder: Folder,
     pub(super) archive: Archive,
     pub(super) sink: Option<Box<dyn Sink>>,
@@ -34,7 +34,7 @@ impl Files {
         Ok(visit)
     }
 
-    pub(super) fn append(&mut self, records: &[u8], at: Timestamp) -> Result<Location> {
+    pub(crate) fn append(&mut self, records: &[u8], at: Timestamp) -> Result<Location> {
         self.archive.append(records, at.into()).map_err(store)
     }
 

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::time::SystemTime;
 
 use crawl_frontier::{Entry, Folder, Frontier, Link, Renewal, Report, Visit};
-use polite_fetch::Timestamp;
 
+use super::files::Files;
 use crate::Result;
 use crate::page::Output;
 
@@ -15,8 +15,13 @@ pub(super) type Objection<'a> = &'a mut dyn FnMut(&Link) -> Option<Cow<'static, 
 /// A page is kept, recorded and acknowledged, in that order. That order loses nothing: its output
 /// is durable before its links are queued, and those before its URL leaves the queue.
 pub(crate) trait Store {
+    /// What this worker writes for itself.
+    fn files(&mut self) -> &mut Files;
+
     /// The record of what this worker has done.
-    fn folder(&mut self) -> &mut Folder;
+    fn folder(&mut self) -> &mut Folder {
+        &mut self.files().folder
+    }
 
     /// The queue and the hosts.
     fn frontier(&mut self) -> &mut dyn Frontier;
@@ -26,9 +31,6 @@ pub(crate) trait Store {
 
     /// Archives a page and gives it to the sink. Returns the visit for its report.
     fn keep(&mut self, output: Output) -> Result<Visit>;
-
-    /// Adds records that belong to no page to the archive.
-    fn archive(&mut self, records: &[u8], at: Timestamp) -> Result<()>;
 
     /// Enters the reports in the folder.
     fn record(&mut self, reports: &[Report]) -> Result<()>;

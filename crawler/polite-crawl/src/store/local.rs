@@ -2,8 +2,7 @@
 
 use std::time::SystemTime;
 
-use crawl_frontier::{Entry, Folder, Frontier, Link, Renewal, Report, Visit};
-use polite_fetch::Timestamp;
+use crawl_frontier::{Entry, Frontier, Link, Renewal, Report, Visit};
 
 use super::files::Files;
 use super::interface::{Objection, Store};
@@ -11,20 +10,14 @@ use crate::Result;
 use crate::page::Output;
 
 pub(super) struct Local {
-    files: Files,
+    pub(super) files: Files,
     /// The folder records and acknowledges a report in one call. These are its answers.
-    renewals: Vec<Option<Renewal>>,
-}
-
-impl Local {
-    pub(super) fn new(files: Files) -> Self {
-        Self { files, renewals: Vec::new() }
-    }
+    pub(super) renewals: Vec<Option<Renewal>>,
 }
 
 impl Store for Local {
-    fn folder(&mut self) -> &mut Folder {
-        &mut self.files.folder
+    fn files(&mut self) -> &mut Files {
+        &mut self.files
     }
 
     fn frontier(&mut self) -> &mut dyn Frontier {
@@ -37,10 +30,6 @@ impl Store for Local {
 
     fn keep(&mut self, output: Output) -> Result<Visit> {
         self.files.write(output)
-    }
-
-    fn archive(&mut self, records: &[u8], at: Timestamp) -> Result<()> {
-        self.files.append(records, at).map(drop)
     }
 
     fn record(&mut self, reports: &[Report]) -> Result<()> {

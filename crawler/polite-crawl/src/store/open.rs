@@ -103,7 +103,7 @@ pub(crate) fn open(
     let (mut store, term): (Box<dyn Store>, _) = match setup.frontier.take() {
         Some(frontier) => (Box::new(Shared { files, frontier: wrap(frontier) }), Some(setup.lease)),
         // The folder's own leases end with the process, and not before.
-        None => (Box::new(Local::new(files)), None),
+        None => (Box::new(Local { files, renewals: Vec::new() }), None),
     };
     let mut session = Session::new(term.unwrap_or(Duration::MAX));
     session.watches_depth = plan.max_depth.is_some();

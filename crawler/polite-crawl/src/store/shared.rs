@@ -3,8 +3,7 @@
 
 use std::time::SystemTime;
 
-use crawl_frontier::{Entry, Folder, Frontier, Link, Outcome, Renewal, Report, Visit};
-use polite_fetch::Timestamp;
+use crawl_frontier::{Entry, Frontier, Link, Outcome, Renewal, Report, Visit};
 
 use super::files::Files;
 use super::interface::{Objection, Store};
@@ -17,8 +16,8 @@ pub(super) struct Shared {
 }
 
 impl Store for Shared {
-    fn folder(&mut self) -> &mut Folder {
-        &mut self.files.folder
+    fn files(&mut self) -> &mut Files {
+        &mut self.files
     }
 
     fn frontier(&mut self) -> &mut dyn Frontier {
@@ -37,10 +36,6 @@ impl Store for Shared {
         let visit = self.files.write(output)?;
         self.files.folder.record(&visit)?;
         Ok(visit)
-    }
-
-    fn archive(&mut self, records: &[u8], at: Timestamp) -> Result<()> {
-        self.files.append(records, at).map(drop)
     }
 
     fn record(&mut self, reports: &[Report]) -> Result<()> {

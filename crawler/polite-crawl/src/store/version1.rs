@@ -225,8 +225,10 @@ const AROUND_FAULT: [Frame; 8] = [
 ];
 
 /// Words that showed the cause of a fault. The first match counts.
-const CAUSES: [(&str, Cause); 21] = [
-    ("; Retry-After asks", Cause::Wait(WaitReason::RetryAfter)),
+const CAUSES: [(&str, Cause); 23] = [
+    ("Retry-After asks", Cause::Wait(WaitReason::RetryAfter)),
+    ("Crawl-delay asks", Cause::Wait(WaitReason::CrawlDelay)),
+    ("quota asks", Cause::Wait(WaitReason::Quota)),
     ("answers with a challenge", Cause::Challenge),
     (" cannot reach ", Cause::Connection),
     (" hung up without", Cause::Connection),
@@ -288,9 +290,7 @@ fn reason(outcome: Outcome, text: &str, reserved: Purposes) -> Reason {
         AROUND_FAULT.iter().find_map(|(start, end, make)| Some(make(fault(between(start, end)?))));
     let plain = || PLAIN.into_iter().find(|(start, _)| text.starts_with(start)).map(|(_, it)| it);
     framed.or_else(with_data).or_else(plain).unwrap_or_else(|| match fault(text) {
-        fault if outcome == Outcome::Failed || text.starts_with("the redirect ") => {
-            Reason::Failed(fault)
-        }
+        fault if outcome == Outcome::Failed || fault.cause != Cause::Other => Reason::Failed(fault),
         _ => Reason::Other(text.into()),
     })
 }
@@ -334,6 +334,7 @@ mod tests {
                 "proxy",
             ),
             ("the redirect leads to mailto:, not to http or https", "redirect-to-other-scheme"),
+            ("deferred: the site's Retry-After asks for 9000 s more", "retry-after"),
             ("words that no release wrote", "other"),
         ] {
             let reason = reason(Outcome::Queued, text, Purposes::default());

@@ -76,6 +76,13 @@ async fn only_a_sure_failure_is_broken() {
 }
 
 #[tokio::test]
+async fn a_site_behind_a_gateway_that_wants_a_login_is_unverified() {
+    let world = World::new(&[("/", "")]);
+    world.on("/robots.txt", Reply::status(407));
+    assert_eq!(found(&check(Check::site(once(&world))).await), "u:/");
+}
+
+#[tokio::test]
 async fn a_missing_host_and_a_refused_connection_are_broken() {
     let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let (site, state) = (TempDir::new().unwrap(), TempDir::new().unwrap());

@@ -78,3 +78,20 @@ async fn a_hooks_request_is_archived_if_it_keeps_its_raw_body() {
     assert!(warc.contains("kept data") && !warc.contains("passing data"));
     assert_eq!((world.reader().pages().count(), world.body("/kept")), (1, None), "it is no page");
 }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_hook_gets_its_refusal_at_once_and_its_file_whole() {
+    let world = World::new(&[("/", "")]);
+    world.on("/closed", Reply::status(403));
+    world.on("/large", Reply::ok(vec![b'x'; 1 << 20]));
+    let out = TempDir::new().unwrap();
+    let path = out.path().join("large");
+    let saved = path.clone();
+    let summary = run(world.crawl().on_page_fetching(move |_, fetcher| {
+        let status = |job| fetcher.fetch(job).unwrap().into_result().unwrap().status();
+        assert_eq!(status(Job::get(url("/closed")).with_probes()), 403);
+        assert_eq!(status(Job::get(url("/large")).save_as(&saved)), 200);
+    }))
+    .await;
+    assert_eq!((summary.counts.fetched, fs::metadata(path).unwrap().len()), (1, 1 << 20));
+}

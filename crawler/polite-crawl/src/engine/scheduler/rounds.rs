@@ -69,11 +69,8 @@ impl Scheduler {
             }
             if let Some(draft) = held.draft.take() {
                 let Report { want, sample, .. } = draft.report;
-                sessions.push(Reporter {
-                    id: *id,
-                    wants_urls: want > 0,
-                    wants_sample: sample.is_some(),
-                });
+                let (wants_urls, wants_sample) = (want > 0, sample.is_some());
+                sessions.push(Reporter { id: *id, wants_urls, wants_sample });
                 drafts.push(draft);
             }
         }

@@ -64,7 +64,7 @@ impl HostSession {
             Diagnosis::Nothing | Diagnosis::Doubtful => {}
         }
         match step {
-            Step::Done(fetched) if diagnosis == Diagnosis::Doubtful => {
+            Step::Done(fetched) if diagnosis == Diagnosis::Doubtful && !work.is_reply() => {
                 self.doubts.push(Doubt { work, fetched, after: RequestId(self.requests_sent) });
             }
             Step::Done(fetched) => self.conclude(*work, fetched, !request.is_for_robots(), now),

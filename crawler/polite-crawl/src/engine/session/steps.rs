@@ -136,10 +136,8 @@ impl HostSession {
                 }
                 Ok(url) => return Some(Work::for_url(queued, url, &self.seeds, &self.settings)),
                 Err(cause) => {
-                    let why = Reason::Failed(Fault::new(
-                        Cause::InvalidUrl,
-                        format!("not a URL: {cause}"),
-                    ));
+                    let fault = Fault::new(Cause::InvalidUrl, format!("not a URL: {cause}"));
+                    let why = Reason::Failed(fault);
                     self.finish(Output::unanswered(queued, Outcome::Failed, &why, now.latest));
                 }
             }

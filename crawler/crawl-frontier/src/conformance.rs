@@ -5,13 +5,14 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::{
-    Entry, Frontier, Lease, Link, Notice, Outcome, Postponed, Queued, Release, Report, Result,
-    Session, Visit,
+    Entry, Frontier, Lease, Link, Notice, Outcome, Outlook, Postponed, Queued, Release, Report,
+    Result, Session, Visit,
 };
 
 /// The suite's unit of time: long enough for a store that runs on a real clock.
 const TICK: Duration = Duration::from_millis(700);
 const HOUR: Duration = Duration::from_secs(3600);
+const READY_AT_ONCE: Option<Release> = Some(Release::ReadyAt(UNIX_EPOCH));
 
 /// Gives the suite a store to try.
 pub trait Harness {
@@ -68,9 +69,8 @@ fn begin(
 }
 
 fn links(urls: &[(&str, u32)]) -> Vec<Link> {
-    urls.iter()
-        .map(|(url, depth)| Link { tag: 7, ..Link::new(format!("http://{url}"), *depth) })
-        .collect()
+    let link = |&(url, depth)| Link { tag: 7, ..Link::new(format!("http://{url}"), depth) };
+    urls.iter().map(link).collect()
 }
 
 fn names(urls: &[Queued]) -> Vec<&str> {
@@ -83,13 +83,15 @@ fn only(frontier: &mut dyn Frontier, urls: usize) -> Result<Lease> {
     Ok(leases.remove(0))
 }
 
+/// The further URLs that a report gets.
+fn renew(frontier: &mut dyn Frontier, report: Report) -> Result<Vec<Queued>> {
+    Ok(frontier.report(&[report])?.remove(0).unwrap().urls)
+}
+
 /// Says that the lease's first URL was fetched.
 fn fetched(lease: &Lease, found: &[(&str, u32)]) -> Report {
-    let visit = Visit {
-        links: links(found),
-        ..Visit::new(lease.urls[0].clone(), Outcome::Fetched, UNIX_EPOCH)
-    };
-    Report { visits: vec![visit], ..Report::new(lease) }
+    let visit = Visit::new(lease.urls[0].clone(), Outcome::Fetched, UNIX_EPOCH);
+    Report { visits: vec![Visit { links: links(found), ..visit }], ..Report::new(lease) }
 }
 
 fn urls_come_once_and_breadth_first(harness: &mut dyn Harness) -> Result<()> {
@@ -100,7 +102,7 @@ fn urls_come_once_and_breadth_first(harness: &mut dyn Harness) -> Result<()> {
     assert_eq!((&*lease.host, names(&lease.urls)), ("a", vec!["a/z", "a:81/b"]));
 
     let report = Report { want: 10, ..fetched(&lease, &[("a/z", 2), ("a/later", 2)]) };
-    let more = frontier.report(&[report])?.remove(0).unwrap().urls;
+    let more = renew(&mut *frontier, report)?;
     let mut sorted = names(&more);
     sorted.sort_unstable();
     assert_eq!(sorted, ["a/deep", "a/later"]);
@@ -118,19 +120,14 @@ fn a_host_has_one_holder_and_waits_its_turn(harness: &mut dyn Harness) -> Result
     assert!(frontier.lease(10, 1)?.is_empty() && frontier.outlook()?.leased == 1);
 
     let release = Some(Release::ReadyAt(frontier.now()? + 2 * TICK));
-    frontier.report(&[Report {
-        release,
-        state: Some(b"\0state\xFF".into()),
-        ..fetched(&lease, &[("a/4", 1)])
-    }])?;
+    let state = Some(b"\0state\xFF".into());
+    frontier.report(&[Report { release, state, ..fetched(&lease, &[("a/4", 1)]) }])?;
     assert!(frontier.lease(10, 1)?.is_empty());
     assert_eq!(frontier.outlook()?.awaited.unwrap().0, "a");
     harness.pass(2 * TICK);
     let next = only(&mut *frontier, 1)?;
-    assert_eq!(
-        (names(&next.urls), &next.state[..], next.lapsed, next.pages),
-        (vec!["a/2"], &b"\0state\xFF"[..], false, 1)
-    );
+    assert_eq!((names(&next.urls), next.lapsed, next.pages), (vec!["a/2"], false, 1));
+    assert_eq!(next.state, b"\0state\xFF");
     Ok(())
 }
 
@@ -158,13 +155,9 @@ fn reports_renew_and_may_be_repeated(harness: &mut dyn Harness) -> Result<()> {
         harness.pass(TICK);
         assert!(frontier.report(&[fetched(&lease, &[])])?[0].is_some());
     }
-    frontier
-        .report(&[Report { release: Some(Release::ReadyAt(UNIX_EPOCH)), ..Report::new(&lease) }])?;
-    let outlook = frontier.outlook()?;
-    assert_eq!(
-        (outlook.counts.fetched, outlook.counts.queued, outlook.leased, outlook.next_due),
-        (1, 0, 0, None)
-    );
+    frontier.report(&[Report { release: READY_AT_ONCE, ..Report::new(&lease) }])?;
+    let Outlook { counts, leased, next_due, .. } = frontier.outlook()?;
+    assert_eq!((counts.fetched, counts.queued, leased, next_due), (1, 0, 0, None));
     Ok(())
 }
 
@@ -173,8 +166,9 @@ fn postpone(frontier: &mut dyn Frontier, time: Duration, awaited: bool) -> Resul
     let queued =
         Queued { attempts: 2, not_before: frontier.now()? + time, ..lease.urls[0].clone() };
     let postponed = vec![Postponed::new(queued, "later", awaited)];
-    let release = Some(Release::ReadyAt(UNIX_EPOCH));
-    frontier.report(&[Report { postponed, release, ..Report::new(&lease) }]).map(drop)
+    frontier
+        .report(&[Report { postponed, release: READY_AT_ONCE, ..Report::new(&lease) }])
+        .map(drop)
 }
 
 fn postponed_urls_return_on_time(harness: &mut dyn Harness) -> Result<()> {
@@ -185,8 +179,7 @@ fn postponed_urls_return_on_time(harness: &mut dyn Harness) -> Result<()> {
     let lease = only(&mut *frontier, 5)?;
     assert_eq!(names(&lease.urls), ["a/2"]);
     harness.pass(2 * TICK);
-    let again =
-        frontier.report(&[Report { want: 5, ..Report::new(&lease) }])?.remove(0).unwrap().urls;
+    let again = renew(&mut *frontier, Report { want: 5, ..Report::new(&lease) })?;
     assert_eq!((names(&again), again[0].attempts), (vec!["a/1"], 2));
     Ok(())
 }
@@ -200,21 +193,14 @@ fn what_is_parked_is_not_awaited(harness: &mut dyn Harness) -> Result<()> {
     frontier.report(&[Report { release, ..Report::new(&lease) }])?;
     frontier.add(&links(&[("b/2", 0)]))?;
     let outlook = frontier.outlook()?;
-    assert!(
-        outlook.awaited.is_none()
-            && outlook.next_due.is_some()
-            && frontier.lease(10, 1)?.is_empty()
-    );
-    frontier.commit()?;
-    drop(frontier);
+    assert!(outlook.awaited.is_none() && outlook.next_due.is_some());
+    assert!(frontier.lease(10, 1)?.is_empty());
 
-    let mut frontier = begin(harness, HOUR, &[])?;
+    let mut frontier = restart(harness, frontier)?;
     let mut leases = frontier.lease(10, 1)?;
     leases.sort_by(|a, b| a.host.cmp(&b.host));
-    assert_eq!(
-        leases.iter().flat_map(|lease| names(&lease.urls)).collect::<Vec<&str>>(),
-        ["a/1", "b/1"]
-    );
+    let urls: Vec<_> = leases.iter().flat_map(|lease| names(&lease.urls)).collect();
+    assert_eq!(urls, ["a/1", "b/1"]);
     assert!(leases[0].urls[0].not_before > frontier.now()?);
     Ok(())
 }
@@ -233,10 +219,9 @@ fn set_all_aside(frontier: &mut dyn Frontier) -> Result<()> {
     let mut urls = lease.urls.clone();
     while !urls.is_empty() {
         let report = Report { want: 1000, ..set_aside(frontier, &lease, &urls)? };
-        urls = frontier.report(&[report])?.remove(0).unwrap().urls;
+        urls = renew(frontier, report)?;
     }
-    let release = Some(Release::ReadyAt(UNIX_EPOCH));
-    frontier.report(&[Report { release, ..Report::new(&lease) }]).map(drop)
+    frontier.report(&[Report { release: READY_AT_ONCE, ..Report::new(&lease) }]).map(drop)
 }
 
 /// Ends one session and begins the next.
@@ -314,8 +299,7 @@ fn thousands_of_urls_set_aside_all_wake(harness: &mut dyn Harness) -> Result<()>
     let mut depths = Vec::new();
     while !urls.is_empty() {
         depths.extend(urls.iter().map(|queued| queued.depth));
-        let report = Report { want: 1000, ..Report::new(&lease) };
-        urls = frontier.report(&[report])?.remove(0).unwrap().urls;
+        urls = renew(&mut *frontier, Report { want: 1000, ..Report::new(&lease) })?;
     }
     assert_eq!((depths.len(), depths.is_sorted()), (URLS as usize + 1, true));
     Ok(())
@@ -331,10 +315,8 @@ fn a_crash_loses_nothing(harness: &mut dyn Harness) -> Result<()> {
 
     let mut frontier = begin(harness, HOUR, &[("a/1", 0)])?;
     let next = only(&mut *frontier, 5)?;
-    assert_eq!(
-        (names(&next.urls), next.lapsed, &next.state[..]),
-        (vec!["a/2", "a/3"], true, &[1][..])
-    );
+    assert_eq!((names(&next.urls), next.lapsed), (vec!["a/2", "a/3"], true));
+    assert_eq!(next.state, [1]);
     Ok(())
 }
 
@@ -342,20 +324,14 @@ fn notices_and_notes_are_shared(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, HOUR, &[("a/1", 3)])?;
     frontier.announce(&["seed".into()])?;
     frontier.add(&links(&[("a/1", 3), ("a/1", 1), ("a/1", 2)]))?;
-    assert_eq!(
-        frontier.notices()?,
-        [Notice::Seed("seed".into()), Notice::Nearer("http://a/1".into(), 1)]
-    );
+    let nearer = Notice::Nearer("http://a/1".into(), 1);
+    assert_eq!(frontier.notices()?, [Notice::Seed("seed".into()), nearer]);
     assert!(frontier.notices()?.is_empty());
-    assert_eq!(
-        [frontier.keep_note("n", "1", false)?, frontier.keep_note("n", "2", false)?],
-        ["1", "1"]
-    );
+    assert_eq!(frontier.keep_note("n", "1", false)?, "1");
+    assert_eq!(frontier.keep_note("n", "2", false)?, "1");
     frontier.keep_note("n", "3", true)?;
-    frontier.commit()?;
-    drop(frontier);
 
-    let mut frontier = begin(harness, HOUR, &[])?;
+    let mut frontier = restart(harness, frontier)?;
     assert!(frontier.notices()?.contains(&Notice::Seed("seed".into())));
     assert_eq!((frontier.note("n")?, frontier.note("m")?), (Some("3".into()), None));
     Ok(())
@@ -367,10 +343,8 @@ fn page_limits_count_over_sessions(harness: &mut dyn Harness) -> Result<()> {
     let lease = only(&mut *frontier, 1)?;
     frontier.report(&[fetched(&lease, &[])])?;
     assert_eq!(frontier.reserve(1, Some(3))?, 1);
-    frontier.commit()?;
-    drop(frontier);
 
-    let mut frontier = begin(harness, HOUR, &[])?;
+    let mut frontier = restart(harness, frontier)?;
     assert_eq!([frontier.reserve(5, Some(3))?, frontier.reserve(5, None)?], [2, 5]);
     Ok(())
 }
@@ -379,16 +353,10 @@ fn a_page_can_be_queued_again(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, HOUR, &[("a/1", 2)])?;
     let lease = frontier.lease(1, 1)?.remove(0);
     let queued = Queued { attempts: 4, ..lease.urls[0].clone() };
-    let page = Entry {
-        url: queued.url.clone(),
-        outcome: Outcome::Failed,
-        depth: 2,
-        tag: 7,
-        ..Entry::default()
-    };
+    let url = queued.url.clone();
+    let page = Entry { url, outcome: Outcome::Failed, depth: 2, tag: 7, ..Entry::default() };
     let visits = vec![Visit::new(queued, Outcome::Failed, UNIX_EPOCH)];
-    let release = Some(Release::ReadyAt(UNIX_EPOCH));
-    frontier.report(&[Report { visits, release, ..Report::new(&lease) }])?;
+    frontier.report(&[Report { visits, release: READY_AT_ONCE, ..Report::new(&lease) }])?;
 
     frontier.reopen(&[page.clone(), page])?;
     let counts = frontier.outlook()?.counts;

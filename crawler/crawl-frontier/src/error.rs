@@ -1,5 +1,7 @@
 //! What can go wrong with a store.
 
+use std::fmt::Display;
+
 /// The result of a call to a store.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -42,6 +44,11 @@ impl Error {
     /// What kind of error it is.
     pub fn kind(&self) -> ErrorKind {
         self.kind
+    }
+
+    pub(crate) fn newer(crawl: &str, found: impl Display, ours: impl Display) -> Self {
+        let versions = format!("format version {found}, and this program reads version {ours}");
+        Self::new(ErrorKind::Newer, format!("{crawl} has {versions}; upgrade it"))
     }
 
     pub(crate) fn full() -> Self {

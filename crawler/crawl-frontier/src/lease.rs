@@ -27,14 +27,12 @@ pub struct Lease {
 impl Lease {
     /// A lease on a host that was never asked.
     pub fn new(host: impl Into<String>, token: u64) -> Self {
-        let host = host.into();
-        let paused_until = UNIX_EPOCH;
         Self {
-            host,
+            host: host.into(),
             token,
             state: Vec::new(),
             lapsed: false,
-            paused_until,
+            paused_until: UNIX_EPOCH,
             pages: 0,
             urls: Vec::new(),
         }

@@ -6,17 +6,11 @@ use foldhash::HashMap;
 const GENERATION: usize = 4 << 20;
 
 /// What is used moves to the young generation. When that is full, the old one is dropped.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Recent<V> {
     young: HashMap<Box<str>, V>,
     old: HashMap<Box<str>, V>,
     bytes: usize,
-}
-
-impl<V> Default for Recent<V> {
-    fn default() -> Self {
-        Self { young: HashMap::default(), old: HashMap::default(), bytes: 0 }
-    }
 }
 
 impl<V: Copy> Recent<V> {

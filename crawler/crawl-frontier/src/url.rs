@@ -103,15 +103,13 @@ pub struct Queued {
 impl Queued {
     /// A URL that has not been tried.
     pub fn new(url: impl Into<String>, depth: u32) -> Self {
-        let url = url.into();
-        let not_before = UNIX_EPOCH;
         Self {
-            url,
+            url: url.into(),
             depth,
             tag: 0,
             referrer: None,
             attempts: 0,
-            not_before,
+            not_before: UNIX_EPOCH,
             previous: Vec::new(),
             key: Vec::new(),
         }

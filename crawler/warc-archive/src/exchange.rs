@@ -61,10 +61,8 @@ impl Exchange<'_> {
         // The payload includes its content coding, so the same page in another coding is stored anew.
         if let Some(earlier) = earlier.filter(|earlier| earlier.digest == digest) {
             let record = self.revisit("identical-payload-digest", earlier);
-            return (
-                self.finish(record.field("WARC-Truncated", "length"), &self.head(), &[]),
-                None,
-            );
+            let record = record.field("WARC-Truncated", "length");
+            return (self.finish(record, &self.head(), &[]), None);
         }
         let record = self.start("response");
         let original = Original { id: Some(record.id.into_bytes()), time: self.time, digest };
@@ -90,9 +88,8 @@ impl Exchange<'_> {
             .field("WARC-Refers-To-Target-URI", self.url)
             .field("WARC-Refers-To-Date", date(original.time))
             .digest("WARC-Payload-Digest", &original.digest);
-        original.id.map(Uuid::from_bytes).iter().fold(record, |record, id| {
-            record.field("WARC-Refers-To", format_args!("<{}>", id.urn()))
-        })
+        let id = original.id.map(Uuid::from_bytes);
+        id.iter().fold(record, |record, id| record.urn("WARC-Refers-To", *id))
     }
 
     fn with_body(&self, record: Record, digest: &[u8]) -> Vec<u8> {
@@ -115,7 +112,7 @@ impl Exchange<'_> {
         write_headers(&mut head, self.request_headers.iter());
         Record::new("request", self.time)
             .field("WARC-Target-URI", url)
-            .field("WARC-Concurrent-To", format_args!("<{}>", id.urn()))
+            .urn("WARC-Concurrent-To", id)
             .finish("application/http;msgtype=request", &head, &[], &mut out);
         out
     }

@@ -33,28 +33,19 @@ impl Archive {
         let last = path(dir, end.file);
         let length = fs::metadata(&last).map_or(0, |metadata| metadata.len());
         if length < end.offset {
-            return Err(Error::Damaged(format!(
-                "archive/{} is missing or cut short: it has {length} of {} bytes",
-                name(end.file),
-                end.offset
-            )));
+            let file = name(end.file);
+            let fault = format!("is missing or cut short: it has {length} of {} bytes", end.offset);
+            return Err(Error::Damaged(format!("archive/{file} {fault}")));
         }
         let set_aside = tail::remove(dir, end)?;
-        let mut archive = Self {
-            info,
-            dir: dir.into(),
-            file_size: FILE_SIZE,
-            end,
-            writer: None,
-            unsynced: false,
-            set_aside,
-        };
+        let mut writer = None;
         if end.file > 0 {
             let mut file = File::options().write(true).open(&last)?;
             file.seek(SeekFrom::End(0))?;
-            archive.writer = Some(BufWriter::with_capacity(256 << 10, file));
+            writer = Some(BufWriter::with_capacity(256 << 10, file));
         }
-        Ok(archive)
+        let dir = dir.into();
+        Ok(Self { info, dir, file_size: FILE_SIZE, end, writer, unsynced: false, set_aside })
     }
 
     /// Returns where the records start.
@@ -89,10 +80,8 @@ impl Archive {
             self.mark_committed(self.end)?;
         }
         self.end = Location { file: self.end.file + 1, offset: 0 };
-        self.writer = Some(BufWriter::with_capacity(
-            256 << 10,
-            File::create(path(&self.dir, self.end.file))?,
-        ));
+        let file = File::create(path(&self.dir, self.end.file))?;
+        self.writer = Some(BufWriter::with_capacity(256 << 10, file));
         // The new names must outlast a power cut too. Not every system can sync a folder.
         let _ = [&folder, &self.dir]
             .map(|folder| File::open(folder).and_then(|folder| folder.sync_all()));

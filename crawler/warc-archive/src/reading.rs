@@ -54,10 +54,9 @@ impl Head {
     fn headers(&self) -> HeaderMap {
         let mut headers = HeaderMap::new();
         for line in self.0.split(|byte| *byte == b'\n').skip(1) {
-            let mut parts = line.splitn(2, |byte| *byte == b':');
-            if let Some(Ok(name)) = parts.next().map(HeaderName::from_bytes)
-                && let Some(Ok(value)) =
-                    parts.next().map(|value| HeaderValue::from_bytes(value.trim_ascii()))
+            let Some(colon) = line.iter().position(|byte| *byte == b':') else { continue };
+            if let Ok(name) = HeaderName::from_bytes(&line[..colon])
+                && let Ok(value) = HeaderValue::from_bytes(line[colon + 1..].trim_ascii())
             {
                 // Only a damaged record has more than a map can hold.
                 let _ = headers.try_append(name, value);

@@ -1,5 +1,6 @@
 //! WARC 1.1 records, each a gzip member of its own.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::time::SystemTime;
 
@@ -25,21 +26,22 @@ pub(crate) fn date(time: SystemTime) -> humantime::Rfc3339Timestamp {
 
 impl Record {
     pub(crate) fn new(kind: &str, time: SystemTime) -> Self {
-        let mut record =
-            Self { id: Uuid::new_v4(), head: Vec::with_capacity(1024), has_compressed_body: false };
-        let _ = write!(
-            record.head,
-            "WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: <{}>\r\n",
-            record.id.urn()
-        );
-        record.field("WARC-Date", date(time))
+        let id = Uuid::new_v4();
+        let mut head = Vec::with_capacity(1024);
+        head.extend_from_slice(b"WARC/1.1\r\n");
+        let record = Self { id, head, has_compressed_body: false };
+        record.field("WARC-Type", kind).urn("WARC-Record-ID", id).field("WARC-Date", date(time))
     }
 
     /// No value can hold a line end: URLs are normalised, and the rest is ours.
-    pub(crate) fn field(mut self, name: &str, value: impl std::fmt::Display) -> Self {
+    pub(crate) fn field(mut self, name: &str, value: impl Display) -> Self {
         self.head.extend_from_slice(name.as_bytes());
         let _ = write!(self.head, ": {value}\r\n");
         self
+    }
+
+    pub(crate) fn urn(self, name: &str, id: Uuid) -> Self {
+        self.field(name, format_args!("<{}>", id.urn()))
     }
 
     pub(crate) fn digest(self, name: &str, digest: &[u8]) -> Self {
@@ -48,11 +50,9 @@ impl Record {
 
     /// Appends the record to `out`. Its block is `head` and then `body`.
     pub(crate) fn finish(self, content_type: &str, head: &[u8], body: &[u8], out: &mut Vec<u8>) {
+        let digest = Sha1::new().chain_update(head).chain_update(body).finalize();
         let mut record = self
-            .digest(
-                "WARC-Block-Digest",
-                &Sha1::new().chain_update(head).chain_update(body).finalize(),
-            )
+            .digest("WARC-Block-Digest", &digest)
             .field("Content-Type", content_type)
             .field("Content-Length", head.len() + body.len());
         record.head.extend_from_slice(b"\r\n");

@@ -23,9 +23,8 @@ impl Folder {
             // Without the note only the log tells, and each host may have been asked by another clock.
             None => {
                 let sql = "SELECT host, max(started + took) FROM requests WHERE started + took > ? GROUP BY host";
-                for (host, asked) in
-                    self.database.rows(sql, [now], |row| <(i64, u64)>::try_from(row))?
-                {
+                let hosts = self.database.rows(sql, [now], |row| <(i64, u64)>::try_from(row))?;
+                for (host, asked) in hosts {
                     self.move_back(host..=host, asked - now)?;
                 }
             }
@@ -45,14 +44,11 @@ impl Folder {
             |column| format!("{column} = iif({column} >= {MAX}, {column}, max({column} - ?3, 0))");
         let [ready_at, paused_until, due, rank, not_before] =
             ["ready_at", "paused_until", "due", "rank", "not_before"].map(moved);
+        let in_range = "BETWEEN ?1 AND ?2";
         let statements = [
-            format!(
-                "UPDATE hosts SET {ready_at}, {paused_until}, {due} WHERE id BETWEEN ?1 AND ?2"
-            ),
-            format!("UPDATE queue SET {rank} WHERE host BETWEEN ?1 AND ?2 AND lane > 0"),
-            format!(
-                "UPDATE queue SET {not_before} WHERE host BETWEEN ?1 AND ?2 AND not_before > 0"
-            ),
+            format!("UPDATE hosts SET {ready_at}, {paused_until}, {due} WHERE id {in_range}"),
+            format!("UPDATE queue SET {rank} WHERE host {in_range} AND lane > 0"),
+            format!("UPDATE queue SET {not_before} WHERE host {in_range} AND not_before > 0"),
         ];
         statements.iter().try_for_each(|sql| {
             self.database.write(sql, (hosts.start(), hosts.end(), by)).map(drop)

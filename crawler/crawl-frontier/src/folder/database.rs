@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::functions::{Context, FunctionFlags, SqlFnOutput};
+use rusqlite::types::FromSql;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params, Row};
 
 use super::access::{Log, ReadLock, Readers, uri};
@@ -39,15 +40,13 @@ enum Role {
 }
 
 fn translate(error: rusqlite::Error) -> Error {
-    match (error.sqlite_error_code(), &error) {
-        (Some(ErrorCode::DiskFull), _) => Error::full(),
-        (Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen), _) => Error::new(
-            ErrorKind::Other,
-            format!("{NAME}: {error}; is the disk full, or read-only?"),
-        ),
-        (Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase), _) | (None, _) => {
-            damaged(&error)
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => Error::full(),
+        Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => {
+            let message = format!("{NAME}: {error}; is the disk full, or read-only?");
+            Error::new(ErrorKind::Other, message)
         }
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) | None => damaged(&error),
         _ => Error::new(ErrorKind::Other, format!("{NAME}: {error}")),
     }
 }
@@ -79,7 +78,7 @@ impl Database {
         let readers = Readers::of(&path.canonicalize()?);
         let role = Role::Writer { readers, makes_checkpoints: Cell::new(false) };
         let database = Self::connect(&uri(&path, ""), OpenFlags::SQLITE_OPEN_READ_WRITE, role)?;
-        database.check_logged_version()?;
+        database.check_version()?;
         if fs::metadata(&path)?.len() <= CHECKED_SIZE {
             let verdict = database.value("PRAGMA quick_check(1)", ())?;
             if let Some(fault) = verdict.filter(|verdict: &String| verdict != "ok") {
@@ -112,7 +111,7 @@ impl Database {
         // From the first read on, SQLite itself guards an indexed log, and the lock can go.
         let _lock =
             (log == Log::Indexed).then(|| std::mem::replace(&mut database.role, Role::Plain));
-        database.check_logged_version()?;
+        database.check_version()?;
         Ok(database)
     }
 
@@ -121,10 +120,8 @@ impl Database {
         // The error would show the URI, in which nobody knows the path again.
         let connection = Connection::open_with_flags(uri, flags).map_err(|error| match error {
             rusqlite::Error::SqliteFailure(code, _) if code.code == ErrorCode::CannotOpen => {
-                Error::new(
-                    ErrorKind::Other,
-                    format!("{NAME} cannot be opened; check its permissions"),
-                )
+                let message = format!("{NAME} cannot be opened; check its permissions");
+                Error::new(ErrorKind::Other, message)
             }
             other => translate(other),
         })?;
@@ -140,9 +137,14 @@ impl Database {
         self.connection.set_db_config(setting, true).map(drop).map_err(translate)
     }
 
-    /// A later version's change may still be in the log, where the header does not show it.
-    fn check_logged_version(&self) -> Result<()> {
-        check_version(self.version()?)
+    /// Each connection asks again: a later version's change may still be in the log, where the
+    /// header does not show it.
+    fn check_version(&self) -> Result<()> {
+        match self.version()? {
+            1..=VERSION => Ok(()),
+            0 => Err(damaged(&"it has no format version")),
+            later => Err(Error::newer("the crawl", later, VERSION)),
+        }
     }
 
     pub(super) fn version(&self) -> Result<u32> {
@@ -192,10 +194,8 @@ impl Database {
         if !self.in_transaction() {
             self.begin()?;
         }
-        self.connection
-            .prepare_cached(sql)
-            .and_then(|mut statement| statement.execute(params))
-            .map_err(translate)
+        let mut statement = self.connection.prepare_cached(sql).map_err(translate)?;
+        statement.execute(params).map_err(translate)
     }
 
     /// The number of the new row, unless it was ignored.
@@ -214,17 +214,12 @@ impl Database {
         read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
         let statement = self.connection.prepare_cached(sql);
-        self.checked(
-            statement.and_then(|mut statement| statement.query_row(params, read)).optional(),
-        )
+        let row = statement.and_then(|mut statement| statement.query_row(params, read));
+        self.checked(row.optional())
     }
 
     /// The first column of the first row, unless that is null.
-    pub(super) fn value<T: rusqlite::types::FromSql>(
-        &self,
-        sql: &str,
-        params: impl Params,
-    ) -> Result<Option<T>> {
+    pub(super) fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
         Ok(self.row(sql, params, |row| row.get::<_, Option<T>>(0))?.flatten())
     }
 
@@ -234,10 +229,8 @@ impl Database {
         params: impl Params,
         read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        let rows = self
-            .connection
-            .prepare_cached(sql)
-            .and_then(|mut statement| statement.query_map(params, read)?.collect());
+        let statement = self.connection.prepare_cached(sql);
+        let rows = statement.and_then(|mut statement| statement.query_map(params, read)?.collect());
         self.checked(rows)
     }
 
@@ -247,9 +240,8 @@ impl Database {
 
     pub(super) fn counts(&self) -> Result<Counts> {
         let mut counts = Counts::default();
-        for (kind, urls) in self.rows("SELECT outcome, urls FROM counts", (), |row| {
-            Ok((outcome(row, 0)?, row.get(1)?))
-        })? {
+        let sql = "SELECT outcome, urls FROM counts";
+        for (kind, urls) in self.rows(sql, (), |row| Ok((outcome(row, 0)?, row.get(1)?)))? {
             *counts.of(kind) = urls;
         }
         Ok(counts)
@@ -326,18 +318,5 @@ fn check_header(path: &Path) -> Result<()> {
     if file.value("PRAGMA application_id", ())? != Some(i64::from(APPLICATION)) {
         return Err(Error::new(ErrorKind::NotACrawl, format!("{NAME} belongs to another program")));
     }
-    check_version(file.version()?)
-}
-
-fn check_version(version: u32) -> Result<()> {
-    match version {
-        1..=VERSION => Ok(()),
-        0 => Err(damaged(&"it has no format version")),
-        _ => Err(Error::new(
-            ErrorKind::Newer,
-            format!(
-                "the crawl has format version {version}, and this program reads version {VERSION}; upgrade it"
-            ),
-        )),
-    }
+    file.check_version()
 }

@@ -42,11 +42,8 @@ impl Frontier for Folder {
         let sql = "SELECT id, seed FROM seeds WHERE id > ? ORDER BY id";
         let seeds = self.database.rows(sql, [self.seeds_noticed], |row| row.try_into())?;
         self.seeds_noticed = seeds.last().map_or(self.seeds_noticed, |(id, _)| *id);
-        Ok(seeds
-            .into_iter()
-            .map(|(_, seed)| Notice::Seed(seed))
-            .chain(self.nearer.drain(..))
-            .collect())
+        let seeds = seeds.into_iter().map(|(_, seed)| Notice::Seed(seed));
+        Ok(seeds.chain(self.nearer.drain(..)).collect())
     }
 
     fn add(&mut self, links: &[Link]) -> Result<()> {
@@ -71,9 +68,7 @@ impl Frontier for Folder {
         // All links are in before any URL is handed out, so that an empty renewal means it.
         let valid: Vec<bool> =
             reports.iter().map(|report| self.take_report(report)).collect::<Result<_>>()?;
-        let answer = |(report, valid)| {
-            if valid { self.answer_report(report) } else { Ok(None) }
-        };
+        let answer = |(report, valid)| if valid { self.answer_report(report) } else { Ok(None) };
         let renewals = reports.iter().zip(valid).map(answer).collect::<Result<_>>()?;
         self.schedule_grown()?;
         Ok(renewals)
@@ -119,10 +114,9 @@ impl Frontier for Folder {
             self.note_time(self.micros())?;
         }
         self.tally.write(&self.database)?;
+        let sql = "INSERT OR REPLACE INTO counts VALUES (?, ?)";
         for outcome in Outcome::ALL {
-            let urls = *self.counts.of(outcome);
-            self.database
-                .write("INSERT OR REPLACE INTO counts VALUES (?, ?)", (outcome as u8, urls))?;
+            self.database.write(sql, (outcome as u8, *self.counts.of(outcome)))?;
         }
         self.database.script("COMMIT")
     }

@@ -1,6 +1,5 @@
 //! An open folder, and what it keeps in memory.
 
-use std::fmt;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
@@ -12,10 +11,9 @@ use super::backlog::Backlog;
 use super::database::Database;
 use super::tally::Tally;
 use super::version1::{self, Upgrade};
-use crate::Entry;
 use crate::recent::Recent;
 use crate::time::to_micros;
-use crate::{Counts, Link, Notice, Outcome, Result, Session};
+use crate::{Counts, Entry, Link, Notice, Outcome, Result, Session};
 
 /// A lease. Only its existence is on disk: no lease outlives the process.
 pub(super) struct Held {
@@ -28,7 +26,7 @@ pub(super) struct Held {
 
 /// What is needed to see that a link changes nothing. A copy in the cache may be behind: the
 /// URL may have ended since, but has become neither deeper nor skipped.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Known {
     pub(super) id: i64,
     pub(super) outcome: Outcome,
@@ -51,6 +49,8 @@ impl Known {
 ///
 /// All that is said between two [commits](crate::Frontier::commit) is one transaction. After an error,
 /// drop the folder and open it again. Its memory follows the leased hosts, not the URLs seen.
+#[derive(derive_more::Debug)]
+#[debug("Folder({counts:?})")]
 pub struct Folder {
     pub(super) database: Database,
     _lock: File,
@@ -147,11 +147,5 @@ impl Folder {
 
     pub(super) fn micros(&self) -> u64 {
         to_micros((self.clock)())
-    }
-}
-
-impl fmt::Debug for Folder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Folder").field("counts", &self.counts).finish_non_exhaustive()
     }
 }

@@ -51,12 +51,8 @@ impl Folder {
     /// Ends the leases whose term has passed. Their hosts stay marked as held.
     pub(super) fn lapse(&mut self) -> Result<()> {
         let now = self.micros();
-        let lapsed: Vec<i64> = self
-            .leases
-            .extract_if(|_, held| held.expires <= now)
-            .map(|(_, held)| held.host)
-            .collect();
-        lapsed.into_iter().try_for_each(|host| self.schedule(host))
+        let lapsed: Vec<_> = self.leases.extract_if(|_, held| held.expires <= now).collect();
+        lapsed.into_iter().try_for_each(|(_, held)| self.schedule(held.host))
     }
 
     fn expiry(&self) -> u64 {
@@ -105,9 +101,8 @@ impl Folder {
                 self.database.rows(sql, (held.host, lane, last, room + held.out.len()), |row| {
                     Ok(((lane, row.get(1)?, row.get(0)?), row.get(2)?))
                 })?;
-            found.extend(
-                front.into_iter().filter(|((.., id), _)| !held.out.contains_key(id)).take(room),
-            );
+            let free = front.into_iter().filter(|((.., id), _)| !held.out.contains_key(id));
+            found.extend(free.take(room));
         }
         self.hold(name, found)
     }
@@ -151,10 +146,8 @@ impl Folder {
     }
 
     pub(super) fn pause_host(&mut self, host: i64, until: u64) -> Result<u64> {
-        let standing = self
-            .database
-            .value("SELECT paused_until FROM hosts WHERE id = ?", [host])?
-            .unwrap_or(0);
+        let sql = "SELECT paused_until FROM hosts WHERE id = ?";
+        let standing = self.database.value(sql, [host])?.unwrap_or(0);
         if until > standing {
             self.database.write("UPDATE hosts SET paused_until = ? WHERE id = ?", (until, host))?;
         }
@@ -178,15 +171,13 @@ impl Folder {
             report.visits.iter().map(|visit| self.take_back(report, &visit.queued)).collect();
         self.dequeue(host, &spots.iter().flatten().copied().collect::<Vec<Spot>>())?;
         for (visit, spot) in report.visits.iter().zip(spots) {
-            match spot {
-                Some((.., id)) => {
-                    self.finish(id, Outcome::Queued, visit)?;
-                    pages += u64::from(visit.outcome.is_page());
+            if let Some((.., id)) = spot {
+                self.finish(id, Outcome::Queued, visit)?;
+                pages += u64::from(visit.outcome.is_page());
+            } else {
+                for link in &visit.links {
+                    self.link(link, Some(url_id(&visit.queued)))?;
                 }
-                None => visit
-                    .links
-                    .iter()
-                    .try_for_each(|link| self.link(link, Some(url_id(&visit.queued))).map(drop))?,
             }
         }
         for postponed @ Postponed { queued, awaited, .. } in &report.postponed {
@@ -194,10 +185,8 @@ impl Folder {
                 self.dequeue(host, &[spot])?;
                 let lane = if *awaited { LATER } else { ASIDE };
                 let due = to_micros(queued.not_before);
-                self.database.write(
-                    "INSERT INTO queue VALUES (?1, ?2, ?3, ?4, ?3)",
-                    (host, lane, due, id),
-                )?;
+                let sql = "INSERT INTO queue VALUES (?1, ?2, ?3, ?4, ?3)";
+                self.database.write(sql, (host, lane, due, id))?;
                 self.explain(id, postponed)?;
             }
         }
@@ -231,10 +220,8 @@ impl Folder {
         // A host that is ready at once goes behind those that have waited.
         let ready_at = to_micros(ready_at).max(self.micros());
         self.leases.remove(&report.host);
-        self.database.write(
-            "UPDATE hosts SET held = 0, ready_at = ?, parked = ? WHERE id = ?",
-            (ready_at, parked, host),
-        )?;
+        let sql = "UPDATE hosts SET held = 0, ready_at = ?, parked = ? WHERE id = ?";
+        self.database.write(sql, (ready_at, parked, host))?;
         self.schedule(host).map(|()| None)
     }
 }

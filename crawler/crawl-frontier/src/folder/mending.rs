@@ -3,8 +3,7 @@
 use super::edge::{self, Edge};
 use super::entry::ENTRIES;
 use super::handle::Folder;
-use crate::Entry;
-use crate::{Link, Outcome, Result, host_of};
+use crate::{Entry, Link, Outcome, Result, host_of};
 
 impl Folder {
     /// Up to a thousand fetched or failed URLs, in the order in which they were found. To go on,

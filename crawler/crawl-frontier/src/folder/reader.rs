@@ -8,11 +8,10 @@ use super::database::Database;
 use super::edge::{Edge, edges};
 use super::entry::ENTRIES;
 use super::requests::LoggedRequest;
-use super::tally::{self, AnswerCount};
+use super::tally::AnswerCount;
 use super::version1::{self, Upgrade};
-use crate::Entry;
 use crate::time::from_micros;
-use crate::{Counts, Result};
+use crate::{Counts, Entry, Result};
 
 /// What a folder's own frontier knows of a host's waits.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,7 +71,10 @@ impl FolderReader {
 
     /// Its fetched URLs, counted by their kind of answer.
     pub fn answers(&self) -> Result<Vec<AnswerCount>> {
-        tally::read(&self.database)
+        let sql = "SELECT nullif(status, 0), class, urls FROM tally WHERE urls > 0";
+        self.database.rows(sql, (), |row| {
+            Ok(AnswerCount { status: row.get(0)?, class: row.get(1)?, urls: row.get(2)? })
+        })
     }
 
     /// The queued and skipped entries among about `urls` URLs, which are spread evenly over the
@@ -135,12 +137,9 @@ impl FolderReader {
         let sql =
             "SELECT pages, paused_until, iif(parked, ready_at, NULL) FROM hosts WHERE name = ?";
         self.database.row(sql, [name], |row| {
+            let paused_until = from_micros(row.get(1)?);
             let parked_until = row.get::<_, Option<u64>>(2)?.map(from_micros);
-            Ok(HostSummary {
-                pages: row.get(0)?,
-                paused_until: from_micros(row.get(1)?),
-                parked_until,
-            })
+            Ok(HostSummary { pages: row.get(0)?, paused_until, parked_until })
         })
     }
 

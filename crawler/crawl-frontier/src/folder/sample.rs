@@ -27,9 +27,8 @@ pub(super) fn find(database: &Database, held: &Held, fraction: f64) -> Result<Op
             database.rows(sql, (held.host, rank, id, held.out.len() + 1), |row| {
                 Ok(((READY, row.get(0)?, row.get(1)?), row.get(2)?))
             })?;
-        free.extend(
-            rows.into_iter().enumerate().find(|(_, ((.., id), _))| !held.out.contains_key(id)),
-        );
+        let mut rows = rows.into_iter().enumerate();
+        free.extend(rows.find(|(_, ((.., id), _))| !held.out.contains_key(id)));
     }
     Ok(free.into_iter().min_by_key(|(distance, _)| *distance).map(|(_, found)| found))
 }

@@ -45,9 +45,3 @@ impl Tally {
         })
     }
 }
-
-pub(super) fn read(database: &Database) -> Result<Vec<AnswerCount>> {
-    database.rows("SELECT nullif(status, 0), class, urls FROM tally WHERE urls > 0", (), |row| {
-        Ok(AnswerCount { status: row.get(0)?, class: row.get(1)?, urls: row.get(2)? })
-    })
-}

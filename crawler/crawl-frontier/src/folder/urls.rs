@@ -2,13 +2,19 @@
 
 use std::borrow::Cow;
 
-use rusqlite::params;
+use rusqlite::{Row, params};
 
 use super::database::{damaged, outcome};
 use super::edge::{self, Edge, edges};
 use super::handle::{Folder, Known};
 use crate::time::to_micros;
 use crate::{Link, Notice, Outcome, Postponed, Queued, Result, Visit, host_of};
+
+/// Reads a URL, its depth and its tag, from the column `first` on.
+fn read_link(row: &Row<'_>, first: usize) -> rusqlite::Result<Link> {
+    let link = Link::new(row.get::<_, String>(first)?, row.get(first + 1)?);
+    Ok(Link { tag: row.get(first + 2)?, ..link })
+}
 
 impl Folder {
     /// Records a visit that another frontier handed out. [`Frontier::add`](crate::Frontier::add)
@@ -50,11 +56,8 @@ impl Folder {
         let mut links = Vec::new();
         for edge in edges(&self.database, id)?.into_iter().filter(|edge| !edge.unfollowed) {
             let depth = depth.saturating_add(u32::from(!edge.same_depth));
-            let sql = "SELECT url, tag FROM urls WHERE id = ? AND depth > ?";
-            let link = |row: &rusqlite::Row<'_>| {
-                Ok(Link { tag: row.get(1)?, ..Link::new(row.get::<_, String>(0)?, depth) })
-            };
-            links.extend(self.database.row(sql, (edge.to, depth), link)?);
+            let sql = "SELECT url, ?2, tag FROM urls WHERE id = ?1 AND depth > ?2";
+            links.extend(self.database.row(sql, (edge.to, depth), |row| read_link(row, 0))?);
         }
         Ok(links)
     }
@@ -67,9 +70,7 @@ impl Folder {
     pub fn skipped(&mut self, prefix: &str, after: &str) -> Result<Vec<Link>> {
         let sql = "SELECT url, depth, tag FROM urls WHERE url >= max(?1, ?2) AND url < ?1 || x'7F' AND url != ?2
                          AND outcome = 1 AND NOT settled ORDER BY url LIMIT 1000";
-        self.database.rows(sql, [prefix, after], |row| {
-            Ok(Link { tag: row.get(2)?, ..Link::new(row.get::<_, String>(0)?, row.get(1)?) })
-        })
+        self.database.rows(sql, [prefix, after], |row| read_link(row, 0))
     }
 
     /// Skips each queued URL for which `reason` gives one, as after a narrowing of the scope.
@@ -87,21 +88,15 @@ impl Folder {
         let mut after: Place = (0, 0, 0, 0);
         self.new_in_queue.flush(&self.database)?;
         loop {
-            let rows = self.database.rows(sql, after, |row| {
-                Ok((
-                    row.try_into()?,
-                    Link { tag: row.get(6)?, ..Link::new(row.get::<_, String>(4)?, row.get(5)?) },
-                ))
-            })?;
+            let rows =
+                self.database.rows(sql, after, |row| Ok((row.try_into()?, read_link(row, 4)?)))?;
             let Some((last, _)) = rows.last() else { return Ok(()) };
             after = *last;
             for ((host, lane, rank, id), link) in rows {
                 let Some(reason) = reason(&link) else { continue };
                 self.dequeue(host, &[(lane, rank, id)])?;
-                self.database.write(
-                    "UPDATE urls SET outcome = 1, settled = 0, reason = ? WHERE id = ?",
-                    (reason, id),
-                )?;
+                let sql = "UPDATE urls SET outcome = 1, settled = 0, reason = ? WHERE id = ?";
+                self.database.write(sql, (reason, id))?;
                 self.recount(Outcome::Queued, Outcome::Skipped);
                 self.urls.remove(&link.url);
             }
@@ -125,10 +120,8 @@ impl Folder {
                 let before = self.known(&url)?.map(|known| known.outcome);
                 self.recount(before.unwrap_or(Outcome::Queued), Outcome::Queued);
                 self.tally.uncount(&self.database, id)?;
-                self.database.write(
-                    "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL WHERE id = ?",
-                    [id],
-                )?;
+                let sql = "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL WHERE id = ?";
+                self.database.write(sql, [id])?;
                 self.enqueue(&url, id, depth)?;
             }
         }
@@ -155,18 +148,11 @@ impl Folder {
     }
 
     fn known(&self, url: &str) -> Result<Option<Known>> {
-        self.database.row(
-            "SELECT id, outcome, depth, settled FROM urls WHERE url = ?",
-            [url],
-            |row| {
-                Ok(Known {
-                    id: row.get(0)?,
-                    outcome: outcome(row, 1)?,
-                    depth: row.get(2)?,
-                    settled: row.get(3)?,
-                })
-            },
-        )
+        let sql = "SELECT id, outcome, depth, settled FROM urls WHERE url = ?";
+        self.database.row(sql, [url], |row| {
+            let outcome = outcome(row, 1)?;
+            Ok(Known { id: row.get(0)?, outcome, depth: row.get(2)?, settled: row.get(3)? })
+        })
     }
 
     /// Takes in a link, and returns the number of its URL.
@@ -175,35 +161,26 @@ impl Folder {
             return Ok(cached.id);
         }
         let wanted = if link.skip.is_some() { Outcome::Skipped } else { Outcome::Queued };
-        let row = params![
-            link.url,
-            wanted as u8,
-            link.depth,
-            link.tag,
-            referrer,
-            link.unfollowed,
-            link.skip
-        ];
+        let Link { url, depth, tag, unfollowed, skip, .. } = link;
+        let row = params![url, wanted as u8, depth, tag, referrer, unfollowed, skip];
         // Most links that the cache does not know are new, so inserting is tried first.
         let sql = "INSERT OR IGNORE INTO urls (url, outcome, depth, tag, referrer, settled, reason) VALUES (?, ?, ?, ?, ?, ?, ?)";
         let id = match self.database.insert(sql, row)? {
             Some(id) => {
                 *self.counts.of(wanted) += 1;
                 // Most URLs come up again soon, and finding one in the table takes two statements.
-                let known =
-                    Known { id, outcome: wanted, depth: link.depth, settled: link.unfollowed };
-                self.urls.put_if_room(&link.url, known);
+                let known = Known { id, outcome: wanted, depth: *depth, settled: *unfollowed };
+                self.urls.put_if_room(url, known);
                 id
             }
             None => {
-                let known = self
-                    .known(&link.url)?
-                    .ok_or_else(|| damaged(&"a URL is in the index alone"))?;
+                let known =
+                    self.known(url)?.ok_or_else(|| damaged(&"a URL is in the index alone"))?;
                 if !known.is_changed_by(link) {
-                    self.urls.put(&link.url, known);
+                    self.urls.put(url, known);
                     return Ok(known.id);
                 }
-                self.urls.remove(&link.url);
+                self.urls.remove(url);
                 if known.outcome != Outcome::Skipped {
                     return self.bring_nearer(known, link, referrer);
                 }
@@ -218,7 +195,7 @@ impl Folder {
             }
         };
         if wanted == Outcome::Queued && self.session.is_some() {
-            self.enqueue(&link.url, id, link.depth)?;
+            self.enqueue(url, id, *depth)?;
         }
         Ok(id)
     }
@@ -265,21 +242,9 @@ impl Folder {
             self.tally.uncount(&self.database, id)?;
         }
         self.tally.count(visit);
-        self.database.write(
-            sql,
-            (
-                *outcome as u8,
-                queued.attempts,
-                at,
-                status,
-                reason,
-                details,
-                class,
-                keeps_links,
-                links,
-                id,
-            ),
-        )?;
+        let (after, attempts) = (*outcome as u8, queued.attempts);
+        let row = (after, attempts, at, status, reason, details, class, keeps_links, links, id);
+        self.database.write(sql, row)?;
         self.recount(before, *outcome);
         Ok(())
     }

@@ -11,8 +11,8 @@ use super::script::Call;
 use crate::recent::Recent;
 use crate::time::span;
 use crate::{
-    Entry, Frontier, Lease, Link, Notice, Outlook, Queued, Release, Renewal, Report, Result,
-    Session, Visit, host_of,
+    Entry, Frontier, Lease, Link, Notice, Outlook, Postponed, Queued, Release, Renewal, Report,
+    Result, Session, Visit, host_of,
 };
 
 /// How many links go into one script, and how many scripts into one round trip, so that Redis is
@@ -66,28 +66,29 @@ impl RedisFrontier {
             }
         }
         let mut calls = Vec::new();
-        for (shard, chunk) in shards
-            .iter()
-            .enumerate()
-            .flat_map(|(shard, all)| all.chunks(LINKS_AT_ONCE).map(move |chunk| (shard, chunk)))
-        {
-            calls.push(chunk.iter().fold(self.on_shard(shard, "add"), |call, (link, referrer)| {
-                call.arg(host_of(&link.url))
-                    .arg(&member::fingerprint(&link.url)[..])
-                    .arg(link.depth.min(u16::MAX.into()))
-                    .arg(member::payload((&link.url, link.depth, link.tag, *referrer, 0, 0)))
-                    .arg(if watches {
-                        format!("{} {}", link.depth, link.url)
-                    } else {
-                        String::new()
-                    })
-            }));
+        for (shard, links) in shards.iter().enumerate() {
+            for chunk in links.chunks(LINKS_AT_ONCE) {
+                let mut call = self.on_shard(shard, "add");
+                for (Link { url, depth, tag, .. }, referrer) in chunk {
+                    let notice = if watches { format!("{depth} {url}") } else { String::new() };
+                    call = call
+                        .arg(host_of(url))
+                        .arg(&member::fingerprint(url)[..])
+                        .arg((*depth).min(u16::MAX.into()))
+                        .arg(member::payload((url, *depth, *tag, *referrer, 0, 0)))
+                        .arg(notice);
+                }
+                calls.push(call);
+            }
         }
-        calls
-            .chunks(SCRIPTS_AT_ONCE)
-            .try_for_each(|calls| self.server.write_all::<()>(calls).map(drop))?;
+        self.write_in_batches(&calls)?;
         batched.into_iter().for_each(|(url, depth)| self.sent.put(url, depth));
         Ok(())
+    }
+
+    fn write_in_batches(&mut self, calls: &[Call]) -> Result<()> {
+        let write = |batch| self.server.write_all::<()>(batch).map(drop);
+        calls.chunks(SCRIPTS_AT_ONCE).try_for_each(write)
     }
 
     fn report_call(&self, report: &Report) -> Call {
@@ -103,22 +104,13 @@ impl RedisFrontier {
         let want = if report.want > 0 { report.want.min(1 << 20) + kept + sampled } else { 0 };
         // Only this handle knows what the lease holds. Among one more than that, one is free.
         let sample = report.sample_fraction().map_or((0.0, 0), |fraction| (fraction, held + 1));
+        let paused_until = self.clock.encode_for_lua(report.paused_until);
+        let state = report.state.as_deref();
         let mut call = self
             .on_shard(shard_of(&report.host), "report")
-            .arg((
-                &report.host,
-                report.token,
-                self.term(),
-                self.clock.encode_for_lua(report.paused_until),
-                want,
-            ))
+            .arg((&report.host, report.token, self.term(), paused_until, want))
             .arg(sample)
-            .arg((
-                report.state.is_some(),
-                report.state.as_deref().unwrap_or_default(),
-                release,
-                ready_at,
-            ));
+            .arg((state.is_some(), state.unwrap_or_default(), release, ready_at));
         let groups: Vec<&[Visit]> = report
             .visits
             .chunk_by(|one, next| one.outcome == next.outcome)
@@ -130,15 +122,11 @@ impl RedisFrontier {
             call = group.iter().fold(call, |call, visit| call.arg(&visit.queued.key));
         }
         call = call.arg(report.postponed.len());
-        for postponed in &report.postponed {
-            let queued = &postponed.queued;
-            let lane = if postponed.awaited { 1 } else { 2 };
-            call = call.arg((
-                &queued.key,
-                lane,
-                self.clock.encode_for_lua(queued.not_before),
-                member::payload_of(queued, &self.clock),
-            ));
+        for Postponed { queued, awaited, .. } in &report.postponed {
+            let lane = if *awaited { 1 } else { 2 };
+            let not_before = self.clock.encode_for_lua(queued.not_before);
+            let payload = member::payload_of(queued, &self.clock);
+            call = call.arg((&queued.key, lane, not_before, payload));
         }
         call
     }
@@ -178,10 +166,9 @@ impl RedisFrontier {
         let turns = (0..due.iter().copied().max().unwrap_or(0)).flat_map(|turn| {
             (0..SHARDS).map(move |step| (turn, (step + token as usize % SHARDS) % SHARDS))
         });
-        turns
-            .filter(|(turn, shard)| due[*shard] > *turn)
-            .take(hosts)
-            .for_each(|(_, shard)| shares[shard] += 1);
+        for (_, shard) in turns.filter(|(turn, shard)| due[*shard] > *turn).take(hosts) {
+            shares[shard] += 1;
+        }
         Ok((token, shares))
     }
 
@@ -232,13 +219,12 @@ impl Frontier for RedisFrontier {
     fn announce(&mut self, seeds: &[String]) -> Result<()> {
         self.forget_if_shaken();
         let seeds: Vec<&String> = seeds.iter().filter(|seed| !self.heard.contains(*seed)).collect();
-        let push = |seeds| {
-            let key = &self.crawl_keys[3];
-            self.server
-                .replicated(|server| server.command::<u64>(redis::cmd("RPUSH").arg(key).arg(seeds)))
-                .map(drop)
-        };
-        seeds.chunks(LINKS_AT_ONCE).try_for_each(push)
+        for chunk in seeds.chunks(LINKS_AT_ONCE) {
+            let mut push = redis::cmd("RPUSH");
+            push.arg(&self.crawl_keys[3]).arg(chunk);
+            self.server.replicated(|server| server.command::<u64>(&push))?;
+        }
+        Ok(())
     }
 
     fn notices(&mut self) -> Result<Vec<Notice>> {
@@ -276,27 +262,18 @@ impl Frontier for RedisFrontier {
                 .arg((host_of(url), outcome.to_string(), (*depth).min(u16::MAX.into())))
                 .arg(member::payload((url, *depth, *tag, referrer.as_deref(), 0, 0)))
         };
-        let calls: Vec<Call> = pages.iter().map(call).collect();
-        calls
-            .chunks(SCRIPTS_AT_ONCE)
-            .try_for_each(|calls| self.server.write_all::<()>(calls).map(drop))
+        self.write_in_batches(&pages.iter().map(call).collect::<Vec<_>>())
     }
 
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
         self.refresh_time()?;
         let (token, shares) = self.unanswered.map_or_else(|| self.claim(hosts), Ok)?;
         self.unanswered = Some((token, shares));
-        let call = |(shard, share): (usize, &usize)| {
-            self.on_shard(shard, "lease").arg((
-                token,
-                self.term(),
-                *share,
-                urls.min(1 << 20),
-                &self.worker,
-            ))
-        };
-        let calls: Vec<Call> =
-            shares.iter().enumerate().filter(|(_, share)| **share > 0).map(call).collect();
+        let mut calls = Vec::new();
+        for (shard, share) in shares.into_iter().enumerate().filter(|(_, share)| *share > 0) {
+            let wish = (token, self.term(), share, urls.min(1 << 20), &self.worker);
+            calls.push(self.on_shard(shard, "lease").arg(wish));
+        }
 
         let granted: Vec<Vec<Granted>> = self.server.write_all(&calls)?;
         self.unanswered = None;
@@ -330,12 +307,8 @@ impl Frontier for RedisFrontier {
                 return Ok(None);
             };
             let out = self.out.entry(lease).or_default();
-            for queued in report
-                .visits
-                .iter()
-                .map(|visit| &visit.queued)
-                .chain(report.postponed.iter().map(|p| &p.queued))
-            {
+            let visited = report.visits.iter().map(|visit| &visit.queued);
+            for queued in visited.chain(report.postponed.iter().map(|p| &p.queued)) {
                 out.remove(&queued.key);
             }
             let sample = self.hand_out(&report.host, report.token, candidates, 1)?.pop();
@@ -370,12 +343,8 @@ impl Frontier for RedisFrontier {
             let [awaited, parked] = [awaited, parked]
                 .map(|time| u64::try_from(time).ok().map(|time| self.clock.decode(time)));
             outlook.next_due = [outlook.next_due, awaited, parked].into_iter().flatten().min();
-            outlook.awaited = outlook
-                .awaited
-                .take()
-                .into_iter()
-                .chain(awaited.map(|time| (host, time)))
-                .min_by_key(|(_, time)| *time);
+            let firsts = [outlook.awaited.take(), awaited.map(|time| (host, time))];
+            outlook.awaited = firsts.into_iter().flatten().min_by_key(|(_, time)| *time);
             outlook.leased += leased;
             outlook.counts.queued += queued;
             outlook.counts.fetched += fetched;

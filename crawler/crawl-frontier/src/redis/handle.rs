@@ -1,5 +1,6 @@
 //! A connection to one crawl: its keys, its scripts, and what a worker remembers of it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::LazyLock;
 use std::time::SystemTime;
@@ -41,6 +42,8 @@ pub struct Worker {
 ///
 /// Every change is one atomic script that is safe to repeat, and all times are Redis's. If its
 /// clock jumps, the stored waits keep their length, and a running session's time goes on steadily.
+#[derive(derive_more::Debug)]
+#[debug("RedisFrontier({name:?})")]
 pub struct RedisFrontier {
     pub(super) server: Server,
     pub(super) name: String,
@@ -81,11 +84,8 @@ impl RedisFrontier {
         let mut frontier = Self {
             server: Server::connect(url, Keys::Lasting)?,
             name: name.into(),
-            shard_keys: (0..SHARDS)
-                .map(|shard| parts.map(|part: &str| key(&shard, part)))
-                .collect(),
-            crawl_keys: ["notes", "reserved", "workers", "seeds"]
-                .map(|part: &str| key(&"crawl", part)),
+            shard_keys: (0..SHARDS).map(|shard| parts.map(|part| key(&shard, part))).collect(),
+            crawl_keys: ["notes", "reserved", "workers", "seeds"].map(|part| key(&"crawl", part)),
             worker: format!("{}-{:012x}", std::process::id(), rand::random::<u64>() >> 16),
             clock: Clock::default(),
             session: None,
@@ -99,12 +99,9 @@ impl RedisFrontier {
             nearer_noticed: [0; SHARDS],
         };
         match frontier.note(FORMAT)? {
-            Some(version) if ![VERSION, OLD_VERSION].contains(&&*version) => Err(Error::new(
-                ErrorKind::Newer,
-                format!(
-                    "the crawl in Redis has format version {version}, and this program reads version {VERSION}; upgrade it"
-                ),
-            )),
+            Some(version) if ![VERSION, OLD_VERSION].contains(&&*version) => {
+                Err(Error::newer("the crawl in Redis", version, VERSION))
+            }
             _ => Ok(frontier),
         }
     }
@@ -122,11 +119,8 @@ impl RedisFrontier {
     /// Every run of a worker, by name.
     pub fn workers(&mut self) -> Result<Vec<Worker>> {
         self.refresh_time()?;
-        let mut all = |key| {
-            self.server
-                .command::<std::collections::BTreeMap<String, u64>>(redis::cmd("HGETALL").arg(key))
-        };
-        let pages = all(&self.crawl_keys[1])?;
+        let mut all = |key| self.server.command(redis::cmd("HGETALL").arg(key));
+        let pages: BTreeMap<String, u64> = all(&self.crawl_keys[1])?;
         let seen = all(&self.crawl_keys[2])?;
         let worker = |(name, time)| Worker {
             pages: pages.get(&name).copied().unwrap_or(0),
@@ -139,10 +133,10 @@ impl RedisFrontier {
     /// Deletes this crawl's keys, and no others.
     pub fn delete(mut self) -> Result<()> {
         // The crawl's own keys go last, so that a deletion that is cut short can be repeated.
-        let mut groups = self.shard_keys.iter().map(|keys| &keys[..]).chain([&self.crawl_keys[..]]);
-        groups.try_for_each(|keys| {
-            self.server.command::<u64>(redis::cmd("UNLINK").arg(keys)).map(drop)
-        })
+        for keys in self.shard_keys.iter().map(|keys| &keys[..]).chain([&self.crawl_keys[..]]) {
+            self.server.command::<u64>(redis::cmd("UNLINK").arg(keys))?;
+        }
+        Ok(())
     }
 
     pub(super) fn ask_time(&mut self, purpose: Purpose) -> Result<SystemTime> {
@@ -167,11 +161,5 @@ impl RedisFrontier {
 
     pub(super) fn on_crawl(&self, operation: &str, name: &str) -> Call {
         Call::new(&CRAWL, &self.crawl_keys[..3]).arg(operation).arg(name)
-    }
-}
-
-impl fmt::Debug for RedisFrontier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RedisFrontier").field("name", &self.name).finish_non_exhaustive()
     }
 }

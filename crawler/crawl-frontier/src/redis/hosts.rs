@@ -1,6 +1,5 @@
 //! Hosts' bytes without a crawl, for fetchers that share their pacing.
 
-use std::fmt;
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -17,6 +16,8 @@ static LOAD: LazyLock<Script> = LazyLock::new(|| {
 });
 
 /// Opaque bytes for each host, in Redis, changed by compare-and-swap.
+#[derive(derive_more::Debug)]
+#[debug("RedisHosts({name:?})")]
 pub struct RedisHosts {
     server: Mutex<Server>,
     name: String,
@@ -42,10 +43,8 @@ impl RedisHosts {
     /// after `keep`.
     pub fn swap(&self, host: &str, old: &[u8], new: &[u8], keep: Duration) -> Result<bool> {
         let keys = [self.key(host), format!("{}:{:x}", self.key(host), rand::random::<u64>())];
-        let call = Call::new(&SWAP, &keys)
-            .arg(old)
-            .arg(new)
-            .arg(keep.as_millis().clamp(1, 1 << 50) as u64);
+        let keep = keep.as_millis().clamp(1, 1 << 50) as u64;
+        let call = Call::new(&SWAP, &keys).arg(old).arg(new).arg(keep);
         let mut server = self.server();
         match server.call(&call) {
             // Only the reply may have been lost, and only the same call can find out.
@@ -60,11 +59,5 @@ impl RedisHosts {
 
     fn server(&self) -> MutexGuard<'_, Server> {
         self.server.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl fmt::Debug for RedisHosts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RedisHosts").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -27,14 +27,8 @@ pub(super) fn payload(fields: Payload<'_>) -> Vec<u8> {
 }
 
 pub(super) fn payload_of(queued: &Queued, clock: &Clock) -> Vec<u8> {
-    payload((
-        &queued.url,
-        queued.depth,
-        queued.tag,
-        queued.referrer.as_deref(),
-        queued.attempts,
-        clock.encode(queued.not_before),
-    ))
+    let Queued { url, depth, tag, referrer, attempts, not_before, .. } = queued;
+    payload((url, *depth, *tag, referrer.as_deref(), *attempts, clock.encode(*not_before)))
 }
 
 pub(super) fn read(host: &str, member: Vec<u8>, clock: &Clock) -> Result<Queued> {
@@ -42,12 +36,8 @@ pub(super) fn read(host: &str, member: Vec<u8>, clock: &Clock) -> Result<Queued>
         member.get(host.len() + PLACE..).and_then(|bytes| postcard::from_bytes(bytes).ok());
     let (url, depth, tag, referrer, attempts, not_before) =
         fields.ok_or_else(|| Error::new(ErrorKind::Damaged, "a queued URL in Redis is damaged"))?;
-    let queued = Queued {
-        tag,
-        referrer: referrer.map(String::from),
-        attempts,
-        not_before: clock.decode(not_before),
-        ..Queued::new(url, depth)
-    };
-    Ok(Queued { key: member, ..queued })
+    let queued = Queued::new(url, depth);
+    let referrer = referrer.map(String::from);
+    let not_before = clock.decode(not_before);
+    Ok(Queued { tag, referrer, attempts, not_before, key: member, ..queued })
 }

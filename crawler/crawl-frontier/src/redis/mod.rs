@@ -5,7 +5,6 @@ mod frontier;
 mod handle;
 mod hosts;
 mod member;
-mod replicas;
 mod script;
 mod server;
 mod version1;

@@ -12,10 +12,8 @@ pub(super) struct Script {
 
 impl Script {
     pub(super) fn new(source: &'static str) -> Self {
-        Self {
-            source,
-            digest: Sha1::digest(source).iter().map(|byte| format!("{byte:02x}")).collect(),
-        }
+        let digest = Sha1::digest(source).iter().map(|byte| format!("{byte:02x}")).collect();
+        Self { source, digest }
     }
 }
 

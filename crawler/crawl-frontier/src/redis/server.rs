@@ -10,18 +10,21 @@ use redis::{
     Value,
 };
 
-use super::replicas::{Node, Replicas, online};
 use super::script::Call;
+use super::writes::{Replicas, online};
 use crate::{Error, ErrorKind, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// A node's host and port, as in `127.0.0.1:6379`.
+pub(super) type Node = String;
 
 /// The connection is `None` after a failure, until the next call connects again.
 #[allow(clippy::large_enum_variant, reason = "there is one to a handle")]
 enum Link {
     Single(Option<Connection>),
     /// A connection keeps asking a dead node for its slots. A new one learns who has them now.
-    Cluster(Box<(ClusterClient, Option<ClusterConnection>)>),
+    Cluster(ClusterClient, Option<ClusterConnection>),
 }
 
 /// Whether the keys that a connection writes expire. Redis's `volatile-*` policies evict only those.
@@ -49,10 +52,8 @@ pub(super) fn check_name(name: &str) -> Result<()> {
     if (1..=64).contains(&name.len()) && name.bytes().all(allowed) {
         return Ok(());
     }
-    Err(Error::new(
-        ErrorKind::Invalid,
-        "a name in Redis has 1 to 64 letters, digits, `-`, `_` and `.`",
-    ))
+    let message = "a name in Redis has 1 to 64 letters, digits, `-`, `_` and `.`";
+    Err(Error::new(ErrorKind::Invalid, message))
 }
 
 fn open(client: &Client) -> RedisResult<Connection> {
@@ -83,27 +84,18 @@ fn address_of(node: &Value, first: &ConnectionAddr) -> Option<ConnectionAddr> {
 
 fn translate(address: &str, error: &RedisError) -> Error {
     use redis::ErrorKind::{AuthenticationFailed, InvalidClientConfig, UnexpectedReturnType};
-    let lasting =
-        matches!(error.kind(), AuthenticationFailed | InvalidClientConfig | UnexpectedReturnType)
-            || matches!(
-                error.code(),
-                Some("ERR" | "WRONGTYPE" | "NOAUTH" | "NOPERM" | "WRONGPASS")
-            );
-    Error::new(
-        if lasting { ErrorKind::Other } else { ErrorKind::Unavailable },
-        format!("Redis at {address}: {error}"),
-    )
+    let kind = match (error.kind(), error.code()) {
+        (AuthenticationFailed | InvalidClientConfig | UnexpectedReturnType, _)
+        | (_, Some("ERR" | "WRONGTYPE" | "NOAUTH" | "NOPERM" | "WRONGPASS")) => ErrorKind::Other,
+        _ => ErrorKind::Unavailable,
+    };
+    Error::new(kind, format!("Redis at {address}: {error}"))
 }
 
 impl Server {
     pub(super) fn connect(url: &str, keys: Keys) -> Result<Self> {
-        let invalid = |_| {
-            Error::new(
-                ErrorKind::Invalid,
-                "a Redis URL looks like redis://:password@host:6379/0, or rediss:// for TLS",
-            )
-        };
-        let client = Client::open(url).map_err(invalid)?;
+        let hint = "a Redis URL looks like redis://:password@host:6379/0, or rediss:// for TLS";
+        let client = Client::open(url).map_err(|_| Error::new(ErrorKind::Invalid, hint))?;
         // If the program has chosen its cryptography, that stands.
         #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
         if matches!(client.get_connection_info().addr(), ConnectionAddr::TcpTls { .. }) {
@@ -166,7 +158,7 @@ impl Server {
             .max_retry_wait(100)
             .build()
             .map_err(|error| translate(&self.address, &error))?;
-        self.link = Link::Cluster(Box::new((client, None)));
+        self.link = Link::Cluster(client, None);
         Ok(())
     }
 
@@ -174,20 +166,15 @@ impl Server {
         let refuse =
             |why| Err(Error::new(ErrorKind::Other, format!("Redis at {} {why}", self.address)));
         let version: String = info.get("redis_version").unwrap_or_default();
-        if version
-            .split('.')
-            .next()
-            .and_then(|major| major.parse::<u32>().ok())
-            .is_some_and(|major| major < 7)
-        {
+        let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
+        if major.is_some_and(|major| major < 7) {
             return refuse(format!("is version {version}, and 7 or later is needed"));
         }
         let is_safe = |policy: &str| {
             policy == "noeviction" || keys == Keys::Lasting && policy.starts_with("volatile-")
         };
-        if let Some(policy) =
-            info.get::<String>("maxmemory_policy").filter(|policy| !is_safe(policy))
-        {
+        let policy = info.get::<String>("maxmemory_policy");
+        if let Some(policy) = policy.filter(|policy| !is_safe(policy)) {
             return refuse(format!(
                 "may drop keys, since its maxmemory-policy is {policy}; set it to noeviction"
             ));
@@ -237,8 +224,7 @@ impl Server {
     /// A Cluster's client finds the node by itself, unless it is given a `route`.
     fn raw(&mut self, command: &Cmd, route: Option<RoutingInfo>) -> RedisResult<Value> {
         match &mut self.link {
-            Link::Cluster(link) => {
-                let (client, slot) = &mut **link;
+            Link::Cluster(client, slot) => {
                 let mut connection = slot.take().map_or_else(|| client.get_connection(), Ok)?;
                 match route {
                     Some(route) => connection.route_command(command, route),
@@ -285,7 +271,7 @@ impl Server {
         command: &Cmd,
     ) -> Result<BTreeMap<Node, T>> {
         match self.link {
-            Link::Cluster(_) => self.command(command),
+            Link::Cluster(..) => self.command(command),
             Link::Single(_) => Ok([(self.address.clone(), self.command(command)?)].into()),
         }
     }
@@ -297,7 +283,7 @@ impl Server {
 
     /// On one server, in one round trip.
     pub(super) fn calls<T: FromRedisValue>(&mut self, calls: &[Call]) -> Result<Vec<T>> {
-        if calls.len() < 2 || matches!(self.link, Link::Cluster(_)) {
+        if calls.len() < 2 || matches!(self.link, Link::Cluster(..)) {
             return calls.iter().map(|call| self.call(call)).collect();
         }
         let packed: Vec<Vec<u8>> =

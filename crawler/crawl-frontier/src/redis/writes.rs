@@ -5,15 +5,26 @@ use std::time::{Duration, Instant};
 
 use redis::{FromRedisValue, InfoDict};
 
-use super::replicas::{Node, Replicas, online};
 use super::script::Call;
-use super::server::Server;
+use super::server::{Node, Server};
 use crate::{Error, ErrorKind, Result};
 
 /// How long to wait for the replicas, before the write is reported as one to repeat.
 const PATIENCE_MS: u32 = 1000;
 /// How long a count of the replicas is trusted.
 const FRESH: Duration = Duration::from_secs(1);
+
+/// The primaries that have replicas, each with their number.
+pub(super) struct Replicas {
+    counted: Instant,
+    primaries: Vec<(Node, usize)>,
+}
+
+/// A replica that is still taking its first copy cannot be promoted, nor can it confirm anything.
+pub(super) fn online(info: &InfoDict) -> usize {
+    let replicas = (0..).map_while(|number| info.get::<String>(&format!("slave{number}")));
+    replicas.filter(|replica| replica.contains("state=online")).count()
+}
 
 impl Server {
     /// Runs a script that writes, and waits for the replicas.
@@ -45,14 +56,13 @@ impl Server {
         };
         let answer = write(self)?;
         for (primary, wanted) in &replicas.primaries {
-            match self.ask::<usize>(primary, redis::cmd("WAIT").arg((wanted, PATIENCE_MS))) {
-                Ok(confirmed) if confirmed < *wanted => {
-                    let cause = format!("a replica of Redis at {primary} is lagging");
-                    return Err(Error::new(ErrorKind::Unavailable, cause));
-                }
-                // Whatever it says, this may be a primary that has just been replaced.
-                Err(error) => return Err(Error::new(ErrorKind::Unavailable, error.to_string())),
-                Ok(_) => {}
+            // Whatever it says, this may be a primary that has just been replaced.
+            let confirmed = self
+                .ask::<usize>(primary, redis::cmd("WAIT").arg((wanted, PATIENCE_MS)))
+                .map_err(|error| Error::new(ErrorKind::Unavailable, error.to_string()))?;
+            if confirmed < *wanted {
+                let cause = format!("a replica of Redis at {primary} is lagging");
+                return Err(Error::new(ErrorKind::Unavailable, cause));
             }
         }
         self.replicas = Some(replicas);

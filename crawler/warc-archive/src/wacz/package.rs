@@ -39,10 +39,6 @@ impl<W: Write + Seek> Package<W> {
         Self { zip: ZipWriter::new(output), resources: Vec::new() }
     }
 
-    pub(crate) fn start_warc(&mut self, max_size: u64) -> io::Result<()> {
-        self.start(&format!("archive/{WARC_NAME}"), max_size)
-    }
-
     pub(super) fn start(&mut self, path: &str, max_size: u64) -> io::Result<()> {
         // A replay reads ranges of the gzip files, which it could not if they were deflated again.
         let method = match path.ends_with(".gz") {

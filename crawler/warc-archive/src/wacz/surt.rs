@@ -11,10 +11,8 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%');
 
 /// Session IDs, which pywb leaves out. The two groups are what stays.
 static PATH_SESSIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    [r"(?:[a-z]\([0-9a-z]{24}\))+", "[0-9a-z]{24}"]
-        .iter()
-        .flat_map(|id| Regex::new(&format!(r"^(.*/)\({id}\)/([^?]+\.aspx.*)$")))
-        .collect()
+    let ids = [r"(?:[a-z]\([0-9a-z]{24}\))+", "[0-9a-z]{24}"];
+    ids.iter().flat_map(|id| Regex::new(&format!(r"^(.*/)\({id}\)/([^?]+\.aspx.*)$"))).collect()
 });
 static QUERY_SESSIONS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let ids = [
@@ -62,12 +60,8 @@ pub(super) fn browser_key(url: &Url) -> String {
         pair.strip_suffix('=').filter(was_bare).unwrap_or(pair)
     });
     let path = url.path().to_ascii_lowercase();
-    join(
-        url.host_str().unwrap_or_default(),
-        url.port(),
-        &path,
-        &pairs.collect::<Vec<_>>().join("&"),
-    )
+    let host = url.host_str().unwrap_or_default();
+    join(host, url.port(), &path, &pairs.collect::<Vec<_>>().join("&"))
 }
 
 fn join(host: &str, port: Option<u16>, path: &str, query: &str) -> String {

@@ -1,6 +1,5 @@
 //! Archives and a list of their pages, packed into one file.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -10,10 +9,12 @@ use serde_json::{Value, json};
 
 use super::index::Index;
 use super::members::{committed_size, copy_records};
-use super::package::Package;
+use super::package::{Package, WARC_NAME};
 use crate::{Location, Result};
 
 /// Writes a WACZ 1.1.1 file, with an index and a page list, in constant memory.
+#[derive(derive_more::Debug)]
+#[debug("Wacz")]
 pub struct Wacz<'a> {
     package: Package<BufWriter<&'a File>>,
     pages: BufWriter<File>,
@@ -32,7 +33,7 @@ impl<'a> Wacz<'a> {
     ) -> Result<Option<Self>> {
         let sizes = archives.iter().map(|(dir, end)| committed_size(dir, *end));
         let mut package = Package::new(BufWriter::with_capacity(256 << 10, file));
-        package.start_warc(sizes.sum::<Result<u64>>()?)?;
+        package.start(&format!("archive/{WARC_NAME}"), sizes.sum::<Result<u64>>()?)?;
         let (mut index, mut written) = (Index::new()?, 0);
         for (dir, end) in archives {
             let report = |answer, place| index.add(answer, place);
@@ -43,11 +44,8 @@ impl<'a> Wacz<'a> {
         }
         index.write(&mut package)?;
         let mut pages = BufWriter::new(tempfile::tempfile()?);
-        writeln!(
-            pages,
-            "{}",
-            json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"})
-        )?;
+        let header = json!({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"});
+        writeln!(pages, "{header}")?;
         Ok(Some(Self { package, pages, main_page: None }))
     }
 
@@ -74,11 +72,5 @@ impl<'a> Wacz<'a> {
     pub fn finish(mut self) -> io::Result<()> {
         self.package.add("pages/pages.jsonl", self.pages.into_inner()?)?;
         self.package.finish(self.main_page.as_ref())
-    }
-}
-
-impl fmt::Debug for Wacz<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Wacz").finish_non_exhaustive()
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
-use polite_crawl::crawl_frontier;
+use polite_crawl::{Error, crawl_frontier};
 
 use crate::output::say;
 
@@ -36,6 +36,14 @@ impl Failure {
         Self::Usage(format!("cannot read {}: {cause}", path.display()))
     }
 
+    pub(crate) fn uncreatable(path: &Path, cause: io::Error) -> Self {
+        Self::Usage(format!("cannot create {}: {cause}", path.display()))
+    }
+
+    pub(crate) fn unwritable(path: &Path, cause: io::Error) -> Self {
+        Self::Fatal(format!("cannot write {}: {cause}", path.display()))
+    }
+
     pub(crate) fn report(self) -> ExitCode {
         let (message, status) = match self {
             Self::Usage(message) => (message, 2),
@@ -57,17 +65,13 @@ impl From<io::Error> for Failure {
     }
 }
 
-impl From<polite_crawl::Error> for Failure {
-    fn from(error: polite_crawl::Error) -> Self {
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
         match error {
-            polite_crawl::Error::Settings(message) | polite_crawl::Error::Mismatch(message) => {
-                Self::Usage(message)
-            }
-            polite_crawl::Error::MissingLogin(reason) => {
-                Self::Usage(crate::advice::reason(&reason))
-            }
-            polite_crawl::Error::Store(error) => error.into(),
-            polite_crawl::Error::Output(error) => error.into(),
+            Error::Settings(message) | Error::Mismatch(message) => Self::Usage(message),
+            Error::MissingLogin(reason) => Self::Usage(crate::advice::reason(&reason)),
+            Error::Store(error) => error.into(),
+            Error::Output(error) => error.into(),
             other => Self::fatal(other),
         }
     }

@@ -61,10 +61,8 @@ impl Records {
 
     /// For a writer that leads to standard output.
     pub(crate) fn through(out: impl Write + Send + 'static) -> Self {
-        Self {
-            out: BufWriter::with_capacity(64 << 10, Box::new(out)),
-            terminal: io::stdout().is_terminal(),
-        }
+        let terminal = io::stdout().is_terminal();
+        Self { out: BufWriter::with_capacity(64 << 10, Box::new(out)), terminal }
     }
 
     pub(crate) fn is_terminal(&self) -> bool {

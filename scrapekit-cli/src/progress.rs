@@ -13,9 +13,8 @@ pub(crate) struct Progress(ProgressBar);
 impl Progress {
     pub(crate) fn start() -> Self {
         let bar = ProgressBar::new_spinner();
-        if let Ok(style) =
-            ProgressStyle::with_template("{spinner} {elapsed:>3} {prefix}\n      {wide_msg}")
-        {
+        let template = "{spinner} {elapsed:>3} {prefix}\n      {wide_msg}";
+        if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style);
         }
         if !bar.is_hidden() {

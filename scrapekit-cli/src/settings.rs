@@ -155,15 +155,9 @@ impl Settings {
 
     /// As in curl, it can also be given as a header.
     pub(crate) fn user_agent(&self) -> &str {
-        let header = self
-            .header
-            .iter()
-            .filter_map(|header| header.split_once(':'))
-            .rfind(|h| is_user_agent(h.0));
-        header
-            .map(|(_, value)| value.trim())
-            .or(self.manners.user_agent.as_deref())
-            .unwrap_or(USER_AGENT)
+        let mut headers = self.header.iter().filter_map(|header| header.split_once(':'));
+        let header = headers.rfind(|(name, _)| is_user_agent(name)).map(|(_, value)| value.trim());
+        header.or(self.manners.user_agent.as_deref()).unwrap_or(USER_AGENT)
     }
 
     pub(crate) fn builder(&self, progress: &Progress) -> Result<Builder, Failure> {
@@ -190,14 +184,16 @@ impl Settings {
             proxy => given(builder, proxy, Builder::proxy),
         };
         if let Some(path) = &self.cacert {
-            builder = builder
-                .root_certificates(std::fs::read(path).map_err(|e| Failure::unreadable(path, e))?);
+            let pem = std::fs::read(path).map_err(|cause| Failure::unreadable(path, cause))?;
+            builder = builder.root_certificates(pem);
         }
         if manners.cookies {
             builder = builder.cookies();
         }
         if let Some(path) = &self.cookie_file {
-            let file = read_cookies(path)?;
+            let bytes = small_file::read(path, CookieFile::MAX_SIZE)?;
+            let file =
+                CookieFile::parse(&bytes).map_err(|cause| Failure::unreadable(path, cause))?;
             if file.is_empty() {
                 progress.say(format_args!("warning: {} holds no cookies", path.display()));
             }
@@ -214,11 +210,6 @@ impl Settings {
         }
         Ok(builder)
     }
-}
-
-fn read_cookies(path: &Path) -> Result<CookieFile, Failure> {
-    let bytes = small_file::read(path, CookieFile::MAX_SIZE)?;
-    CookieFile::parse(&bytes).map_err(|cause| Failure::unreadable(path, cause))
 }
 
 fn is_user_agent(name: &str) -> bool {

@@ -27,17 +27,18 @@ fn heading(name: &str) -> String {
 }
 
 /// On a terminal it shows only `columns`.
-pub(crate) fn print(out: &mut Records, columns: &[&str], records: &[Value]) -> io::Result<()> {
+pub(crate) fn print(
+    out: &mut Records,
+    columns: &[&str],
+    mut records: impl Iterator<Item = Value>,
+) -> io::Result<()> {
     if !out.is_terminal() {
-        return records.iter().try_for_each(|record| out.record(record));
+        return records.try_for_each(|record| out.record(&record));
     }
-    let mut rows: Vec<Vec<String>> = vec![columns.iter().map(|name| heading(name)).collect()];
-    rows.extend(
-        records.iter().map(|record| columns.iter().map(|name| cell(&record[name])).collect()),
-    );
-    let widths: Vec<usize> = (0..columns.len())
-        .map(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0))
-        .collect();
+    let mut rows: Vec<Vec<_>> = vec![columns.iter().map(|name| heading(name)).collect()];
+    rows.extend(records.map(|record| columns.iter().map(|name| cell(&record[name])).collect()));
+    let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..columns.len()).map(width).collect();
     for row in rows {
         let padded = row.iter().zip(&widths).enumerate().map(|(at, (text, &width))| match at {
             0 => format!("{text:width$}"),
@@ -68,11 +69,8 @@ impl<W: Write> Csv<W> {
         let mut writer =
             csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
         writer.write_record(columns.iter().map(|name| defused(&clean(name)))).map_err(unwrap)?;
-        Ok(Self {
-            writer,
-            columns: columns.iter().map(|&name| name.into()).collect(),
-            keeps_lines: false,
-        })
+        let columns = columns.iter().map(|&name| name.into()).collect();
+        Ok(Self { writer, columns, keeps_lines: false })
     }
 
     /// Leaves line breaks and tabs in the cells, where they would else be spelt out.

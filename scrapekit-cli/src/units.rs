@@ -21,10 +21,8 @@ pub(crate) fn time(text: &str) -> Result<Duration, &'static str> {
         _ => return Err(ADVICE),
     };
     let year = Duration::from_secs(366 * 86_400);
-    Duration::try_from_secs_f64(seconds)
-        .ok()
-        .filter(|time| *time <= year)
-        .ok_or("that is more than a year")
+    let time = Duration::try_from_secs_f64(seconds).ok();
+    time.filter(|time| *time <= year).ok_or("that is more than a year")
 }
 
 pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
@@ -38,10 +36,8 @@ pub(crate) fn size(text: &str) -> Result<u64, &'static str> {
         (Some(power), "" | "ib") => 1024_f64.powi(power as i32 + 1),
         _ => return Err(ADVICE),
     };
-    Some(number * factor)
-        .filter(|bytes| *bytes <= 2_f64.powi(50))
-        .map(|b| b as u64)
-        .ok_or("that is more than 1024 TiB")
+    let bytes = number * factor;
+    if bytes <= 2_f64.powi(50) { Ok(bytes as u64) } else { Err("that is more than 1024 TiB") }
 }
 
 #[cfg(test)]

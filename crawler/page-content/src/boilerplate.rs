@@ -180,11 +180,10 @@ fn is_control(element: ElementRef<'_>) -> bool {
     let is_in_heading = || {
         element.parent().and_then(ElementRef::wrap).is_some_and(|parent| is_heading(parent.value()))
     };
+    let is_sign = |text: &str| matches!(text.trim(), "" | "#" | "¶" | "§" | "🔗" | "\u{200B}");
     let is_permalink = || {
         value.attr("href").is_some_and(|href| href.starts_with('#'))
-            && element
-                .text()
-                .all(|text| matches!(text.trim(), "" | "#" | "¶" | "§" | "🔗" | "\u{200B}"))
+            && element.text().all(is_sign)
             && element.child_elements().all(|child| child.value().name() != "img")
     };
     match value.name() {

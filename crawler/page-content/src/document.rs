@@ -66,11 +66,9 @@ impl Document {
     /// The language that it declares, in `lang`, `xml:lang` or a `Content-Language` meta tag.
     pub fn language(&self) -> Option<String> {
         let root = self.html.root_element();
+        let names_language = |name: &str| name.eq_ignore_ascii_case("content-language");
         let in_meta = named(&self.html, "meta")
-            .filter(|meta| {
-                meta.attr("http-equiv")
-                    .is_some_and(|name| name.eq_ignore_ascii_case("content-language"))
-            })
+            .filter(|meta| meta.attr("http-equiv").is_some_and(names_language))
             .map(|meta| meta.attr("content"));
         let declared = [root.attr("lang"), root.attr("xml:lang")].into_iter().chain(in_meta);
         declared.flatten().map(str::trim).find(|tag| !tag.is_empty()).map(Into::into)
@@ -91,18 +89,13 @@ impl Document {
     /// Without `each` there is one record for the page, or none if it has no field at all.
     pub fn records(&self, each: Option<&Selector>, fields: &[Field]) -> Vec<Vec<Option<String>>> {
         let root = self.html.root_element();
-        match each {
-            Some(each) => {
-                let record =
-                    |item| fields.iter().map(|field| field.in_item(item, &self.base)).collect();
-                each.in_page(root).map(record).collect()
-            }
-            None => {
-                let record: Vec<_> =
-                    fields.iter().map(|field| field.in_page(root, &self.base)).collect();
-                record.iter().any(Option::is_some).then_some(record).into_iter().collect()
-            }
+        if let Some(each) = each {
+            let record =
+                |item| fields.iter().map(|field| field.in_item(item, &self.base)).collect();
+            return each.in_page(root).map(record).collect();
         }
+        let record: Vec<_> = fields.iter().map(|field| field.in_page(root, &self.base)).collect();
+        if record.iter().any(Option::is_some) { vec![record] } else { Vec::new() }
     }
 
     fn view(&self, part: Part) -> View<'_> {

@@ -30,9 +30,8 @@ impl FromStr for Selector {
         }
         // CSS closes what is left open, so that "a[href" would pass for "a[href]". A list cannot go
         // on after such a selector.
-        let parsed = scraper::Selector::parse(&format!("{text},a"))
-            .ok()
-            .and(scraper::Selector::parse(text).ok());
+        let parse = |text: &str| scraper::Selector::parse(text).ok();
+        let parsed = parse(&format!("{text},a")).and(parse(text));
         let hint = match text {
             _ if text.contains("::text") || text.contains("::attr") => {
                 "; write SELECTOR for the text, and SELECTOR@NAME for an attribute"

@@ -10,7 +10,7 @@ use scraper::{ElementRef, Html, Node};
 
 use crate::boilerplate::{is_main, strip, strip_beside_article};
 use crate::layout::is_heading;
-use crate::view::{View, length};
+use crate::view::{View, is_content, length};
 use crate::{readability, text};
 
 /// With fewer bytes of text, an article does not stand out from its page.
@@ -45,10 +45,9 @@ fn declares_article(html: &Html) -> bool {
         let types = match element.value().name() {
             "meta" => {
                 let name = element.attr("property").or(element.attr("name")).unwrap_or_default();
-                let says_article = || {
-                    element.attr("content").is_some_and(|kind| kind.eq_ignore_ascii_case("article"))
-                };
-                is_article |= name.starts_with("article:") || name == "og:type" && says_article();
+                let says_article = |kind: &str| kind.eq_ignore_ascii_case("article");
+                is_article |= name.starts_with("article:")
+                    || name == "og:type" && element.attr("content").is_some_and(says_article);
                 continue;
             }
             "script" if element.attr("type") == Some("application/ld+json") => {
@@ -69,10 +68,7 @@ fn declares_article(html: &Html) -> bool {
 fn article<'a>(page: &View<'a>, title: &str) -> Option<View<'a>> {
     let page = strip_beside_article(page.clone());
     let kept = readability::article(&page, title)?;
-    let is_leaf = |node: NodeRef<'_, Node>| {
-        length(node) > 0 || node.value().as_element().is_some_and(|element| element.name() == "img")
-    };
-    let leaves = || page.nodes_in(page.root).filter(|node| is_leaf(*node));
+    let leaves = || page.nodes_in(page.root).filter(|node| is_content(*node));
     let wanted = with_ancestors(leaves().filter(|leaf| kept.contains(&leaf.id())));
     let filled = with_ancestors(leaves());
     // Line breaks and empty cells are in neither set, and stay.

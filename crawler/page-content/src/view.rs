@@ -3,6 +3,7 @@
 use ego_tree::iter::Edge;
 use ego_tree::{NodeId, NodeRef};
 use foldhash::HashSet;
+use scraper::node::Element;
 use scraper::{ElementRef, Node};
 
 use crate::layout::Layout;
@@ -65,6 +66,14 @@ impl<'a> View<'a> {
         self.nodes_in(self.root).filter_map(ElementRef::wrap)
     }
 
+    /// The elements that the view has inside `node`, without `node` itself.
+    pub(crate) fn elements_below(
+        &self,
+        node: NodeRef<'a, Node>,
+    ) -> impl Iterator<Item = &'a Element> {
+        self.nodes_in(node).skip(1).filter_map(|node| node.value().as_element())
+    }
+
     pub(crate) fn children(
         &self,
         node: NodeRef<'a, Node>,
@@ -91,6 +100,11 @@ impl<'a> View<'a> {
 pub(crate) fn length(node: NodeRef<'_, Node>) -> usize {
     let text = node.value().as_text();
     text.map_or(0, |text| text.bytes().filter(|byte| !byte.is_ascii_whitespace()).count())
+}
+
+/// Whether a node is an image, or text that is more than white space.
+pub(crate) fn is_content(node: NodeRef<'_, Node>) -> bool {
+    length(node) > 0 || node.value().as_element().is_some_and(|element| element.name() == "img")
 }
 
 /// Like `traverse`, but it spends no time inside a node that `enters` refuses.

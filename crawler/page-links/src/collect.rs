@@ -1,6 +1,5 @@
 //! A page's links as they are gathered: each URL once, in order, within the limits.
 
-use encoding_rs::Encoding;
 use foldhash::{HashMap, HashMapExt};
 
 use crate::resolve::Base;
@@ -36,15 +35,7 @@ pub(crate) trait Sink {
 
     fn reserve(&mut self, links: usize);
 
-    /// `encoding` is asked only for a query that is not ASCII.
-    fn add(
-        &mut self,
-        base: &Base<'_>,
-        reference: &str,
-        kind: LinkKind,
-        rel_nofollow: bool,
-        encoding: impl FnOnce() -> &'static Encoding,
-    );
+    fn add(&mut self, base: &Base<'_>, reference: &str, kind: LinkKind, rel_nofollow: bool);
 
     /// Gives the line of the references that follow.
     fn set_line(&mut self, _line: Option<u32>) {}
@@ -95,19 +86,12 @@ impl Sink for Collector {
     }
 
     #[inline]
-    fn add(
-        &mut self,
-        base: &Base<'_>,
-        reference: &str,
-        kind: LinkKind,
-        rel_nofollow: bool,
-        encoding: impl FnOnce() -> &'static Encoding,
-    ) {
+    fn add(&mut self, base: &Base<'_>, reference: &str, kind: LinkKind, rel_nofollow: bool) {
         self.is_cut |= self.limits.are_reached(self.bytes, self.seen.len(), reference);
         if self.is_cut || loads_nothing(reference, kind) {
             return;
         }
-        if base.resolve_into(&mut self.url, reference, encoding).is_none() {
+        if base.resolve_into(&mut self.url, reference).is_none() {
             return;
         }
         let nofollow = (!kind.is_asset()).then_some(rel_nofollow);

@@ -32,11 +32,8 @@ pub(crate) struct Lazy<'a> {
 
 impl<'a> Lazy<'a> {
     pub(crate) fn new(page: &'a [u8], declared: Option<&'static Encoding>) -> Self {
-        Self {
-            page,
-            encoding: declared.map(OnceCell::from).unwrap_or_default(),
-            is_transcoded: false,
-        }
+        let encoding = declared.map(OnceCell::from).unwrap_or_default();
+        Self { page, encoding, is_transcoded: false }
     }
 
     /// For a page that is UTF-8 by now. Its queries still take the `original` encoding.

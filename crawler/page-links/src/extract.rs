@@ -70,10 +70,9 @@ impl Extractor {
 
     /// As [`page`](Self::page), and then the links in the document's headers.
     pub fn read(&self, document: &Document<'_>) -> Page {
-        let base = Base::new(document.url);
         let mut links = Collector::new(self.limits);
-        let page = self.read_body(document, &base, &mut links);
-        self.read_headers(document, &base, &mut links);
+        let page = self.read_body(document, &mut links);
+        self.read_headers(document, &mut links);
         Page { is_cut: links.is_cut, links: links.into_links(), ..page }
     }
 
@@ -81,17 +80,16 @@ impl Extractor {
     /// fragment, line and text, and also the malformed links and the anchors. It adds each `link`
     /// to a related document, such as a feed, an index or a licence, which a crawl does not follow.
     pub fn outline(&self, document: &Document<'_>) -> Outline {
-        let base = Base::new(document.url);
         let mut outliner = Outliner::new(self.limits);
-        self.read_body(document, &base, &mut outliner);
+        self.read_body(document, &mut outliner);
         outliner.set_line(None);
         outliner.set_text(None);
-        self.read_headers(document, &base, &mut outliner);
+        self.read_headers(document, &mut outliner);
         outliner.outline
     }
 
     /// Returns the title and the directives.
-    fn read_body<S: Sink>(&self, document: &Document<'_>, base: &Base<'_>, links: &mut S) -> Page {
+    fn read_body<S: Sink>(&self, document: &Document<'_>, links: &mut S) -> Page {
         let Document { url, body, content_type, is_manifest, .. } = *document;
         let essence = sniff::essence(content_type);
         let is = |name| essence.is_some_and(|essence| essence.eq_ignore_ascii_case(name));
@@ -100,8 +98,10 @@ impl Extractor {
             None => (charset(content_type.as_bytes()), body),
         };
         if self.assets && (is_manifest || is("application/manifest+json")) {
+            let utf8 = Lazy::transcoded(UTF_8);
+            let base = Base::new(url, &utf8);
             for icon in manifest::icons(body) {
-                links.add(base, &icon, LinkKind::Asset, false, || UTF_8);
+                links.add(&base, &icon, LinkKind::Asset, false);
             }
         }
         let format = match essence {
@@ -114,7 +114,7 @@ impl Extractor {
             Some(_) => return Page::default(),
         };
         let mut finish = |found: Found<'_>, encoding: Lazy<'_>| {
-            self.resolve(&found, base, &encoding, links, 0);
+            self.resolve(&found, &Base::new(url, &encoding), links, 0);
             links.set_anchors(found.anchors(&encoding));
             Page { title: found.title(&encoding), directives: found.directives, ..Page::default() }
         };
@@ -134,29 +134,24 @@ impl Extractor {
     }
 
     /// `nesting` is how many `srcdoc` attributes stand around what was found.
-    fn resolve<S: Sink>(
-        &self,
-        found: &Found<'_>,
-        base: &Base<'_>,
-        encoding: &Lazy<'_>,
-        links: &mut S,
-        nesting: usize,
-    ) {
-        found.resolve(base, encoding, links, &|html, base, links| {
+    fn resolve<S: Sink>(&self, found: &Found<'_>, base: &Base<'_>, links: &mut S, nesting: usize) {
+        found.resolve(base, links, &|html, base, links| {
             if nesting < MAX_NESTING {
                 let mut inner = self.scan(html.as_bytes(), false, S::OUTLINES);
                 if inner.directives.nofollow() {
                     inner.keep_assets();
                 }
-                self.resolve(&inner, base, &Lazy::transcoded(UTF_8), links, nesting + 1);
+                let utf8 = Lazy::transcoded(UTF_8);
+                self.resolve(&inner, &Base::new(base.url, &utf8), links, nesting + 1);
             }
         });
     }
 
     /// A `base` in the page does not apply to these.
-    fn read_headers<S: Sink>(&self, document: &Document<'_>, base: &Base<'_>, links: &mut S) {
-        let mut add =
-            |target: &str, kind, nofollow| links.add(base, target, kind, nofollow, || UTF_8);
+    fn read_headers<S: Sink>(&self, document: &Document<'_>, links: &mut S) {
+        let utf8 = Lazy::transcoded(UTF_8);
+        let base = Base::new(document.url, &utf8);
+        let mut add = |target: &str, kind, nofollow| links.add(&base, target, kind, nofollow);
         for value in &document.refresh_headers {
             if let Some(target) = refresh_target(&header_text(value)) {
                 add(target, LinkKind::Refresh, false);
@@ -222,10 +217,8 @@ impl Extractor {
                     assets::in_foreign(name, &tag, &mut found);
                     if name == b"style" && !tag.closes_itself() {
                         let (css, is_cdata) = scanner.text_ahead();
-                        found.refer(
-                            Some(css),
-                            if is_cdata { Form::StyleSheet } else { Form::StyleText },
-                        );
+                        let form = if is_cdata { Form::StyleSheet } else { Form::StyleText };
+                        found.refer(Some(css), form);
                     }
                 }
                 continue;
@@ -276,9 +269,10 @@ impl Extractor {
             None => is("http-equiv", "content-type").then(|| charset(content)).flatten(),
         };
         // A tag that could be read as ASCII is wrong if it says UTF-16 (WHATWG HTML, 13.2.3.2).
-        found.charset =
-            found.charset.or(declared
-                .map(|e| if e == X_USER_DEFINED { WINDOWS_1252 } else { e.output_encoding() }));
+        let meant = |e: &'static Encoding| {
+            if e == X_USER_DEFINED { WINDOWS_1252 } else { e.output_encoding() }
+        };
+        found.charset = found.charset.or(declared.map(meant));
         if is("http-equiv", "refresh") {
             found.refer(Some(content), Form::Refresh);
         } else if is("name", "tdm-reservation") || is("http-equiv", "tdm-reservation") {

@@ -8,7 +8,7 @@ use crate::collect::Sink;
 use crate::encoding::Lazy;
 use crate::lines::{Lines, offset};
 use crate::notes::Notes;
-use crate::resolve::{Base, join};
+use crate::resolve::Base;
 use crate::{Directives, LinkKind, css, rel};
 
 /// Each link repeats the base, so a longer one would make a small page a lot of work.
@@ -66,14 +66,18 @@ impl<'a> Found<'a> {
 
     /// Takes a link to another page, with its `rel`.
     pub(crate) fn link(&mut self, written: Option<&'a [u8]>, kind: LinkKind, rel: Option<&[u8]>) {
-        self.refer(
-            written,
-            if rel::says_nofollow(rel) { Form::Nofollow(kind) } else { Form::Url(kind) },
-        );
+        let form = if rel::says_nofollow(rel) { Form::Nofollow(kind) } else { Form::Url(kind) };
+        self.refer(written, form);
     }
 
     pub(crate) fn title(&self, encoding: &Lazy<'_>) -> Option<String> {
-        self.title.map(|written| title(written, encoding))
+        let written = self.title?;
+        let text = encoding.decode(&written[..written.len().min(MAX_TITLE)]);
+        // The cut may fall within a character.
+        let text =
+            if written.len() > MAX_TITLE { text.trim_end_matches('\u{FFFD}') } else { &text };
+        let text = htmlize::unescape(text.replace('\0', "\u{FFFD}"));
+        Some(text.split_ascii_whitespace().collect::<Vec<_>>().join(" "))
     }
 
     /// Notes where the references stand, and sorts them: those of one tag are found in any order.
@@ -101,17 +105,17 @@ impl<'a> Found<'a> {
     pub(crate) fn resolve<S: Sink>(
         &self,
         outer: &Base<'_>,
-        encoding: &Lazy<'_>,
         links: &mut S,
         inline: &dyn Fn(&str, &Base<'_>, &mut S),
     ) {
+        let encoding = outer.encoding;
         // Escaping can make it many times as long, so one that is far too long is not even parsed.
         let own_url = self
             .base
             .filter(|base| base.len() <= 16 * MAX_BASE)
-            .and_then(|base| join(outer.url, &text(base, encoding), || encoding.get()))
+            .and_then(|base| outer.join(&text(base, encoding)))
             .filter(|base| base.as_str().len() <= MAX_BASE && !base.cannot_be_a_base());
-        let own_base = own_url.as_ref().map(Base::new);
+        let own_base = own_url.as_ref().map(|url| Base::new(url, encoding));
         let base = own_base.as_ref().unwrap_or(outer);
 
         links.reserve(self.references.len());
@@ -130,9 +134,7 @@ impl<'a> Found<'a> {
                 _ => text(written, encoding),
             };
             let nofollow = matches!(form, Form::Nofollow(_));
-            let mut add = |reference: &str, kind| {
-                links.add(base, reference, kind, nofollow, || encoding.get())
-            };
+            let mut add = |reference: &str, kind| links.add(base, reference, kind, nofollow);
             match form {
                 Form::Url(kind) | Form::Nofollow(kind) => add(&value, kind),
                 Form::Refresh => {
@@ -146,21 +148,13 @@ impl<'a> Found<'a> {
                         if let Some(lines) = &mut lines {
                             links.set_line(Some(lines.at(offset)));
                         }
-                        links.add(base, &file, LinkKind::Asset, false, || encoding.get());
+                        links.add(base, &file, LinkKind::Asset, false);
                     }
                 }
                 Form::Document => inline(&value, base, links),
             }
         }
     }
-}
-
-fn title(written: &[u8], encoding: &Lazy<'_>) -> String {
-    let text = encoding.decode(&written[..written.len().min(MAX_TITLE)]);
-    // The cut may fall within a character.
-    let text = if written.len() > MAX_TITLE { text.trim_end_matches('\u{FFFD}') } else { &text };
-    let text = htmlize::unescape(text.replace('\0', "\u{FFFD}"));
-    text.split_ascii_whitespace().collect::<Vec<&str>>().join(" ")
 }
 
 fn text<'a>(written: &'a [u8], encoding: &Lazy<'_>) -> Cow<'a, str> {
@@ -202,11 +196,8 @@ pub(crate) fn source_set(mut rest: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         rest = rest.trim_start_matches(|c: char| c == ',' || c.is_ascii_whitespace());
         let (url, after) = rest.split_once(|c: char| c.is_ascii_whitespace()).unwrap_or((rest, ""));
-        rest = if url.ends_with(',') {
-            after
-        } else {
-            after.split_once(',').map_or("", |(_, next)| next)
-        };
+        let after_descriptors = || after.split_once(',').map_or("", |(_, next)| next);
+        rest = if url.ends_with(',') { after } else { after_descriptors() };
         Some(url.trim_end_matches(',')).filter(|url| !url.is_empty())
     })
 }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use encoding_rs::Encoding;
 use foldhash::HashSet;
 
 use crate::collect::{Limits, Sink, loads_nothing};
@@ -55,21 +54,14 @@ impl Sink for Outliner {
         self.outline.references.reserve(links.min(4096));
     }
 
-    fn add(
-        &mut self,
-        base: &Base<'_>,
-        reference: &str,
-        kind: LinkKind,
-        _rel_nofollow: bool,
-        encoding: impl FnOnce() -> &'static Encoding,
-    ) {
+    fn add(&mut self, base: &Base<'_>, reference: &str, kind: LinkKind, _rel_nofollow: bool) {
         self.outline.is_cut |= self.size >= MAX_SIZE
             || self.limits.are_reached(self.url_bytes, self.urls.len(), reference);
         if self.outline.is_cut || loads_nothing(reference, kind) {
             return;
         }
         let written = trimmed(reference);
-        if let Some(url) = base.resolve(reference, encoding) {
+        if let Some(url) = base.resolve(reference) {
             let url = self.share(&url);
             self.push(url, written.split_once('#').map(|(_, fragment)| fragment.into()), None);
         } else if let Some(fault) = fault(base.url, &written) {

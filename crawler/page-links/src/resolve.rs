@@ -5,8 +5,12 @@ use std::borrow::Cow;
 use encoding_rs::{EncoderResult, Encoding, UTF_8};
 use url::{Position, Url};
 
+use crate::encoding::Lazy;
+
 pub(crate) struct Base<'a> {
     pub(crate) url: &'a Url,
+    /// The page's encoding. Resolving asks for it only for a query that is not ASCII.
+    pub(crate) encoding: &'a Lazy<'a>,
     /// The URL without fragment and credentials, if it is http or https.
     clean: Option<Cow<'a, Url>>,
     /// Where in `clean` the path starts, and where its last segment does.
@@ -14,7 +18,7 @@ pub(crate) struct Base<'a> {
 }
 
 impl<'a> Base<'a> {
-    pub(crate) fn new(url: &'a Url) -> Self {
+    pub(crate) fn new(url: &'a Url, encoding: &'a Lazy<'a>) -> Self {
         let is_clean = matches!(url.scheme(), "http" | "https")
             && url.fragment().is_none()
             && !url.authority().contains('@');
@@ -24,35 +28,35 @@ impl<'a> Base<'a> {
             let start = url[..Position::BeforePath].len();
             (start, start + url.path().rfind('/').map_or(0, |at| at + 1))
         });
-        Self { url, clean, path: path.unwrap_or_default() }
+        Self { url, encoding, clean, path: path.unwrap_or_default() }
     }
 
-    /// `encoding` is asked only for a query that is not ASCII.
-    pub(crate) fn resolve(
-        &self,
-        reference: &str,
-        encoding: impl FnOnce() -> &'static Encoding,
-    ) -> Option<String> {
+    pub(crate) fn resolve(&self, reference: &str) -> Option<String> {
         let mut url = String::new();
-        self.resolve_into(&mut url, reference, encoding).map(|()| url)
+        self.resolve_into(&mut url, reference).map(|()| url)
     }
 
     /// Replaces `url`, whose memory serves again.
-    pub(crate) fn resolve_into(
-        &self,
-        url: &mut String,
-        reference: &str,
-        encoding: impl FnOnce() -> &'static Encoding,
-    ) -> Option<()> {
+    pub(crate) fn resolve_into(&self, url: &mut String, reference: &str) -> Option<()> {
         match self.join_plain(reference) {
             Some(parts) => {
                 url.clear();
                 url.reserve(parts[0].len() + parts[1].len());
                 url.extend(parts);
             }
-            None => *url = cleaned(join(self.url, reference, encoding)?)?.into(),
+            None => *url = cleaned(self.join(reference)?)?.into(),
         }
         Some(())
+    }
+
+    /// `Url::join`, with the query in the page's encoding.
+    pub(crate) fn join(&self, reference: &str) -> Option<Url> {
+        let legacy = (!reference.is_ascii() && reference.contains('?'))
+            .then(|| self.encoding.get().output_encoding())
+            .filter(|encoding| *encoding != UTF_8);
+        let options = Url::options().base_url(Some(self.url));
+        let Some(legacy) = legacy else { return options.parse(reference).ok() };
+        options.encoding_override(Some(&|query| encode(query, legacy).into())).parse(reference).ok()
     }
 
     /// Most references are paths that need no escaping and have dot segments only at the start.
@@ -102,25 +106,6 @@ const PLAIN: [bool; 256] = {
     }
     table
 };
-
-/// `Url::join`, with the query in the page's `encoding`.
-pub(crate) fn join(
-    base: &Url,
-    reference: &str,
-    encoding: impl FnOnce() -> &'static Encoding,
-) -> Option<Url> {
-    let legacy = (!reference.is_ascii() && reference.contains('?'))
-        .then(|| encoding().output_encoding())
-        .filter(|encoding| *encoding != UTF_8);
-    let options = Url::options().base_url(Some(base));
-    match legacy {
-        Some(legacy) => {
-            options.encoding_override(Some(&|query| encode(query, legacy).into())).parse(reference)
-        }
-        None => options.parse(reference),
-    }
-    .ok()
-}
 
 fn cleaned(mut url: Url) -> Option<Url> {
     if !matches!(url.scheme(), "http" | "https") {

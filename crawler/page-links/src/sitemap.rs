@@ -9,7 +9,7 @@ use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 use url::Url;
 
-use crate::encoding::xml_declaration;
+use crate::encoding::{Lazy, xml_declaration};
 use crate::resolve::Base;
 use crate::sniff::is_blank;
 
@@ -65,10 +65,9 @@ impl Sitemap {
         for _ in 0..2 {
             if body.starts_with(&[0x1F, 0x8B]) {
                 let mut unpacked = Vec::new();
-                if let Err(cause) =
-                    MultiGzDecoder::new(&*body).take(Self::MAX_SIZE + 1).read_to_end(&mut unpacked)
-                {
-                    sitemap.error.get_or_insert(SitemapError::Malformed(cause.to_string()));
+                let mut decoder = MultiGzDecoder::new(&*body).take(Self::MAX_SIZE + 1);
+                if let Err(cause) = decoder.read_to_end(&mut unpacked) {
+                    sitemap.error.get_or_insert(malformed(cause));
                 }
                 if unpacked.len() as u64 > Self::MAX_SIZE {
                     sitemap.error = Some(SitemapError::TooLarge);
@@ -82,7 +81,8 @@ impl Sitemap {
         let body = &body[..body.len().min(Self::MAX_SIZE as usize)];
         // The protocol demands UTF-8, but feeds declare others. A byte-order mark overrides both.
         let text = xml_declaration(body).unwrap_or(UTF_8).decode(body).0;
-        let base = Base::new(url);
+        let utf8 = Lazy::transcoded(UTF_8);
+        let base = Base::new(url, &utf8);
         let result = match text.trim_start_matches(is_blank) {
             xml if xml.starts_with('<') => sitemap.read_xml(xml, &base),
             // After an error the last line may be cut.
@@ -121,7 +121,7 @@ impl Sitemap {
         let list = if is_sitemap { &mut self.sitemaps } else { &mut self.pages };
         let reference = reference.trim_matches(is_blank);
         if (1..=MAX_REFERENCE).contains(&reference.len())
-            && let Some(url) = base.resolve(reference, || UTF_8)
+            && let Some(url) = base.resolve(reference)
         {
             if (self.bytes + url.len()) as u64 > Self::MAX_SIZE {
                 return Err(SitemapError::UrlsTooLong);
@@ -137,7 +137,7 @@ impl Sitemap {
             .filter(|line| is_whole_url(line))
             .try_for_each(|line| self.add(false, line, base))?;
         if self.pages.is_empty() && !list.is_empty() {
-            return Err(SitemapError::Malformed("it is neither XML nor a list of URLs".into()));
+            return Err(malformed("it is neither XML nor a list of URLs"));
         }
         Ok(())
     }
@@ -159,8 +159,7 @@ impl Sitemap {
         let mut guid = None;
         let mut pages_before = 0;
         loop {
-            let event =
-                reader.read_event().map_err(|cause| SitemapError::Malformed(cause.to_string()))?;
+            let event = reader.read_event().map_err(malformed)?;
             match &event {
                 Event::Start(tag) | Event::Empty(tag) => {
                     let opens = matches!(event, Event::Start(_));
@@ -173,24 +172,20 @@ impl Sitemap {
                     }
                     // A child with another prefix, as `image:loc`, belongs to an extension.
                     let is_own = prefix(tag.name().as_ref()) == prefix(&entry_name);
+                    let may_begin = opens && entry.is_none();
                     match (parent, name.as_ref()) {
                         (_, "html" | "HTML") if depth == 0 => {
-                            return Err(SitemapError::Malformed("it is a web page".into()));
+                            return Err(malformed("it is a web page"));
                         }
-                        (None, "url") if entry.is_none() && opens => {
-                            entry = Some((Entry::Page, depth))
-                        }
-                        (None, "sitemap") if entry.is_none() && opens => {
-                            entry = Some((Entry::Sitemap, depth))
-                        }
-                        (None, "item" | "entry") if entry.is_none() && opens => {
+                        (None, "url") if may_begin => entry = Some((Entry::Page, depth)),
+                        (None, "sitemap") if may_begin => entry = Some((Entry::Sitemap, depth)),
+                        (None, "item" | "entry") if may_begin => {
                             entry = Some((Entry::Item, depth));
                             pages_before = self.pages.len();
                         }
-                        (Some(Entry::Item), "link") if attribute(tag, "href").is_some() => {
-                            let is_page =
-                                attribute(tag, "rel").is_none_or(|rel| rel == "alternate");
-                            if let Some(href) = attribute(tag, "href").filter(|_| is_page) {
+                        (Some(Entry::Item), "link") if let Some(href) = attribute(tag, "href") => {
+                            let rel = attribute(tag, "rel");
+                            if rel.is_none_or(|rel| rel == "alternate") {
                                 self.add(false, &href, base)?;
                             }
                         }
@@ -229,22 +224,14 @@ impl Sitemap {
                         }
                     }
                 }
-                Event::Text(text) => {
-                    location.iter_mut().for_each(|location| location.push_str(text))
+                Event::Text(text) if let Some(location) = &mut location => location.push_str(text),
+                Event::CData(text) if let Some(location) = &mut location => location.push_str(text),
+                Event::GeneralRef(name) if let Some(location) = &mut location => {
+                    location.push_str(&htmlize::unescape_attribute(format!("&{};", &**name)));
                 }
-                Event::CData(text) => {
-                    location.iter_mut().for_each(|location| location.push_str(text))
-                }
-                Event::GeneralRef(name) => {
-                    location.iter_mut().for_each(|location| {
-                        location.push_str(&htmlize::unescape_attribute(format!("&{};", &**name)))
-                    });
-                }
-                Event::Eof if depth > 0 => {
-                    return Err(SitemapError::Malformed("it is cut short".into()));
-                }
+                Event::Eof if depth > 0 => return Err(malformed("it is cut short")),
                 Event::Eof if !is_known && self.pages.is_empty() && self.sitemaps.is_empty() => {
-                    return Err(SitemapError::Malformed("it is XML of another kind".into()));
+                    return Err(malformed("it is XML of another kind"));
                 }
                 Event::Eof => return Ok(()),
                 _ => {}
@@ -259,6 +246,10 @@ enum Entry {
     Sitemap,
     /// Of a feed.
     Item,
+}
+
+fn malformed(cause: impl ToString) -> SitemapError {
+    SitemapError::Malformed(cause.to_string())
 }
 
 fn is_whole_url(text: &str) -> bool {
@@ -277,10 +268,8 @@ fn prefix(name: &str) -> Option<&str> {
 }
 
 fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
-    let found = tag
-        .attributes()
-        .with_checks(false)
-        .map_while(Result::ok)
-        .find(|found| found.key.as_ref() == name)?;
+    let mut attributes = tag.attributes();
+    let found =
+        attributes.with_checks(false).map_while(Result::ok).find(|it| it.key.as_ref() == name)?;
     Some(htmlize::unescape_attribute(&*found.value).into_owned())
 }

@@ -35,8 +35,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let reader = args.folders.open()?;
     let audit = reader.audit()?;
     if let Some(path) = &args.html {
-        let unwritten = |cause| Failure::Fatal(format!("cannot write {}: {cause}", path.display()));
-        std::fs::write(path, report::render(&reader, &audit)?).map_err(unwritten)?;
+        let html = report::render(&reader, &audit)?;
+        std::fs::write(path, html).map_err(|cause| Failure::unwritable(path, cause))?;
     }
     let mut out = Records::new();
     let columns = [
@@ -50,23 +50,18 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         "blocked",
         "violations",
     ];
-    table::print(
-        &mut out,
-        &columns,
-        &audit.hosts.iter().map(|host| record(host, audit.purposes)).collect::<Vec<_>>(),
-    )?;
+    let records = audit.hosts.iter().map(|host| record(host, audit.purposes));
+    table::print(&mut out, &columns, records)?;
     if out.is_terminal() {
         report::purposes(&audit).iter().try_for_each(|line| out.line(line))?;
         for host in &audit.hosts {
-            if let Some(extras) = report::extras(host) {
-                out.line(format_args!("{}: {extras}", host.host))?;
+            let blocked =
+                host.blocked.iter().map(|(rule, urls)| format!("{urls} blocked by {rule}"));
+            let lines =
+                report::extras(host).into_iter().chain(blocked).chain(host.examples.clone());
+            for line in lines {
+                out.line(format_args!("{}: {line}", host.host))?;
             }
-            host.blocked.iter().try_for_each(|(rule, urls)| {
-                out.line(format_args!("{}: {urls} blocked by {rule}", host.host))
-            })?;
-            host.examples
-                .iter()
-                .try_for_each(|example| out.line(format_args!("{}: {example}", host.host)))?;
         }
     }
     out.flush()?;

@@ -88,9 +88,8 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
         let delay = fetcher.policy().delay();
         let crawl = build(&args, fetcher, frontier, seeds, &progress)?;
         let changes = remembered.map(|earlier| args.settings.memo().changes_from(&earlier));
-        let ended =
-            watch(crawl.handle(), crawl.run(), delay, &changes.unwrap_or_default(), &progress)
-                .await;
+        let changes = changes.unwrap_or_default();
+        let ended = watch(crawl.handle(), crawl.run(), delay, &changes, &progress).await;
         ended.transpose().map_err(|error| match error {
             Error::Store(error) if error.kind() == ErrorKind::Busy => Failure::Fatal(format!(
                 "{}: {error}; to share a crawl between processes, give each a --dir of its own and the same --redis",
@@ -105,10 +104,8 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     run.summarise(&summary);
     let lacks_login = summary.counts.queued > 0 && !summary.missing_logins.is_empty();
     let logins = summary.missing_logins.iter().filter(|_| lacks_login).take(5);
-    logins
-        .map(crate::advice::reason)
-        .chain(summary.remarks.clone())
-        .for_each(|text| say(format_args!("warning: {text}")));
+    let warnings = logins.map(crate::advice::reason).chain(summary.remarks.clone());
+    warnings.for_each(|text| say(format_args!("warning: {text}")));
     Ok(match summary.end {
         End::Stopped => ExitCode::from(INTERRUPTED),
         _ if lacks_login => ExitCode::FAILURE,
@@ -138,10 +135,9 @@ fn build(
     builder = given(builder, args.no_archive.then_some(false), CrawlBuilder::archive);
     builder = given(builder, args.lease, CrawlBuilder::lease);
     if let Some(frontier) = frontier {
-        frontier
-            .warnings()
-            .iter()
-            .for_each(|warning| progress.say(format_args!("warning: {warning}")));
+        for warning in frontier.warnings() {
+            progress.say(format_args!("warning: {warning}"));
+        }
         builder = builder.frontier(frontier);
     }
     Ok(builder.build()?)

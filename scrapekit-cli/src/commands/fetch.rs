@@ -90,10 +90,9 @@ impl Ended {
     async fn new(fetched: Fetched, file: Option<PathBuf>, workers: Option<&Workers>) -> Self {
         let mut ended = Self { fetched: Arc::new(fetched), file, markdown: None };
         if let Some(workers) = workers {
-            let fetched = Arc::clone(&ended.fetched);
-            let file = ended.file.clone();
-            ended.markdown =
-                Some(workers.run(move || markdown::of(&fetched, file.as_deref())).await);
+            let (fetched, file) = (Arc::clone(&ended.fetched), ended.file.clone());
+            let extract = move || markdown::of(&fetched, file.as_deref());
+            ended.markdown = Some(workers.run(extract).await);
         }
         ended
     }
@@ -129,9 +128,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let result = runtime::block_on(async {
         let fetcher = builder.build_async().map_err(Failure::usage)?;
         if let Some(dir) = &args.output_dir {
-            let uncreated =
-                |cause| Failure::Usage(format!("cannot create {}: {cause}", dir.display()));
-            std::fs::create_dir_all(dir).map_err(uncreated)?;
+            std::fs::create_dir_all(dir).map_err(|cause| Failure::uncreatable(dir, cause))?;
         }
         tokio::select! {
             result = fetch(args, &fetcher, urls, list, &progress) => result,
@@ -175,14 +172,12 @@ async fn fetch(
     let file_for_job = file_for.clone();
     let counts = Arc::default();
     let keeps_body = args.markdown;
-    let results =
-        fetcher.fetch_all(read(urls, list, &counts, progress)).prepare(move |job: Job| {
-            match file_for_job(job.url()) {
-                Some(file) => job.save_as(file),
-                None if keeps_body => job,
-                None => job.discard_body(),
-            }
-        });
+    let prepare = move |job: Job| match file_for_job(job.url()) {
+        Some(file) => job.save_as(file),
+        None if keeps_body => job,
+        None => job.discard_body(),
+    };
+    let results = fetcher.fetch_all(read(urls, list, &counts, progress)).prepare(prepare);
     let workers = args.markdown.then(Workers::start).transpose()?;
     let results = results.map(|fetched| {
         let file = is_success(&fetched).then(|| file_for(&fetched.url().parse().ok()?)).flatten();
@@ -213,11 +208,8 @@ async fn fetch(
         }
         done += 1;
         good += u64::from(success);
-        progress.figures(format_args!(
-            "{done} of {} URLs, {} without a 2xx",
-            counts.read.load(Relaxed),
-            done - good
-        ));
+        let read = counts.read.load(Relaxed);
+        progress.figures(format_args!("{done} of {read} URLs, {} without a 2xx", done - good));
     }
     out.flush()?;
     if done == 0 {
@@ -280,7 +272,7 @@ fn is_success(fetched: &Fetched) -> bool {
 }
 
 /// Why there is no answer, and what to do about it.
-pub(super) fn error(outcome: &Outcome) -> Option<String> {
+fn error(outcome: &Outcome) -> Option<String> {
     outcome.refusal().as_ref().map(crate::advice::refusal)
 }
 

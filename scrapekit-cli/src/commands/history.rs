@@ -41,13 +41,8 @@ pub(super) fn known_page(reader: &Reader, url: &Url) -> Result<PageRecord, Failu
 
 /// Why the archive has nothing for a page.
 pub(super) fn no_body(page: &PageRecord) -> Failure {
-    match page.outcome {
-        Outcome::Fetched => {
-            Failure::fatal("it was fetched with --no-archive, so its body was not kept")
-        }
-        outcome => Failure::Fatal(format!(
-            "it has no body, since it is {outcome}: {}",
-            super::why::reason(page)
-        )),
-    }
+    Failure::Fatal(match page.outcome {
+        Outcome::Fetched => "it was fetched with --no-archive, so its body was not kept".into(),
+        outcome => format!("it has no body, since it is {outcome}: {}", super::why::reason(page)),
+    })
 }

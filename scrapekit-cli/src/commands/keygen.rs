@@ -29,12 +29,12 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         io::ErrorKind::AlreadyExists => Failure::Usage(format!(
             "{name} exists, and is left as it is; `scrapekit keyset` prints a key's set again"
         )),
-        _ => Failure::Usage(format!("cannot create {name}: {cause}")),
+        _ => Failure::uncreatable(path, cause),
     })?;
     if let Err(cause) = file.write_all(pem.as_bytes()).and_then(|()| file.sync_all()) {
         // Half a key would stand in the way of the next try.
         let _ = fs::remove_file(path);
-        return Err(Failure::Fatal(format!("cannot write {name}: {cause}")));
+        return Err(Failure::unwritable(path, cause));
     }
     io::stdout().write_all(KeySet::new([key]).body().as_bytes())?;
     say(format_args!("wrote the private key to {name}; publish the key set at {}", KeySet::PATH));

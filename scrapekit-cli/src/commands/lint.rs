@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::source::{self, Content};
 use crate::failure::{Failure, success_if};
-use crate::output::{Records, clean, say};
+use crate::output::{Records, clean, counted, say};
 use crate::settings::Settings;
 
 const EXAMPLES: &str = "\
@@ -39,9 +39,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let findings = match content {
         Content::File(bytes) => Robots::parse(&bytes).lint(),
         Content::Missing(status) => {
-            return Err(Failure::Fatal(format!(
-                "there is no robots.txt to check: the site answers {status}"
-            )));
+            let why = format!("there is no robots.txt to check: the site answers {status}");
+            return Err(Failure::Fatal(why));
         }
         Content::Unreachable { error, .. } => return Err(Failure::Fatal(error)),
     };
@@ -62,11 +61,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     }
     out.flush()?;
     if out.is_terminal() {
-        say(format_args!(
-            "{name}: {} finding{}",
-            findings.len(),
-            if findings.len() == 1 { "" } else { "s" }
-        ));
+        say(format_args!("{name}: {}", counted(findings.len() as u64, "finding")));
     }
     Ok(success_if(findings.is_empty()))
 }
@@ -80,10 +75,8 @@ fn show(out: &mut Records, name: &str, finding: &Finding) -> io::Result<()> {
     out.line(format_args!("{margin}--> {name}:{number}"))?;
     out.line(format_args!("{margin} |"))?;
     out.line(format_args!("{number} | {}", source.trim()))?;
-    out.line(format_args!(
-        "{margin} | {}",
-        "^".repeat(clean(source.trim()).chars().count().max(1))
-    ))?;
+    let underline = "^".repeat(clean(source.trim()).chars().count().max(1));
+    out.line(format_args!("{margin} | {underline}"))?;
     out.line(format_args!("{margin} = help: {}", finding.advice()))?;
     out.line("")
 }

@@ -74,11 +74,10 @@ impl Redis {
     /// Connects to a crawl that must be there.
     pub(super) fn existing(&self) -> Result<RedisFrontier, Failure> {
         let mut frontier = self.connect()?.ok_or_else(|| Failure::usage("give --redis URL"))?;
-        match frontier.exists()? {
-            true => Ok(frontier),
-            false => {
-                Err(Failure::Fatal(format!("Redis has no crawl named {}; see --name", self.name())))
-            }
+        if !frontier.exists()? {
+            let why = format!("Redis has no crawl named {}; see --name", self.name());
+            return Err(Failure::Fatal(why));
         }
+        Ok(frontier)
     }
 }

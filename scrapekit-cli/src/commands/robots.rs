@@ -39,11 +39,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    let given: Vec<String> = args
-        .path
-        .iter()
-        .map(|path| target(path).map_err(Failure::Usage))
-        .collect::<Result<_, _>>()?;
+    let given = args.path.iter().map(|path| target(path).map_err(Failure::Usage));
+    let given = given.collect::<Result<Vec<_>, _>>()?;
     if args.source == "-" && args.paths_from.as_ref().is_some_and(|file| file == "-") {
         return Err(Failure::usage("standard input can hold robots.txt or the paths, not both"));
     }
@@ -55,9 +52,9 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         Content::Unreachable { error, cause } => (&[], Some(error), Some(cause.to_string())),
     };
     let robots = Robots::parse(file);
-    let permissions = Permissions::new(&robots, args.settings.user_agent());
-    let mut record =
-        describe(&robots, permissions.rules(), args.settings.user_agent(), url.as_ref());
+    let user_agent = args.settings.user_agent();
+    let permissions = Permissions::new(&robots, user_agent);
+    let mut record = describe(&robots, permissions.rules(), user_agent, url.as_ref());
     record["error"] = json!(error);
     record["cause"] = json!(cause);
 
@@ -86,15 +83,16 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     for line in lines.into_iter().flatten() {
         let (number, line) =
             line.map_err(|e| Failure::Fatal(format!("cannot read the paths: {e}")))?;
-        match line.trim() {
-            path if path.is_empty() || path.starts_with('#') => {}
-            path => match target(path) {
-                Ok(target) => all_allowed &= answer(path, &target)?,
-                Err(why) => {
-                    say(format_args!("line {number}: {why}"));
-                    all_allowed = false;
-                }
-            },
+        let path = line.trim();
+        if path.is_empty() || path.starts_with('#') {
+            continue;
+        }
+        match target(path) {
+            Ok(target) => all_allowed &= answer(path, &target)?,
+            Err(why) => {
+                say(format_args!("line {number}: {why}"));
+                all_allowed = false;
+            }
         }
     }
     out.flush()?;
@@ -121,9 +119,8 @@ fn target(text: &str) -> Result<String, String> {
 /// The fields that are the same for every path. Rarer records appear only if the file has them.
 fn describe(robots: &Robots<'_>, rules: &Rules, user_agent: &str, url: Option<&Url>) -> Value {
     let sitemap = |sitemap: Sitemap<'_>| -> String {
-        let mut resolved = match url.map(|url| sitemap.resolve(url)) {
-            Some(Ok(resolved)) => resolved,
-            _ => return sitemap.as_str().into(),
+        let Some(Ok(mut resolved)) = url.map(|url| sitemap.resolve(url)) else {
+            return sitemap.as_str().into();
         };
         let _ = (resolved.set_password(None), resolved.set_username(""));
         resolved.into()
@@ -145,9 +142,10 @@ fn describe(robots: &Robots<'_>, rules: &Rules, user_agent: &str, url: Option<&U
             preference.uses().map(|(name, yes)| (name.into(), yes.into())).collect();
         json!({"path": preference.path(), "uses": uses})
     };
+    let preferences = |all: Vec<Preference>| all.into_iter().map(preference).collect();
     let clean_param = |clean: CleanParam| json!({"params": clean.params(), "path": clean.path()});
     let rate = rules.request_rate().map(|rate| {
-        let during                 = rate.during().map(|time| time.to_string());
+        let during = rate.during().map(|time| time.to_string());
         json!({"requests": rate.requests(), "seconds": rate.period().as_secs_f64(), "during": during})
     });
     let rarer = [
@@ -155,16 +153,12 @@ fn describe(robots: &Robots<'_>, rules: &Rules, user_agent: &str, url: Option<&U
         ("visit_times", robots.visit_times(user_agent).iter().map(ToString::to_string).collect()),
         ("clean_params", robots.clean_params().map(clean_param).collect()),
         ("host", json!(robots.host())),
-        (
-            "content_signals",
-            robots.content_signals(user_agent).into_iter().map(preference).collect(),
-        ),
-        ("content_usage", robots.content_usage(user_agent).into_iter().map(preference).collect()),
+        ("content_signals", preferences(robots.content_signals(user_agent))),
+        ("content_usage", preferences(robots.content_usage(user_agent))),
         ("licenses", json!(robots.licenses(user_agent))),
     ];
-    for (name, value) in
-        rarer.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]))
-    {
+    let is_there = |value: &Value| !value.is_null() && *value != json!([]);
+    for (name, value) in rarer.into_iter().filter(|(_, value)| is_there(value)) {
         record[name] = value;
     }
     record

@@ -28,29 +28,18 @@ pub(super) fn load(source: &str, settings: &Settings) -> Result<(Content, Option
     let path = Path::new(source);
     // "robots.txt" and "nowhere.txt" would pass for hosts.
     let like_a_file = source.split('/').next().is_some_and(|first| first.ends_with(".txt"));
+    let like_a_site =
+        !like_a_file && (source.starts_with("www.") || source.ends_with("/robots.txt"));
     let url = match list::url(source) {
-        url if source.contains("://") => Some(url.map_err(Failure::Usage)?),
-        Ok(url)
-            if !like_a_file
-                && !path.exists()
-                && (source.starts_with("www.") || source.ends_with("/robots.txt")) =>
-        {
-            Some(url)
-        }
-        _ => None,
-    };
-    match url {
-        Some(url) => Ok((runtime::block_on(fetch(url.clone(), settings))?, Some(url))),
-        None => {
+        url if source.contains("://") => url.map_err(Failure::Usage)?,
+        Ok(url) if like_a_site && !path.exists() => url,
+        _ => {
             let advice = |cause| format!("{cause}; for a site, start with https://");
-            Ok((
-                Content::File(
-                    read(path).map_err(|cause| Failure::unreadable(path, advice(cause)))?,
-                ),
-                None,
-            ))
+            let bytes = read(path).map_err(|cause| Failure::unreadable(path, advice(cause)))?;
+            return Ok((Content::File(bytes), None));
         }
-    }
+    };
+    Ok((runtime::block_on(fetch(url.clone(), settings))?, Some(url)))
 }
 
 fn read(path: &Path) -> io::Result<Bytes> {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use polite_crawl::crawl_frontier::{Frontier, Worker};
-use polite_crawl::{Answers, Counts, HostRecord};
+use polite_crawl::{Answers, Counts};
 use serde_json::{Value, json};
 
 use super::place::{self, Redis};
@@ -17,6 +17,9 @@ const EXAMPLES: &str = "\
 Examples:
   scrapekit status --dir my-crawl --hosts
   scrapekit status --redis redis://127.0.0.1";
+
+const HOST_COLUMNS: [&str; 8] =
+    ["host", "fetched", "failed", "blocked", "skipped", "queued", "client_errors", "server_errors"];
 
 /// A running worker is heard of many times a second.
 pub(super) const SILENCE: Duration = Duration::from_secs(3);
@@ -35,16 +38,12 @@ pub(crate) struct Args {
     redis: Redis,
 }
 
-fn with_counts(mut record: Value, mut counts: Counts) -> Value {
+/// Without a folder to tell the `answers`, their fields are null.
+fn with_tally(mut record: Value, mut counts: Counts, answers: Option<Answers>) -> Value {
     use polite_crawl::Outcome::{Blocked, Failed, Fetched, Queued, Skipped};
     for outcome in [Fetched, Failed, Blocked, Skipped, Queued] {
         record[outcome.to_string()] = json!(*counts.of(outcome));
     }
-    record
-}
-
-/// Without a folder to tell, the fields are null.
-fn with_answers(mut record: Value, answers: Option<Answers>) -> Value {
     record["client_errors"] = json!(answers.map(|answers| answers.client_errors));
     record["server_errors"] = json!(answers.map(|answers| answers.server_errors));
     record["changes"] = json!(answers.map(|answers| answers.changes));
@@ -56,28 +55,13 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     if args.redis.redis.is_some() {
         out.record(&fleet(args)?)?;
     } else if args.hosts {
-        let record = |host: HostRecord| {
-            with_answers(with_counts(json!({"host": host.host}), host.counts), Some(host.answers))
-        };
-        let records: Vec<Value> =
-            place::open(&args.dir)?.hosts()?.into_iter().map(record).collect();
-        table::print(
-            &mut out,
-            &[
-                "host",
-                "fetched",
-                "failed",
-                "blocked",
-                "skipped",
-                "queued",
-                "client_errors",
-                "server_errors",
-            ],
-            &records,
-        )?;
+        let hosts = place::open(&args.dir)?.hosts()?.into_iter();
+        let records = hosts
+            .map(|host| with_tally(json!({"host": host.host}), host.counts, Some(host.answers)));
+        table::print(&mut out, &HOST_COLUMNS, records)?;
     } else {
         let polite_crawl::Tally { counts, answers, .. } = place::open(&args.dir)?.tally()?;
-        out.record(&with_answers(with_counts(json!({}), counts), Some(answers)))?;
+        out.record(&with_tally(json!({}), counts, Some(answers)))?;
     }
     out.flush()?;
     Ok(ExitCode::SUCCESS)
@@ -96,7 +80,7 @@ fn fleet(args: &Args) -> Result<Value, Failure> {
         let silent = now.duration_since(worker.last_seen).unwrap_or_default();
         json!({"name": worker.name, "running": silent < SILENCE, "seconds_since_seen": silent.as_secs(), "pages": worker.pages})
     };
-    let mut record = with_answers(with_counts(json!({}), outlook.counts), answers);
+    let mut record = with_tally(json!({}), outlook.counts, answers);
     if !args.dir.is_empty() {
         let done = outlook.counts.fetched + outlook.counts.failed;
         record["missing"] = json!(done.saturating_sub(counts.fetched + counts.failed));

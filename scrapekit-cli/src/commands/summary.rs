@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use polite_crawl::{
-    Answers, Changes, Counts, DeadSeed, End, Reader, Reason, Review, Summary, Tally,
-};
+use polite_crawl::{Answers, Changes, Counts, DeadSeed, End, Reader, Reason, Review, Summary};
 use url::Url;
 
 use crate::advice;
@@ -59,12 +57,10 @@ impl<'a> Run<'a> {
         ));
         let Answers { client_errors, server_errors, stale, changes, .. } = *answers;
         if client_errors + server_errors > 0 {
-            say(format_args!(
-                "Among {}: {} (4xx), {} (5xx).",
-                if self.is_worker { "this worker's pages" } else { "the fetched" },
-                counted(client_errors, "client error"),
-                counted(server_errors, "server error"),
-            ));
+            let pages = if self.is_worker { "this worker's pages" } else { "the fetched" };
+            let client_errors = counted(client_errors, "client error");
+            let server_errors = counted(server_errors, "server error");
+            say(format_args!("Among {pages}: {client_errors} (4xx), {server_errors} (5xx)."));
         }
         let Changes { new, changed, unchanged, gone, .. } = changes;
         if changed + unchanged + gone > 0 {
@@ -73,10 +69,8 @@ impl<'a> Run<'a> {
             ));
         }
         if stale > 0 {
-            say(format_args!(
-                "The refresh failed for {}; the copy from before is kept.",
-                counted(stale, "page")
-            ));
+            let pages = counted(stale, "page");
+            say(format_args!("The refresh failed for {pages}; the copy from before is kept."));
         }
     }
 
@@ -125,17 +119,15 @@ impl<'a> Run<'a> {
             }
         }
         say_rest(dead_seeds.len(), SHOWN_SEEDS);
-        if self.seeds.len() > Review::MAX_SEEDS {
-            say(format_args!(
-                "Only the first {} seeds were checked for dead ends.",
-                Review::MAX_SEEDS
-            ));
+        let checked = Review::MAX_SEEDS;
+        if self.seeds.len() > checked {
+            say(format_args!("Only the first {checked} seeds were checked for dead ends."));
         }
     }
 }
 
 fn advise(summary: &Summary, review: &Review) {
-    let Tally { answers, .. } = review.tally;
+    let answers = review.tally.answers;
     if let Some(host) = &review.sibling_host {
         say(format_args!(
             "Links to {host} are out of scope. To follow them, crawl with --scope domain."

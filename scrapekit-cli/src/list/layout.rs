@@ -109,12 +109,8 @@ impl Layout {
         let (heading, data) = rows.split_at(start);
         let header: &[String] = heading.last().map_or(&[], |(_, row)| row);
 
-        let width = data
-            .iter()
-            .map(|(_, row)| row.len())
-            .max()
-            .unwrap_or(0)
-            .clamp(header.len().min(256), 256);
+        let widest = data.iter().map(|(_, row)| row.len()).max().unwrap_or(0);
+        let width = widest.max(header.len()).min(256);
         let column = (0..width).rev().max_by_key(|&column| {
             let cells = data.iter().filter_map(|(_, row)| row.get(column));
             let urls = cells.clone().filter(|c| is_url(c)).count();

@@ -34,9 +34,8 @@ impl Lines {
             [0xFF, 0xFE, ..] | [1..=127, 0, 1..=127, 0, ..] => Some(UTF_16LE),
             [0xFE, 0xFF, ..] | [0, 1..=127, 0, 1..=127, ..] => Some(UTF_16BE),
             [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] | [0x1F, 0x8B, ..] => {
-                return Err(io::Error::other(
-                    "it is a workbook or an archive; save it as CSV or plain text",
-                ));
+                let why = "it is a workbook or an archive; save it as CSV or plain text";
+                return Err(io::Error::other(why));
             }
             _ => None,
         };

@@ -83,9 +83,8 @@ impl List {
                 if comment || self.layout.sure {
                     continue;
                 }
-                return Ok(Some(Entry::Note(format!(
-                    "line {number} has no URL, and is taken as a heading"
-                ))));
+                let note = format!("line {number} has no URL, and is taken as a heading");
+                return Ok(Some(Entry::Note(note)));
             }
             let url = match self.layout.table {
                 // A row may start with a cell such as "#1".

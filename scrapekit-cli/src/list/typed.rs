@@ -9,11 +9,9 @@ const MAX_URL: usize = 65_000;
 fn unwrap(text: &str) -> &str {
     let text = text.trim();
     let pairs = [('"', '"'), ('\'', '\''), ('<', '>'), ('“', '”')];
-    pairs
-        .iter()
-        .find_map(|&(open, close)| text.strip_prefix(open)?.strip_suffix(close))
-        .unwrap_or(text)
-        .trim()
+    let inner =
+        pairs.iter().find_map(|&(open, close)| text.strip_prefix(open)?.strip_suffix(close));
+    inner.unwrap_or(text).trim()
 }
 
 pub(super) fn has_scheme(text: &str) -> bool {
@@ -46,7 +44,7 @@ pub(crate) fn url(text: &str) -> Result<Url, String> {
     if text.len() > MAX_URL {
         return Err(format!("a URL may have at most {MAX_URL} bytes"));
     }
-    let refuse = |why: &dyn std::fmt::Display| {
+    let refuse = |why: &str| {
         // Whatever stands before an `@` may be a password.
         let shown: String = text.rsplit('@').next().unwrap_or(text).chars().take(100).collect();
         format!("\"{}{shown}\" {why}", if text.contains('@') { "…@" } else { "" })
@@ -54,18 +52,15 @@ pub(crate) fn url(text: &str) -> Result<Url, String> {
     let whole = match text.trim_start_matches("//") {
         _ if has_scheme(text) => text.into(),
         bare if starts_with_host(bare) => format!("https://{bare}"),
-        _ => return Err(refuse(&"is not a URL")),
+        _ => return Err(refuse("is not a URL")),
     };
     if whole.split(char::is_whitespace).skip(1).any(has_scheme) {
-        return Err(refuse(&"holds several URLs; give each a line of its own"));
+        return Err(refuse("holds several URLs; give each a line of its own"));
     }
-    match Url::parse(&whole) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(url) => Err(refuse(&format_args!(
-            "is {}, and only http and https can be fetched",
-            url.scheme()
-        ))),
-        Err(cause) => Err(refuse(&format_args!("is not a URL: {cause}"))),
+    let url = Url::parse(&whole).map_err(|cause| refuse(&format!("is not a URL: {cause}")))?;
+    match url.scheme() {
+        "http" | "https" => Ok(url),
+        other => Err(refuse(&format!("is {other}, and only http and https can be fetched"))),
     }
 }
 

@@ -66,11 +66,9 @@ pub(super) fn shares(rows: &[(String, u64)]) -> String {
 
 /// Says what a list leaves out, if anything.
 pub(super) fn rest(total: usize, shown: usize, command: &str) -> String {
-    match total.saturating_sub(shown) {
-        0 => String::new(),
-        more => format!(
-            r#"<p class="soft">And {} more, which <code>scrapekit {command}</code> lists.</p>"#,
-            count(more as u64)
-        ),
+    if total <= shown {
+        return String::new();
     }
+    let more = count((total - shown) as u64);
+    format!(r#"<p class="soft">And {more} more, which <code>scrapekit {command}</code> lists.</p>"#)
 }

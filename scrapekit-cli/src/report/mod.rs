@@ -29,10 +29,8 @@ pub(crate) fn render(reader: &Reader, audit: &Audit) -> Result<String> {
         ("skipped", skipped),
         ("queued", queued),
     ];
-    let totals: String = totals
-        .iter()
-        .map(|(name, value)| format!("<div><b>{}</b>{name}</div>", count(*value)))
-        .collect();
+    let total = |(name, value)| format!("<div><b>{}</b>{name}</div>", count(value));
+    let totals = totals.map(total).concat();
     let verdict = match sum(|host| host.violations) {
         0 => r#"<p class="good">No violations: every delay and every pause was kept.</p>"#.into(),
         violations => format!(r#"<p class="bad">Violations: {}.</p>"#, count(violations)),
@@ -85,9 +83,9 @@ fn timeline(seconds: &BTreeMap<u64, u64>) -> String {
     };
     let step = (last - first) / 90 + 1;
     let mut bars = vec![0; ((last - first) / step + 1) as usize];
-    seconds
-        .iter()
-        .for_each(|(second, requests)| bars[((second - first) / step) as usize] += requests);
+    for (second, requests) in seconds {
+        bars[((second - first) / step) as usize] += requests;
+    }
     let [from, to] = [first, last].map(|second| {
         humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_secs(second)).to_string()
     });
@@ -126,11 +124,8 @@ fn gaps(host: &HostAudit) -> String {
 fn host(host: &HostAudit) -> String {
     let (least, most) = (seconds(host.min_delay), seconds(host.delay));
     let delay = if least == most { most } else { format!("{least} to {most}") };
-    let mut html = format!(
-        "<section><h3>{}</h3><p>{} requests, delay {delay}</p>",
-        Text(&host.host),
-        count(host.requests),
-    );
+    let (name, requests) = (Text(&host.host), count(host.requests));
+    let mut html = format!("<section><h3>{name}</h3><p>{requests} requests, delay {delay}</p>");
     if let (Some(least), Some(median)) = (host.min_gap(), host.median_gap()) {
         html += &gaps(host);
         html += &format!("<p>Smallest gap {}, median {}</p>", seconds(least), seconds(median));
@@ -139,19 +134,13 @@ fn host(host: &HostAudit) -> String {
     if host.pauses_asked > 0 {
         html += &format!("<p>Pauses kept: {} of {}</p>", host.pauses_kept, host.pauses_asked);
     }
-    html.extend(
-        host.blocked
-            .iter()
-            .take(MAX_DETAILS)
-            .map(|(rule, urls)| format!(r#"<p class="soft">{urls} blocked by {}</p>"#, Text(rule))),
-    );
+    for (rule, urls) in host.blocked.iter().take(MAX_DETAILS) {
+        html += &format!(r#"<p class="soft">{urls} blocked by {}</p>"#, Text(rule));
+    }
     html += &rest(host.blocked.len(), MAX_DETAILS, "audit");
-    html.extend(
-        host.examples
-            .iter()
-            .take(MAX_DETAILS)
-            .map(|example| format!(r#"<p class="bad">{}</p>"#, Text(example))),
-    );
+    for example in host.examples.iter().take(MAX_DETAILS) {
+        html += &format!(r#"<p class="bad">{}</p>"#, Text(example));
+    }
     html + &rest(host.violations as usize, MAX_DETAILS, "audit") + "</section>"
 }
 
@@ -177,23 +166,18 @@ fn broken(reader: &Reader) -> Result<String> {
         referrers.extend(Some(link.from).filter(|_| *links < MAX_DETAILS));
         *links += 1;
     }
-    let row = |(url, (cause, referrers, links)): (&String, &(String, Vec<String>, usize))| {
-        let from: String = referrers
-            .iter()
-            .map(|from| format!(r#"<p class="soft">from {}</p>"#, Text(from)))
-            .collect();
-        format!(
-            r#"<tr><td class="count bad">{cause}</td><td>{}{from}{}</td></tr>"#,
-            Text(url),
-            rest(*links, MAX_DETAILS, "export broken")
-        )
-    };
-    let rows: String = targets.iter().map(row).collect();
-    Ok(if rows.is_empty() {
-        shares(&[])
-    } else {
-        format!("<table>{rows}</table>{}", rest(left_out, 0, "export broken"))
-    })
+    if targets.is_empty() {
+        return Ok(shares(&[]));
+    }
+    let mut html = String::from("<table>");
+    for (url, (cause, referrers, links)) in targets {
+        html += &format!(r#"<tr><td class="count bad">{cause}</td><td>{}"#, Text(&url));
+        for from in referrers {
+            html += &format!(r#"<p class="soft">from {}</p>"#, Text(&from));
+        }
+        html += &format!("{}</td></tr>", rest(links, MAX_DETAILS, "export broken"));
+    }
+    Ok(html + "</table>" + &rest(left_out, 0, "export broken"))
 }
 
 fn errors(reader: &Reader) -> Result<String> {
@@ -206,9 +190,8 @@ fn errors(reader: &Reader) -> Result<String> {
             continue;
         };
         // The same cause on many hosts is one cause.
-        *causes
-            .entry(cause.replace(polite_crawl::crawl_frontier::host_of(&url), "HOST"))
-            .or_default() += 1;
+        let cause = cause.replace(polite_crawl::crawl_frontier::host_of(&url), "HOST");
+        *causes.entry(cause).or_default() += 1;
     }
     let mut rows: Vec<(String, u64)> =
         causes.iter().map(|(cause, urls)| (Text(cause).to_string(), *urls)).collect();

@@ -9,14 +9,12 @@ const UNDERSCORE: char = '\u{FDD1}';
 pub(super) fn push(html: &mut String, text: &str) {
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
+        let in_word =
+            || before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric);
         match c {
             '&' if may_be_entity(after) => html.push_str("&amp;"),
             '&' => html.push(AMPERSAND),
-            '_' if before.ends_with(char::is_alphanumeric)
-                && after.starts_with(char::is_alphanumeric) =>
-            {
-                html.push(UNDERSCORE)
-            }
+            '_' if in_word() => html.push(UNDERSCORE),
             '<' => html.push_str("&lt;"),
             '"' => html.push_str("&quot;"),
             // A soft hyphen shows only where a line happens to break.

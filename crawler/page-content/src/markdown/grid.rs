@@ -14,11 +14,8 @@ pub(super) fn grid<'a>(
 ) -> Vec<Vec<Option<ElementRef<'a>>>> {
     let heeds_spans = has_room && rows.iter().map(Vec::len).sum::<usize>() <= MAX_CELLS;
     let span = |cell: &ElementRef<'_>, name| {
-        cell.attr(name)
-            .filter(|_| heeds_spans)
-            .and_then(|span| span.trim().parse::<usize>().ok())
-            .unwrap_or(1)
-            .max(1)
+        let written = cell.attr(name).filter(|_| heeds_spans);
+        written.and_then(|span| span.trim().parse::<usize>().ok()).unwrap_or(1).max(1)
     };
     // For each column, the first row that no cell from above reaches into.
     let mut free_from = [0; MAX_SPAN];
@@ -29,11 +26,9 @@ pub(super) fn grid<'a>(
                 row.push(None);
             }
             let width = span(cell, "colspan").min(MAX_SPAN);
-            free_from
-                .iter_mut()
-                .skip(row.len())
-                .take(width)
-                .for_each(|free| *free = number.saturating_add(span(cell, "rowspan")));
+            for free in free_from.iter_mut().skip(row.len()).take(width) {
+                *free = number.saturating_add(span(cell, "rowspan"));
+            }
             row.push(Some(*cell));
             row.resize(row.len() + width - 1, None);
         }

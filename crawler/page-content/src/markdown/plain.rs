@@ -9,7 +9,7 @@ use super::escape;
 use super::grid::grid;
 use crate::layout::{Layout, is_heading};
 use crate::text;
-use crate::view::{View, length};
+use crate::view::{View, is_content};
 
 /// Below so many levels of elements there is only text, which bounds the recursion.
 const MAX_DEPTH: usize = 96;
@@ -110,12 +110,17 @@ impl<'a> Writer<'_, 'a> {
             _ => writer.tag(&["<", slash, tag, ">"].concat()),
         };
         write(self, "");
+        self.linked_children(node, place);
+        write(self, "/");
+    }
+
+    /// Puts a link around them all, unless there are blocks among them.
+    fn linked_children(&mut self, node: NodeRef<'a, Node>, place: Place<'_>) {
         if place.link.is_none() || self.has_blocks(node) {
             self.children(node, place);
         } else {
             self.linked(node, place, |writer, place| writer.children(node, place));
         }
-        write(self, "/");
     }
 
     fn stress(&mut self, tag: &str, node: NodeRef<'a, Node>, place: Place<'_>) {
@@ -159,12 +164,7 @@ impl<'a> Writer<'_, 'a> {
 
     fn link(&mut self, link: ElementRef<'a>, place: Place<'_>) {
         let target = link.attr("href").and_then(|href| self.absolute(href));
-        let place = Place { link: target.as_ref().map(Url::as_str), ..place };
-        if self.has_blocks(*link) {
-            self.children(*link, place);
-        } else {
-            self.linked(*link, place, |writer, place| writer.children(*link, place));
-        }
+        self.linked_children(*link, Place { link: target.as_ref().map(Url::as_str), ..place });
     }
 
     fn image(&mut self, image: ElementRef<'a>) {
@@ -198,18 +198,10 @@ impl<'a> Writer<'_, 'a> {
         }
         self.tag("");
         let start = self.html.len();
-        self.wrap(
-            heading.value().name(),
-            *heading,
-            Place { in_line: true, is_stressed: true, ..place },
-        );
-        let one_line = self
-            .html
-            .split_off(start)
-            .replace("<br>", " ")
-            .replace("<div>", " ")
-            .replace("</div>", " ");
-        self.html.push_str(&one_line);
+        let place = Place { in_line: true, is_stressed: true, ..place };
+        self.wrap(heading.value().name(), *heading, place);
+        let lines = self.html.split_off(start);
+        self.html += &lines.replace("<br>", " ").replace("<div>", " ").replace("</div>", " ");
     }
 
     fn code(&mut self, code: ElementRef<'a>, place: Place<'_>) {
@@ -217,12 +209,9 @@ impl<'a> Writer<'_, 'a> {
             return self.children(*code, place);
         }
         // Markdown has no links inside code, so a link that is all of it goes around it.
-        let mut links = self
-            .view
-            .nodes_in(*code)
-            .filter_map(|node| ElementRef::wrap(node).filter(|link| link.attr("href").is_some()));
-        let inner =
-            links.next().filter(|link| self.view.length_of(**link) == self.view.length_of(*code));
+        let mut elements = self.view.nodes_in(*code).filter_map(ElementRef::wrap);
+        let inner = elements.find(|element| element.attr("href").is_some());
+        let inner = inner.filter(|link| self.view.length_of(**link) == self.view.length_of(*code));
         let inner = inner.and_then(|link| self.absolute(link.attr("href")?));
         let place = Place { link: place.link.or(inner.as_ref().map(Url::as_str)), ..place };
         self.linked(*code, place, |writer, _| {
@@ -277,12 +266,8 @@ impl<'a> Writer<'_, 'a> {
             .flat_map(|group| children(group, &["tr"]));
         let rows: Vec<Vec<_>> = rows.map(|row| children(row, &["td", "th"]).collect()).collect();
         let is_head = |cell: &ElementRef<'_>| {
-            cell.value().name() == "th"
-                || cell
-                    .ancestors()
-                    .nth(1)
-                    .and_then(ElementRef::wrap)
-                    .is_some_and(|group| group.value().name() == "thead")
+            let group = cell.ancestors().nth(1).and_then(ElementRef::wrap);
+            cell.value().name() == "th" || group.is_some_and(|it| it.value().name() == "thead")
         };
         let has_head = rows.first().is_some_and(|row| row.last().is_some_and(is_head));
         if !self.has_content(*table) || !has_head && self.is_for_layout(table, &rows) {
@@ -313,11 +298,9 @@ impl<'a> Writer<'_, 'a> {
 
     /// Whether a table without a head only places things on the page.
     fn is_for_layout(&self, table: ElementRef<'a>, rows: &[Vec<ElementRef<'a>>]) -> bool {
-        let mut inner =
-            self.view.nodes_in(*table).skip(1).filter_map(|node| node.value().as_element());
         table.attr("role") == Some("presentation")
             || rows.iter().all(|row| row.len() < 2)
-            || inner.any(|element| {
+            || self.view.elements_below(*table).any(|element| {
                 is_heading(element)
                     || matches!(element.name(), "table" | "pre")
                     || rows.len() == 1 && matches!(element.name(), "p" | "ul")
@@ -335,16 +318,12 @@ impl<'a> Writer<'_, 'a> {
     }
 
     fn has_blocks(&self, node: NodeRef<'a, Node>) -> bool {
-        let mut inner =
-            self.view.nodes_in(node).skip(1).filter_map(|node| node.value().as_element());
+        let mut inner = self.view.elements_below(node);
         inner.any(|element| element.name() != "br" && Layout::of(element) != Layout::Inline)
     }
 
     fn has_content(&self, node: NodeRef<'a, Node>) -> bool {
-        let is_image = |node: NodeRef<'_, Node>| {
-            node.value().as_element().is_some_and(|element| element.name() == "img")
-        };
-        self.view.nodes_in(node).any(|node| length(node) > 0 || is_image(node))
+        self.view.nodes_in(node).any(is_content)
     }
 
     fn lines(&self, node: NodeRef<'a, Node>) -> String {
@@ -353,9 +332,8 @@ impl<'a> Writer<'_, 'a> {
 
     /// Collapses white space, and writes none at the start of a block.
     fn text(&mut self, text: &str) {
-        for (number, word) in
-            text.split(|c: char| c.is_ascii_whitespace() || c == '\u{A0}').enumerate()
-        {
+        let words = text.split(|c: char| c.is_ascii_whitespace() || c == '\u{A0}');
+        for (number, word) in words.enumerate() {
             if number > 0 && self.is_within_line && !self.html.ends_with(' ') {
                 self.html.push(' ');
             }

@@ -23,10 +23,8 @@ pub(super) enum Format {
 }
 
 pub(super) fn print_csv(out: &mut Records, report: &CheckReport) -> io::Result<()> {
-    let mut csv = Csv::new(
-        out.raw(),
-        &["from", "to", "verdict", "reason", "status", "line", "text", "cause"],
-    )?;
+    let columns = ["from", "to", "verdict", "reason", "status", "line", "text", "cause"];
+    let mut csv = Csv::new(out.raw(), &columns)?;
     for finding in &report.findings {
         csv.record(&serde_json::to_value(finding)?)?;
     }

@@ -29,10 +29,8 @@ pub(super) fn print(
 
 fn location(finding: &LinkFinding) -> Option<String> {
     let file = escape_property(finding.from.as_deref()?.trim_start_matches("./"));
-    Some(match finding.line {
-        Some(line) => format!("file={file},line={line},"),
-        None => format!("file={file},"),
-    })
+    let line = finding.line.map(|line| format!("line={line},")).unwrap_or_default();
+    Some(format!("file={file},{line}"))
 }
 
 /// It names a file too, since the job's log shows nothing but the message.

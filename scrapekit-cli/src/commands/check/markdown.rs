@@ -52,14 +52,8 @@ fn row(group: &Group<'_>) -> String {
     let (shown, more) = group.sample();
     let more = (more > 0).then(|| format!("and {more} more"));
     let places: Vec<_> = shown.iter().map(describe).chain(more).collect();
-    format!(
-        "| {} | {} | {} | {} | {} |",
-        group.verdict,
-        code(group.to),
-        code(group.reason),
-        group.findings.len(),
-        places.join("<br>")
-    )
+    let (to, reason, links) = (code(group.to), code(group.reason), group.findings.len());
+    format!("| {} | {to} | {reason} | {links} | {} |", group.verdict, places.join("<br>"))
 }
 
 /// Text as code, in which GitHub makes no markup, link, mention or emoji.

@@ -19,13 +19,9 @@ pub(super) fn sentence(report: &CheckReport) -> String {
         0 => String::new(),
         links => format!(", {links} left out"),
     };
-    format!(
-        "{} on {}: {}, {}{left_out}.",
-        counted(report.links, "link"),
-        counted(report.pages, "page"),
-        tally(Verdict::Broken),
-        tally(Verdict::Unverified)
-    )
+    let (links, pages) = (counted(report.links, "link"), counted(report.pages, "page"));
+    let (broken, unverified) = (tally(Verdict::Broken), tally(Verdict::Unverified));
+    format!("{links} on {pages}: {broken}, {unverified}{left_out}.")
 }
 
 /// Why the check may have seen less than the user thinks.

@@ -4,17 +4,14 @@ use std::fs;
 use std::path::Path;
 
 use page_content::{Document, Part};
-use polite_crawl::Reader;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::digests::Digests;
-use super::documents;
-use super::format::Format;
-use super::selection::Selection;
+use super::{Export, documents};
 use crate::failure::Failure;
 use crate::file_name;
-use crate::output::{Records, clean};
+use crate::output::clean;
 
 /// The fields before the content, which are also a file's front matter.
 const HEAD: [&str; 4] = ["url", "title", "language", "time"];
@@ -31,25 +28,17 @@ pub(super) struct Args {
 }
 
 /// Returns whether every page could be read.
-pub(super) fn export(
-    args: &Args,
-    dir: Option<&Path>,
-    reader: &Reader,
-    selection: &Selection,
-    format: Format,
-    out: &mut Records,
-) -> Result<bool, Failure> {
+pub(super) fn run(export: Export<'_>, args: &Args, dir: Option<&Path>) -> Result<bool, Failure> {
     let mut seen = Digests::new()?;
-    let bodies = documents::only_html(selection.bodies(reader)?).filter_map(|body| {
+    let bodies = documents::only_html(export.selection.bodies(export.reader)?).filter_map(|body| {
         body.and_then(|body| Ok(seen.insert(body.digest())?.then_some(body))).transpose()
     });
     if let Some(dir) = dir {
-        fs::create_dir_all(dir)
-            .map_err(|cause| Failure::Usage(format!("cannot create {}: {cause}", dir.display())))?;
+        fs::create_dir_all(dir).map_err(|cause| Failure::uncreatable(dir, cause))?;
     }
     let (name, extension) = if args.text { ("text", "txt") } else { ("markdown", "md") };
     let last = if dir.is_some() { "file" } else { name };
-    let mut out = format.start(out, &[&HEAD[..], &[last]].concat())?.keep_lines();
+    let mut out = export.format.start(export.out, &[&HEAD[..], &[last]].concat())?.keep_lines();
 
     let part = if args.whole_page { Part::Whole } else { Part::Main };
     let extract = |document: &Document| {
@@ -65,9 +54,7 @@ pub(super) fn export(
                 let url = Url::parse(&page.url).map_err(Failure::fatal)?;
                 let file = dir.join(file_name::for_url(&url)).with_extension(extension);
                 let text = format!("{}\n{}\n", front_matter(&record), content.trim_end());
-                fs::write(&file, text).map_err(|cause| {
-                    Failure::Fatal(format!("cannot write {}: {cause}", file.display()))
-                })?;
+                fs::write(&file, text).map_err(|cause| Failure::unwritable(&file, cause))?;
                 file.display().to_string().into()
             }
             None => content.into(),

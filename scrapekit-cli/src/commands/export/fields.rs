@@ -3,14 +3,11 @@
 use std::iter;
 
 use page_content::{Document, Field, Selector};
-use polite_crawl::Reader;
 use serde_json::{Map, Value};
 
-use super::documents;
-use super::format::Format;
-use super::selection::Selection;
+use super::{Export, documents};
 use crate::failure::Failure;
-use crate::output::{Records, say};
+use crate::output::say;
 
 #[derive(Debug, clap::Args)]
 #[group(id = "fields")]
@@ -41,9 +38,8 @@ impl<'a> Query<'a> {
         });
         let mut query = Self { each: each.transpose()?, columns: vec!["url"], fields: Vec::new() };
         for text in &args.field {
-            query
-                .add(text)
-                .map_err(|cause| Failure::Usage(format!("--field '{text}': {cause}")))?;
+            let wrong = |cause| Failure::Usage(format!("--field '{text}': {cause}"));
+            query.add(text).map_err(wrong)?;
         }
         Ok(query)
     }
@@ -64,16 +60,10 @@ impl<'a> Query<'a> {
 }
 
 /// Returns whether every page could be read.
-pub(super) fn export(
-    args: &Args,
-    reader: &Reader,
-    selection: &Selection,
-    format: Format,
-    out: &mut Records,
-) -> Result<bool, Failure> {
+pub(super) fn run(export: Export<'_>, args: &Args) -> Result<bool, Failure> {
     let query = Query::new(args)?;
-    let bodies = documents::only_html(selection.bodies(reader)?);
-    let mut out = format.start(out, &query.columns)?;
+    let bodies = documents::only_html(export.selection.bodies(export.reader)?);
+    let mut out = export.format.start(export.out, &query.columns)?;
     let mut is_empty = true;
     let extract = |document: &Document| document.records(query.each.as_ref(), &query.fields);
     let is_whole = documents::extract(bodies, extract, |page, records| {

@@ -1,13 +1,11 @@
 //! `export pages`, `links` and `broken`, which need no archive.
 
-use polite_crawl::{Reader, Reason};
+use polite_crawl::Reason;
 use serde_json::json;
 
-use super::format::Format;
-use super::selection::Selection;
+use super::Export;
 use crate::advice;
 use crate::failure::Failure;
-use crate::output::Records;
 
 const PAGE_COLUMNS: &[&str] = &[
     "url",
@@ -31,12 +29,7 @@ const PAGE_COLUMNS: &[&str] = &[
     "cause",
 ];
 
-pub(super) fn pages(
-    reader: &Reader,
-    selection: &Selection,
-    format: Format,
-    out: &mut Records,
-) -> Result<(), Failure> {
+pub(super) fn pages(Export { reader, selection, format, out }: Export<'_>) -> Result<(), Failure> {
     let mut out = format.start(out, PAGE_COLUMNS)?;
     for page in reader.pages() {
         let page = page?;
@@ -47,12 +40,7 @@ pub(super) fn pages(
     out.finish()
 }
 
-pub(super) fn links(
-    reader: &Reader,
-    selection: &Selection,
-    format: Format,
-    out: &mut Records,
-) -> Result<(), Failure> {
+pub(super) fn links(Export { reader, selection, format, out }: Export<'_>) -> Result<(), Failure> {
     let mut out = format.start(out, &["from", "to", "nofollow", "rel_nofollow"])?;
     for link in reader.links() {
         let link = link?;
@@ -63,12 +51,7 @@ pub(super) fn links(
     out.finish()
 }
 
-pub(super) fn broken(
-    reader: &Reader,
-    selection: &Selection,
-    format: Format,
-    out: &mut Records,
-) -> Result<(), Failure> {
+pub(super) fn broken(Export { reader, selection, format, out }: Export<'_>) -> Result<(), Failure> {
     let mut out = format.start(out, &["from", "to", "status", "error", "final_url", "cause"])?;
     for found in reader.broken_links() {
         let (link, page) = found?;

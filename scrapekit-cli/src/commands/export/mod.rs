@@ -17,11 +17,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
+use polite_crawl::Reader;
 
 use self::format::Format;
 use self::selection::Selection;
 use super::place::Folders;
 use crate::failure::{Failure, success_if};
+use crate::output::Records;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,30 +82,33 @@ pub(crate) struct Args {
     output: Option<PathBuf>,
 }
 
+/// What every export reads, and where it prints.
+struct Export<'a> {
+    reader: &'a Reader,
+    selection: &'a Selection,
+    format: Format,
+    out: &'a mut Records,
+}
+
 impl Args {
     /// Refuses a flag that belongs to other exports.
     fn check_flags(&self) -> Result<(), Failure> {
+        let of_bodies = [What::Content, What::Fields, What::Files];
         let flags: &[(&str, bool, &[What])] = &[
             ("--text", self.content.text, &[What::Content]),
             ("--whole-page", self.content.whole_page, &[What::Content]),
             ("--field", !self.fields.field.is_empty(), &[What::Fields]),
             ("--each", self.fields.each.is_some(), &[What::Fields]),
             ("--output-dir", self.output_dir.is_some(), &[What::Content, What::Files]),
-            (
-                "--purpose",
-                !self.selection.purpose.is_empty(),
-                &[What::Content, What::Fields, What::Files],
-            ),
+            ("--purpose", !self.selection.purpose.is_empty(), &of_bodies),
             ("--output", self.output.is_some(), &[What::Wacz]),
         ];
         for (flag, is_given, owners) in flags {
             if *is_given && !owners.contains(&self.what) {
                 let owners: Vec<_> = owners.iter().map(|owner| owner.name()).collect();
-                return Err(Failure::Usage(format!(
-                    "{flag} does not go with export {}; it is for {}",
-                    self.what.name(),
-                    owners.join(", ")
-                )));
+                let (what, owners) = (self.what.name(), owners.join(", "));
+                let why = format!("{flag} does not go with export {what}; it is for {owners}");
+                return Err(Failure::Usage(why));
             }
         }
         Ok(())
@@ -115,22 +120,16 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let selection = &Selection::new(&args.selection)?;
     let format = args.format.unwrap_or_default();
     // Each export tells whether it took every page that it should.
-    let is_whole = args.folders.print(|reader, out| match args.what {
-        What::Pages => graph::pages(reader, selection, format, out).map(|()| true),
-        What::Links => graph::links(reader, selection, format, out).map(|()| true),
-        What::Broken => graph::broken(reader, selection, format, out).map(|()| true),
-        What::Content => content::export(
-            &args.content,
-            args.output_dir.as_deref(),
-            reader,
-            selection,
-            format,
-            out,
-        ),
-        What::Fields => fields::export(&args.fields, reader, selection, format, out),
-        What::Files => files::export(args.output_dir.as_deref(), reader, selection, format, out),
-        What::Wacz => {
-            wacz::export(args.output.as_deref(), reader, selection, format, out).map(|()| true)
+    let is_whole = args.folders.print(|reader, out| {
+        let export = Export { reader, selection, format, out };
+        match args.what {
+            What::Pages => graph::pages(export).map(|()| true),
+            What::Links => graph::links(export).map(|()| true),
+            What::Broken => graph::broken(export).map(|()| true),
+            What::Content => content::run(export, &args.content, args.output_dir.as_deref()),
+            What::Fields => fields::run(export, &args.fields),
+            What::Files => files::run(export, args.output_dir.as_deref()),
+            What::Wacz => wacz::run(export, args.output.as_deref()).map(|()| true),
         }
     })?;
     Ok(success_if(is_whole))

@@ -53,17 +53,12 @@ impl Selection {
                 }
             }
             if missing > 0 {
-                say(format_args!(
-                    "note: left out {} fetched with --no-archive",
-                    counted(missing, "page")
-                ));
+                let pages = counted(missing, "page");
+                say(format_args!("note: left out {pages} fetched with --no-archive"));
             }
             if !self.purposes.is_empty() {
-                say(format_args!(
-                    "note: left out {} reserved against {}",
-                    counted(reserved, "page"),
-                    self.purposes
-                ));
+                let pages = counted(reserved, "page");
+                say(format_args!("note: left out {pages} reserved against {}", self.purposes));
             }
             None
         };

@@ -2,25 +2,17 @@
 
 use std::path::Path;
 
-use polite_crawl::Reader;
 use serde_json::json;
 
-use super::format::Format;
-use super::selection::{Selection, require_archive};
+use super::Export;
+use super::selection::require_archive;
 use crate::failure::Failure;
-use crate::output::Records;
 
-pub(super) fn export(
-    file: Option<&Path>,
-    reader: &Reader,
-    selection: &Selection,
-    format: Format,
-    out: &mut Records,
-) -> Result<(), Failure> {
+pub(super) fn run(export: Export<'_>, file: Option<&Path>) -> Result<(), Failure> {
     let file = file.ok_or_else(|| Failure::usage("export wacz needs --output FILE"))?;
-    require_archive(reader)?;
-    let pages = reader.write_wacz(file, |url| selection.has(url))?;
-    let mut out = format.start(out, &["file", "pages"])?;
+    require_archive(export.reader)?;
+    let pages = export.reader.write_wacz(file, |url| export.selection.has(url))?;
+    let mut out = export.format.start(export.out, &["file", "pages"])?;
     out.record(&json!({"file": file.to_string_lossy(), "pages": pages}))?;
     out.finish()
 }

@@ -1,7 +1,6 @@
 //! The states of many hosts, in memory, shared between threads.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::hash::BuildHasher;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -61,6 +60,8 @@ impl Shard {
 /// Paces requests to any number of hosts. Share it by reference, or in an `Arc`.
 ///
 /// Host names are compared without regard to ASCII case. Idle hosts are forgotten.
+#[derive(derive_more::Debug)]
+#[debug("Throttle {{ pacing: {pacing:?}, .. }}")]
 pub struct Throttle<C = SystemClock> {
     pacing: Pacing,
     clock: C,
@@ -149,14 +150,10 @@ impl<C: Clock> Throttle<C> {
     }
 }
 
-impl<C> fmt::Debug for Throttle<C> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Throttle").field("pacing", &self.pacing).finish_non_exhaustive()
-    }
-}
-
 /// Leave to send one request. Dropping it ends the request, with [`Signal::Neutral`].
 #[must_use = "the interval starts when the permit is dropped"]
+#[derive(derive_more::Debug)]
+#[debug("Permit")]
 pub struct Permit<'a, C: Clock = SystemClock> {
     throttle: &'a Throttle<C>,
     shard: &'a Shard,
@@ -180,11 +177,5 @@ impl<C: Clock> Drop for Permit<'_, C> {
         if hosts.waiting > 0 {
             self.shard.released.notify_all();
         }
-    }
-}
-
-impl<C: Clock> fmt::Debug for Permit<'_, C> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Permit").finish_non_exhaustive()
     }
 }

@@ -1,6 +1,5 @@
 //! The body of an answer, which keeps its host held.
 
-use std::fmt;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
@@ -15,6 +14,8 @@ pin_project_lite::pin_project! {
     /// A body whose host stays held until it ends, fails, is dropped, or has gone unread for the
     /// fetcher's time-out. It can still be read after that.
     #[cfg_attr(not(feature = "tower"), allow(unreachable_pub))]
+    #[derive(derive_more::Debug)]
+    #[debug("HeldBody")]
     pub struct HeldBody<B> {
         #[pin]
         body: B,
@@ -53,12 +54,6 @@ impl<B: Body> Body for HeldBody<B> {
 
     fn size_hint(&self) -> SizeHint {
         self.body.size_hint()
-    }
-}
-
-impl<B> fmt::Debug for HeldBody<B> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HeldBody").finish_non_exhaustive()
     }
 }
 

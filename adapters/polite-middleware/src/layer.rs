@@ -19,6 +19,8 @@ use crate::refused::Refused;
 /// Makes a service over `http::Request<B>` polite. `B::default()` must be an empty body.
 ///
 /// The service beneath must neither follow redirects nor retry.
+#[derive(derive_more::Debug)]
+#[debug("PoliteLayer({fetcher:?})")]
 pub struct PoliteLayer<B> {
     fetcher: AsyncFetcher,
     copy: fn(&B) -> Option<B>,
@@ -54,6 +56,7 @@ impl<S, B> Layer<S> for PoliteLayer<B> {
 ///
 /// # Cancel safety
 /// Dropping a call's future frees the host.
+#[derive(derive_more::Debug)]
 pub struct PoliteService<S, B> {
     inner: S,
     layer: PoliteLayer<B>,
@@ -188,17 +191,5 @@ impl<B> Clone for PoliteLayer<B> {
 impl<S: Clone, B> Clone for PoliteService<S, B> {
     fn clone(&self) -> Self {
         Self { inner: self.inner.clone(), layer: self.layer.clone() }
-    }
-}
-
-impl<B> fmt::Debug for PoliteLayer<B> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PoliteLayer").field(&self.fetcher).finish()
-    }
-}
-
-impl<S: fmt::Debug, B> fmt::Debug for PoliteService<S, B> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PoliteService").field(&self.inner).field(&self.layer).finish()
     }
 }

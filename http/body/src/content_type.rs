@@ -1,7 +1,6 @@
 //! The media type of an answer (WHATWG Fetch, "extract a MIME type").
 
 use std::borrow::Cow;
-use std::fmt;
 
 use data_url::mime::Mime;
 use encoding_rs::{Encoding, UTF_8};
@@ -11,7 +10,7 @@ use http::{HeaderMap, header};
 const MAX_VALUE: usize = 1024;
 
 /// A media type. It displays in its normal form, such as `text/html;charset=UTF-8`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 pub struct ContentType(Mime);
 
 impl ContentType {
@@ -54,12 +53,6 @@ impl ContentType {
     }
 }
 
-impl fmt::Display for ContentType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
 /// A decoded body as text, by its byte-order mark, else the charset of its `Content-Type`, else as
 /// UTF-8. As in a browser, `ISO-8859-1` means `windows-1252`, and what is malformed becomes U+FFFD.
 /// It does not look for a charset inside the body.
@@ -69,8 +62,7 @@ pub fn text<'a>(headers: &HeaderMap, body: &'a [u8]) -> Cow<'a, str> {
 }
 
 fn parse(value: &str) -> Option<Mime> {
-    let end = (0..=value.len().min(MAX_VALUE)).rfind(|&at| value.is_char_boundary(at))?;
-    value[..end].parse().ok()
+    value[..value.floor_char_boundary(MAX_VALUE)].parse().ok()
 }
 
 /// Splits at each comma outside a quoted string.

@@ -12,6 +12,8 @@ use crate::Error;
 const PIECE: usize = 32 << 10;
 
 /// Undoes the content and transfer codings of a body, a bounded piece at a time.
+#[derive(derive_more::Debug)]
+#[debug("Decoder")]
 pub struct Decoder {
     /// The coding that was applied first, and so is undone last.
     stream: Stream,
@@ -40,10 +42,8 @@ impl Decoder {
         let (first, rest) = codings.split_first()?;
         let outer =
             |decoder| Outer { decoder, piece: vec![0; PIECE], unread: 0..0, allowance: limit };
-        Some(Self {
-            stream: Stream::new(*first),
-            outer: Self::of(rest, limit).map(outer).map(Box::new),
-        })
+        let outer = Self::of(rest, limit).map(outer).map(Box::new);
+        Some(Self { stream: Stream::new(*first), outer })
     }
 
     /// Decodes from the front of `input` into `output`, and returns the length written.
@@ -78,12 +78,6 @@ impl Decoder {
             return Err(Error::CutShort);
         }
         self.outer.as_ref().map_or(Ok(()), |outer| outer.decoder.finish(is_whole))
-    }
-}
-
-impl std::fmt::Debug for Decoder {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Decoder").finish_non_exhaustive()
     }
 }
 

@@ -1,6 +1,5 @@
 //! Netscape's `cookies.txt`.
 
-use std::fmt;
 use std::net::Ipv6Addr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -20,7 +19,8 @@ const FIELDS: &str = "it is not the seven fields of a Netscape cookies.txt \
 pub struct InvalidCookieFile(String);
 
 /// The cookies of a `cookies.txt`, as curl, wget and browser extensions save it.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("CookieFile {{ cookies: {} }}", entries.len())]
 pub struct CookieFile {
     /// Each with its site.
     pub(super) entries: Arc<[(String, Entry)]>,
@@ -42,13 +42,11 @@ impl CookieFile {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         let mut entries = Vec::new();
         for (index, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
-            let entry =
-                read(line).map_err(|why| InvalidCookieFile(format!("line {}: {why}", index + 1)));
-            entries.extend(entry?);
+            let invalid = |why| InvalidCookieFile(format!("line {}: {why}", index + 1));
+            entries.extend(read(line).map_err(invalid)?);
             if entries.len() > MAX_COOKIES {
-                return Err(InvalidCookieFile(
-                    "a cookie file may have at most 50,000 cookies".into(),
-                ));
+                let why = "a cookie file may have at most 50,000 cookies";
+                return Err(InvalidCookieFile(why.into()));
             }
         }
         Ok(Self { entries: entries.into() })
@@ -64,12 +62,6 @@ impl CookieFile {
         let wanted = site(url);
         let mut entries = self.entries.iter().filter(|(site, _)| site == wanted);
         entries.any(|(_, entry)| entry.is_alive(now) && entry.is_for_origin(url))
-    }
-}
-
-impl fmt::Debug for CookieFile {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CookieFile").field("cookies", &self.entries.len()).finish()
     }
 }
 

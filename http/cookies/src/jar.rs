@@ -3,7 +3,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
 use std::time::SystemTime;
 
 use http::{HeaderMap, HeaderValue, header};
@@ -55,7 +54,8 @@ impl Site {
 }
 
 /// Cookies by RFC 6265, in memory: at most 96 KiB for a site, and 32 MiB in all.
-#[derive(Default)]
+#[derive(Default, derive_more::Debug)]
+#[debug("Jar {{ sites: {} }}", sites.len())]
 pub struct Jar {
     sites: HashMap<String, Site>,
     /// The sites that have something to evict, the least recently used first.
@@ -145,12 +145,6 @@ impl Jar {
             site.used = self.uses;
             self.by_use.insert(self.uses, known.unwrap_or_else(|| name.into()));
         }
-    }
-}
-
-impl fmt::Debug for Jar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Jar").field("sites", &self.sites.len()).finish()
     }
 }
 

@@ -1,6 +1,5 @@
 //! An Ed25519 key, and its public names.
 
-use std::fmt;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -13,8 +12,9 @@ use super::key_file;
 use crate::Error;
 
 /// A private Ed25519 key. It cannot be read back, and `Debug` shows only its [id](Self::id).
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct SigningKey {
+    #[debug(skip)]
     pair: Arc<Ed25519KeyPair>,
     id: String,
 }
@@ -64,12 +64,6 @@ impl SigningKey {
 
 fn public(pair: &Ed25519KeyPair) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(pair.public_key())
-}
-
-impl fmt::Debug for SigningKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SigningKey").field("id", &self.id).finish_non_exhaustive()
-    }
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! The body of an answer, for a caller that blocks.
 
-use std::fmt;
 use std::io::{self, Read};
 
-use bytes::Bytes;
+use bytes::{Buf, Bytes};
 
 /// A body as it was sent: without its chunking, but still in its content encoding.
-#[derive(Default)]
+#[derive(Default, derive_more::Debug)]
+#[debug("Body")]
 pub struct Body {
     whole: Bytes,
     reader: Option<(Box<dyn Read>, Vec<u8>)>,
@@ -42,23 +42,15 @@ impl Body {
 /// For a transport that wraps another, and looks at its bodies.
 impl Read for Body {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if let Some((reader, _)) = &mut self.reader {
-            return reader.read(buffer);
+        match &mut self.reader {
+            Some((reader, _)) => reader.read(buffer),
+            None => (&mut self.whole).reader().read(buffer),
         }
-        let length = buffer.len().min(self.whole.len());
-        buffer[..length].copy_from_slice(&self.whole.split_to(length));
-        Ok(length)
     }
 }
 
 impl<T: Into<Bytes>> From<T> for Body {
     fn from(whole: T) -> Self {
         Self { whole: whole.into(), reader: None }
-    }
-}
-
-impl fmt::Debug for Body {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Body").finish_non_exhaustive()
     }
 }

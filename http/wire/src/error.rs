@@ -1,5 +1,6 @@
 //! Why a request got no answer.
 
+use std::error::Error as StdError;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,7 +33,8 @@ pub enum ErrorKind {
 }
 
 /// A request that got no whole answer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Display)]
+#[display("{message}")]
 #[non_exhaustive]
 pub struct Error {
     /// What to match on.
@@ -42,17 +44,11 @@ pub struct Error {
     /// The server never processed the request, as when a kept connection turns out to be closed.
     pub is_unprocessed: bool,
     /// The error beneath it.
-    pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    pub source: Option<Arc<dyn StdError + Send + Sync>>,
 }
 
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {
-    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
         Some(self.source.as_deref()?)
     }
 }
@@ -67,10 +63,7 @@ impl Error {
         Self::new(ErrorKind::Timeout, format!("timed out after {limit:?}"))
     }
 
-    pub(crate) fn with_source(
-        self,
-        source: impl std::error::Error + Send + Sync + 'static,
-    ) -> Self {
+    pub(crate) fn with_source(self, source: impl StdError + Send + Sync + 'static) -> Self {
         Self { source: Some(Arc::new(source)), ..self }
     }
 }

@@ -4,7 +4,6 @@
 //! each request and closes its file the moment it is dropped.
 
 use std::error::Error as _;
-use std::fmt;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
@@ -15,17 +14,18 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::Stream;
-use http::{HeaderValue, StatusCode, header};
+use http::{StatusCode, header};
 use http_body_util::Full;
 use hyper::body::{Body, Incoming};
 use hyper::client::conn::{TrySendError, http1, http2};
 use hyper_util::rt::{TokioExecutor, TokioIo};
+use scopeguard::ScopeGuard;
 use tokio::time::Instant;
+use tokio_util::io::InspectReader;
 use url::Position;
 
 use super::connect::{Connector, Duplex, Opened, Route};
 use super::origins::Origins;
-use super::watched::Watched;
 use crate::net::{self, Descriptor, Network, Pool};
 use crate::{Error, ErrorKind, InvalidNetwork, Peer, Request, check_address};
 
@@ -36,7 +36,7 @@ const IDLE_CONNECTIONS: usize = 512;
 const JUST_USED: Duration = Duration::from_millis(10);
 
 type Outgoing = http::Request<Full<Bytes>>;
-type Driver = Pin<Box<http1::Connection<TokioIo<Watched<Box<dyn Duplex>>>, Full<Bytes>>>>;
+type Driver = Pin<Box<http1::Connection<TokioIo<Box<dyn Duplex>>, Full<Bytes>>>>;
 
 enum Sender {
     /// The driver is gone once the connection has closed.
@@ -55,16 +55,12 @@ struct Connection {
 }
 
 /// Sends requests on tokio, over HTTP/1.1, and HTTP/2 with TLS.
+#[derive(derive_more::Debug)]
+#[debug("HyperTransport")]
 pub struct HyperTransport {
     connector: Connector,
     origins: Origins,
     pool: Arc<Pool<Connection>>,
-}
-
-impl fmt::Debug for HyperTransport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HyperTransport").finish_non_exhaustive()
-    }
 }
 
 impl HyperTransport {
@@ -183,8 +179,7 @@ impl HyperTransport {
             None if connection.is_http1() => is_broken && reused && !connection.heard.load(Relaxed),
             None => is_broken && (reused || is_unsent),
         };
-        let error = error.with_source(cause);
-        if is_unprocessed { Error { is_unprocessed: true, ..error } } else { error }
+        Error { is_unprocessed, ..error.with_source(cause) }
     }
 
     async fn connect(
@@ -196,7 +191,7 @@ impl HyperTransport {
         let mut descriptor = Some(Descriptor::new());
         let Opened { stream, route, http2 } = self.connector.open(request, offer_http2).await?;
         let heard = Arc::default();
-        let stream = TokioIo::new(Watched { stream, heard: Arc::clone(&heard) });
+        let stream = TokioIo::new(watched(stream, Arc::clone(&heard)));
         let sender = if http2 {
             let handshake = http2::Builder::new(TokioExecutor::new())
                 .max_header_list_size(net::MAX_HEAD as u32)
@@ -209,9 +204,11 @@ impl HyperTransport {
             });
             Sender::Http2(sender)
         } else {
-            // As lenient as a browser.
             let handshake = http1::Builder::new()
+                // A head and its body go out from one buffer.
+                .writev(false)
                 .title_case_headers(true)
+                // As lenient as a browser.
                 .allow_spaces_after_header_name_in_responses(true)
                 .allow_obsolete_multiline_headers_in_responses(true)
                 .ignore_invalid_headers_in_responses(true)
@@ -247,21 +244,15 @@ impl Connection {
         *outgoing.method_mut() = request.method.clone();
         let http1 = self.is_http1();
         let whole_url = !http1 || matches!(self.route, Route::Forward(..));
-        *outgoing.uri_mut() = net::uri(if whole_url {
-            request.url.as_str()
-        } else {
-            &request.url[Position::BeforePath..]
-        })?;
+        let start = if whole_url { Position::BeforeScheme } else { Position::BeforePath };
+        *outgoing.uri_mut() = net::uri(&request.url[start..])?;
 
         let headers = outgoing.headers_mut();
         headers.reserve(request.headers.len() + 1);
         if http1 && !request.headers.contains_key(header::HOST) {
-            let host =
-                HeaderValue::from_str(&request.url[Position::BeforeHost..Position::AfterPort]);
-            headers.insert(
-                header::HOST,
-                host.map_err(|_| Error::new(ErrorKind::InvalidUrl, "bad host"))?,
-            );
+            let host = &request.url[Position::BeforeHost..Position::AfterPort];
+            let host = host.parse().map_err(|_| Error::new(ErrorKind::InvalidUrl, "bad host"))?;
+            headers.insert(header::HOST, host);
         }
         for (name, value) in request.headers.iter() {
             headers.append(name, value.clone());
@@ -297,31 +288,27 @@ impl Connection {
                 .await
             }
             Sender::Http2(sender) => {
-                let mut unanswered =
-                    Unanswered { pool, origin: &self.origin, heard: Some(&self.heard) };
+                // If the request fails or is given up, the connection may be dead, so it leaves the
+                // pool. Requests that are under way on it go on.
+                let unanswered = scopeguard::guard(&self.heard, |heard| {
+                    pool.discard(&self.origin, |kept| Arc::ptr_eq(&kept.heard, heard));
+                });
                 let response = sender.try_send_request(outgoing).await?;
-                unanswered.heard = None;
+                ScopeGuard::into_inner(unanswered);
                 Ok(response)
             }
         }
     }
 }
 
-/// Takes a shared connection out of the pool if a request on it fails or is given up, since it
-/// may be dead. Requests that are under way on it go on.
-struct Unanswered<'a> {
-    pool: &'a Pool<Connection>,
-    origin: &'a str,
-    /// Identifies the connection, until the answer has come.
-    heard: Option<&'a Arc<AtomicBool>>,
-}
-
-impl Drop for Unanswered<'_> {
-    fn drop(&mut self) {
-        if let Some(heard) = self.heard {
-            self.pool.discard(self.origin, |kept| Arc::ptr_eq(&kept.heard, heard));
+/// Notes whether the server has said anything. hyper reports a connection that was stale and a head
+/// that was cut as the same error.
+fn watched(stream: Box<dyn Duplex>, heard: Arc<AtomicBool>) -> Box<dyn Duplex> {
+    Box::new(InspectReader::new(stream, move |bytes| {
+        if !bytes.is_empty() {
+            heard.store(true, Relaxed);
         }
-    }
+    }))
 }
 
 /// A connection's errors reach the request or the body, so only its end matters here.
@@ -330,16 +317,12 @@ fn drive(driver: &mut Option<Driver>, context: &mut Context<'_>) {
 }
 
 /// A body on its way. At its end, its connection goes back to the pool.
+#[derive(derive_more::Debug)]
+#[debug("HyperBody")]
 pub struct HyperBody {
     body: Incoming,
     connection: Option<Connection>,
     pool: Arc<Pool<Connection>>,
-}
-
-impl fmt::Debug for HyperBody {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HyperBody").finish_non_exhaustive()
-    }
 }
 
 impl Stream for HyperBody {
@@ -355,42 +338,31 @@ impl Stream for HyperBody {
                 drive(driver, context);
                 frame = Pin::new(&mut self.body).poll_frame(context);
             }
-            match ready!(frame).map(|frame| frame.map(|frame| frame.into_data())) {
-                Some(Ok(Ok(data))) => return Poll::Ready(Some(Ok(data))),
-                Some(Ok(Err(_trailers))) => {}
-                Some(Err(error)) => {
-                    return Poll::Ready(Some(Err(translate(&error).with_source(error))));
-                }
-                None => {
-                    let open = |connection: &Connection| {
-                        matches!(connection.sender, Sender::Http1(_, Some(_)))
-                    };
-                    if let Some(connection) = self.connection.take().filter(open) {
-                        self.pool.put(&Arc::clone(&connection.origin), connection);
-                    }
-                    return Poll::Ready(None);
-                }
+            let Some(frame) = ready!(frame) else { break };
+            let frame = frame.map_err(|error| translate(&error).with_source(error))?;
+            // Trailers are passed over.
+            if let Ok(data) = frame.into_data() {
+                return Poll::Ready(Some(Ok(data)));
             }
         }
+        if let Some(connection) = self.connection.take()
+            && matches!(connection.sender, Sender::Http1(_, Some(_)))
+        {
+            self.pool.put(&Arc::clone(&connection.origin), connection);
+        }
+        Poll::Ready(None)
     }
 }
 
-fn causes(
-    error: &hyper::Error,
-) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> + Clone {
+fn causes(error: &hyper::Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
     std::iter::successors(error.source(), |cause| (*cause).source())
 }
 
 fn translate(error: &hyper::Error) -> Error {
-    let causes = causes(error);
-    let malformed =
-        causes.clone().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(|cause| {
-            matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput)
-        });
-    let kind = if error.is_parse() || error.is_user() || malformed {
-        ErrorKind::Protocol
-    } else {
-        ErrorKind::Connection
-    };
-    Error::new(kind, causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}")))
+    let is_malformed = causes(error)
+        .filter_map(|cause| cause.downcast_ref().map(io::Error::kind))
+        .any(|kind| matches!(kind, io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput));
+    let is_protocol = error.is_parse() || error.is_user() || is_malformed;
+    let kind = if is_protocol { ErrorKind::Protocol } else { ErrorKind::Connection };
+    Error::new(kind, causes(error).fold(error.to_string(), |all, cause| format!("{all}: {cause}")))
 }

@@ -47,31 +47,20 @@ pub(super) struct Connector {
     dns: Arc<Dns>,
     proxies: Proxies,
     trust: Arc<Trust>,
-    tls: OnceCell<Tls>,
+    tls: OnceCell<TlsConnector>,
 }
 
-struct Tls {
-    any_version: TlsConnector,
-    http1_only: TlsConnector,
-}
-
-impl Tls {
-    /// Blocks.
-    fn new(trust: &Trust) -> Result<Self, Error> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(trust.roots()?.iter().cloned());
-        let config = ClientConfig::builder_with_provider(net::crypto())
-            .with_safe_default_protocol_versions()
-            .map_err(|cause| Error::new(ErrorKind::Tls, cause.to_string()))?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
-        let offering = |protocols: &[&str]| -> TlsConnector {
-            let mut config = config.clone();
-            config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().to_vec()).collect();
-            Arc::new(config).into()
-        };
-        Ok(Self { any_version: offering(&["h2", "http/1.1"]), http1_only: offering(&["http/1.1"]) })
-    }
+/// Blocks. It offers HTTP/1.1 alone, unless a connection names other protocols.
+fn tls_connector(trust: &Trust) -> Result<TlsConnector, Error> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(trust.roots()?.iter().cloned());
+    let mut config = ClientConfig::builder_with_provider(net::crypto())
+        .with_safe_default_protocol_versions()
+        .map_err(|cause| Error::new(ErrorKind::Tls, cause.to_string()))?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    config.alpn_protocols = vec!["http/1.1".into()];
+    Ok(Arc::new(config).into())
 }
 
 impl Connector {
@@ -81,9 +70,9 @@ impl Connector {
     }
 
     /// Plain HTTP never pays for reading the roots.
-    async fn tls(&self) -> Result<&Tls, Error> {
+    async fn tls(&self) -> Result<&TlsConnector, Error> {
         let trust = Arc::clone(&self.trust);
-        self.tls.get_or_try_init(|| offload(move || Tls::new(&trust))).await
+        self.tls.get_or_try_init(|| offload(move || tls_connector(&trust))).await
     }
 
     pub(super) async fn open(&self, request: &Request, offer_http2: bool) -> Result<Opened, Error> {
@@ -99,8 +88,12 @@ impl Connector {
             }
         };
         let Some(tls) = tls else { return Ok(Opened { stream, route, http2: false }) };
-        let tls = if offer_http2 { &tls.any_version } else { &tls.http1_only };
-        let stream = tls.connect(server_name(&target)?, stream).await?;
+        let name = server_name(&target)?;
+        let stream = if offer_http2 {
+            tls.with_alpn(vec!["h2".into(), "http/1.1".into()]).connect(name, stream).await?
+        } else {
+            tls.connect(name, stream).await?
+        };
         let http2 = stream.get_ref().1.alpn_protocol() == Some(b"h2");
         Ok(Opened { stream: Box::new(stream), route, http2 })
     }
@@ -144,7 +137,7 @@ impl Connector {
         if proxy.scheme_str() != Some("https") {
             return Ok(Box::new(stream));
         }
-        Ok(Box::new(self.tls().await?.http1_only.connect(server_name(proxy)?, stream).await?))
+        Ok(Box::new(self.tls().await?.connect(server_name(proxy)?, stream).await?))
     }
 }
 

@@ -1,13 +1,13 @@
 //! The time-out of an exchange.
 
 use std::pin::pin;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
 
 use crate::Error;
-use crate::net::Allowance;
+use crate::net::{Allowance, lock};
 
 /// A time-out that moves on by the time for which the process was frozen.
 #[derive(Debug)]
@@ -43,7 +43,6 @@ impl Deadline {
     /// # Errors
     /// If the time is up.
     pub fn check(&self) -> Result<Duration, Error> {
-        let mut allowance = self.allowance.lock().unwrap_or_else(PoisonError::into_inner);
-        allowance.next_step(self.start.elapsed())
+        lock(&self.allowance).next_step(self.start.elapsed())
     }
 }

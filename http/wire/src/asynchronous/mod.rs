@@ -5,7 +5,6 @@ mod connect;
 mod deadline;
 mod offload;
 mod origins;
-mod watched;
 
 pub use client::{HyperBody, HyperTransport};
 pub use deadline::Deadline;

@@ -1,9 +1,11 @@
 //! What the client knows of origins for the sake of HTTP/2.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashSet};
 use tokio::sync::Semaphore;
+
+use crate::net::lock;
 
 /// An origin that is forgotten only has to refuse HTTP/2 once more.
 const MAX_HTTP1_ONLY: usize = 10_000;
@@ -28,36 +30,25 @@ impl Origins {
         origins.insert(origin.into());
     }
 
-    /// Announces a handshake. If one is under way, whose connection might be shared, this waits
-    /// for its end instead and returns `None`.
-    pub(super) async fn open_or_wait<'a>(&'a self, origin: &'a str) -> Option<Opening<'a>> {
+    /// Announces a handshake, and other requests for the origin wait until the guard is dropped. If
+    /// one is under way, whose connection might be shared, this waits for its end instead and
+    /// returns `None`.
+    pub(super) async fn open_or_wait(&self, origin: &str) -> Option<impl Drop> {
         let other = {
             let mut opening = lock(&self.opening);
             let Some(other) = opening.get(origin) else {
                 opening.insert(origin.into(), Arc::new(Semaphore::new(0)));
-                return Some(Opening { origins: self, origin });
+                return Some(scopeguard::guard(origin, |origin| self.end_opening(origin)));
             };
             Arc::clone(other)
         };
         let _ = other.acquire().await;
         None
     }
-}
 
-/// Other requests for the origin wait until this is dropped.
-pub(super) struct Opening<'a> {
-    origins: &'a Origins,
-    origin: &'a str,
-}
-
-impl Drop for Opening<'_> {
-    fn drop(&mut self) {
-        if let Some(waiting) = lock(&self.origins.opening).remove(self.origin) {
+    fn end_opening(&self, origin: &str) {
+        if let Some(waiting) = lock(&self.opening).remove(origin) {
             waiting.close();
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

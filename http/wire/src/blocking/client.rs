@@ -2,7 +2,6 @@
 //!
 //! ureq cannot be told to close idle connections. So each agent keeps one connection.
 
-use std::fmt;
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -19,6 +18,8 @@ use crate::{Error, ErrorKind, InvalidNetwork, Peer, Request};
 const IDLE_CONNECTIONS: usize = 128;
 
 /// Sends requests on the calling thread, over HTTP/1.1.
+#[derive(derive_more::Debug)]
+#[debug("UreqTransport")]
 pub struct UreqTransport {
     proxies: Proxies,
     trust: Trust,
@@ -33,12 +34,6 @@ struct Connection {
     agent: Agent,
     opener: Opener,
     _descriptor: Descriptor,
-}
-
-impl fmt::Debug for UreqTransport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("UreqTransport").finish_non_exhaustive()
-    }
 }
 
 impl UreqTransport {
@@ -112,21 +107,7 @@ impl UreqTransport {
         let agent = Agent::with_parts(config, opener.clone(), opener.clone());
         Ok(Connection { agent, opener, _descriptor: Descriptor::new() })
     }
-}
 
-fn for_ureq(proxy: &Proxy) -> Result<ureq::Proxy, Error> {
-    let is_secure = proxy.uri.scheme_str() == Some("https");
-    let protocol = if is_secure { ProxyProtocol::Https } else { ProxyProtocol::Http };
-    let mut builder = ureq::Proxy::builder(protocol)
-        .host(proxy.uri.host().unwrap_or_default())
-        .port(net::port(&proxy.uri));
-    if let Some((name, password)) = &proxy.credentials {
-        builder = builder.username(name).password(password);
-    }
-    builder.build().map_err(|cause| Error::new(ErrorKind::Proxy, cause.to_string()))
-}
-
-impl UreqTransport {
     /// Sends a request, and returns at the head of its answer. The time-out covers the body too.
     ///
     /// # Errors
@@ -166,18 +147,26 @@ impl UreqTransport {
     }
 }
 
+fn for_ureq(proxy: &Proxy) -> Result<ureq::Proxy, Error> {
+    let is_secure = proxy.uri.scheme_str() == Some("https");
+    let protocol = if is_secure { ProxyProtocol::Https } else { ProxyProtocol::Http };
+    let mut builder = ureq::Proxy::builder(protocol)
+        .host(proxy.uri.host().unwrap_or_default())
+        .port(net::port(&proxy.uri));
+    if let Some((name, password)) = &proxy.credentials {
+        builder = builder.username(name).password(password);
+    }
+    builder.build().map_err(|cause| Error::new(ErrorKind::Proxy, cause.to_string()))
+}
+
 /// A body on its way. At its end, its connection goes back to the pool.
+#[derive(derive_more::Debug)]
+#[debug("UreqBody")]
 pub struct UreqBody {
     body: BodyReader<'static>,
     connection: Option<Connection>,
     origin: Box<str>,
     pool: Arc<Pool<Connection>>,
-}
-
-impl fmt::Debug for UreqBody {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("UreqBody").finish_non_exhaustive()
-    }
 }
 
 impl Read for UreqBody {

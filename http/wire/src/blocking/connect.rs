@@ -4,7 +4,7 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::{Duration, Instant};
 
 use http::Uri;
@@ -89,7 +89,7 @@ pub(super) struct Opener {
 
 impl Opener {
     pub(super) fn exchange(&self) -> MutexGuard<'_, Exchange> {
-        self.exchange.lock().unwrap_or_else(PoisonError::into_inner)
+        net::lock(&self.exchange)
     }
 
     /// The system's resolver takes no time-out, so it gets a thread that can be left behind.
@@ -118,15 +118,13 @@ impl Opener {
             register_shutdown: Arc::clone(&details.register_shutdown),
             ..*details
         };
-        let opened =
-            TcpConnector::default().connect(&timed, None::<()>).map_err(|error| {
-                match (error, details.addrs.last()) {
-                    (ureq::Error::Io(cause), Some(last)) => {
-                        carry(net::not_connected(details.uri, last.ip(), cause))
-                    }
-                    (other, _) => other,
-                }
-            })?;
+        let opened = TcpConnector::default().connect(&timed, None::<()>);
+        let opened = opened.map_err(|error| match (error, details.addrs.last()) {
+            (ureq::Error::Io(cause), Some(last)) => {
+                carry(net::not_connected(details.uri, last.ip(), cause))
+            }
+            (other, _) => other,
+        })?;
         let inner = opened.ok_or(ureq::Error::ConnectionFailed)?;
         Ok(Box::new(Socket { inner, opener: self.clone() }))
     }

@@ -6,9 +6,11 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Mutex, Weak};
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
+
+use super::lock;
 
 /// A quarter of the limit, and at least this much, is left to the rest of the program.
 const RESERVE: usize = 32;
@@ -60,10 +62,6 @@ impl Turns {
         }
         admitted
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// How many descriptors all clients together may use, by the limit as it is now.

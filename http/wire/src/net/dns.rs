@@ -1,13 +1,14 @@
 //! Names to addresses, with a short memory.
 
+use std::io;
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use std::{fmt, io};
 
 use dns_lookup::LookupErrorKind;
 use foldhash::HashMap;
 
+use super::lock;
 use crate::error::is_shortage;
 use crate::{Error, ErrorKind, Network};
 
@@ -16,6 +17,8 @@ const MAX_NAMES: usize = 50_000;
 
 pub(super) type Resolver = Arc<dyn Fn(&str) -> io::Result<(Vec<IpAddr>, Duration)> + Send + Sync>;
 
+#[derive(derive_more::Debug)]
+#[debug("Dns")]
 pub(crate) struct Dns {
     resolver: Option<Resolver>,
     /// Each name's addresses, and when they expire.
@@ -32,7 +35,7 @@ impl Dns {
         if let Ok(literal) = host.trim_matches(['[', ']']).parse() {
             return Some(vec![literal]);
         }
-        let cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let cache = lock(&self.cache);
         cache.get(host).filter(|(end, _)| Instant::now() < *end).map(|(_, all)| all.clone())
     }
 
@@ -42,18 +45,8 @@ impl Dns {
             Some(resolver) => resolver(host),
             None => ask_system(host),
         };
-        let (addresses, lifetime) = found.map_err(|cause| {
-            if let Some(shortage) = shortage_behind(&cause) {
-                return Error::new(
-                    ErrorKind::Resources,
-                    format!("cannot resolve {host}: {shortage}"),
-                );
-            }
-            let kind =
-                if is_passing(&cause) { ErrorKind::Connection } else { ErrorKind::UnknownHost };
-            Error::new(kind, format!("cannot resolve {host}: {cause}")).with_source(cause)
-        })?;
-        let mut cache = self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let (addresses, lifetime) = found.map_err(|cause| unresolved(host, cause))?;
+        let mut cache = lock(&self.cache);
         if cache.len() >= MAX_NAMES {
             cache.clear();
         }
@@ -85,19 +78,18 @@ fn is_passing(cause: &io::Error) -> bool {
     is_unreachable || matches!(cause.kind(), TimedOut | WouldBlock | Interrupted)
 }
 
-/// A resolver that cannot open its files or its socket may just say that the name is unknown. So
-/// this also tries whether a descriptor can be had.
-fn shortage_behind(cause: &io::Error) -> Option<String> {
-    if is_shortage(cause) {
-        return Some(cause.to_string());
+fn unresolved(host: &str, cause: io::Error) -> Error {
+    let error = |kind, why: &_| Error::new(kind, format!("cannot resolve {host}: {why}"));
+    if is_shortage(&cause) {
+        return error(ErrorKind::Resources, &cause);
     }
-    std::fs::File::open("/dev/null").err().filter(is_shortage).map(|error| error.to_string())
-}
-
-impl fmt::Debug for Dns {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Dns").finish_non_exhaustive()
+    // A resolver that cannot open its files or its socket may just say that the name is unknown. So
+    // this also tries whether a descriptor can be had.
+    if let Some(shortage) = std::fs::File::open("/dev/null").err().filter(is_shortage) {
+        return error(ErrorKind::Resources, &shortage);
     }
+    let kind = if is_passing(&cause) { ErrorKind::Connection } else { ErrorKind::UnknownHost };
+    error(kind, &cause).with_source(cause)
 }
 
 #[cfg(test)]

@@ -1,11 +1,12 @@
 //! Idle connections, bounded over all hosts, so that many hosts need few files.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
 use super::descriptors::{self, IdleConnections};
+use super::lock;
 
 /// Routers drop quiet connections without a word, so an old one is not worth the risk.
 const MAX_IDLE: Duration = Duration::from_secs(30);
@@ -31,7 +32,7 @@ impl<T: Send + 'static> Pool<T> {
 
     /// The connection to `origin` that was used last, of those that `suit`, and its time idle.
     pub(crate) fn take(&self, origin: &str, suit: impl Fn(&T) -> bool) -> Option<(T, Duration)> {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.idle);
         let all = idle.by_origin.get_mut(origin)?;
         let (since, connection) =
             all.remove(all.iter().rposition(|(_, connection)| suit(connection))?);
@@ -45,7 +46,7 @@ impl<T: Send + 'static> Pool<T> {
         origin: &str,
         copy: impl Fn(&T) -> Option<T>,
     ) -> Option<(T, Duration)> {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.idle);
         idle.by_origin.get_mut(origin)?.iter_mut().rev().find_map(|(since, connection)| {
             let unused_for = since.elapsed();
             let copy = copy(connection).filter(|_| unused_for < MAX_IDLE)?;
@@ -56,14 +57,14 @@ impl<T: Send + 'static> Pool<T> {
 
     /// Closes those connections to `origin` that are `unwanted`.
     pub(crate) fn discard(&self, origin: &str, unwanted: impl Fn(&T) -> bool) {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.idle);
         let Some(all) = idle.by_origin.get_mut(origin) else { return };
         let closed = all.extract_if(.., |(_, connection)| unwanted(connection)).count();
         idle.count -= closed;
     }
 
     pub(crate) fn put(&self, origin: &str, connection: T) {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.idle);
         if idle.count >= self.limit || idle.by_origin.len() >= 4 * self.limit {
             idle.shrink_to(self.limit - self.limit / 4);
         }
@@ -77,7 +78,7 @@ impl<T: Send + 'static> Pool<T> {
 
 impl<T: Send> IdleConnections for Pool<T> {
     fn close(&self, count: usize) -> usize {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = lock(&self.idle);
         let before = idle.count;
         if count > 0 {
             idle.shrink_to(before.saturating_sub(count));

@@ -1,9 +1,9 @@
 //! The settings of both clients.
 
+use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use super::dns::{Dns, Resolver};
 use super::{Proxies, Trust};
@@ -23,7 +23,8 @@ enum ProxyChoice {
 
 /// How a client reaches hosts. By default it takes its proxies from the environment as curl does,
 /// trusts Mozilla's roots, the system's and those in `SSL_CERT_FILE`, and asks the system's resolver.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Network")]
 pub struct Network {
     proxy: ProxyChoice,
     extra_roots: Vec<Vec<u8>>,
@@ -67,11 +68,5 @@ impl Network {
 
     pub(crate) fn dns(&self) -> Arc<Dns> {
         Arc::new(Dns::new(self.resolver.clone()))
-    }
-}
-
-impl fmt::Debug for Network {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Network").finish_non_exhaustive()
     }
 }

@@ -21,9 +21,8 @@ impl Trust {
     /// Checks what the user named. The rest waits for the first use of TLS.
     pub(super) fn new(mut files: Vec<Vec<u8>>) -> Result<Self, InvalidNetwork> {
         if files.iter().any(|pem| certificates(pem).next().is_none()) {
-            return Err(InvalidNetwork(
-                "the root certificates hold no certificate in PEM form".into(),
-            ));
+            let why = "the root certificates hold no certificate in PEM form";
+            return Err(InvalidNetwork(why.into()));
         }
         if let Some(path) = env::var_os(FILE_VARIABLE).filter(|path| !path.is_empty()) {
             files.push(read_named_file(path.as_ref())?);

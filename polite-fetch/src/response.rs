@@ -8,6 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::response::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Version, header};
+use percent_encoding::{CONTROLS, percent_encode};
 use url::Url;
 
 use crate::{Cause, ContentType, Error, Fault, Peer, Reservations};
@@ -136,12 +137,8 @@ impl Response {
     pub fn redirect(&self, url: &Url) -> Option<Result<Url, Error>> {
         let location = location(self.status, &self.headers)?;
         // Browsers read the header as UTF-8, and pass other bytes on, escaped.
-        let location = match str::from_utf8(location) {
-            Ok(text) => text.to_owned(),
-            Err(_) => {
-                percent_encoding::percent_encode(location, percent_encoding::CONTROLS).to_string()
-            }
-        };
+        let escaped = |_| percent_encode(location, CONTROLS).into();
+        let location = str::from_utf8(location).map_or_else(escaped, Cow::Borrowed);
         let refuse =
             |cause, why| Err(Fault::new(cause, format!("the redirect leads to {why}")).into());
         Some(match url.join(&location) {

@@ -116,8 +116,7 @@ impl Script {
     fn answer<B: From<Bytes>>(&self, request: &Request) -> Result<http::Response<B>, Error> {
         let mut stage = self.stage();
         let mut response = http::Response::builder();
-        if let Some(&address) = stage.addresses.get(request.wire.url.host_str().unwrap_or_default())
-        {
+        if let Some(&address) = stage.addresses.get(request.url().host_str().unwrap_or_default()) {
             request.check_address(address)?;
             response = response.extension(Peer(address));
         }
@@ -125,11 +124,8 @@ impl Script {
         let next = |all: &mut VecDeque<Reply>| {
             if all.len() > 1 { all.pop_front() } else { all.front().cloned() }
         };
-        let reply = stage
-            .replies
-            .get_mut(request.wire.url.as_str())
-            .and_then(next)
-            .unwrap_or(Reply::status(404));
+        let reply = stage.replies.get_mut(request.url().as_str()).and_then(next);
+        let reply = reply.unwrap_or(Reply::status(404));
         response = response
             .status(reply.status.map_err(|kind| Error::new(kind, format!("scripted {kind:?}")))?);
         for (name, value) in reply.headers {

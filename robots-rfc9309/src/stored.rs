@@ -52,14 +52,10 @@ impl<'de> Deserialize<'de> for Rules {
             let pattern = pattern.as_bytes();
             let written = written.as_bytes();
             if !Pattern::can_match(pattern) || !pattern.iter().all(u8::is_ascii_graphic) {
-                return Err(D::Error::custom(format_args!(
-                    "the pattern of line {line} is not valid"
-                )));
+                return Err(D::Error::custom(format!("the pattern of line {line} is not valid")));
             }
-            rules.push(
-                Rule { line: *line, allow: *allow, written, pattern },
-                normal::is_plain(pattern),
-            );
+            let rule = Rule { line: *line, allow: *allow, written, pattern };
+            rules.push(rule, normal::is_plain(pattern));
         }
         rules.crawl_delay = stored.crawl_delay;
         rules.request_rate = stored.request_rate;

@@ -91,9 +91,6 @@ pub(crate) fn header_pairs(headers: Option<&Bound<'_, PyAny>>) -> PyResult<Vec<(
     let refuse = || PyTypeError::new_err("headers must map str to str");
     let pairs =
         if headers.hasattr("items")? { headers.call_method0("items")? } else { headers.clone() };
-    pairs
-        .try_iter()
-        .map_err(|_| refuse())?
-        .map(|pair| pair?.extract().map_err(|_| refuse()))
-        .collect()
+    let pairs = pairs.try_iter().map_err(|_| refuse())?;
+    pairs.map(|pair| pair?.extract().map_err(|_| refuse())).collect()
 }

@@ -1,7 +1,8 @@
 //! `FetchResult`.
 
+use polite_fetch::ErrorKind::{Connection, Store, Timeout};
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Cause, ErrorKind, Fetched, Outcome, Url};
+use polite_fetch::{Cause, Fetched, Outcome, Url};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
@@ -107,12 +108,7 @@ impl FetchResult {
             Outcome::Answered(response) => is_transient(response.status().as_u16()),
             Outcome::Blocked(_) => false,
             Outcome::Unreachable(_) | Outcome::Deferred(_) => true,
-            Outcome::Failed(error) => {
-                matches!(
-                    error.kind(),
-                    ErrorKind::Timeout | ErrorKind::Connection | ErrorKind::Store
-                )
-            }
+            Outcome::Failed(error) => matches!(error.kind(), Timeout | Connection | Store),
         }
     }
 

@@ -91,11 +91,8 @@ impl Reservations {
             let mut settled = Purposes::default();
             for equals in of_record.chunk_by(|a, b| a.specificity == b.specificity) {
                 for Line { refusal, .. } in equals {
-                    let reserved = refusal
-                        .reserved
-                        .iter()
-                        .filter(|purpose| !settled.contains(*purpose))
-                        .collect();
+                    let is_open = |purpose: &_| !settled.contains(*purpose);
+                    let reserved = refusal.reserved.iter().filter(is_open).collect();
                     found.add(reserved, || refusal.clone());
                 }
                 settled = equals.iter().map(|line| line.named).chain([settled]).collect();

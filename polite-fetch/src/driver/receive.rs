@@ -190,11 +190,8 @@ async fn read_body<I: Io>(
     }
     response.body = sink.finish::<I>().await?;
     if request.keep_raw {
-        response.raw = Some(
-            Some(raw.into_bytes())
-                .filter(|raw| !raw.is_empty())
-                .unwrap_or_else(|| response.body.clone()),
-        );
+        let raw = raw.into_bytes();
+        response.raw = Some(if raw.is_empty() { response.body.clone() } else { raw });
     }
     Ok(())
 }

@@ -39,11 +39,8 @@ impl Policy {
         if job.cookies_taken.take().is_none_or(|taken| taken.swap(true, Relaxed)) {
             return result;
         }
-        jar.lock().unwrap_or_else(PoisonError::into_inner).take(
-            job.asked_url(),
-            headers,
-            now.into(),
-        );
+        let mut jar = jar.lock().unwrap_or_else(PoisonError::into_inner);
+        jar.take(job.asked_url(), headers, now.into());
         result
     }
 }

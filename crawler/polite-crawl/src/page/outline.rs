@@ -129,11 +129,8 @@ impl Anchors {
                 let has = |name: &[u8]| hashes.binary_search(&xxh3_64(name)).is_ok();
                 let encoded =
                     || percent_encoding::utf8_percent_encode(name, IN_FRAGMENT).to_string();
-                Some(
-                    has(name.as_bytes())
-                        || has(&percent_decode_str(name).collect::<Vec<_>>())
-                        || has(encoded().as_bytes()),
-                )
+                let decoded = || percent_decode_str(name).collect::<Vec<_>>();
+                Some(has(name.as_bytes()) || has(&decoded()) || has(encoded().as_bytes()))
             }
         }
     }

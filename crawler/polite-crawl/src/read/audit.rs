@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use crawl_frontier::{LoggedRequest, Outcome, host_of};
 use polite_fetch::{Purpose, Purposes, Timestamp};
@@ -150,10 +150,8 @@ impl HostAudit {
 
             audit.violations += u64::from(fault.is_some());
             if let Some(fault) = fault.filter(|_| audit.examples.len() < EXAMPLES) {
-                audit.examples.push(format!(
-                    "the request at {} {fault}",
-                    humantime::format_rfc3339_millis(start.into())
-                ));
+                let time = humantime::format_rfc3339_millis(start.into());
+                audit.examples.push(format!("the request at {time} {fault}"));
             }
         }
         audit.pauses_kept += pauses.iter().filter(|pause| pause.is_kept).count() as u64;
@@ -175,11 +173,7 @@ impl Reader {
         let mut requests: BTreeMap<String, Vec<LoggedRequest>> = BTreeMap::new();
         for logged in self.folders.iter().flat_map(|(_, folder)| folder.requests()) {
             let (host, request) = logged?;
-            let second = request
-                .started
-                .duration_since(SystemTime::UNIX_EPOCH)
-                .unwrap_or_default()
-                .as_secs();
+            let second = Timestamp::from(request.started).since(Timestamp::ZERO).as_secs();
             *audit.timeline.entry(second).or_default() += 1;
             *audit.statuses.entry(request.status).or_default() += 1;
             requests.entry(host).or_default().push(request);

@@ -113,10 +113,8 @@ impl Reader {
                 continue;
             }
             if hindrances.len() < MAX_HOSTS && !hindrances.contains_key(host) {
-                hindrances.insert(
-                    host.to_owned(),
-                    self.hindrance(folder, &entry.url)?.map(|why| why.stored()),
-                );
+                let why = self.hindrance(folder, &entry.url)?;
+                hindrances.insert(host.to_owned(), why.as_ref().map(Reason::stored));
             }
             if let Some(reason) = hindrances.get(host).cloned().flatten().or(entry.reason) {
                 *queued.entry(reason).or_default() += 1;

@@ -51,11 +51,9 @@ impl FleetManners {
 }
 
 fn manners(policy: &Policy) -> [(&'static str, String); 3] {
+    let token = policy.product_token().to_ascii_lowercase();
     [
-        (
-            "product token (the user-agent's first word)",
-            policy.product_token().to_ascii_lowercase(),
-        ),
+        ("product token (the user-agent's first word)", token),
         ("delay", policy.delay().as_secs_f64().to_string()),
         ("per-host limit", policy.per_host().to_string()),
     ]

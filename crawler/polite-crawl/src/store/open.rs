@@ -121,13 +121,9 @@ fn is_refreshing(folder: &mut Folder, plan: &Plan, has_sequel: bool) -> Result<b
 
 /// Marks a new folder with the kind of work that it is for, and refuses one of another kind.
 fn expect_kind(folder: &mut Folder, Setup { dir, kind, .. }: &Setup) -> Result<()> {
-    match folder.keep_note(notes::KIND, kind, false)? {
-        same if same == *kind => Ok(()),
-        other => Err(Error::Mismatch(format!(
-            "{} holds a {other}; a {kind} needs a folder of its own",
-            dir.display()
-        ))),
-    }
+    let held = folder.keep_note(notes::KIND, kind, false)?;
+    let why = || format!("{} holds a {held}; a {kind} needs a folder of its own", dir.display());
+    if held == *kind { Ok(()) } else { Err(Error::Mismatch(why())) }
 }
 
 fn is_vacant(dir: &Path) -> bool {

@@ -22,11 +22,13 @@ fn certificate(fault: &CertificateError) -> String {
     use CertificateError::*;
     let why = match fault {
         UnknownIssuer => return "is self-signed, or its issuer is unknown or was not sent".into(),
-        BadSignature => return "has a signature that does not match its issuer's key".into(),
+        BadSignature => {
+            return "is not signed by the trusted issuer of that name; trust its own".into();
+        }
         Other(other)
             if matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)) =>
         {
-            return "is an authority's own (CA:TRUE); the server needs one with CA:FALSE".into();
+            return "is an authority's own (CA:TRUE); the server needs one with CA:FALSE, whose issuer you trust".into();
         }
         Expired | ExpiredContext { .. } => "has expired, or this machine's clock is wrong",
         NotValidYet | NotValidYetContext { .. } => {

@@ -39,10 +39,8 @@ impl HostSession {
             && self.settings.plan.archives()
             && (request.is_for_robots() || work.is_reply() && response.raw_body().is_some())
         {
-            self.tell(Message::Evidence(
-                archive::evidence(request, response, now.latest),
-                now.latest,
-            ));
+            let records = archive::evidence(request, response, now.latest);
+            self.tell(Message::Evidence(records, now.latest));
         }
         let mut other = work.is_away().then(Host::default);
         let host = other.as_mut().unwrap_or(&mut self.host);
@@ -103,12 +101,8 @@ impl HostSession {
                 self.leave(Release::ParkedUntil(why.until().into()));
             }
             Outcome::Unreachable(why) => {
-                self.postpone(
-                    work,
-                    why.until(),
-                    &Reason::RobotsUnreachable(why.fault().clone()),
-                    false,
-                );
+                let reason = Reason::RobotsUnreachable(why.fault().clone());
+                self.postpone(work, why.until(), &reason, false);
             }
             Outcome::Deferred(why) => {
                 // A probe is in no queue, so it would be made again at once.

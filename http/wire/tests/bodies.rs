@@ -69,8 +69,10 @@ async fn any_method_goes_out_with_its_body() {
 
 #[tokio::test]
 async fn a_refused_connection_has_a_kind_of_its_own() {
-    // Nothing listens on port 1, and no other test can be given it.
-    let request = request("GET", "http://127.0.0.1:1/");
+    // It holds the port, and does not listen.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let request = request("GET", &format!("http://{}/", socket.local_addr().unwrap()));
     let (blocking, on_tokio) = clients();
     assert_eq!(blocking.exchange(&request).unwrap_err().kind, ErrorKind::Refused);
     assert_eq!(on_tokio.exchange(&request).await.unwrap_err().kind, ErrorKind::Refused);

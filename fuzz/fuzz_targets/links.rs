@@ -8,7 +8,7 @@ mod oracle;
 use std::collections::BTreeSet;
 
 use libfuzzer_sys::fuzz_target;
-use page_links::{Document, Extractor};
+use page_links::{Document, Extractor, Glance};
 use url::Url;
 
 /// Where the two may differ: see the crate's README. The oracle reads only the usual refresh.
@@ -32,6 +32,9 @@ fuzz_target!(|input: &[u8]| {
         assert!(outlined.contains(link.url()), "{link:?}");
         assert!(link.url().starts_with("http") && !link.url().contains('#'), "{link:?}");
     }
+
+    let glance = Glance::at(Some("text/html"), input, 100).unwrap();
+    assert!(glance.text.len() <= input.len());
 
     // The end of a page is read tag by tag, and all before it is skimmed.
     let padding = " ".repeat(input.len() % 2 * 80);

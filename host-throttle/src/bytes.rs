@@ -1,6 +1,7 @@
 //! A host's state at rest.
 
 use crate::HostState;
+use crate::limit::Limit;
 use crate::state::Quota;
 use crate::streak::Streak;
 
@@ -12,6 +13,9 @@ impl HostState {
     /// latencies of 16 bits follow, and then eight words: the failures, the time of the first, their
     /// back-off and its start, the end of the rest, what is left of the quota and when that was
     /// stated, and flags (1 there is a quota, 2 the pause is the quota's, 4 the failure is a refusal).
+    /// The last seven words are those of a limit: the learnt pace, the interval that was refused, the
+    /// requests before a faster pace is tried, those served since a refusal and their time, the time
+    /// between the last two, and the time since.
     pub fn to_bytes(&self) -> Vec<u8> {
         let Self { last, paused_until, crawl_delay, backoff, in_flight, streak, .. } = *self;
         let first =
@@ -28,10 +32,13 @@ impl HostState {
             quota.stated.as_micros(),
             flags.iter().rfold(0, |bits, flag| bits << 1 | u64::from(*flag)),
         ];
+        let Limit { pace, too_fast, patience, served, span, accepted, gap } = self.limit;
+        let limit = [pace, too_fast, patience, served, span, accepted, gap];
         let mut bytes = [
             first.map(u64::to_le_bytes).as_flattened(),
             self.latencies.map(u16::to_le_bytes).as_flattened(),
             rest.map(u64::to_le_bytes).as_flattened(),
+            limit.map(u64::to_le_bytes).as_flattened(),
         ]
         .concat();
         while bytes.pop_if(|byte| *byte == 0).is_some() {}
@@ -48,7 +55,8 @@ impl HostState {
         let [last, paused_until, crawl_delay, backoff, in_flight] = [8; 5].map(&mut take);
         let latencies = [2; 9].map(|length| take(length) as u16);
         let [failures, began, outage_backoff, backed_off, rests_until, remaining, stated, flags] =
-            [8; 8].map(take);
+            [8; 8].map(&mut take);
+        let [pace, too_fast, patience, served, span, accepted, gap] = [8; 7].map(take);
         Self {
             last: last.into(),
             paused_until: paused_until.into(),
@@ -66,6 +74,7 @@ impl HostState {
             },
             quota: (flags & 1 != 0).then(|| Quota { remaining, stated: stated.into() }),
             is_rationed: flags & 2 != 0,
+            limit: Limit { pace, too_fast, patience, served, span, accepted, gap },
         }
     }
 }

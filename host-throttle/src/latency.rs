@@ -15,14 +15,19 @@ impl HostState {
     /// the median of the last nine, earns the host a rest of that length.
     pub fn answered_after(mut self, took: Duration, now: Timestamp) -> Self {
         if took > Self::SLOW && self.median_latency().is_some_and(|median| took > 4 * median) {
-            self.rests_until = self.rests_until.max(now + took);
+            self = self.rest(now + took);
         }
         self.latencies.rotate_right(1);
         self.latencies[0] = u16::try_from(took.as_millis()).unwrap_or(u16::MAX).max(1);
         self
     }
 
-    /// When its rest after a slow answer ends.
+    /// Gives it a rest. A longer one that is already there stays.
+    pub fn rest(self, until: Timestamp) -> Self {
+        Self { rests_until: self.rests_until.max(until), ..self }
+    }
+
+    /// When its rest ends.
     pub fn rests_until(&self) -> Timestamp {
         self.rests_until
     }

@@ -4,6 +4,7 @@
 mod bytes;
 mod clock;
 mod latency;
+mod limit;
 mod pacing;
 mod state;
 mod streak;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::clock::{Timestamp, micros};
+use crate::limit::Limit;
 use crate::streak::Streak;
 use crate::{Pacing, Wait, WaitReason};
 
@@ -14,6 +15,9 @@ pub enum Signal {
     Success,
     /// It is struggling: the back-off starts, or doubles.
     Overloaded,
+    /// Like `Overloaded`, for a request that was refused as too fast, with no word of the limit. If
+    /// that happens again after a recovery, the host's [pace](HostState::learnt_pace) is learnt.
+    Limited,
     /// Nothing either way.
     Neutral,
 }
@@ -56,13 +60,14 @@ pub struct HostState {
     pub(crate) rests_until: Timestamp,
     pub(crate) streak: Streak,
     pub(crate) quota: Option<Quota>,
+    pub(crate) limit: Limit,
 }
 
 impl HostState {
-    /// The largest of the configured delay, the host's own and its back-off.
+    /// The largest of the configured delay, the host's own, its back-off and its learnt pace.
     #[inline]
     pub fn interval(&self, pacing: &Pacing) -> Duration {
-        pacing.delay.max(Duration::from_micros(self.crawl_delay.max(self.backoff)))
+        pacing.delay.max(Duration::from_micros(self.crawl_delay.max(self.slowed_by())))
     }
 
     /// When all its waits will have passed.
@@ -75,9 +80,10 @@ impl HostState {
     /// The wait that sets [`ready_at`](Self::ready_at). Of those that end together, it names an
     /// outage first, then a pause, then the configured delay, then the host's own.
     pub fn wait(&self, pacing: &Pacing) -> Wait {
+        let slowed_by = Duration::from_micros(self.slowed_by());
         let waits = [
             Wait { until: self.rests_until, reason: WaitReason::Rest },
-            Wait { until: self.after_last(self.backoff()), reason: WaitReason::Backoff },
+            Wait { until: self.after_last(slowed_by), reason: WaitReason::Backoff },
             Wait { until: self.after_last(self.crawl_delay()), reason: WaitReason::CrawlDelay },
             Wait { until: self.after_last(pacing.delay), reason: WaitReason::Delay },
             self.pause_wait(),
@@ -119,10 +125,10 @@ impl HostState {
         self.in_flight
     }
 
-    /// Whether forgetting the host would shorten no wait. A back-off is remembered for its cap
-    /// after the host is ready, and the host's own delay for a day.
+    /// Whether forgetting the host would shorten no wait. A back-off or a learnt pace is
+    /// remembered for the back-off's cap after the host is ready, and the host's own delay for a day.
     pub fn is_idle(&self, pacing: &Pacing, now: Timestamp) -> bool {
-        let memory = match (self.crawl_delay, self.backoff) {
+        let memory = match (self.crawl_delay, self.slowed_by()) {
             (0, 0) => Duration::ZERO,
             (0, _) => pacing.max_backoff,
             _ => Duration::from_secs(24 * 60 * 60),
@@ -150,9 +156,12 @@ impl HostState {
     /// Ends a request that [`acquire`](Self::acquire) started.
     #[inline]
     pub fn release(self, pacing: &Pacing, now: Timestamp, signal: Signal) -> Self {
-        let from_the_end = pacing.per_host == 1 || signal == Signal::Overloaded;
+        let from_the_end =
+            pacing.per_host == 1 || matches!(signal, Signal::Overloaded | Signal::Limited);
         let last = if from_the_end { self.last.max(now) } else { self.last };
-        Self { last, ..self.release_exempt(pacing, signal) }
+        let interval = self.interval(pacing).max(self.outage_backoff());
+        let limit = self.limit.after(pacing, interval, signal);
+        Self { last, limit, ..self.release_exempt(pacing, signal) }
     }
 
     /// Starts a request that neither waits for an interval nor starts one, such as that for
@@ -169,7 +178,7 @@ impl HostState {
     pub fn release_exempt(self, pacing: &Pacing, signal: Signal) -> Self {
         let first = micros(pacing.first_backoff);
         let backoff = match signal {
-            Signal::Overloaded => {
+            Signal::Overloaded | Signal::Limited => {
                 self.backoff.saturating_mul(2).max(first).min(micros(pacing.max_backoff))
             }
             // Halving alone would never reach zero.
@@ -223,6 +232,11 @@ impl HostState {
     /// `now`: nothing is in flight any more, and the host waits one interval.
     pub fn recover(self, now: Timestamp) -> Self {
         Self { last: self.last.max(now), in_flight: 0, ..self }
+    }
+
+    #[inline]
+    fn slowed_by(&self) -> u64 {
+        self.backoff.max(self.limit.pace)
     }
 
     #[inline]

@@ -23,13 +23,13 @@ pub enum WaitReason {
     Delay,
     /// The delay that the host asks for.
     CrawlDelay,
-    /// The host showed signs of overload.
+    /// The host showed signs of overload, or of a limit that it does not state.
     Backoff,
     /// The host asked for a pause.
     RetryAfter,
     /// The host's quota has no request left.
     Quota,
-    /// The host's last answer was unusually slow.
+    /// The host's last answer was unusually slow, or it has refused several requests.
     Rest,
     /// The host has failed several times in a row.
     Outage,
@@ -45,7 +45,7 @@ impl fmt::Display for WaitReason {
             Self::Backoff => "back-off",
             Self::RetryAfter => "Retry-After",
             Self::Quota => "quota",
-            Self::Rest => "rest after a slow answer",
+            Self::Rest => "rest",
             Self::Outage => "outage",
             Self::Refusal => "refusal",
         })

@@ -108,6 +108,11 @@ impl Builder {
         Self { retry: self.retry.attempts(attempts), ..self }
     }
 
+    /// The statuses to retry, from 400 to 599, in place of 408, 425, 429, 500, 502, 503 and 504.
+    pub fn retry_statuses(self, statuses: impl IntoIterator<Item = u16>) -> Self {
+        Self { retry: self.retry.statuses(statuses), ..self }
+    }
+
     /// By what share the wait before a retry varies: 0.2 by default, from 0 to 1.
     pub fn jitter(self, share: f64) -> Self {
         Self { retry: self.retry.jitter(share), ..self }

@@ -62,6 +62,10 @@ pub enum Cause {
     RobotsUnreachable,
     /// This wait is too long. It displays as the wait's own word, such as `retry-after`.
     Wait(WaitReason),
+    /// The host gives one and the same answer for every page, as in an outage.
+    SameAnswer,
+    /// A step on the way through a cookie gate failed.
+    Gate,
 }
 
 impl fmt::Display for Cause {

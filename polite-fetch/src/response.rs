@@ -11,6 +11,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Version, header};
 use percent_encoding::{CONTROLS, percent_encode};
 use url::Url;
 
+use crate::protocol::{Look, Sight};
 use crate::{Cause, ContentType, Error, Fault, Peer, Reservations};
 
 /// A site's answer, with its body decoded.
@@ -28,6 +29,9 @@ pub struct Response {
     pub(crate) time_to_head: Option<Duration>,
     pub(crate) reservations: Reservations,
     pub(crate) request_headers: Option<Arc<HeaderMap>>,
+    pub(crate) sight: Sight,
+    pub(crate) look: Option<Look>,
+    pub(crate) leads_to_login: bool,
 }
 
 /// For a driver of your own: an answer whose body is already decoded. A [`Peer`] in its
@@ -117,6 +121,29 @@ impl Response {
         Self { time_to_head: Some(time), ..self }
     }
 
+    /// For a driver [with probes](crate::Job::with_probes): says what it sees in the answer.
+    #[must_use]
+    pub fn with_sight(self, sight: Sight) -> Self {
+        Self { sight, leads_to_login: sight == Sight::RedirectToLogin, ..self }
+    }
+
+    /// What it shows, once the policy has settled it for such a driver.
+    pub fn look(&self) -> Option<Look> {
+        self.look
+    }
+
+    /// Whether such a driver was sent to a login page, or got a 401.
+    pub fn leads_to_login(&self) -> bool {
+        self.leads_to_login
+    }
+
+    /// Whether a cache has answered in place of the site.
+    pub(crate) fn is_from_cache(&self) -> bool {
+        self.headers
+            .iter()
+            .any(|(name, value)| tells_of_hit(name, value.to_str().unwrap_or_default()))
+    }
+
     /// Whether it came from a private address.
     pub fn is_from_private(&self) -> bool {
         self.peer.is_some_and(crate::is_private)
@@ -159,6 +186,19 @@ pub(crate) fn location(status: StatusCode, headers: &HeaderMap) -> Option<&[u8]>
     let redirects = matches!(status.as_u16(), 300..=303 | 307 | 308);
     let location = || headers.get(header::LOCATION).map(|value| value.as_bytes());
     redirects.then(location)?.filter(|location| !location.is_empty())
+}
+
+/// `Age`, `Cache-Status` (RFC 9211), and the CDNs' own headers, whose names have the word `cache`.
+fn tells_of_hit(name: &HeaderName, value: &str) -> bool {
+    let is_hit =
+        |word: &str| ["hit", "stale", "updating"].iter().any(|it| it.eq_ignore_ascii_case(word));
+    match name.as_str() {
+        "age" => value.trim().parse::<u64>().is_ok_and(|age| age > 0),
+        name if name.ends_with("cache-control") => false,
+        name => {
+            name.contains("cache") && value.split(|c: char| !c.is_ascii_alphabetic()).any(is_hit)
+        }
+    }
 }
 
 /// Whether a service in front of the site has answered with a test for browsers.

@@ -10,18 +10,21 @@ use crate::parse_retry_after;
 #[must_use]
 pub struct Failure {
     transient: bool,
+    pub(crate) status: Option<u16>,
     pub(crate) idempotent: bool,
     pub(crate) retry_after: Option<Duration>,
 }
 
 impl Failure {
     const fn new(transient: bool) -> Self {
-        Self { transient, idempotent: true, retry_after: None }
+        Self { transient, status: None, idempotent: true, retry_after: None }
     }
 
-    /// The server answered with `status`. Only 408, 425, 429, 500, 502, 503 and 504 are transient.
+    /// The server answered with `status`. Only 408, 425, 429, 500, 502, 503 and 504 are transient,
+    /// but a policy can [retry others](crate::RetryPolicyBuilder::statuses).
     pub const fn status(status: u16) -> Self {
-        Self::new(matches!(status, 408 | 425 | 429 | 500 | 502 | 503 | 504))
+        let transient = matches!(status, 408 | 425 | 429 | 500 | 502 | 503 | 504);
+        Self { status: Some(status), ..Self::new(transient) }
     }
 
     /// The time ran out.

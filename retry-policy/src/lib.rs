@@ -7,6 +7,7 @@ mod failure;
 mod policy;
 mod quota;
 mod retry_after;
+mod statuses;
 
 pub use decision::{Decision, Reason};
 pub use failure::Failure;

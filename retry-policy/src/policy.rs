@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::statuses::Statuses;
 use crate::{Decision, Failure, Reason};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -19,6 +20,8 @@ pub struct RetryPolicy {
     jitter: f64,
     max_wait: Duration,
     any_method: bool,
+    /// In place of the transient ones.
+    statuses: Option<Statuses>,
 }
 
 impl Default for RetryPolicy {
@@ -30,6 +33,7 @@ impl Default for RetryPolicy {
             jitter: 0.2,
             max_wait: Duration::from_secs(300),
             any_method: false,
+            statuses: None,
         }
     }
 }
@@ -63,7 +67,9 @@ impl RetryPolicy {
         failure: Failure,
         random: impl FnOnce() -> f64,
     ) -> Decision {
-        if !failure.is_transient() {
+        let is_chosen =
+            self.statuses.zip(failure.status).map(|(chosen, status)| chosen.has(status));
+        if !is_chosen.unwrap_or(failure.is_transient()) {
             return Decision::GiveUp(Reason::NotTransient);
         }
         if !failure.idempotent && !self.any_method {
@@ -132,6 +138,12 @@ impl RetryPolicyBuilder {
         self
     }
 
+    /// The statuses to retry, from 400 to 599, in place of the [transient](Failure::status) ones.
+    pub fn statuses(mut self, statuses: impl IntoIterator<Item = u16>) -> Self {
+        self.0.statuses = Some(statuses.into_iter().collect());
+        self
+    }
+
     /// Checks the settings.
     ///
     /// # Errors
@@ -146,6 +158,8 @@ impl RetryPolicyBuilder {
             Err(InvalidPolicy("the jitter must be from 0 to 1"))
         } else if policy.max_wait > 366 * DAY {
             Err(InvalidPolicy("the longest wait must be at most a year"))
+        } else if policy.statuses.is_some_and(|statuses| statuses.has_stray) {
+            Err(InvalidPolicy("a status to retry must be from 400 to 599"))
         } else {
             Ok(policy)
         }

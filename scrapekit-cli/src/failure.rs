@@ -9,6 +9,8 @@ use polite_crawl::{Error, crawl_frontier};
 
 use crate::output::say;
 
+/// The exit status when a site has cut a run short, and the same command goes on later.
+pub(crate) const CUT_SHORT: u8 = 3;
 /// The exit status after Ctrl-C.
 pub(crate) const INTERRUPTED: u8 = 130;
 

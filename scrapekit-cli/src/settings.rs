@@ -28,6 +28,9 @@ pub(crate) struct Manners {
     /// How many times to try a URL [default: 4]
     #[arg(long, value_name = "N")]
     attempts: Option<u32>,
+    /// The statuses to try again after, as in 429,503,522 [default: 408,425,429,500,502,503,504]
+    #[arg(long, value_name = "STATUS", value_delimiter = ',')]
+    retry_on: Option<Vec<u16>>,
     /// How long one request may take, until the end of its body [default: 30]
     #[arg(long, value_name = "TIME", value_parser = units::time)]
     timeout: Option<Duration>,
@@ -101,7 +104,7 @@ impl Manners {
     }
 
     /// A setting that was not given reads like its default.
-    fn in_words(&self) -> [(&'static str, String); 10] {
+    fn in_words(&self) -> [(&'static str, String); 11] {
         let time = |time: Option<Duration>, default| {
             format!("{} s", time.map_or(default, |time| time.as_secs_f64()))
         };
@@ -110,6 +113,10 @@ impl Manners {
             ("user-agent", format!("'{}'", self.user_agent.as_deref().unwrap_or(USER_AGENT))),
             ("delay", time(self.delay, 1.0)),
             ("attempts", self.attempts.unwrap_or(4).to_string()),
+            (
+                "retry-on",
+                self.retry_on.as_ref().map_or("the default".into(), |it| format!("{it:?}")),
+            ),
             ("timeout", time(self.timeout, 30.0)),
             ("max-wait", time(self.max_wait, 300.0)),
             ("max-body", format!("{} bytes", self.max_body.unwrap_or(10 << 20))),
@@ -126,6 +133,7 @@ impl Manners {
             user_agent: self.user_agent.or(other.user_agent),
             delay: self.delay.or(other.delay),
             attempts: self.attempts.or(other.attempts),
+            retry_on: self.retry_on.or(other.retry_on),
             timeout: self.timeout.or(other.timeout),
             max_wait: self.max_wait.or(other.max_wait),
             max_body: self.max_body.or(other.max_body),
@@ -165,6 +173,7 @@ impl Settings {
         let mut builder = AsyncFetcher::builder(self.user_agent());
         builder = given(builder, manners.delay, Builder::delay);
         builder = given(builder, manners.attempts, Builder::attempts);
+        builder = given(builder, manners.retry_on.clone(), Builder::retry_statuses);
         builder = given(builder, manners.timeout, Builder::timeout);
         builder = given(builder, manners.max_wait, Builder::max_wait);
         builder = given(builder, manners.max_body, Builder::max_body);

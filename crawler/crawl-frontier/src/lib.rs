@@ -21,7 +21,7 @@ pub use entry::Entry;
 pub use error::{Error, ErrorKind, Result};
 #[cfg(feature = "folder")]
 pub use folder::{
-    AnswerCount, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest, Upgrade,
+    AnswerCount, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest, Upgrade, WaitingHost,
 };
 pub use frontier::{Counts, Frontier, Notice, Outlook, Session};
 pub use lease::{Lease, Postponed, Release, Renewal, Report};

@@ -1,8 +1,10 @@
-//! The logins that a run lacks. Their URLs stay queued.
+//! The logins that a run has, and those that it lacks. The URLs of those stay queued.
 
 use std::collections::BTreeMap;
 
-use polite_fetch::Url;
+use polite_fetch::http::header::{AUTHORIZATION, COOKIE};
+use polite_fetch::protocol::Policy;
+use polite_fetch::{Url, host_name};
 use serde::{Deserialize, Serialize};
 
 use crate::Reason;
@@ -22,6 +24,22 @@ pub enum Login {
     CookieFile,
 }
 
+impl Login {
+    /// The one that goes to the origin of `seed`, unless that is a cookie file's.
+    pub(crate) fn of_seed(seed: &Url, policy: &Policy) -> Option<Self> {
+        seed.authority()
+            .contains('@')
+            .then_some(Self::Password)
+            .or_else(|| Self::in_headers(policy))
+    }
+
+    pub(crate) fn in_headers(policy: &Policy) -> Option<Self> {
+        let has = |name| policy.header_names().any(|given| *given == name);
+        let kinds = [(COOKIE, Self::CookieHeader), (AUTHORIZATION, Self::AuthorizationHeader)];
+        kinds.into_iter().find_map(|(name, kind)| has(name).then_some(kind))
+    }
+}
+
 impl std::fmt::Display for Login {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
@@ -35,13 +53,16 @@ pub(crate) struct Missing {
     pub(crate) logins: BTreeMap<String, Login>,
     pub(crate) headers: Vec<String>,
     pub(crate) signature: bool,
+    /// The hosts that an earlier part of the same work has had to leave.
+    pub(crate) hosts: BTreeMap<String, Reason>,
 }
 
 impl Missing {
     /// Why a URL must stay queued, if it must.
     pub(crate) fn reason(&self, url: &Url) -> Option<Reason> {
-        if self.logins.is_empty() {
-            return None;
+        let left = self.hosts.get(host_name(url));
+        if left.is_some() || self.logins.is_empty() {
+            return left.cloned();
         }
         // A login for http also goes to the https of the same host.
         let upgraded = url.host_str().filter(|_| url.scheme() == "https" && url.port().is_none());

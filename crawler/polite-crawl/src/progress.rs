@@ -70,6 +70,9 @@ pub struct Summary {
     pub pages: u64,
     /// How long it took.
     pub elapsed: Duration,
+    /// URLs of a seed's host stay queued for an outage, a refusal, an unreachable robots.txt or too
+    /// long a wait. A later run goes on with them.
+    pub is_cut_short: bool,
     /// The hosts that it left waiting, each with the reason. It names up to 10,000.
     pub waiting_hosts: Vec<(String, Reason)>,
     /// The reason for each origin that it left alone, since it lacked the login of an earlier run.
@@ -81,4 +84,12 @@ pub struct Summary {
     /// The folder to which it moved the end of the archive, because the database did not know those
     /// records. That happens when `crawl.db` was copied without its `-wal`.
     pub set_aside: Option<PathBuf>,
+}
+
+impl Summary {
+    /// The hosts that it left because its login no longer works there.
+    pub fn lost_logins(&self) -> impl Iterator<Item = &str> {
+        let lost = self.waiting_hosts.iter().filter(|(_, why)| *why == Reason::LoginExpired);
+        lost.map(|(host, _)| host.as_str())
+    }
 }

@@ -83,7 +83,7 @@ pub enum Reason {
     HostPageLimit(u64),
     #[error("it waits for another attempt")]
     Retrying,
-    #[error("it failed, and is asked again since its host may have been down")]
+    #[error("its answer is in doubt, so it is asked for again")]
     InDoubt,
     #[error(fmt = waiting)]
     Waiting { wait: WaitReason, until: Timestamp },
@@ -100,12 +100,18 @@ pub enum Reason {
     CannotProbe(Fault),
     #[error("{origin} was crawled with {login}, which this run lacks")]
     MissingLogin { origin: String, login: Login },
+    #[error("the login has expired, or is wrong: pages lead to a login page")]
+    LoginExpired,
+    #[error("it leads to a login page")]
+    LeadsToLogin,
+    #[error("with a login, it may log out or change something")]
+    Harmful,
 }
 
 fn waiting(wait: &WaitReason, until: &Timestamp, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let until = humantime::format_rfc3339_seconds((*until).into());
     match wait {
-        WaitReason::Rest => write!(f, "its host answered slowly, and rests until {until}"),
+        WaitReason::Rest => write!(f, "its host gets a rest until {until}"),
         WaitReason::Backoff => write!(f, "its host gets a back-off until {until}"),
         _ => write!(f, "its host's {wait} asks to wait until {until}"),
     }
@@ -135,6 +141,11 @@ impl Reason {
             | Self::CannotProbe(fault) => Some(fault),
             _ => None,
         }
+    }
+
+    /// Whether it says that a site does not serve us.
+    pub(crate) fn is_outage(&self) -> bool {
+        matches!(self, Self::HostDown(_) | Self::HostRefuses(_) | Self::RobotsUnreachable(_))
     }
 
     /// For a host that keeps failing like this.

@@ -1,6 +1,6 @@
 //! The crawler's own bits in what the frontier stores: with each URL, and with each request.
 
-use crawl_frontier::Link;
+use crawl_frontier::{Link, Queued};
 use page_links::LinkKind;
 use polite_fetch::WaitReason;
 
@@ -53,6 +53,15 @@ impl Tag {
         link.tag = self.into();
         link
     }
+}
+
+/// A URL's depth and tag, for a host's state to carry, so that any worker can queue it again.
+pub(crate) fn label(queued: &Queued) -> u64 {
+    u64::from(queued.depth) << 32 | u64::from(queued.tag)
+}
+
+pub(crate) fn of_label(label: u64) -> (u32, u32) {
+    ((label >> 32) as u32, label as u32)
 }
 
 const MEDIA: u32 = 1 << 4;

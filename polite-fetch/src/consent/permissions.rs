@@ -40,6 +40,13 @@ impl Permissions {
         Reservations::in_robots(&self.preferences, path)
     }
 
+    /// Whether it asks for nothing.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rules.iter().len() == 0
+            && self.rules.interval().is_none()
+            && self.preferences.is_empty()
+    }
+
     pub(crate) fn weight(&self) -> usize {
         let rules = self.rules.iter().map(|rule| 40 + rule.pattern().len());
         rules.chain(self.preferences.iter().map(Line::weight)).sum()

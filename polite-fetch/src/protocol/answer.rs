@@ -17,7 +17,7 @@ use crate::{Cause, Error, ErrorKind, EventKind, Fault, Response, WaitReason};
 pub(super) enum Class {
     /// A 2xx or a 304.
     Good,
-    /// A failure that is worth a retry.
+    /// A failure that may pass.
     Transient,
     /// A 401, 402 or 403, or a challenge.
     Refusal,
@@ -67,11 +67,17 @@ impl Policy {
         result: &Result<Response, Error>,
     ) -> Reading {
         let class = Class::of(result);
-        let failure = match class {
-            Class::Transient | Class::OwnTrouble => Failure::connection(),
+        let is_page = url.is_none();
+        let are_limits = host.health.refusals.are_limits && !host.health.is_down && is_page;
+        let is_limit = class == Class::Refusal && job.has_probes && job.may_be_limited(are_limits);
+        let failure = match (class, result) {
+            _ if is_limit => Failure::connection(),
+            (_, Ok(response)) => Failure::status(response.status.as_u16()),
+            (Class::Transient | Class::OwnTrouble, _) => Failure::connection(),
             _ => Failure::permanent(),
         };
         let mut signal = match result {
+            _ if class == Class::Refusal && are_limits => Signal::Neutral,
             Ok(_) if class != Class::Transient => Signal::Success,
             Err(error) if error.kind() == ErrorKind::Timeout => Signal::Overloaded,
             _ => Signal::Neutral,
@@ -92,11 +98,14 @@ impl Policy {
                 };
                 job.emit(url, || EventKind::Paused { time, reason });
             }
-            None if is_overload(status) => signal = Signal::Overloaded,
+            // A URL that is refused again may be refused for a cause of its own.
+            None if is_limit || status == 429 && is_page && job.attempts == 1 => {
+                signal = Signal::Limited;
+            }
+            None if matches!(status.as_u16(), 429 | 503) => signal = Signal::Overloaded,
             None => {}
         }
-        let may_name_wait = status.as_u16() >= 400 || location(status, headers).is_some();
-        let wait = may_name_wait.then(|| retry_after(headers, now)).flatten();
+        let wait = may_name_wait(status, headers).then(|| retry_after(headers, now)).flatten();
         Reading { class, signal, failure: failure.with_wait(wait), wait }
     }
 }
@@ -127,13 +136,14 @@ pub(super) fn head(result: &Result<Response, Error>) -> Option<&Response> {
     result.as_ref().map_or_else(|error| error.head.as_deref(), Some)
 }
 
-/// Whether a status is worth a retry.
+/// Whether a status is a failure that may pass, and so counts against the host: 408, 425, 429, and
+/// each 5xx but 501 and 505. Not all of them are retried.
 pub fn is_transient(status: u16) -> bool {
-    Failure::status(status).is_transient()
+    matches!(status, 408 | 425 | 429 | 500 | 502..=504 | 506..600)
 }
 
-fn is_overload(status: StatusCode) -> bool {
-    matches!(status.as_u16(), 429 | 503)
+fn may_name_wait(status: StatusCode, headers: &HeaderMap) -> bool {
+    status.as_u16() >= 400 || location(status, headers).is_some()
 }
 
 /// For how long the head of an answer pauses its host, and why. Most do not, so the time is asked
@@ -143,8 +153,7 @@ pub(crate) fn pause_in(
     headers: &HeaderMap,
     now: impl Fn() -> Timestamp,
 ) -> Option<(Duration, WaitReason)> {
-    let may_pause = is_overload(status) || location(status, headers).is_some();
-    let asked = may_pause.then(|| retry_after(headers, now())).flatten();
+    let asked = may_name_wait(status, headers).then(|| retry_after(headers, now())).flatten();
     let used_up = quota(headers, now).filter(|quota| quota.remaining() == 0);
     match used_up.map(|quota| quota.reset()) {
         Some(reset) if reset > asked.unwrap_or_default() => Some((reset, WaitReason::Quota)),

@@ -9,12 +9,13 @@ use std::sync::Arc;
 
 use url::Url;
 
+use super::answer::is_transient;
 use super::job::Job;
 use super::policy::Policy;
 use super::probe::MAX_HELD_BYTES;
 use super::redirect::MAX_REDIRECTS;
 use super::step::Step;
-use crate::{Fetched, Outcome, Response, Timestamp, host_name};
+use crate::{Cause, Deferred, Fault, Fetched, Outcome, Response, Timestamp, WaitReason, host_name};
 
 /// How often a URL is asked again for the sake of cookies.
 const MAX_REPEATS: u8 = 3;
@@ -42,7 +43,7 @@ impl Policy {
         if waits || job.hop_filter.is_none() || !self.keeps_cookies() {
             return step;
         }
-        let response = step.response();
+        let (response, failure) = (step.response(), failure(outcome));
         let first_url = job.gate.as_ref().map_or(&job.url, |gate| &gate.first.url);
         let target = response.and_then(|response| next_hop(job, first_url, response));
         let mut gate = match (job.gate.take(), response) {
@@ -74,6 +75,10 @@ impl Policy {
             _ if gate.has_new_cookies || is_back && gate.answer.sets_cookies() => {
                 job.gate_repeats += 1;
             }
+            // Nobody knows what the page would have answered behind the gate.
+            _ if let Some(fault) = failure.filter(|_| gate.is_temporary()) => {
+                return job.done(Outcome::Deferred(deferred(fault)));
+            }
             _ => return job.done(Outcome::Answered(gate.answer)),
         }
         job.attempts = job.attempts.saturating_sub(1);
@@ -81,9 +86,40 @@ impl Policy {
     }
 }
 
+impl Gate {
+    fn is_temporary(&self) -> bool {
+        !matches!(self.answer.status.as_u16(), 301 | 308)
+    }
+}
+
+/// What went wrong with a hop, if that may pass.
+fn failure(outcome: &Outcome) -> Option<Fault> {
+    match outcome {
+        Outcome::Answered(hop) => {
+            Some(hop.status.as_u16()).filter(|status| is_transient(*status)).map(Fault::of_status)
+        }
+        Outcome::Failed(error) => error.failure().is_transient().then(|| error.fault().clone()),
+        _ => None,
+    }
+}
+
+fn deferred(hop: Fault) -> Deferred {
+    let message = format!("a step of its cookie gate failed: {hop}");
+    let fault = Some(Fault { cause: Cause::Gate, message, ..hop });
+    let (until, wait) = Default::default();
+    Deferred { until, wait, reason: WaitReason::Outage, status: None, for_host: false, fault }
+}
+
+impl Job {
+    /// Whether it may ask for the target of its redirect.
+    pub(super) fn may_hop_to(&self, target: &Url) -> bool {
+        let is_wanted = self.hop_filter.as_ref().is_some_and(|filter| filter.0(target));
+        is_wanted && host_name(target) == host_name(&self.url)
+    }
+}
+
 /// Where the job's answer leads, if it may ask for that.
 fn next_hop(job: &Job, first_url: &Url, response: &Response) -> Option<Url> {
     let target = response.redirect(&job.url)?.ok()?;
-    let may_ask = target == *first_url || job.hop_filter.as_ref()?.0(&target);
-    (may_ask && host_name(&target) == host_name(&job.url)).then_some(target)
+    (target == *first_url || job.may_hop_to(&target)).then_some(target)
 }

@@ -8,7 +8,7 @@ use robots_rfc9309::Robots;
 use url::Url;
 
 use super::health::Health;
-use super::origin::{Origin, OriginKey, Progress, RobotsFile, Standing, UNREACHABLE_FOR};
+use super::origin::{Origin, OriginKey, Progress, RobotsFile, Standing, Trust, UNREACHABLE_FOR};
 use crate::{Fault, Reservations};
 
 /// A host keeps robots.txt for this many ports and schemes, and then drops the oldest.
@@ -62,6 +62,8 @@ impl Host {
         self.pacing = self.pacing.end_outage();
         self.health.fault = None;
         self.health.is_down = false;
+        self.health.is_cached = false;
+        self.health.may_lose_pages = false;
     }
 
     /// While it fails again and again: how far into its queue to take the next URL from, where 1 is
@@ -107,6 +109,15 @@ impl Host {
         }
     }
 
+    /// Has each robots.txt that was read before `time` asked for again, as a refresh needs.
+    pub fn renew_robots(&mut self, time: Timestamp) {
+        for origin in &mut self.origins {
+            if origin.file.as_ref().is_some_and(|file| file.fetched_at < time) {
+                origin.trust = Trust::Stale;
+            }
+        }
+    }
+
     /// Whether a job for `url` would end at once, since its robots.txt is unreachable.
     pub fn is_unreachable(&self, url: &Url, now: Timestamp) -> bool {
         self.find(url)
@@ -124,8 +135,12 @@ impl Host {
         Some((sitemaps, file.from_private))
     }
 
-    pub(super) fn is_first_origin(&self, url: &Url) -> bool {
-        self.origins.first().is_some_and(|origin| origin.key == origin_key(url))
+    /// Whether the request for a robots.txt need not wait for the interval. One that is asked for
+    /// again in the middle of a run must.
+    pub(super) fn is_exempt(&self, url: &Url) -> bool {
+        let is_first = |origin: &&Origin| origin.key == origin_key(url);
+        let first = self.origins.first().filter(is_first);
+        first.is_some_and(|origin| !matches!(origin.trust, Trust::Shaken | Trust::ToConfirm))
     }
 
     pub(super) fn find(&self, url: &Url) -> Option<&Origin> {
@@ -139,7 +154,7 @@ impl Host {
                 self.origins.remove(0);
             }
             self.origins.reserve_exact(1);
-            self.origins.push(Origin { key, file: None, progress: None, claimed: false });
+            self.origins.push(Origin::new(key));
             self.origins.len() - 1
         });
         &mut self.origins[place]

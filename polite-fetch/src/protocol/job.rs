@@ -13,6 +13,7 @@ use percent_encoding::percent_decode_str;
 use retry_policy::Failure;
 use url::Url;
 
+use super::diagnosis::{Background, Doubt};
 use super::gate::{Gate, HopFilter};
 use super::origin::{Hop, Progress};
 use super::step::Step;
@@ -42,6 +43,21 @@ pub(super) enum Repeat {
     Unused,
     Due,
     Used,
+}
+
+/// What a probe is to find out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Question {
+    /// Whether failures are the host's.
+    Health,
+    /// Whether every page has the answer of a spell.
+    Spell,
+    /// Whether the login still works.
+    Login,
+    /// Whether the target of a redirect is a login page.
+    Place,
+    /// Whether a refusal stands.
+    Refusal,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +113,11 @@ pub struct Job {
     pub(super) not_before: Timestamp,
     pub(super) phase: Phase,
     pub(super) has_probes: bool,
-    pub(super) is_probe: bool,
+    pub(super) background: Background,
+    /// Set if it is a probe.
+    pub(super) question: Option<Question>,
+    /// About its last result.
+    pub(super) doubt: Doubt,
     /// Those of its request in flight.
     pub(super) sent_headers: Option<Arc<HeaderMap>>,
     /// Its next wait is the one before a retry.
@@ -153,7 +173,9 @@ impl Job {
             not_before: Timestamp::ZERO,
             phase: Phase::Ready,
             has_probes: false,
-            is_probe: false,
+            background: Background::default(),
+            question: None,
+            doubt: Doubt::default(),
             sent_headers: None,
             is_retrying: false,
             sent_at: Timestamp::ZERO,
@@ -262,10 +284,17 @@ impl Job {
         Self { sits_out_outages, ..self }
     }
 
-    /// Says that its driver acts on each [`Diagnosis`](super::Diagnosis), and sends the [probes](super::Policy::probe)
-    /// that the policy wants. A refusal then counts as a failure, and an outage costs no attempts.
-    pub fn with_probes(self) -> Self {
-        Self { has_probes: true, ..self }
+    /// Says that its driver acts on each [`Diagnosis`](super::Diagnosis), and sends the
+    /// [probes](super::Policy::inquire) that the policy wants. A refusal then counts as a failure,
+    /// so does one answer for every URL, and an outage costs no attempts.
+    pub fn with_probes(self, background: Background) -> Self {
+        Self { has_probes: true, background, ..self }
+    }
+
+    /// Says whether a probe carries a login.
+    pub fn with_login(mut self, has_login: bool) -> Self {
+        self.background.has_login = has_login;
+        self
     }
 
     /// Gives it the user name and password of `url`, as basic authentication.
@@ -285,9 +314,9 @@ impl Job {
         &self.url
     }
 
-    /// Whether it is a [probe](super::Policy::probe).
+    /// Whether it is a [probe](super::Policy::inquire).
     pub fn is_probe(&self) -> bool {
-        self.is_probe
+        self.question.is_some()
     }
 
     /// Whether it knows something that [`resume`](Self::resume) would lose, so that its driver should
@@ -332,11 +361,16 @@ impl Job {
     /// A failure as it counts for this job, which may not be one to send again.
     pub(super) fn own(&self, failure: Failure) -> Failure {
         match self.repeatable {
-            _ if self.is_probe => Failure::permanent(),
+            _ if self.is_probe() => Failure::permanent(),
             Some(true) => failure,
             Some(false) => Failure::permanent(),
             None => failure.with_method(self.method.as_str()),
         }
+    }
+
+    /// Whether a refusal of its request is taken for a 429, given that its host's `are_limits`.
+    pub(super) fn may_be_limited(&self, are_limits: bool) -> bool {
+        are_limits && self.attempts == 1 && !self.is_probe()
     }
 
     pub(super) fn take_phase(&mut self) -> Phase {
@@ -360,7 +394,7 @@ impl Job {
         };
         self.mid_attempt = false;
         self.phase = Phase::Page;
-        let is_probe = self.is_probe;
+        let is_probe = self.is_probe();
         self.emit(None, || if is_probe { EventKind::Probing } else { EventKind::Sent(attempt) });
     }
 

@@ -34,28 +34,36 @@
 mod answer;
 #[cfg(feature = "cookies")]
 mod cookies;
+mod diagnosis;
 mod gate;
 mod health;
 mod host;
 pub(crate) mod job;
+mod login;
+mod look;
 mod order;
 mod origin;
 mod outage;
 mod policy;
 mod probe;
 mod redirect;
+mod refusals;
 mod repeat;
 mod robots;
+mod spell;
 mod step;
 mod stored;
 mod version1;
 mod waiting;
+mod witness;
 
 pub use answer::is_transient;
 pub(crate) use answer::pause_in;
+pub use diagnosis::{Answered, Background, Diagnosis, Doubt};
 pub use host::Host;
+pub use look::{Look, Sight};
 pub use policy::Policy;
 pub(crate) use policy::{Observer, Settings, SharedThrottle};
-pub use probe::Backlog;
+pub use probe::{Backlog, Inquiry};
 pub use redirect::MAX_REDIRECTS;
-pub use step::{Diagnosis, Settled, Step, TimeRange};
+pub use step::{Settled, Step, TimeRange};

@@ -7,11 +7,12 @@ use host_throttle::{Signal, Timestamp};
 use retry_policy::{Decision, Reason};
 
 use super::answer::{Class, fault, head, pause_in, screen};
+use super::diagnosis::Diagnosis;
 use super::host::Host;
 use super::job::{Job, Phase};
 use super::origin::{Standing, UNREACHABLE_FOR};
 use super::policy::Policy;
-use super::step::{Diagnosis, Settled, Step, TimeRange};
+use super::step::{Settled, Step, TimeRange};
 use crate::{Error, Outcome, Response, Unreachable, WaitReason};
 
 impl Policy {
@@ -50,7 +51,7 @@ impl Policy {
         #[cfg(feature = "cookies")]
         let result = self.take_cookies(job, result, ended);
         let result = result.and_then(|response| screen(job, response));
-        let mut diagnosis = Diagnosis::Nothing;
+        let mut diagnosis = Diagnosis::default();
         let step = match job.take_phase() {
             Phase::Page => self.after_request(job, host, ended, result, &mut diagnosis),
             Phase::Robots(hop) => self.settle_robots(job, *hop, host, ended, &result),
@@ -65,9 +66,6 @@ impl Policy {
             self.cancel(job, host, ended);
         }
         let also_paused = pause.and_then(|_| job.paused_target(&step, ended));
-        if diagnosis == Diagnosis::Doubtful && !job.can_be_held(&step) {
-            diagnosis = Diagnosis::Nothing;
-        }
         let step = self.pass_gate(job, step);
         self.report(job);
         let wait = self.unusual_wait(host, ended);
@@ -138,7 +136,7 @@ impl Policy {
         job: &mut Job,
         host: &mut Host,
         now: Timestamp,
-        result: Result<Response, Error>,
+        mut result: Result<Response, Error>,
         diagnosis: &mut Diagnosis,
     ) -> Step {
         // 7. A request that was never processed starts again from the top, once and at no cost.
@@ -147,17 +145,18 @@ impl Policy {
         }
 
         // 8. The answer counts for the host first: it may pause it, back it off or give it a rest.
+        //    In a crawl it may also be in doubt, or be what the host answers for every URL.
         let reading = self.read(job, None, host, now, &result);
         self.cope(job, host, now, reading.signal);
-        *diagnosis = self.assess(job, host, now, &reading, &result);
+        *diagnosis = self.assess(job, host, now, reading.class, &mut result);
 
         // 9. A probe has done its work. A URL whose whole host is down waits for it, at no cost.
-        if *diagnosis == Diagnosis::Down {
+        if diagnosis.is_down {
             job.attempts = 0;
             job.not_before = now + reading.wait.unwrap_or_default();
             if self.has_given_up(host, now) {
                 return self.give_up(job, host, now);
-            } else if !job.is_probe {
+            } else if !job.is_probe() {
                 return Step::Retry(job.not_before);
             }
         }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use flate2::{Compression, read::DeflateDecoder, write::DeflateEncoder};
 use host_throttle::Timestamp;
 use http::StatusCode;
-use robots_rfc9309::{MAX_AGE, MAX_SIZE};
+use robots_rfc9309::{MAX_AGE, MAX_SIZE, Robots};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
@@ -28,6 +28,32 @@ pub(super) struct Origin {
     pub(super) progress: Option<Box<Progress>>,
     /// Some job is taking the next step of that fetch.
     pub(super) claimed: bool,
+    pub(super) trust: Trust,
+}
+
+/// Whether the file can be relied on until it expires.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Trust {
+    Sound,
+    /// It must be asked for again, since a refresh has begun.
+    Stale,
+    /// Likewise, since an outage has ended.
+    Shaken,
+    /// It has rules, and the last answer was no robots.txt. That may be an outage's, so it stays.
+    Disputed,
+    /// The host has served a page since. If the next answer is no robots.txt either, it goes.
+    ToConfirm,
+}
+
+impl Trust {
+    /// After a good answer, which may have ended an outage.
+    pub(super) fn after_page(self, was_down: bool, is_as_usual: bool) -> Self {
+        match self {
+            Self::Disputed if is_as_usual => Self::ToConfirm,
+            Self::Sound if was_down => Self::Shaken,
+            other => other,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,9 +71,29 @@ pub(super) enum Standing<'a> {
 }
 
 impl Origin {
+    pub(super) fn new(key: OriginKey) -> Self {
+        Self { key, file: None, progress: None, claimed: false, trust: Trust::Sound }
+    }
+
+    /// Takes in an answer for robots.txt. One that is no such file must not drop rules on its own word.
+    pub(super) fn learn(&mut self, new: Arc<RobotsFile>) {
+        self.progress = None;
+        let has_rules = |old: &&mut Arc<RobotsFile>| !old.permissions.is_empty();
+        let is_disputed = self.trust != Trust::ToConfirm && !new.is_robots_txt();
+        let Some(old) = self.file.as_mut().filter(has_rules).filter(|_| is_disputed) else {
+            (self.file, self.trust) = (Some(new), Trust::Sound);
+            return;
+        };
+        Arc::make_mut(old).fetched_at = new.fetched_at;
+        // No page could ever show that a host works which forbids them all.
+        let forbids_all = !old.permissions.rules().allows("/");
+        self.trust = if forbids_all { Trust::ToConfirm } else { Trust::Disputed };
+    }
+
     pub(super) fn standing(&self, now: Timestamp) -> Standing<'_> {
+        let holds = matches!(self.trust, Trust::Sound | Trust::Disputed);
         match (self.file.as_deref(), self.progress.as_deref()) {
-            (Some(file), _) if now < file.fetched_at + MAX_AGE => Standing::Rules(file),
+            (Some(file), _) if holds && now < file.fetched_at + MAX_AGE => Standing::Rules(file),
             (expired, Some(Progress::Unreachable { since, fault }))
                 if !self.claimed && now < *since + UNREACHABLE_FOR =>
             {
@@ -88,6 +134,15 @@ pub(super) struct RobotsFile {
 impl RobotsFile {
     pub(super) fn forbids(&self, url: &Url, purposes: Purposes) -> Option<Blocked> {
         self.permissions.forbids(&url[Position::BeforePath..], purposes)
+    }
+
+    /// False for an error, and for a body such as a page, which names no crawler.
+    fn is_robots_txt(&self) -> bool {
+        let names_crawler = || {
+            Self::unpack(&self.packed).is_some_and(|body| !Robots::parse(&body).agents().is_empty())
+        };
+        self.status < 300
+            && (self.packed.is_empty() || !self.permissions.is_empty() || names_crawler())
     }
 
     pub(super) fn reservations(&self, url: &Url) -> Reservations {

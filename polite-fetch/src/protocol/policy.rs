@@ -226,7 +226,7 @@ impl Policy {
         let mut wire = scrapekit_wire::Request::new(job.method.clone(), url, headers);
         wire.timeout = self.settings.timeout;
         wire.allow_private = job.allow_private && self.settings.allow_private;
-        wire.new_connection = job.repeat == Repeat::Due || job.is_probe;
+        wire.new_connection = job.repeat == Repeat::Due || job.is_probe();
         wire.http1_only = job.keep_raw;
         Request {
             wire,

@@ -51,6 +51,6 @@ impl Policy {
 
 /// A probe gets no repeat, since its driver keeps none while it waits. It has a new connection.
 fn repeatable<'a>(job: &Job, result: &'a Result<Response, Error>) -> Option<&'a Error> {
-    let may_repeat = job.repeat == Repeat::Unused && !job.is_probe;
+    let may_repeat = job.repeat == Repeat::Unused && !job.is_probe();
     result.as_ref().err().filter(|error| may_repeat && error.is_unprocessed())
 }

@@ -7,7 +7,7 @@ use http::{HeaderName, Method, header};
 use retry_policy::{Decision, Reason};
 use robots_rfc9309::{Access, MAX_REDIRECTS, Robots};
 
-use super::answer::{Class, Reading, fault};
+use super::answer::{Reading, fault};
 use super::host::Host;
 use super::job::{Job, Phase};
 use super::origin::{Hop, Progress, ROBOTS_LIMIT, RobotsFile};
@@ -31,8 +31,8 @@ const PARTIAL_OR_CONDITIONAL: [HeaderName; 6] = [
 ];
 
 impl Policy {
-    /// The step that brings the job's robots.txt nearer. Only that of the host's first origin is
-    /// exempt from the interval.
+    /// The step that brings the job's robots.txt nearer. Only that of the host's first origin can
+    /// be exempt from the interval.
     pub(super) fn ask_for_robots(&self, job: &mut Job, host: &mut Host, time: TimeRange) -> Step {
         let now = time.earliest;
         let origin = host.origin(&job.url);
@@ -46,7 +46,7 @@ impl Policy {
             return self.wait(job, host, now, hop.not_before, reason);
         }
         let step = if scrapekit_wire::host_name(&hop.url) == job.host() {
-            if let Some(wait) = self.acquire(job, host, time, host.is_first_origin(&job.url)) {
+            if let Some(wait) = self.acquire(job, host, time, host.is_exempt(&job.url)) {
                 return wait;
             }
             let request = self.robots_request(job, &hop);
@@ -117,12 +117,7 @@ impl Policy {
         if let Some(progress) = self.repeat_hop(job, &hop, host, now, result) {
             return self.record(job, host, progress);
         }
-        // A host that refuses us everything has not dropped its rules.
-        let had_rules = host.origin(&job.url).file.as_ref().is_some_and(|file| file.status < 300);
-        let progress = match reading.class == Class::Refusal && host.health.is_down && had_rules {
-            true => Progress::Unreachable { since: now, fault: fault(result) },
-            false => self.progress_after(job, hop, reading, now, result),
-        };
+        let progress = self.progress_after(job, hop, reading, now, result);
         self.record(job, host, progress)
     }
 
@@ -215,8 +210,7 @@ impl Policy {
         let origin = host.origin(&job.url);
         match progress {
             Progress::Known(file) => {
-                origin.file = Some(file);
-                origin.progress = None;
+                origin.learn(file);
                 host.update_crawl_delay();
             }
             Progress::Refused(error) => return job.done(Outcome::Failed(error)),

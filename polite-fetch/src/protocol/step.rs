@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::diagnosis::Diagnosis;
 use crate::{Fetched, Request, Response, Timestamp, WaitReason};
 
 /// What to do next for a [`Job`](crate::Job).
@@ -56,7 +57,7 @@ impl From<Timestamp> for TimeRange {
 pub struct Settled {
     /// What to do next.
     pub step: Step,
-    /// What the result says about the host.
+    /// What the result says about those that a driver [with probes](crate::Job::with_probes) holds.
     pub diagnosis: Diagnosis,
     /// The time that counts as the end of the exchange.
     pub ended: Timestamp,
@@ -66,17 +67,4 @@ pub struct Settled {
     pub also_paused: Option<String>,
     /// Why the host must now wait, if that is longer than its usual delay.
     pub wait: Option<WaitReason>,
-}
-
-/// What a result says about its host, for a driver that [sends probes](crate::Job::with_probes).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Diagnosis {
-    /// Nothing either way.
-    Nothing,
-    /// The host is well. Keep the results that were held when this request was sent.
-    Well,
-    /// The job has ended in a failure that may be the page's or the host's. Hold its result.
-    Doubtful,
-    /// The host is down, or refuses us. Queue the URLs of all held results again.
-    Down,
 }

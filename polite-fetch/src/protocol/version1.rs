@@ -4,9 +4,10 @@ use bytes::Bytes;
 use host_throttle::Timestamp;
 use serde::Deserialize;
 
-use super::health::{Culprit, GoodPage, Health};
+use super::health::{Culprit, Health};
 use super::origin::{Hop, Origin, OriginKey, Progress, RobotsFile};
 use super::stored::StoredHost;
+use super::witness::{Witness, Witnesses};
 use crate::{Cause, Fault};
 
 #[derive(Deserialize)]
@@ -32,7 +33,7 @@ struct SecondPart {
     is_refusing: bool,
     probed_last: bool,
     is_down: bool,
-    good_pages: Vec<GoodPage>,
+    good_pages: Vec<(String, bool)>,
     suspects: Vec<String>,
     forgiven: Vec<String>,
     culprits: Vec<Culprit>,
@@ -57,7 +58,6 @@ pub(super) fn read(bytes: &[u8]) -> Option<StoredHost<'static>> {
     let pacing = [&pacing[..], &second.latencies, &second.streak, words.as_flattened()].concat();
 
     let origin = |(key, file, progress, claimed): (_, Option<RobotsFile>, Option<_>, _)| Origin {
-        key,
         // The first release took a proxy's 407 for the site's answer.
         file: file.filter(|file| file.status != 407).map(Into::into),
         progress: progress.map(|progress| match progress {
@@ -67,10 +67,15 @@ pub(super) fn read(bytes: &[u8]) -> Option<StoredHost<'static>> {
             }
         }),
         claimed,
+        ..Origin::new(key)
     };
     let SecondPart { probed_last, is_down, good_pages, suspects, forgiven, culprits, .. } = second;
     let fault = Some(second.failure).filter(|text| !text.is_empty()).map(fault);
-    let health = Health { fault, probed_last, is_down, good_pages, suspects, forgiven, culprits };
+    let witness = |(url, allow_private)| Witness { url, allow_private, is_seed: false, look: None };
+    let witnesses = Witnesses(good_pages.into_iter().map(witness).collect());
+    let rest = Health::default();
+    let health =
+        Health { fault, probed_last, is_down, witnesses, suspects, forgiven, culprits, ..rest };
     Some(StoredHost {
         pacing: pacing.into(),
         held_until: first.held_until,
@@ -123,10 +128,16 @@ mod tests {
             fault: Some(Fault::new(Cause::Other, "403")),
             probed_last: false,
             is_down: true,
-            good_pages: vec![GoodPage { url: "http://a.test/good".into(), allow_private: true }],
+            witnesses: Witnesses(vec![Witness {
+                url: "http://a.test/good".into(),
+                allow_private: true,
+                is_seed: false,
+                look: None,
+            }]),
             suspects: vec!["http://a.test/suspect".into()],
             forgiven: vec!["http://a.test/forgiven".into()],
             culprits: vec![Culprit { url: "http://a.test/first".into(), outages: 2 }],
+            ..Health::default()
         };
         assert_eq!(host.health, wanted);
 

@@ -35,7 +35,7 @@ impl Policy {
         let (pacing, now) = (&self.settings.pacing, time.earliest);
         // The first probe of a streak is there to find out whether a back-off is needed.
         let backoff = host.pacing.backoff();
-        let is_first_probe = job.is_probe && !host.health.is_down;
+        let is_first_probe = job.is_probe() && !host.health.is_down;
         let state =
             if is_first_probe { host.pacing.with_backoff(Duration::ZERO) } else { host.pacing };
         let acquired =
@@ -87,7 +87,7 @@ impl Policy {
 
     /// Ends a page's request, or leaves that to the end of its body.
     pub(super) fn cope(&self, job: &mut Job, host: &mut Host, now: Timestamp, signal: Signal) {
-        if signal == Signal::Overloaded {
+        if matches!(signal, Signal::Overloaded | Signal::Limited) {
             let time = host.pacing.release(&self.settings.pacing, now, signal).backoff();
             job.emit(None, || EventKind::Paused { time, reason: WaitReason::Backoff });
         }
@@ -171,7 +171,7 @@ impl Policy {
 
     /// Whether the host has been failing for so long that nobody waits for it any more.
     pub(super) fn has_given_up(&self, host: &Host, now: Timestamp) -> bool {
-        let is_hopeless = host.health.is_down && host.health.good_pages.is_empty();
+        let is_hopeless = host.health.is_down && host.health.witnesses.is_empty();
         !host.pacing.outage_backoff().is_zero()
             && (is_hopeless || now.since(host.pacing.failing_since()) >= self.max_wait())
     }

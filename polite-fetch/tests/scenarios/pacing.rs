@@ -58,7 +58,8 @@ pub(crate) fn hops_and_retries_are_paced(rig: &Rig) {
 }
 
 pub(crate) fn retry_after_pauses_the_host(rig: &Rig) {
-    for (status, sleeps) in [(429, &[7.][..]), (503, &[7.]), (500, &[]), (200, &[])] {
+    for (status, sleeps) in [(429, &[7.][..]), (503, &[7.]), (500, &[7.]), (403, &[7.]), (200, &[])]
+    {
         let rig = rig.fresh();
         rig.web.on(A, [later(status, "7")]);
         let fetcher = rig.with(|b| b.attempts(1));

@@ -13,7 +13,7 @@ use super::bounds::Bounds;
 use super::place::Redis;
 use super::summary::Run;
 use super::watch::watch;
-use crate::failure::{Failure, INTERRUPTED, success_if};
+use crate::failure::{CUT_SHORT, Failure, INTERRUPTED};
 use crate::output::say;
 use crate::progress::Progress;
 use crate::settings::{Manners, Settings, given};
@@ -27,7 +27,10 @@ Examples:
   scrapekit crawl https://example.com --dir worker-1 --redis redis://127.0.0.1
 
 You can stop a crawl in any way, and the same command resumes it. If you give seeds, the
-settings of earlier runs are dropped. Leave the seeds out to keep them.";
+settings of earlier runs are dropped. Leave the seeds out to keep them.
+
+Exit status: 0 if it is done or at one of your limits, 3 if a site cut it short, 1 if it has never
+fetched a page or its login has expired.";
 
 /// Start a crawl in a folder, or resume it
 #[derive(Debug, clap::Args)]
@@ -108,8 +111,10 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     warnings.for_each(|text| say(format_args!("warning: {text}")));
     Ok(match summary.end {
         End::Stopped => ExitCode::from(INTERRUPTED),
-        _ if lacks_login => ExitCode::FAILURE,
-        _ => success_if(has_fetched(&args, &summary) && !bad_lines),
+        _ if lacks_login || summary.lost_logins().next().is_some() => ExitCode::FAILURE,
+        _ if bad_lines || !has_fetched(&args, &summary) => ExitCode::FAILURE,
+        _ if summary.is_cut_short => ExitCode::from(CUT_SHORT),
+        _ => ExitCode::SUCCESS,
     })
 }
 

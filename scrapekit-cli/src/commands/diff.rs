@@ -4,14 +4,14 @@ use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use polite_crawl::{Revision, Version};
+use polite_crawl::{Revision, Unchecked, Version};
 use similar::TextDiff;
 
 use super::history::{known_page, no_body};
 use super::place::Folders;
-use crate::failure::{Failure, success_if};
+use crate::failure::{CUT_SHORT, Failure, success_if};
 use crate::list;
-use crate::output::{Records, say};
+use crate::output::{Records, counted, say};
 
 /// After so long on one page, the diff is still right but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -21,7 +21,8 @@ Example:
   scrapekit crawl --dir my-crawl --refresh
   scrapekit diff --dir my-crawl
 
-Exit status: 0 if no text differs, 1 if some does, 2 if the pages cannot be compared.";
+Exit status: 0 if no text differs, 1 if some does, 2 if the pages cannot be compared, 3 if none
+differs but the refresh was cut short or lost its login.";
 
 /// Show how the visible text of each changed page differs from its version before
 #[derive(Debug, clap::Args)]
@@ -49,19 +50,34 @@ fn compare(args: &Args) -> Result<ExitCode, Failure> {
         if !reader.has_archive()? && reader.tally()?.counts.fetched > 0 {
             return Err(Failure::fatal("the crawl ran with --no-archive, so no version was kept"));
         }
-        let Some(url) = url else { return show_all(out, reader.revisions()) };
-        let page = known_page(reader, &url)?;
-        if page.status.is_none() {
-            return Err(no_body(&page));
+        let differs = match &url {
+            Some(url) => {
+                let page = known_page(reader, url)?;
+                if page.status.is_none() {
+                    return Err(no_body(&page));
+                }
+                show_all(out, reader.revision(url).transpose().into_iter())?
+            }
+            None => show_all(out, reader.revisions())?,
+        };
+        let Unchecked { pages, is_cut_short, .. } = reader.unchecked(url.as_ref())?;
+        let is_cut_short = is_cut_short && pages > 0;
+        if pages > 0 {
+            let cut = if is_cut_short { " was cut short, and" } else { "" };
+            say(format_args!(
+                "warning: the last refresh{cut} could not check {}",
+                counted(pages, "page")
+            ));
         }
-        show_all(out, reader.revision(&url).transpose().into_iter())
+        Ok(if is_cut_short && !differs { ExitCode::from(CUT_SHORT) } else { success_if(!differs) })
     })
 }
 
+/// Returns whether there was a difference to show.
 fn show_all(
     out: &mut Records,
     revisions: impl Iterator<Item = polite_crawl::Result<Revision>>,
-) -> Result<ExitCode, Failure> {
+) -> Result<bool, Failure> {
     let mut differs = false;
     let mut is_complete = true;
     for revision in revisions {
@@ -77,10 +93,9 @@ fn show_all(
     if !is_complete {
         return Err(Failure::fatal("a version that was fetched with --no-archive was not kept"));
     }
-    Ok(success_if(!differs))
+    Ok(differs)
 }
 
-/// Returns whether there was a difference to show.
 fn show(out: &mut Records, url: &str, before: &Version, after: &Version) -> io::Result<bool> {
     let text = |page: &Version| page_content::text(&page.body, page.content_type.as_deref());
     let label = |Version { version, status, time, .. }: &Version| {

@@ -55,12 +55,15 @@ impl<'a> Run<'a> {
         say(format_args!(
             "The crawl: {fetched} fetched, {failed} failed, {blocked} blocked, {skipped} skipped, {queued} queued."
         ));
-        let Answers { client_errors, server_errors, stale, changes, .. } = *answers;
+        let Answers { client_errors, server_errors, stale, logins, changes, .. } = *answers;
         if client_errors + server_errors > 0 {
             let pages = if self.is_worker { "this worker's pages" } else { "the fetched" };
             let client_errors = counted(client_errors, "client error");
             let server_errors = counted(server_errors, "server error");
             say(format_args!("Among {pages}: {client_errors} (4xx), {server_errors} (5xx)."));
+        }
+        if logins > 0 {
+            say(format_args!("{} led to a login page.", counted(logins, "URL")));
         }
         let Changes { new, changed, unchanged, gone, .. } = changes;
         if changed + unchanged + gone > 0 {

@@ -5,6 +5,18 @@ use super::entry::ENTRIES;
 use super::handle::Folder;
 use crate::{Entry, Link, Outcome, Result, host_of};
 
+/// A host with URLs in the queue.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WaitingHost {
+    /// Its name.
+    pub name: String,
+    /// How many of its URLs are fetched or failed.
+    pub pages: u64,
+    /// That of its URL which is postponed furthest, if one is.
+    pub reason: Option<String>,
+}
+
 impl Folder {
     /// Up to a thousand fetched or failed URLs, in the order in which they were found. To go on,
     /// give the last of them.
@@ -32,6 +44,31 @@ impl Folder {
         let sql = "UPDATE urls SET links = ? WHERE id = ?";
         self.database.write(sql, (edge::to_bytes(&edges), page.id))?;
         self.schedule_grown()
+    }
+
+    /// Replaces the answer that a queued URL has on record, and forgets that answer's links.
+    ///
+    /// # Errors
+    /// If the folder cannot be written.
+    pub fn replace_answer(&mut self, url: &str, status: Option<u16>, details: &[u8]) -> Result<()> {
+        let sql =
+            "UPDATE urls SET status = ?, details = ?, links = NULL WHERE url = ? AND outcome = 0";
+        self.database.write(sql, (status, details, url)).map(drop)
+    }
+
+    /// Up to a thousand hosts that have URLs in the folder's own queue, by name. To go on, give the
+    /// last of them.
+    ///
+    /// # Errors
+    /// If the folder cannot be read.
+    pub fn waiting_hosts(&self, after: &str) -> Result<Vec<WaitingHost>> {
+        let sql = "SELECT name, pages, (SELECT reason FROM queue JOIN urls ON urls.id = queue.url
+                       WHERE host = hosts.id ORDER BY lane DESC, rank DESC LIMIT 1)
+                   FROM hosts WHERE name > ? AND EXISTS (SELECT 1 FROM queue WHERE host = hosts.id)
+                   ORDER BY name LIMIT 1000";
+        self.database.rows(sql, [after], |row| {
+            Ok(WaitingHost { name: row.get(0)?, pages: row.get(1)?, reason: row.get(2)? })
+        })
     }
 
     /// A folder that has not begun as a frontier only changes its record.

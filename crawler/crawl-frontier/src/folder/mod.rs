@@ -20,6 +20,7 @@ mod urls;
 mod version1;
 
 pub use handle::Folder;
+pub use mending::WaitingHost;
 pub use reader::{FolderReader, HostSummary, LinkEntry};
 pub use requests::LoggedRequest;
 pub use tally::AnswerCount;

@@ -62,6 +62,10 @@ pub struct CheckReport {
     pub end: End,
     /// The reason for each origin that it left alone, since it lacked the login of an earlier check.
     pub missing_logins: Vec<Reason>,
+    /// It could not walk the site: that was down or refused it, or a seed could not be verified.
+    pub is_cut_short: bool,
+    /// The hosts that it left because its login no longer works there.
+    pub lost_logins: Vec<String>,
     /// What else the user should know.
     pub remarks: Vec<String>,
 }

@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crawl_frontier::{Outcome, host_of};
-use polite_fetch::Url;
+use polite_fetch::{Cause, Url};
 
 use super::folder::{self, Scanned};
-use super::report::CheckReport;
+use super::report::{CheckReport, Verdict};
 use super::walk::{Source, Walk};
 use crate::crawl::StopOnDrop;
 use crate::page::{Reference, normalised};
 use crate::plan::Plan;
 use crate::scope::Patterns;
 use crate::setup::Setup;
-use crate::{Crawl, CrawlBuilder, End, Error, Handle, Result, Scope, runtime, store};
+use crate::{Crawl, CrawlBuilder, End, Error, Handle, Reason, Result, Scope, runtime, store};
 
 /// The note that holds the hosts of the seeds, as JSON.
 const HOSTS: &str = "checked hosts";
@@ -146,6 +146,13 @@ impl Check {
             }
         }
 
+        // Mere asking would take their answers at face value.
+        let misleads = |why: &Reason| {
+            *why == Reason::LoginExpired
+                || why.fault().is_some_and(|it| it.cause == Cause::SameAnswer)
+        };
+        second.left_hosts =
+            site.waiting_hosts.iter().filter(|(_, why)| misleads(why)).cloned().collect();
         second.targets = Arc::clone(&start).walk(Walk::into_targets).await?;
         second.max_time = second.max_time.map(|time| time.saturating_sub(site.elapsed));
         let end = match runtime::run(second, fetcher, inbox).await?.end {
@@ -155,8 +162,18 @@ impl Check {
         };
 
         let report = Arc::clone(&start).walk(Walk::into_report).await?;
-        let (missing_logins, remarks) = (site.missing_logins, site.remarks);
-        Ok(CheckReport { end, missing_logins, remarks, ..start.scanned.with_outside(report) })
+        let has_unverified_seed = report
+            .findings
+            .iter()
+            .any(|finding| finding.from.is_none() && finding.verdict == Verdict::Unverified);
+        Ok(CheckReport {
+            end,
+            is_cut_short: site.is_cut_short || has_unverified_seed && report.pages == 0,
+            lost_logins: site.lost_logins().map(String::from).collect(),
+            missing_logins: site.missing_logins,
+            remarks: site.remarks,
+            ..start.scanned.with_outside(report)
+        })
     }
 }
 

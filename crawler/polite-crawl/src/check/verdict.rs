@@ -38,6 +38,8 @@ pub(super) fn of_failure(reason: Reason, is_own: bool) -> Judgement {
     let is_broken = match (fault.cause, fault.status) {
         // The site, or our own settings, would not have us see it.
         (Cause::Challenge | Cause::PrivateAddress | Cause::TooLarge | Cause::Wait(_), _) => false,
+        // Its own answer is not known.
+        (Cause::SameAnswer | Cause::Gate, _) => false,
         (Cause::Status, Some(status)) | (Cause::Proxy, Some(status @ 407)) => {
             is_broken(status, is_own)
         }

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use crawl_frontier::{Entry, FolderReader, Link, Outcome, host_of};
 use foldhash::{HashMap, HashSet};
 use polite_fetch::Cause;
-use polite_fetch::protocol::MAX_REDIRECTS;
+use polite_fetch::protocol::{Look, MAX_REDIRECTS};
 
 use super::flaw::Flaw;
 use super::report::{CheckReport, Judgement};
 use super::verdict;
-use crate::page::{Anchors, Details, Outline, Reference};
+use crate::page::{Anchors, Class, Details, Outline, Reference};
 use crate::store::notes;
 use crate::tag::{Kind, Tag};
 use crate::{Reason, Result};
@@ -21,6 +21,7 @@ enum Standing {
     There {
         status: Option<u16>,
         anchors: Anchors,
+        is_login_page: bool,
     },
     Redirect {
         to: String,
@@ -32,6 +33,12 @@ enum Standing {
     Unasked,
     /// The user wants it left alone.
     Filtered,
+}
+
+impl Standing {
+    fn there(status: Option<u16>, anchors: Anchors) -> Self {
+        Self::There { status, anchors, is_login_page: false }
+    }
 }
 
 /// The page that holds a link.
@@ -143,7 +150,13 @@ impl Walk {
                     has_anchor &= !drops_fragment;
                     continue;
                 }
-                Standing::There { status, anchors } => {
+                Standing::There { status, is_login_page: true, .. } if hops > 0 => {
+                    Some(Judgement {
+                        status: *status,
+                        ..Judgement::unverified(Reason::LeadsToLogin)
+                    })
+                }
+                Standing::There { status, anchors, .. } => {
                     let fault = verdict::of_anchor(reference, anchors).filter(|_| has_anchor);
                     fault.map(|fault| Judgement { status: *status, ..fault })
                 }
@@ -187,17 +200,24 @@ impl Walk {
         let host = host_of(&entry.url);
         let is_own = self.own_hosts.contains(host);
         let fault = match (entry.outcome, entry.reason.map(Reason::restore)) {
+            (Outcome::Fetched, _)
+                if Class::from(entry.class).leads_to_login && entry.status != Some(401) =>
+            {
+                Judgement { status: entry.status, ..Judgement::unverified(Reason::LeadsToLogin) }
+            }
             (Outcome::Fetched, reason) => {
                 let details = Details::from_bytes(&entry.details)?.unwrap_or_default();
                 return Ok(self.answered(entry.url, details, reason));
             }
-            (Outcome::Skipped, Some(Reason::Filtered)) => return Ok(Standing::Filtered),
+            (Outcome::Skipped, Some(Reason::Filtered | Reason::Harmful)) => {
+                return Ok(Standing::Filtered);
+            }
             (Outcome::Skipped, _) => return Ok(Standing::Unasked),
             // Only the body of a 2xx is read, and the links of an outside page are not wanted.
             (Outcome::Failed, Some(Reason::Failed(fault)))
                 if !is_own && fault.cause == Cause::TooLarge =>
             {
-                return Ok(Standing::There { status: None, anchors: Anchors::Unknown });
+                return Ok(Standing::there(None, Anchors::Unknown));
             }
             (Outcome::Blocked | Outcome::Failed, Some(reason)) => {
                 verdict::of_failure(reason, is_own)
@@ -211,7 +231,7 @@ impl Walk {
     }
 
     fn answered(&mut self, url: String, details: Details, reason: Option<Reason>) -> Standing {
-        let Details { status, redirect, outline, error, .. } = details;
+        let Details { status, redirect, outline, error, look, .. } = details;
         let Outline { references, anchors, may_lead_to_private, .. } = *outline.unwrap_or_default();
         match (status, redirect, error) {
             // The reason is a loop that sets cookies, which a browser may get through.
@@ -231,17 +251,18 @@ impl Walk {
                     self.own_hosts.insert(host_of(&url).into());
                     self.pages.push_back(url);
                 }
-                Standing::There { status: Some(status), anchors }
+                let is_login_page = look.is_some_and(Look::is_login_page);
+                Standing::There { status: Some(status), anchors, is_login_page }
             }
             // A browser hands a redirect to `mailto:` or to an app on.
             (.., Some(Reason::Failed(fault))) if fault.cause == Cause::RedirectToOtherScheme => {
-                Standing::There { status: Some(status), anchors: Anchors::Any }
+                Standing::there(Some(status), Anchors::Any)
             }
             (.., Some(error)) => {
                 Standing::Faulty(Judgement { status: Some(status), ..Judgement::broken(error) })
             }
             // A list of choices is a page.
-            (300, ..) => Standing::There { status: Some(status), anchors: Anchors::Any },
+            (300, ..) => Standing::there(Some(status), Anchors::Any),
             _ => {
                 Standing::Faulty(verdict::of_status(status, self.own_hosts.contains(host_of(&url))))
             }

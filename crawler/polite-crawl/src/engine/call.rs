@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crawl_frontier::{Lease, LoggedRequest, Outlook, Renewal, Report};
 use polite_fetch::Timestamp;
+use polite_fetch::protocol::Answered;
 
 use super::message::{Order, SessionId};
 use crate::Reason;
@@ -14,6 +15,8 @@ use crate::page::Output;
 pub(crate) struct Draft {
     pub(crate) report: Report,
     pub(crate) outputs: Vec<Output>,
+    /// To be queued again after the report.
+    pub(crate) disowned: Vec<Answered>,
 }
 
 /// Calls are carried out in order. A reply is handled before the next action is taken.

@@ -39,7 +39,11 @@ impl Held {
 
     /// The next report. Asking for it makes one, which at least renews the lease.
     pub(super) fn draft(&mut self) -> &mut Draft {
-        let empty = || Draft { report: Report::new(&self.lease), outputs: Vec::new() };
+        let empty = || Draft {
+            report: Report::new(&self.lease),
+            outputs: Vec::new(),
+            disowned: Vec::new(),
+        };
         self.draft.get_or_insert_with(empty)
     }
 

@@ -1,6 +1,7 @@
 //! What the scheduler and its sessions say to each other.
 
 use crawl_frontier::{Lease, LoggedRequest, Postponed, Queued, Release};
+use polite_fetch::protocol::Answered;
 use polite_fetch::{Fetched, Job, Timestamp, Url, WaitReason};
 
 use super::loops::Redirect;
@@ -85,6 +86,8 @@ pub(crate) enum Message {
     Redirected(String, Redirect),
     /// A URL goes back to the queue.
     Postponed(Box<Postponed>),
+    /// These URLs have ended in answers that were not their own.
+    Disowned(Vec<Answered>),
     /// A request for the log. It names its host only if that is not the session's.
     Sent(Option<String>, LoggedRequest),
     /// The records of a request that is no page, for the archive.

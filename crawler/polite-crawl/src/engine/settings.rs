@@ -15,6 +15,8 @@ pub(crate) struct Settings {
     pub(crate) plan: Plan,
     pub(crate) patterns: Arc<Patterns>,
     pub(crate) missing: Missing,
+    /// Each robots.txt is asked for again.
+    pub(crate) is_refresh: bool,
     /// The most sessions that are at work at a time.
     pub(crate) concurrency: usize,
     /// The most sessions at a time, with those that only wait.

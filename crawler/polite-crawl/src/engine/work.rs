@@ -5,13 +5,14 @@ use std::sync::Arc;
 use crawl_frontier::Queued;
 use page_links::Sitemap;
 use polite_fetch::http::{HeaderValue, header};
+use polite_fetch::protocol::Background;
 use polite_fetch::{ContentType, Job, Timestamp, Url, host_name, keeps_credentials};
 
 use super::message::Ticket;
 use super::settings::Settings;
 use crate::page::{Details, Outline, is_html, may_have_links, may_have_links_or_is_xml};
 use crate::plan::Plan;
-use crate::tag::{Kind, Tag};
+use crate::tag::{Kind, Tag, label};
 
 /// A job that a session has taken up.
 #[derive(Debug)]
@@ -43,18 +44,26 @@ impl Work {
         url: Url,
         seeds: &[Url],
         settings: &Settings,
+        has_login: bool,
     ) -> Box<Self> {
         let (tag, plan) = (Tag::from(queued.tag), &settings.plan);
+        let before = Details::from_bytes(&queued.previous).ok().flatten();
+        let background = Background {
+            earlier: before.as_ref().and_then(|before| before.look),
+            is_seed: tag.seed,
+            has_login,
+            label: label(&queued),
+        };
         let job = if is_for_sitemaps(&url, plan) { Job::robots(url) } else { Job::get(url) };
         let mut job = with_credentials(job, seeds)
             .queue_redirects()
             .allow_private(tag.private)
             .resume(queued.attempts, queued.not_before.into());
-        job = if plan.only_asks { job.sit_out_outages(false) } else { job.with_probes() };
+        job = if plan.only_asks { job.sit_out_outages(false) } else { job.with_probes(background) };
         if let Some(is_needed) = needed_bodies(tag, plan) {
             job = job.read_body_if(is_needed);
         }
-        if settings.policy.keeps_cookies() {
+        if settings.policy.keeps_cookies() || has_login {
             let (patterns, hop) = (Arc::clone(&settings.patterns), tag.hop(tag.kind, false));
             job = job.pass_gates(move |url| patterns.rule_out_queued(url.as_str(), hop).is_none());
         }
@@ -64,7 +73,7 @@ impl Work {
         if tag.kind == Kind::Sitemap {
             job = job.max_body(Sitemap::MAX_SIZE);
         }
-        Self::new(conditional(job, &queued, plan), Source::Queue(queued))
+        Self::new(conditional(job, before, tag, plan), Source::Queue(queued))
     }
 
     /// Whether its robots.txt has led it to another host.
@@ -108,9 +117,9 @@ pub(super) fn with_credentials(job: Job, seeds: &[Url]) -> Job {
 }
 
 /// Adds the validators of an earlier answer. A 304 is of use only if the body is not needed again.
-fn conditional(job: Job, queued: &Queued, plan: &Plan) -> Job {
+fn conditional(job: Job, before: Option<Details>, tag: Tag, plan: &Plan) -> Job {
     let usable = |before: &Details| {
-        let is_enough = |outline: &Outline| outline.is_enough_for(plan, Tag::from(queued.tag).kind);
+        let is_enough = |outline: &Outline| outline.is_enough_for(plan, tag.kind);
         // A 304 would not say again what the page itself reserves.
         let is_free = plan.purposes.is_none_or(|stated| {
             before.reserved.in_copy.is_some_and(|reserved| (reserved & stated).is_empty())
@@ -120,9 +129,7 @@ fn conditional(job: Job, queued: &Queued, plan: &Plan) -> Job {
             && (before.location.is_some() || !plan.archives())
             && before.outline.as_deref().is_none_or(is_enough)
     };
-    let Some(before) = Details::from_bytes(&queued.previous).ok().flatten().filter(usable) else {
-        return job;
-    };
+    let Some(before) = before.filter(usable) else { return job };
     [(header::IF_NONE_MATCH, before.etag), (header::IF_MODIFIED_SINCE, before.last_modified)]
         .into_iter()
         .filter_map(|(name, value)| Some((name, HeaderValue::try_from(value?).ok()?)))

@@ -1,7 +1,7 @@
 //! What the folder keeps of an answer.
 
 use polite_fetch::Purposes;
-use polite_fetch::protocol::is_transient;
+use polite_fetch::protocol::{Look, is_transient};
 use serde::{Deserialize, Serialize};
 use warc_archive::{Location, Original};
 
@@ -25,14 +25,29 @@ pub enum Change {
     Gone,
 }
 
-/// The bits by which a folder counts a fetched URL: its change, and whether its refresh failed.
-pub(crate) fn class(change: Change, is_stale: bool) -> u8 {
-    change as u8 | u8::from(is_stale) << 2
+/// How a folder counts a fetched URL. Stored as: the change in bits 0 and 1, and then a bit each.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Class {
+    pub(crate) change: Change,
+    /// Its refresh failed.
+    pub(crate) is_stale: bool,
+    pub(crate) leads_to_login: bool,
 }
 
-pub(crate) fn of_class(class: u8) -> (Change, bool) {
-    let changes = [Change::New, Change::Changed, Change::Unchanged, Change::Gone];
-    (changes[usize::from(class & 3)], class & 4 != 0)
+impl From<Class> for u8 {
+    fn from(class: Class) -> Self {
+        class.change as Self
+            | Self::from(class.is_stale) << 2
+            | Self::from(class.leads_to_login) << 3
+    }
+}
+
+impl From<u8> for Class {
+    fn from(bits: u8) -> Self {
+        let changes = [Change::New, Change::Changed, Change::Unchanged, Change::Gone];
+        let change = changes[usize::from(bits & 3)];
+        Self { change, is_stale: bits & 4 != 0, leads_to_login: bits & 8 != 0 }
+    }
 }
 
 /// It is stored in the postcard format, which writes no names. So a change needs a new format version.
@@ -60,6 +75,11 @@ pub(crate) struct Details {
     /// What a link check keeps in place of the body.
     pub(crate) outline: Option<Box<Outline>>,
     pub(crate) reserved: Reserved,
+    pub(crate) look: Option<Look>,
+    /// It is a temporary redirect that came in place of another answer, and so widens no scope.
+    pub(crate) is_detour: bool,
+    /// The answer before, if that was another. It comes back if this one is disowned.
+    pub(crate) replaced: Option<Box<Details>>,
 }
 
 /// The purposes that the site refused for a URL.
@@ -94,6 +114,12 @@ impl Details {
 
     pub(crate) fn is_same_answer(&self, other: &Self) -> bool {
         (self.status, self.digest, &self.redirect) == (other.status, other.digest, &other.redirect)
+    }
+
+    /// What is left of it once a later answer has brought other links. A 304 would not bring its
+    /// own back, so it has no validators.
+    pub(super) fn into_replaced(self) -> Box<Self> {
+        Box::new(Self { etag: None, last_modified: None, outline: None, replaced: None, ..self })
     }
 
     pub(crate) fn compare(&self, before: &Self) -> Change {

@@ -7,9 +7,10 @@ mod output;
 mod packed;
 mod processor;
 mod reading;
+mod sight;
 
 pub use details::Change;
-pub(crate) use details::{Details, Reserved, class, of_class};
+pub(crate) use details::{Class, Details, Reserved};
 pub(crate) use hooks::{Hook, normalised};
 pub use hooks::{Page, Sink};
 pub(crate) use outline::{
@@ -18,3 +19,4 @@ pub(crate) use outline::{
 pub(crate) use output::{Output, Records};
 pub(crate) use processor::{Answer, Processor};
 pub(crate) use reading::{MAX_LINKS, extractor};
+pub(crate) use sight::sight;

@@ -3,9 +3,9 @@
 use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Blocked, Error, ErrorKind, Fault, Purposes, Timestamp, Url};
+use polite_fetch::{Blocked, Error, ErrorKind, Purposes, Timestamp, Url};
 
-use super::details::{Change, Details, class};
+use super::details::{Change, Class, Details};
 use super::hooks::{Page, normalised};
 use super::packed::{LINK_WEIGHT, PackedLinks};
 use crate::Reason;
@@ -75,7 +75,7 @@ impl Output {
     pub(crate) fn failed(queued: Queued, error: &Error, now: Timestamp) -> Self {
         let fault = error.fault().clone();
         if let Some(copy) = good_copy(&queued).filter(|_| is_unanswered(error)) {
-            return Self::kept(queued, copy, fault, now);
+            return Self::kept(queued, copy, &Reason::RefreshFailed(fault), now);
         }
         let (outcome, reason) = match (error.kind(), Tag::from(queued.tag).kind) {
             (ErrorKind::TooLarge, Kind::Media) => (Outcome::Skipped, Reason::MediaTooLarge(fault)),
@@ -90,13 +90,13 @@ impl Output {
 
     /// A URL whose refresh failed, and which keeps its [`good_copy`] and its links. The failure is
     /// not archived, or it would be replayed in place of that copy.
-    pub(super) fn kept(queued: Queued, mut copy: Details, fault: Fault, now: Timestamp) -> Self {
+    pub(super) fn kept(queued: Queued, mut copy: Details, why: &Reason, now: Timestamp) -> Self {
         if copy.change != Change::Gone {
             copy.change = Change::Unchanged;
         }
-        let mut output =
-            Self::unanswered(queued, Outcome::Fetched, &Reason::RefreshFailed(fault), now);
-        output.visit.class = class(copy.change, true);
+        let mut output = Self::unanswered(queued, Outcome::Fetched, why, now);
+        let leads_to_login = *why == Reason::LeadsToLogin;
+        output.visit.class = Class { change: copy.change, is_stale: true, leads_to_login }.into();
         output.visit.status = Some(copy.status);
         output.visit.details = copy.to_bytes();
         output
@@ -161,8 +161,12 @@ pub(super) fn good_copy(queued: &Queued) -> Option<Details> {
 
 /// Whether the site gave no whole answer, as opposed to one that we do not take.
 fn is_unanswered(error: &Error) -> bool {
-    use ErrorKind::{Connection, Dns, Other, Protocol, Proxy, Resources, Timeout, Tls};
-    matches!(error.kind(), Dns | Connection | Timeout | Tls | Protocol | Proxy | Resources | Other)
+    use ErrorKind::{Challenge, Connection, Dns, Other, Protocol, Proxy, Resources, Timeout, Tls};
+    let kind = error.kind();
+    matches!(
+        kind,
+        Challenge | Dns | Connection | Timeout | Tls | Protocol | Proxy | Resources | Other
+    )
 }
 
 /// Keeps the first link to each URL.

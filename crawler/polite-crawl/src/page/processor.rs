@@ -9,7 +9,7 @@ use polite_fetch::protocol::is_transient;
 use polite_fetch::{Blocked, Fault, Purposes, Response, Timestamp, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::details::{Details, class};
+use super::details::{Class, Details};
 use super::hooks::{Hook, Page};
 use super::outline::Outline;
 use super::output::{Output, Records, distinct, good_copy};
@@ -33,6 +33,8 @@ pub(crate) struct Answer {
     pub(crate) url: Url,
     pub(crate) response: Response,
     pub(crate) at: Timestamp,
+    /// Its request carried a login.
+    pub(crate) has_login: bool,
 }
 
 pub(crate) struct Processor {
@@ -79,12 +81,23 @@ impl Processor {
 
     /// `found` is the page's links, if they are known. A panic over a page fails only that URL.
     fn process_with(&self, answer: Answer, found: Option<page_links::Page>) -> Output {
-        let Answer { queued, url, response, at } = answer;
+        let Answer { queued, url, response, at, has_login } = answer;
         let status = response.status().as_u16();
         if is_transient(status)
             && let Some(copy) = good_copy(&queued)
         {
-            return Output::kept(queued, copy, Fault::of_status(status), at);
+            return Output::kept(
+                queued,
+                copy,
+                &Reason::RefreshFailed(Fault::of_status(status)),
+                at,
+            );
+        }
+        if has_login
+            && response.leads_to_login()
+            && let Some(copy) = good_copy(&queued).filter(|copy| copy.status < 300)
+        {
+            return Output::kept(queued, copy, &Reason::LeadsToLogin, at);
         }
         let mut visit = Visit::new(queued, Outcome::Fetched, at.into());
         match catch_unwind(AssertUnwindSafe(|| self.read(&mut visit, url, response, found, at))) {
@@ -126,7 +139,7 @@ impl Processor {
         let not_modified = page.response.status() == StatusCode::NOT_MODIFIED && previous.is_some();
         let mut details = match previous.clone().filter(|_| not_modified) {
             Some(previous) => previous,
-            None => self.describe(&mut page, visit, found)?,
+            None => self.describe(&mut page, visit, found, previous.as_ref())?,
         };
         // An earlier check may have crawled a page that this one only asks for.
         if let Some(outline) = details.outline.as_mut().filter(|_| self.plan.only_asks) {
@@ -137,17 +150,21 @@ impl Processor {
         details.reserved.blocked_for = Purposes::default();
         // A redirect or an error that refuses a purpose has come without its body.
         let is_whole = reservations.refusal(self.plan.purposes()).is_none();
+        details.replaced = None;
         if let Some(previous) = previous {
             details.change = details.compare(&previous);
             // The same body again may need only a pointer to the first.
             if details.is_same_answer(&previous) {
                 details.location = previous.location;
                 details.original = previous.original;
+            } else {
+                details.replaced = Some(previous.into_replaced());
             }
         }
         visit.reason = details.error.as_ref().map(Reason::stored);
         visit.status = Some(details.status);
-        visit.class = class(details.change, false);
+        let leads_to_login = page.response.leads_to_login();
+        visit.class = Class { change: details.change, is_stale: false, leads_to_login }.into();
         visit.keeps_links = not_modified;
         // A 304 that confirms a body which was never archived has nothing to point to.
         let records = if self.plan.archives() && (!not_modified || details.location.is_some()) {
@@ -178,6 +195,7 @@ impl Processor {
         page: &mut Page,
         visit: &Visit,
         found: Option<page_links::Page>,
+        previous: Option<&Details>,
     ) -> Result<Details, Blocked> {
         let from: Tag = visit.queued.tag.into();
         let response = &page.response;
@@ -188,6 +206,7 @@ impl Processor {
             digest: xxh3_128(response.body()).to_be_bytes(),
             etag: text(response, header::ETAG),
             last_modified: text(response, header::LAST_MODIFIED),
+            look: response.look(),
             ..Details::default()
         };
         let headers = response.headers().get_all("x-robots-tag").iter();
@@ -203,7 +222,12 @@ impl Processor {
         match response.redirect(&page.url) {
             Some(Ok(target)) => {
                 details.redirect = Some(target.to_string());
-                page.push(target.into(), 0, Tag { seed: from.seed, ..hopped(from.kind) });
+                details.is_detour = !matches!(details.status, 301 | 308)
+                    && previous.filter(|it| !is_transient(it.status)).is_some_and(|previous| {
+                        previous.is_detour || previous.redirect != details.redirect
+                    });
+                let seed = from.seed && !details.is_detour;
+                page.push(target.into(), 0, Tag { seed, ..hopped(from.kind) });
             }
             Some(Err(error)) => details.error = Some(Reason::Failed(error.fault().clone())),
             // An error page's links are the site's navigation, resolved against the wrong place.

@@ -35,7 +35,7 @@ pub(super) fn written_type(response: &Response) -> Option<String> {
 }
 
 /// The type that counts. Nearly every page has one header that needs no parsing.
-fn media_type(response: &Response) -> Option<Cow<'_, str>> {
+pub(super) fn media_type(response: &Response) -> Option<Cow<'_, str>> {
     const USUAL: [&str; 3] = ["text/html", "text/html; charset=utf-8", "text/html;charset=utf-8"];
     let mut values = response.headers().get_all(header::CONTENT_TYPE).iter();
     let only = values.next().filter(|_| values.next().is_none());

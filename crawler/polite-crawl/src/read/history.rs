@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::SystemTime;
 
-use crawl_frontier::{Entry, Outcome};
+use crawl_frontier::{Entry, FolderReader, Outcome};
 use polite_fetch::Url;
 use polite_fetch::http::{HeaderMap, header};
 use polite_fetch::protocol::is_transient;
@@ -12,11 +12,11 @@ use warc_archive::{Capture, Location, Scan};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::reader::Reader;
-use super::records::{Revision, Version, VersionRecord};
+use super::records::{Revision, Unchecked, Version, VersionRecord};
 use crate::Result;
 use crate::archive;
 use crate::error::damaged;
-use crate::page::{Change, Details, normalised};
+use crate::page::{Change, Class, Details, normalised};
 use crate::store::notes;
 
 /// The memory for the changed pages that one pass over the archive looks for.
@@ -147,6 +147,25 @@ impl Reader {
         self.revisions_of(self.entries())
     }
 
+    /// How many pages the last refresh could not check, of all or of one URL, and whether it was cut
+    /// short. Each keeps its answer from before.
+    pub fn unchecked(&self, url: Option<&Url>) -> Result<Unchecked> {
+        let is_unchecked = |(_, entry): (usize, Entry)| {
+            let is_open = matches!(entry.outcome, Outcome::Queued | Outcome::Failed);
+            let was_answered = Details::from_bytes(&entry.details)?.is_some();
+            Ok(u64::from(was_answered && (is_open || Class::from(entry.class).is_stale)))
+        };
+        let pages = match url.cloned().map(normalised) {
+            Some(url) => self.find(&url.unwrap_or_default())?.map_or(Ok(0), is_unchecked)?,
+            None => self.entries().map(|entry| is_unchecked(entry?)).sum::<Result<u64>>()?,
+        };
+        let mut is_cut_short = false;
+        for (_, folder) in &self.folders {
+            is_cut_short |= notes::CUT_SHORT.read(folder)?;
+        }
+        Ok(Unchecked { pages, is_cut_short })
+    }
+
     fn revisions_of(
         &self,
         entries: impl Iterator<Item = Result<(usize, Entry)>>,
@@ -270,22 +289,27 @@ impl Reader {
 
     fn captures(&self) -> Result<Captures<'_>> {
         let folders = self.folders.iter().zip(self.archive_ends()?);
-        Ok(Captures(folders.map(|((dir, _), end)| (Scan::new(dir, end), None)).collect()))
+        let scans = folders.map(|((dir, folder), end)| (Scan::new(dir, end), folder, None));
+        Ok(Captures(scans.collect()))
     }
 }
 
 /// The scans of all folders, each with the capture that it has read ahead.
-struct Captures<'a>(Vec<(Scan<'a>, Option<Capture>)>);
+struct Captures<'a>(Vec<(Scan<'a>, &'a FolderReader, Option<Capture>)>);
 
 impl Captures<'_> {
     /// Merges the folders by time. Each keeps its own order, even if its clock was set back.
     fn next(&mut self, wanted: impl Fn(&str) -> bool) -> Result<Option<(usize, Capture)>> {
-        for (scan, ahead) in self.0.iter_mut().filter(|(_, ahead)| ahead.is_none()) {
-            *ahead = scan.find(&wanted)?;
+        for (scan, folder, ahead) in &mut self.0 {
+            while ahead.is_none() {
+                let Some(capture) = scan.find(&wanted)? else { break };
+                let disowned = capture.response.map(|(_, at)| notes::is_disowned(folder, at));
+                *ahead = (disowned.transpose()? != Some(true)).then_some(capture);
+            }
         }
         let waiting = self.0.iter().enumerate();
-        let first = waiting.filter_map(|(at, (_, ahead))| Some((ahead.as_ref()?.time, at))).min();
-        Ok(first.and_then(|(_, place)| Some((place, self.0[place].1.take()?))))
+        let first = waiting.filter_map(|(at, (.., ahead))| Some((ahead.as_ref()?.time, at))).min();
+        Ok(first.and_then(|(_, place)| Some((place, self.0[place].2.take()?))))
     }
 }
 

@@ -15,7 +15,9 @@ mod wacz;
 pub use audit::{Audit, HostAudit};
 pub use bodies::Body;
 pub use reader::Reader;
-pub use records::{HostRecord, LinkRecord, PageRecord, Revision, Version, VersionRecord};
+pub use records::{
+    HostRecord, LinkRecord, PageRecord, Revision, Unchecked, Version, VersionRecord,
+};
 pub use review::Review;
 pub use seeds::DeadSeed;
 pub use tally::{Answers, Changes, Tally};

@@ -171,6 +171,16 @@ pub struct Revision {
     pub versions: Option<(Version, Version)>,
 }
 
+/// What the last refresh has left undone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unchecked {
+    /// The pages that it could not check.
+    pub pages: u64,
+    /// A site or a lost login cut it short, or it was stopped or is still running.
+    pub is_cut_short: bool,
+}
+
 /// A link, a redirect or an entry of a sitemap.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]

@@ -3,7 +3,7 @@
 use crawl_frontier::Outcome;
 use serde::Serialize;
 
-use crate::page::of_class;
+use crate::page::Class;
 use crate::{Change, Counts};
 
 /// How many URLs have each outcome, and how the fetched ones were answered.
@@ -38,6 +38,8 @@ pub struct Answers {
     pub transient: u64,
     /// Those that keep an earlier answer, since their refresh failed.
     pub stale: u64,
+    /// Those that led to a login page, or ended in a 401.
+    pub logins: u64,
     /// How they compare with the time before.
     pub changes: Changes,
 }
@@ -50,7 +52,8 @@ impl Answers {
             500..600 => self.server_errors += urls,
             _ => {}
         }
-        let (change, is_stale) = of_class(class);
+        let Class { change, is_stale, leads_to_login } = class.into();
+        self.logins += if leads_to_login { urls } else { 0 };
         if polite_fetch::protocol::is_transient(status) {
             self.transient += urls;
         } else if is_stale {

@@ -4,16 +4,17 @@
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use crawl_frontier::Renewal;
+use crawl_frontier::{Renewal, WaitingHost, host_of};
 use polite_fetch::Url;
 use polite_fetch::protocol::Policy;
 
 use crate::engine::{Call, Draft, Order, Reply, Settings};
 use crate::login::Missing;
-use crate::scope::{Admission, Patterns, Rules};
+use crate::plan::Plan;
+use crate::scope::{Admission, Patterns, Rules, disown};
 use crate::setup::Setup;
 use crate::store::{Logins, Opened, Store, notes};
-use crate::{End, Error, Result};
+use crate::{End, Error, Login, Reason, Result, Scope};
 
 pub(crate) struct Executor {
     store: Box<dyn Store>,
@@ -21,6 +22,8 @@ pub(crate) struct Executor {
     policy: Policy,
     logins: Logins,
     has_sequel: bool,
+    /// A URL of a seed's host has been put off for longer than this run waits.
+    has_set_aside: bool,
     /// What the user should know of this run.
     pub(super) remarks: Vec<String>,
 }
@@ -37,7 +40,10 @@ impl Executor {
         let Opened { mut store, plan, term, rules_changed, .. } = opened;
         let policy =
             policy.with_purposes(plan.purposes()).with_meta_reader(page_links::reservations);
-        let patterns = Patterns::new(&plan)?;
+        let has_login = policy.has_cookie_file()
+            || Login::in_headers(&policy).is_some()
+            || setup.seeds.iter().any(|seed| Login::of_seed(seed, &policy).is_some());
+        let patterns = Patterns::new(&plan)?.with_login(has_login);
         let mut admission =
             Admission::new(Rules::new(&plan, patterns.clone(), setup.filter), &plan);
         admission.start(&mut *store, setup.seeds)?;
@@ -51,6 +57,7 @@ impl Executor {
         if setup.anonymous {
             missing = Missing::default();
         }
+        missing.hosts = setup.left_hosts;
         // A worker that set their URLs aside would take them from the workers that have the login.
         if let Some(reason) = missing.reasons().next().filter(|_| term.is_some()) {
             return Err(Error::MissingLogin(reason));
@@ -70,15 +77,24 @@ impl Executor {
             let remark = "earlier pages that are not archived, and whose assets are unknown";
             remarks.extend((unread > 0).then(|| format!("{remark}: {unread}")));
         }
+        notes::CUT_SHORT.set(store.folder(), true)?;
         store.commit()?;
-        let Setup { has_sequel, max_time, .. } = setup;
-        let executor =
-            Self { store, admission, policy: policy.clone(), logins, has_sequel, remarks };
+        let Setup { has_sequel, max_time, refresh: is_refresh, .. } = setup;
+        let executor = Self {
+            store,
+            admission,
+            policy: policy.clone(),
+            logins,
+            has_sequel,
+            has_set_aside: false,
+            remarks,
+        };
         let settings = Settings {
             policy,
             plan,
             patterns: Arc::new(patterns),
             missing,
+            is_refresh,
             concurrency,
             max_sessions,
             max_time,
@@ -144,17 +160,68 @@ impl Executor {
         Ok(reply)
     }
 
-    pub(crate) fn finish(mut self, end: End) -> Result<()> {
+    /// Ends the run, which has left the `waiting` hosts. Returns whether a site has cut it short.
+    pub(crate) fn finish(
+        mut self,
+        end: End,
+        settings: &Settings,
+        waiting: &[(String, Reason)],
+    ) -> Result<bool> {
+        let is_cut_short = self.is_cut_short(end, &settings.plan, waiting)?;
+        let has_lost_login = waiting.iter().any(|(_, why)| *why == Reason::LoginExpired);
+        let is_whole = !is_cut_short && !has_lost_login && end != End::Stopped;
+        notes::CUT_SHORT.set(self.store.folder(), !is_whole)?;
         if end == End::Finished && !self.has_sequel {
             notes::REFRESHING.set(self.store.folder(), false)?;
         }
-        self.store.commit()
+        self.store.commit()?;
+        Ok(is_cut_short)
+    }
+
+    /// Whether URLs of a seed's host stay queued for a cause that lies with the site. Once nothing
+    /// more can be done, that is any cause but the user's limit for a host.
+    fn is_cut_short(
+        &mut self,
+        end: End,
+        plan: &Plan,
+        waiting: &[(String, Reason)],
+    ) -> Result<bool> {
+        if self.store.frontier().outlook()?.counts.queued == 0 {
+            return Ok(false);
+        }
+        let has_seed = |host: &str| self.admission.has_seed_on(host);
+        let is_finished = end == End::Finished;
+        if waiting.iter().any(|(host, why)| has_seed(host) && why.is_outage()) {
+            return Ok(true);
+        }
+        let mut after = String::new();
+        while let Some(hosts) = self.store.waiting_hosts(&after)? {
+            let Some(last) = hosts.last() else { return Ok(false) };
+            after.clone_from(&last.name);
+            let is_kept_back = |host: &WaitingHost| match is_finished {
+                true => plan.max_pages_per_host.is_none_or(|limit| host.pages < limit),
+                false => host.reason.as_ref().is_some_and(|why| Reason::restore(why).is_outage()),
+            };
+            if hosts.iter().any(|host| has_seed(&host.name) && is_kept_back(host)) {
+                return Ok(true);
+            }
+        }
+        // A worker knows only what it has seen itself, unless all hosts are the seeds' and have no limit.
+        let is_any_cause = plan.max_pages_per_host.is_none() && plan.scope != Some(Scope::Any);
+        let is_seen = self.has_set_aside || waiting.iter().any(|(host, _)| has_seed(host));
+        Ok(is_finished && (is_any_cause || is_seen))
     }
 
     /// Takes each page through the scope and into the store.
     fn report(&mut self, drafts: Vec<Draft>) -> Result<Vec<Option<Renewal>>> {
         let mut reports = Vec::with_capacity(drafts.len());
-        for Draft { mut report, outputs } in drafts {
+        let mut all_disowned = Vec::new();
+        for Draft { mut report, outputs, disowned } in drafts {
+            all_disowned.extend(disowned);
+            self.has_set_aside |= report
+                .postponed
+                .iter()
+                .any(|it| !it.awaited && self.admission.has_seed_on(host_of(&it.queued.url)));
             for mut output in outputs {
                 output.unpack_links();
                 self.admission.apply(self.store.folder(), &mut output.visit)?;
@@ -164,6 +231,8 @@ impl Executor {
         }
         self.store.record(&reports)?;
         self.admission.publish(&mut *self.store)?;
-        self.store.acknowledge(&reports)
+        let renewals = self.store.acknowledge(&reports)?;
+        all_disowned.iter().try_for_each(|answered| disown(&mut *self.store, answered))?;
+        Ok(renewals)
     }
 }

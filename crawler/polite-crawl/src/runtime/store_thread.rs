@@ -111,14 +111,17 @@ impl Worker {
             drop(shown);
             if let Some(end) = end {
                 let remarks = std::mem::take(&mut self.executor.remarks);
-                self.executor.finish(end)?;
+                let waiting_hosts = self.scheduler.waiting_hosts();
+                let is_cut_short =
+                    self.executor.finish(end, &self.context.settings, &waiting_hosts)?;
                 let elapsed = SystemClock.now().since(self.started);
                 return Ok(Summary {
                     end,
                     counts: progress.counts,
                     pages: progress.pages,
                     elapsed,
-                    waiting_hosts: self.scheduler.waiting_hosts(),
+                    is_cut_short,
+                    waiting_hosts,
                     missing_logins: self.context.settings.missing.reasons().collect(),
                     remarks,
                     cookie_loops: self.scheduler.cookie_loops(),

@@ -27,6 +27,8 @@ pub(crate) struct Admission {
     watches_depth: bool,
     /// By host, the origins of the seeds that the user gave. Those of this run may hold credentials.
     origins: HashMap<Box<str>, Vec<Url>>,
+    /// The other hosts that seeds redirect to.
+    redirected: HashSet<Box<str>>,
     /// With sitemaps on, the origins whose robots.txt was queued lately.
     robots_queued: Option<HashSet<Box<str>>>,
     // The rest waits for `publish`.
@@ -46,6 +48,7 @@ impl Admission {
             rules,
             watches_depth: plan.max_depth.is_some(),
             origins: HashMap::default(),
+            redirected: HashSet::default(),
             robots_queued: plan.reads_sitemaps().then(HashSet::default),
             new_seeds: Vec::new(),
             widened: Vec::new(),
@@ -56,6 +59,10 @@ impl Admission {
 
     pub(crate) fn seeds_on(&self, host: &str) -> Vec<Url> {
         self.origins.get(host).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn has_seed_on(&self, host: &str) -> bool {
+        self.origins.contains_key(host) || self.redirected.contains(host)
     }
 
     /// The origins of all the seeds that the user gave.
@@ -195,6 +202,7 @@ impl Admission {
                 is_new = true;
             }
         }
+        is_new |= !self.has_seed_on(host_of(url)) && self.redirected.insert(host_of(url).into());
         if is_new {
             self.new_seeds.push(seed.into());
         }
@@ -210,8 +218,8 @@ impl Admission {
     fn follow_promoted(&mut self, folder: &Folder) -> Result<()> {
         while let Some((url, hops)) = self.promoted.pop() {
             let Some(entry) = folder.entry(&url)? else { continue };
-            let redirect =
-                Details::from_bytes(&entry.details)?.and_then(|details| details.redirect);
+            let details = Details::from_bytes(&entry.details)?.filter(|details| !details.is_detour);
+            let redirect = details.and_then(|details| details.redirect);
             let Some(target) = redirect.map(|url| folder.entry(&url)).transpose()?.flatten() else {
                 continue;
             };

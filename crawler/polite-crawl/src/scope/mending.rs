@@ -1,15 +1,16 @@
-//! What a run can do for the pages of earlier runs: try failures again, and find assets.
+//! Going back to pages that have ended: to try failures again, to disown answers, and to find assets.
 
 use std::path::Path;
 
 use crawl_frontier::{Entry, Link, Outcome, host_of};
+use polite_fetch::protocol::Answered;
 use polite_fetch::{Url, is_private};
 
 use super::rules::Rules;
-use crate::page::{Details, extractor};
-use crate::store::Store;
-use crate::tag::{Kind, Tag};
-use crate::{Reason, Result, archive};
+use crate::page::{Change, Class, Details, extractor};
+use crate::store::{Store, notes};
+use crate::tag::{self, Kind, Tag};
+use crate::{Result, archive};
 
 /// Calls `each` with the folder's fetched and failed URLs, a batch at a time.
 fn for_pages(
@@ -41,7 +42,31 @@ pub(super) fn retry_failed(store: &mut dyn Store, rules: &mut Rules) -> Result<(
 fn is_worth_a_retry(page: &Entry) -> bool {
     page.outcome == Outcome::Failed
         || page.status.is_some_and(polite_fetch::protocol::is_transient)
-        || matches!(page.reason.as_ref().map(Reason::restore), Some(Reason::RefreshFailed(_)))
+        || Class::from(page.class).is_stale
+}
+
+/// Queues a URL again whose answer has turned out not to be its own. The answer before it comes
+/// back. The archive cannot drop a record, so a note says that this one is no version.
+pub(crate) fn disown(store: &mut dyn Store, answered: &Answered) -> Result<()> {
+    let Some(entry) = store.folder().entry(&answered.url)?.filter(|it| it.outcome.is_page()) else {
+        // Another worker may have it. Its next answer will be the later one, and so will stand.
+        let mut entry = Entry::default();
+        (entry.url, entry.outcome) = (answered.url.clone(), Outcome::Fetched);
+        (entry.depth, entry.tag) = tag::of_label(answered.label);
+        return Ok(store.frontier().reopen(&[entry])?);
+    };
+    store.reopen(std::slice::from_ref(&entry))?;
+    let is_own = entry.outcome == Outcome::Fetched && !Class::from(entry.class).is_stale;
+    let is_news = |details: &Details| details.change == Change::New || details.replaced.is_some();
+    let Some(details) = Details::from_bytes(&entry.details)?.filter(|it| is_own && is_news(it))
+    else {
+        return Ok(());
+    };
+    let folder = store.folder();
+    details.location.map(|location| notes::disown(folder, location)).transpose()?;
+    let status = details.replaced.as_ref().map(|before| before.status);
+    let before = details.replaced.map(|before| before.to_bytes()).unwrap_or_default();
+    Ok(folder.replace_answer(&entry.url, status, &before)?)
 }
 
 /// Queues the assets of the archived pages. Returns how many pages the archive does not have.

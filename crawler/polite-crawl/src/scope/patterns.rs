@@ -1,7 +1,8 @@
-//! The user's regular expressions.
+//! The user's regular expressions, and the links that a login must not follow.
 
 use regex::{Regex, RegexSet};
 
+use super::words::harmful_part;
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
 use crate::{Error, Reason, Result};
@@ -12,6 +13,7 @@ use crate::{Error, Reason, Result};
 pub struct Patterns {
     include: Option<RegexSet>,
     exclude: Option<RegexSet>,
+    has_login: bool,
 }
 
 impl Patterns {
@@ -20,12 +22,18 @@ impl Patterns {
     /// # Errors
     /// [`Error::Settings`] names a pattern that is no regular expression.
     pub fn compile(include: &[String], exclude: &[String]) -> Result<Self> {
-        Ok(Self { include: compile("include", include)?, exclude: compile("exclude", exclude)? })
+        let (include, exclude) = (compile("include", include)?, compile("exclude", exclude)?);
+        Ok(Self { include, exclude, has_login: false })
     }
 
     pub(crate) fn new(plan: &Plan) -> Result<Self> {
         let include = plan.include.as_deref().unwrap_or_default();
         Self::compile(include, plan.exclude.as_deref().unwrap_or_default())
+    }
+
+    /// With a login, they also rule out what logs out or changes something.
+    pub(crate) fn with_login(self, has_login: bool) -> Self {
+        Self { has_login, ..self }
     }
 
     /// Whether `url` matches no pattern to exclude, and one to include if there are any.
@@ -47,10 +55,19 @@ impl Patterns {
         let is_page = tag.kind == Kind::Page && !tag.seed;
         if self.excludes(url) {
             Some(Reason::Excluded)
+        } else if is_page && self.include.as_ref().is_some_and(|include| !include.is_match(url)) {
+            Some(Reason::NotIncluded)
         } else {
-            let missed = |include: &RegexSet| is_page && !include.is_match(url);
-            self.include.as_ref().is_some_and(missed).then_some(Reason::NotIncluded)
+            (self.has_login && self.may_do_harm(url)).then_some(Reason::Harmful)
         }
+    }
+
+    /// A pattern names such a link only if it depends on the very word: `/shop/` names no `/shop/logout`.
+    fn may_do_harm(&self, url: &str) -> bool {
+        let Some(part) = harmful_part(url) else { return false };
+        let Some(include) = &self.include else { return true };
+        let without_word = include.matches(&[&url[..part.start], "x", &url[part.end..]].concat());
+        include.matches(url).iter().all(|pattern| without_word.matched(pattern))
     }
 
     /// Why they rule out a page or an asset that is queued already, if they do.

@@ -1,6 +1,6 @@
 //! The promise, checked against the sites' log and the crawl's folders.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use polite_fetch::Timestamp;
 use polite_fetch::protocol::Policy;
 
 use super::clock::{DAY, START};
-use super::site::{Page, Robots, html, url};
+use super::site::{Failure, Page, Robots, Site, url};
 use super::web::{Hit, Web};
 use super::worker::TICK;
 use crate::{Outcome, PageRecord, Reader};
@@ -26,6 +26,8 @@ pub(super) struct Evidence<'a> {
     pub(super) policy: Policy,
     pub(super) reader: Reader,
     pub(super) archives: bool,
+    /// When the refresh began, if there was one.
+    pub(super) refreshed: Option<Timestamp>,
 }
 
 fn require(holds: bool, fault: impl FnOnce() -> String) -> Verdict {
@@ -39,7 +41,7 @@ impl Evidence<'_> {
             let on_site: Vec<_> = earlier.iter().filter(|other| other.site == hit.site).collect();
             self.keeps_pauses(hit, &on_site)?;
             if hit.is_page() {
-                let delay = obeys_robots(hit, earlier)?;
+                let delay = obeys_robots(hit, earlier, !self.crashes.is_empty())?;
                 self.keeps_pace(hit, &on_site, delay.max(self.policy.delay()))?;
                 self.is_no_repeat(hit, &on_site)?;
                 self.grants_rests(hit, &on_site)?;
@@ -81,14 +83,16 @@ impl Evidence<'_> {
 
     /// Only a crash may undo a good answer, and only one that follows soon.
     fn is_kept(&self, hit: &Hit) -> bool {
-        hit.is_page() && hit.status == Some(200) && !self.crashed_before(hit, hit.end + 2 * TICK)
+        hit.is_page() && hit.is_good() && !self.crashed_before(hit, hit.end + 2 * TICK)
     }
 
-    /// A good page is asked for again only as a probe, and each probe needs a failure.
+    /// A good page is asked for again only in a refresh or as a probe, and each probe needs an answer
+    /// that is no page. A changed page that is held when its run ends is asked for by the next.
     fn is_no_repeat(&self, hit: &Hit, earlier: &[&Hit]) -> Verdict {
         let repeats = earlier.iter().filter(|other| other.path == hit.path && self.is_kept(other));
-        let failures = earlier.iter().filter(|other| other.is_page() && other.has_failed());
-        require(repeats.count() <= failures.count(), || format!("[{hit}] is a repeat"))
+        let failures = earlier.iter().filter(|other| other.is_page() && !other.is_good());
+        let runs = self.refreshed.map_or(0, |_| hit.run - 1);
+        require(repeats.count() <= failures.count() + runs, || format!("[{hit}] is a repeat"))
     }
 
     /// It takes only the answers that are slow by any median.
@@ -108,10 +112,21 @@ impl Evidence<'_> {
 
     fn spares_hosts_that_are_down(&self) -> Verdict {
         for (number, site) in self.web.sites.iter().enumerate() {
-            for (outage, _) in &site.outages {
+            // A host that has shown nothing else cannot be told to be down, and a login's is not.
+            let has_shown_pages =
+                |outage: &Range<_>| !site.is_shell && self.was_well(number, outage.start);
+            let is_noticed = |(outage, failure): &&(Range<_>, Failure)| match failure {
+                Failure::Login => false,
+                Failure::Status(404) | Failure::Notice { .. } | Failure::Detour => {
+                    has_shown_pages(outage) && !site.has_cache
+                }
+                _ => true,
+            };
+            for (outage, _) in site.outages.iter().filter(is_noticed) {
                 let start = outage.start..outage.end.min(outage.start + Duration::from_secs(60));
                 let hits = self.web.log.iter().filter(|hit| hit.site == number && hit.is_page());
-                let requests = hits.filter(|hit| start.contains(&hit.start)).count();
+                let requests =
+                    hits.filter(|hit| start.contains(&hit.start) && !hit.is_from_cache).count();
                 require(requests <= 25 + 5 * self.crashes.len(), || {
                     format!(
                         "site {number} got {requests} requests in the first minute of an outage"
@@ -122,14 +137,51 @@ impl Evidence<'_> {
         Ok(())
     }
 
+    fn was_well(&self, site: usize, time: Timestamp) -> bool {
+        self.web.log.iter().any(|hit| hit.site == site && hit.end < time && self.is_kept(hit))
+    }
+
+    /// An answer in disguise may stand only if its spell was too short to be probed, or the host had
+    /// shown nothing else. With a login, a page is never replaced by the way to the login page.
+    fn had_reason_to_believe(&self, number: usize, path: &str) -> Verdict {
+        let site = &self.web.sites[number];
+        let answered = |hit: &&Hit| hit.site == number && hit.is_page() && hit.status.is_some();
+        let hits: Vec<_> = self.web.log.iter().filter(answered).collect();
+        // Any later request for it was a probe, or is lost in a crash.
+        let is_in_last_run = |hit: &Hit| self.refreshed.is_none_or(|began| began <= hit.start);
+        let own = |hit: &&Hit| hit.path == path && hit.disguise.is_some() && is_in_last_run(hit);
+        let Some(at) = hits.iter().position(own) else { return Ok(()) };
+        let hit = hits[at];
+        if hit.disguise == Some(Failure::Login) && self.policy.header_names().next().is_some() {
+            let was_served =
+                hits[..at].iter().any(|other| other.path == path && self.is_kept(other));
+            return require(!was_served, || format!("[{hit}] replaced a page"));
+        }
+        let is_alike = |other: &&&Hit| other.disguise == hit.disguise && other.run == hit.run;
+        let before = hits[..at].iter().rev().take_while(is_alike).count();
+        let row = &hits[at - before..][..before + hits[at..].iter().take_while(is_alike).count()];
+        let urls: BTreeSet<_> = row.iter().map(|hit| &hit.path).collect();
+        let is_long = urls.len() >= 5 + 3 + 2 * self.policy.per_host() as usize;
+        let can_be_probed = self.was_well(number, row[0].start)
+            && self.crashes.is_empty()
+            && hit.disguise != Some(Failure::Login)
+            && !(site.is_shell || site.has_cache);
+        require(!is_long || !can_be_probed, || format!("[{hit}] was believed"))
+    }
+
     /// A failure may stand only if the host has answered well after it, or never before.
     fn is_its_own_failure(&self, site: usize, path: &str) -> Verdict {
         let hits = || self.web.log.iter().filter(|hit| hit.site == site && hit.is_page());
-        let Some(last) = hits().rfind(|hit| hit.path == path) else { return Ok(()) };
+        let Some(last) = hits().rfind(|hit| hit.path == path && !hit.is_good()) else {
+            return Ok(());
+        };
         let was_well = hits().any(|hit| hit.end < last.start && self.is_kept(hit));
-        let is_well = hits().any(|hit| hit.start >= last.end && hit.status == Some(200));
-        // A crash, or a robots.txt that has changed, may take away every page to probe.
-        let may_lack_probes = !self.crashes.is_empty() || last.start > START + DAY / 2;
+        let is_well =
+            hits().any(|hit| hit.start >= last.end && matches!(hit.status, Some(..400 | 404)));
+        // A crash, a cache, or a robots.txt that has changed, may take away every page to probe.
+        let may_lack_probes = !self.crashes.is_empty()
+            || self.web.sites[site].has_cache
+            || last.start > START + DAY / 2;
         let is_too_slow = self.web.sites[site].robots[0].delay > self.policy.max_wait();
         let first_in = |outage: &Range<_>| hits().find(|hit| outage.contains(&hit.start));
         let firsts = self.web.sites[site].outages.iter().filter_map(|(outage, _)| first_in(outage));
@@ -151,49 +203,89 @@ impl Evidence<'_> {
         for (number, site) in self.web.sites.iter().enumerate() {
             knows(&url(number, "/0"))?;
             for (path, served) in site.pages.iter().enumerate() {
-                match (pages.get(&url(number, &format!("/{path}"))), served) {
+                let path = format!("/{path}");
+                match (pages.get(&url(number, &path)), served) {
+                    (Some(page), _) if is_disguise(page, served) => {
+                        self.had_reason_to_believe(number, &path)?
+                    }
                     (Some(page @ PageRecord { status: Some(200), .. }), Page::Links(links)) => {
                         links.iter().try_for_each(knows)?;
-                        self.has_body(page, &html(links))?;
+                        self.has_body(page, site, &path, links)?;
                     }
                     (Some(PageRecord { status: Some(302), .. }), Page::Redirect(to)) => knows(to)?,
                     (Some(page), Page::Links(_)) if page.outcome.is_page() => {
-                        self.is_its_own_failure(number, &format!("/{path}"))?;
+                        self.is_its_own_failure(number, &path)?;
                     }
                     _ => {}
                 }
             }
         }
         for hit in self.web.log.iter().filter(|hit| self.is_kept(hit)) {
-            let outcome = pages.get(&url(hit.site, &hit.path)).map(|page| page.outcome);
-            require(outcome == Some(Outcome::Fetched), || format!("[{hit}] is lost"))?;
+            // Pages that are all alike may be taken for a part of an outage that follows them.
+            let may_wait = self.web.sites[hit.site].is_shell;
+            // A refresh may leave it queued with its answer, or find it forbidden.
+            let stands = |page: &PageRecord| match page.outcome {
+                Outcome::Fetched => true,
+                Outcome::Queued if may_wait => true,
+                other => {
+                    self.refreshed.is_some() && (page.status.is_some() || other == Outcome::Blocked)
+                }
+            };
+            let is_there = pages.get(&url(hit.site, &hit.path)).is_some_and(stands);
+            require(is_there, || format!("[{hit}] is lost"))?;
         }
         Ok(())
     }
 
-    fn has_body(&self, page: &PageRecord, served: &str) -> Verdict {
+    fn has_body(&self, page: &PageRecord, site: &Site, path: &str, links: &[String]) -> Verdict {
         let mut body = Vec::new();
         let found = self.reader.write_body(&page.url.parse().unwrap(), &mut body).unwrap();
-        require(!self.archives || found && body == served.as_bytes(), || {
+        let is_served = |time| body == site.html(path, links, time).as_bytes();
+        require(!self.archives || found && [START, site.revised].into_iter().any(is_served), || {
             format!("the archive lacks the body of {}", page.url)
         })
     }
 }
 
+/// Whether what is on record for a page is a bad day's answer.
+fn is_disguise(page: &PageRecord, served: &Page) -> bool {
+    page.title.as_deref() == Some("Notice")
+        || page.redirect.as_ref().is_some_and(|target| target.contains("?from="))
+        || page.status == Some(404) && matches!(served, Page::Links(_) | Page::Redirect(_))
+}
+
 /// Returns the least delay that the site's robots.txt asks for. A crash may leave the crawler with
 /// any copy that still holds: one under a day old, or an older one that could not be renewed.
-fn obeys_robots(hit: &Hit, earlier: &[Hit]) -> Result<Duration, String> {
-    let asked = || earlier.iter().filter(|other| other.robots_of == Some(hit.site));
-    let failed = asked().filter(|other| other.status.is_none_or(|status| status >= 400));
+fn obeys_robots(hit: &Hit, earlier: &[Hit], has_crashed: bool) -> Result<Duration, String> {
+    let asked = || {
+        earlier.iter().filter(|other| other.robots_of == Some(hit.site) && other.end <= hit.start)
+    };
+    let failed = asked().filter(|other| other.robots.is_none());
     let last_failure = failed.map(|other| other.end).max().unwrap_or_default();
     let holds = |copy: &&Hit| {
         let expires = copy.end + DAY;
-        copy.status.is_some()
-            && copy.end <= hit.start
-            && (hit.start < expires + STORED_WITHIN || expires <= last_failure)
+        copy.status.is_some() && (hit.start < expires + STORED_WITHIN || expires <= last_failure)
+    };
+    // An answer that is no robots.txt replaces rules only if it comes again after a page.
+    let is_blank = |it: &&Hit| it.robots.is_none() && matches!(it.status, Some(200 | 403 | 404));
+    let has_rules = |it: &Robots| it.forbidden_page.is_some() || !it.delay.is_zero();
+    let is_believed = |blank: &Hit| {
+        let last_copy =
+            asked().rfind(|it| it.end < blank.end && it.status.is_some() && it.robots.is_some());
+        let Some(rules) = last_copy.filter(|it| it.robots.as_ref().is_some_and(has_rules)) else {
+            return true;
+        };
+        let first = asked().filter(is_blank).find(|it| it.end > rules.end).unwrap_or(blank);
+        let between = |it: &&Hit| {
+            it.site == hit.site && it.is_page() && first.end <= it.end && it.end <= blank.start
+        };
+        has_crashed || earlier.iter().filter(between).any(|it| it.status == Some(200))
     };
     let allows =
         |robots: &Robots| robots.forbidden_page.is_none_or(|n| hit.path != format!("/{n}"));
-    let copies = asked().filter(holds).filter_map(|copy| copy.robots).filter(allows);
+    let rules = |copy: &Hit| {
+        copy.robots.or_else(|| (is_blank(&copy) && is_believed(copy)).then(Robots::default))
+    };
+    let copies = asked().filter(holds).filter_map(rules).filter(allows);
     copies.map(|robots| robots.delay).min().ok_or_else(|| format!("no robots.txt allows [{hit}]"))
 }

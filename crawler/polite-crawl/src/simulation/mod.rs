@@ -26,7 +26,8 @@ fn random_crawls_keep_the_promise() {
         Some(from.parse().ok()?..to.parse().ok()?)
     };
     let seeds = std::env::var("SEEDS").map_or(0..100, |text| parse(&text).expect("FROM..TO"));
-    seeds.for_each(|seed| drop(Scenario::random(seed).run()));
+    let fails = |seed: &u64| std::panic::catch_unwind(|| Scenario::random(*seed).run()).is_err();
+    assert_eq!(seeds.filter(fails).take(20).collect::<Vec<_>>(), [0; 0]);
 }
 
 /// Their findings expire before each host's next turn.
@@ -59,7 +60,7 @@ fn index(pages: usize) -> Site {
 }
 
 fn good_pages(web: &web::Web) -> usize {
-    let good = web.log.iter().filter(|hit| hit.is_page() && hit.status == Some(200));
+    let good = web.log.iter().filter(|hit| hit.is_page() && hit.is_good());
     good.map(|hit| &hit.path).collect::<std::collections::BTreeSet<_>>().len()
 }
 
@@ -80,7 +81,7 @@ fn an_outage_or_a_refusal_costs_no_page() {
 
 #[test]
 fn a_broken_section_is_no_outage() {
-    for (status, requests) in [(500, 400), (403, 100)] {
+    for (status, requests) in [(500, 400), (522, 100), (403, 104), (404, 100)] {
         let mut scenario = Scenario::calm(0);
         scenario.web.sites.push(index(121));
         scenario.web.sites[0].pages[1..=100].fill(Page::Status(status));
@@ -151,4 +152,49 @@ fn pages_that_bring_their_host_down_end_all_the_same() {
     scenario.web.sites.push(index(30));
     scenario.web.sites[0].pages[10..13].fill(Page::Poison);
     assert_eq!(good_pages(&scenario.run()), 27);
+}
+
+const DISGUISES: [Failure; 5] = [
+    Failure::Status(404),
+    Failure::Status(522),
+    Failure::Notice { has_own_template: true },
+    Failure::Notice { has_own_template: false },
+    Failure::Detour,
+];
+
+#[test]
+fn an_outage_in_disguise_costs_no_page() {
+    for failure in DISGUISES {
+        for (workers, per_host) in [(1, 1), (1, 3), (3, 1)] {
+            let mut scenario = Scenario::calm(0);
+            scenario.web.sites.push(index(40));
+            let from = START + Duration::from_secs(5);
+            scenario.web.sites[0].outages.push((from..from + Duration::from_secs(100), failure));
+            scenario.fetcher = scenario.fetcher.per_host(per_host);
+            scenario.workers = workers;
+            let web = scenario.run();
+            assert_eq!(good_pages(&web), 40, "{failure:?}");
+            assert!(web.log.iter().all(|hit| hit.path != "/status" && hit.path != "/notice"));
+        }
+    }
+}
+
+#[test]
+fn a_limit_that_is_not_stated_is_learnt() {
+    for status in [429, 403] {
+        for (gap, delay) in [(2000, 1000), (1100, 1000), (5000, 1000), (200, 10)] {
+            let mut scenario = Scenario::calm(0);
+            scenario.web.sites.push(index(100));
+            scenario.web.sites[0].limit = Some((status, Duration::from_millis(gap)));
+            scenario.fetcher = scenario.fetcher.delay(Duration::from_millis(delay));
+            let web = scenario.run();
+            let refused = web.log.iter().filter(|hit| hit.status == Some(status)).count();
+            let mut gaps: Vec<_> =
+                web.log.windows(2).map(|two| two[1].start.since(two[0].start)).collect();
+            gaps.sort();
+            let usual = gaps[gaps.len() * 2 / 3].as_millis() as u64;
+            assert_eq!(good_pages(&web), 100, "{status} {gap}");
+            assert!(refused <= 20 && usual < gap * 3 / 2, "{status} {gap}: {refused}, {usual} ms");
+        }
+    }
 }

@@ -19,6 +19,7 @@ use crate::{End, Reader};
 
 /// The longest scenarios take days, and look at a host that is down once a minute.
 const MAX_STEPS: u32 = 10_000_000;
+const MAX_REQUESTS: usize = 10_000;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Scenario {
@@ -32,6 +33,10 @@ pub(super) struct Scenario {
     pub(super) workers: usize,
     /// How many runs are killed or stopped.
     pub(super) interruptions: u32,
+    /// Once the crawl has ended, this changes the sites, and a refresh follows.
+    pub(super) before_refresh: Option<fn(&mut Site, Timestamp, &mut SmallRng)>,
+    /// When that began.
+    refreshed: Option<Timestamp>,
 }
 
 /// One machine of a crawl, with its folder.
@@ -54,6 +59,8 @@ impl Scenario {
             concurrency: 64,
             workers: 1,
             interruptions: 0,
+            before_refresh: None,
+            refreshed: None,
         }
     }
 
@@ -64,11 +71,18 @@ impl Scenario {
         let workers = *[1, 1, 1, 2, 3].choose(r).unwrap();
         let takes_days = workers == 1 && r.random_bool(0.3);
         let count = r.random_range(1..5);
-        let sites = (0..count).map(|site| Site::random(site, count, takes_days, r)).collect();
+        let mut sites: Vec<_> =
+            (0..count).map(|site| Site::random(site, count, takes_days, r)).collect();
+        let refreshes = workers == 1 && r.random_bool(0.4);
+        if !refreshes {
+            sites.iter_mut().for_each(|site| site.add_outages(START, r));
+        }
+        let fetcher =
+            if r.random_bool(0.3) { calm.fetcher.header("Cookie", "id=1") } else { calm.fetcher };
         Self {
             seed,
             web: Web { sites, log: Vec::new() },
-            fetcher: (calm.fetcher.jitter_seed(seed))
+            fetcher: (fetcher.jitter_seed(seed))
                 .delay(Duration::from_millis(*[0, 5, 300, 1000].choose(r).unwrap()))
                 .per_host(*[1, 1, 1, 3].choose(r).unwrap())
                 .attempts(r.random_range(1..5))
@@ -82,6 +96,11 @@ impl Scenario {
             concurrency: *[1, 2, 64].choose(r).unwrap(),
             workers,
             interruptions: r.random_range(0..5),
+            before_refresh: refreshes.then_some(|site, now, random| {
+                site.revised = now;
+                site.add_outages(now - Duration::from_secs(2), random);
+            }),
+            refreshed: None,
             random,
         }
     }
@@ -96,11 +115,13 @@ impl Scenario {
             let reader = Reader::open(&folders).unwrap();
             let policy = self.fetcher.build_policy().unwrap();
             let archives = self.plan.archives();
-            Evidence { web: &self.web, crashes: &crashes, policy, reader, archives }.check()
+            let (web, refreshed) = (&self.web, self.refreshed);
+            Evidence { web, crashes: &crashes, policy, reader, archives, refreshed }.check()
         });
         if let Err(fault) = verdict {
             self.web.log.iter().take(1000).for_each(|hit| println!("{hit}"));
             println!("{} workers, {:?}, crashes {crashes:?}", self.workers, self.plan);
+            println!("{:?}, refreshed {:?}", self.fetcher.build_policy(), self.refreshed);
             panic!("seed {}: {fault}", self.seed);
         }
         self.web
@@ -127,6 +148,12 @@ impl Scenario {
                 if machines.iter().any(|machine| matches!(machine, Machine::Running(_))) {
                     return Err("a run waits for ever".into());
                 }
+                if let Some(change) = self.before_refresh.take() {
+                    let now = *self.refreshed.insert(clock.now() + Duration::from_secs(60));
+                    self.web.sites.iter_mut().for_each(|site| change(site, now, &mut self.random));
+                    machines[0] = Machine::Starting(now);
+                    continue;
+                }
                 if !std::mem::take(&mut needs_last_run) {
                     return Ok(());
                 }
@@ -134,6 +161,9 @@ impl Scenario {
                 machines[0] = Machine::Starting(clock.now());
                 continue;
             };
+            if self.web.log.len() > MAX_REQUESTS {
+                break;
+            }
             let machine = &mut machines[place];
             let (Machine::Running(worker), Some(actor)) = (&mut *machine, actor) else {
                 runs += 1;
@@ -192,6 +222,7 @@ impl Scenario {
             plan: self.plan.clone(),
             frontier: fleet.map(|fleet| Box::new(fleet.another()) as _),
             lease: 2 * TIMEOUT,
+            refresh: self.refreshed.is_some(),
             ..Setup::new(dir.into())
         };
         let policy = self.fetcher.build_policy().unwrap();

@@ -31,11 +31,30 @@ pub(super) enum Page {
 }
 
 /// How a site fails.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Failure {
     Status(u16),
     HangUp,
     Silence,
+    /// Every URL is a page that says so, in the site's own template or in another.
+    Notice {
+        has_own_template: bool,
+    },
+    /// Every URL redirects to such a page.
+    Detour,
+    /// The login has expired. The pages with an odd number are public, and so is robots.txt.
+    Login,
+}
+
+impl Failure {
+    pub(super) fn random(r: &mut SmallRng) -> Self {
+        use Failure::{Detour, HangUp, Login, Notice, Silence, Status};
+        let notice = Notice { has_own_template: r.random() };
+        let status = Status(*[403, 500, 502, 503, 522].choose(r).unwrap());
+        *[status, status, status, HangUp, Silence, Status(404), notice, Detour, Login]
+            .choose(r)
+            .unwrap()
+    }
 }
 
 #[derive(Debug)]
@@ -54,6 +73,14 @@ pub(super) struct Site {
     pub(super) pause_rate: f64,
     /// How many pages it allows in each window of its quota.
     pub(super) quota: Option<usize>,
+    /// It answers this status, and names no wait, to a page that follows the last sooner than this.
+    pub(super) limit: Option<(u16, Duration)>,
+    /// A cache answers for each page that it has served once.
+    pub(super) has_cache: bool,
+    /// All its pages have the same text.
+    pub(super) is_shell: bool,
+    /// From then on, every third page has another text.
+    pub(super) revised: Timestamp,
 }
 
 impl Site {
@@ -69,12 +96,16 @@ impl Site {
             outages: Vec::new(),
             pause_rate: 0.0,
             quota: None,
+            limit: None,
+            has_cache: false,
+            is_shell: false,
+            revised: Timestamp::MAX,
         }
     }
 
     /// One of `sites`. If it `may_take_days`, its robots.txt can expire during a run.
     pub(super) fn random(site: usize, sites: usize, may_take_days: bool, r: &mut SmallRng) -> Self {
-        let size = r.random_range(1..16);
+        let size = if r.random_bool(0.2) { r.random_range(16..40) } else { r.random_range(1..16) };
         let link = |r: &mut SmallRng| {
             let to = if r.random_bool(0.8) { site } else { r.random_range(0..sites) };
             url(to, &format!("/{}", r.random_range(0..=size)))
@@ -84,7 +115,7 @@ impl Site {
             _ if n == 0 && !section.is_empty() => {
                 Page::Links((1..size).map(|n| url(site, &format!("/{n}"))).collect())
             }
-            _ if section.contains(&n) => Page::Status([403, 500][size % 2]),
+            _ if section.contains(&n) => Page::Status([403, 500, 404][size % 3]),
             2 if r.random_bool(0.1) => Page::Poison,
             0 => Page::Redirect(link(r)),
             1 if n > 0 => Page::Status(*[403, 404, 500, 503].choose(r).unwrap()),
@@ -96,15 +127,8 @@ impl Site {
             forbidden_page: r.random_bool(0.6).then(|| r.random_range(1..=size)),
             delay: Duration::from_secs(*delays.choose(r).unwrap()),
         });
-        let failures = [403, 500, 502, 503].map(Failure::Status);
-        let failures = [&failures[..], &[Failure::HangUp, Failure::Silence]].concat();
-        let outages = (0..r.random_range(0..4u32).saturating_sub(1)).map(|_| {
-            let from = START + millis(r, 0..10_000);
-            let length = if r.random_bool(0.8) { millis(r, 100..15_000) } else { 30 * DAY };
-            (from..from + length, *failures.choose(r).unwrap())
-        });
         Self {
-            outages: outages.collect(),
+            outages: Vec::new(),
             pages,
             robots,
             robots_kept_by: r.random_bool(0.15).then(|| r.random_range(0..sites)),
@@ -112,7 +136,33 @@ impl Site {
             latency: *[1, 20, 400, 2000].choose(r).unwrap(),
             pause_rate: *[0.0, 0.0, 0.05, 0.2].choose(r).unwrap(),
             quota: r.random_bool(0.2).then(|| r.random_range(3..6)),
+            limit: r
+                .random_bool(0.1)
+                .then(|| (*[403, 429].choose(r).unwrap(), millis(r, 100..3000))),
+            has_cache: r.random_bool(0.1),
+            is_shell: r.random_bool(0.05),
+            revised: Timestamp::MAX,
         }
+    }
+
+    /// Gives it none, one or two outages that begin soon after `start`.
+    pub(super) fn add_outages(&mut self, start: Timestamp, r: &mut SmallRng) {
+        for _ in 1..r.random_range(0..4) {
+            let from = start + millis(r, 0..10_000);
+            let length = if r.random_bool(0.7) { millis(r, 100..15_000) } else { 30 * DAY };
+            self.outages.push((from..from + length, Failure::random(r)));
+        }
+    }
+
+    /// The body of a page with links, at a time.
+    pub(super) fn html(&self, path: &str, links: &[String], time: Timestamp) -> String {
+        let is_revised = time >= self.revised && path[1..].parse().is_ok_and(|n: usize| n % 3 == 0);
+        let title = if self.is_shell { "" } else { path };
+        let links: String = links.iter().map(|link| format!("<a href='{link}'></a>")).collect();
+        format!(
+            "<title>{title}</title>{}{links}",
+            if is_revised && !self.is_shell { "new" } else { "old" }
+        )
     }
 
     pub(super) fn fall_silent(&mut self) {
@@ -122,8 +172,4 @@ impl Site {
     pub(super) fn page(&self, path: &str) -> Option<&Page> {
         self.pages.get(path[1..].parse::<usize>().ok()?)
     }
-}
-
-pub(super) fn html(links: &[String]) -> String {
-    links.iter().map(|link| format!("<a href='{link}'>link</a>")).collect()
 }

@@ -7,7 +7,7 @@ use polite_fetch::{Error, ErrorKind, Request, Response, Timestamp, http};
 use rand::{RngExt, rngs::SmallRng, seq::IndexedRandom};
 
 use super::clock::{DAY, START, millis};
-use super::site::{Failure, Page, Robots, Site, html, url};
+use super::site::{Failure, Page, Robots, Site, url};
 
 /// The length of each window of a quota, in seconds.
 const WINDOW: u64 = 4;
@@ -30,6 +30,9 @@ pub(super) struct Hit {
     /// The robots.txt that it got.
     pub(super) robots: Option<Robots>,
     pub(super) is_over_quota: bool,
+    /// How its answer hides that the site does not serve the page.
+    pub(super) disguise: Option<Failure>,
+    pub(super) is_from_cache: bool,
 }
 
 impl Hit {
@@ -37,8 +40,9 @@ impl Hit {
         self.robots_of.is_none()
     }
 
-    pub(super) fn has_failed(&self) -> bool {
-        self.status.is_none_or(|status| status >= 400 && status != 404)
+    /// Whether it got the page, or the robots.txt, that it asked for.
+    pub(super) fn is_good(&self) -> bool {
+        self.status == Some(200) && self.disguise.is_none()
     }
 }
 
@@ -48,6 +52,8 @@ impl fmt::Display for Hit {
         let Self { run, status, pause, .. } = self;
         write!(f, "{start:.4}-{end:.4} run {run} {}", url(self.site, &self.path))?;
         status.map_or(Ok(()), |status| write!(f, " {status}"))?;
+        self.disguise.map_or(Ok(()), |disguise| write!(f, " {disguise:?}"))?;
+        f.write_str(if self.is_from_cache { " cached" } else { "" })?;
         pause.map_or(Ok(()), |pause| write!(f, " pause {pause:?}"))
     }
 }
@@ -76,8 +82,11 @@ impl Web {
                 .outages
                 .push((now..now + Duration::from_secs(10), Failure::Status(502)));
         }
-        let Site { latency, outages, pause_rate, .. } = &self.sites[site];
+        let Site { latency, outages, pause_rate, limit, has_cache, .. } = &self.sites[site];
         let kept_for = path.strip_prefix("/robots-of/").map(|owner| owner.parse().unwrap());
+        // The way to robots.txt may lead on to a notice.
+        let sought = || request.url().query()?.strip_prefix("robots=")?.parse().ok();
+        let kept_for = kept_for.or_else(sought);
         let slow = random.random_bool(0.03).then_some(1100..2500);
         let head = now + millis(random, slow.unwrap_or(0..*latency)) + Duration::from_micros(1);
         let mut hit = Hit {
@@ -92,14 +101,32 @@ impl Web {
             pause: None,
             robots: None,
             is_over_quota: false,
+            disguise: None,
+            is_from_cache: false,
         };
-        let result = match outages.iter().find(|(time, _)| time.contains(&now)) {
-            Some((_, Failure::Status(status))) => Ok(answer(*status, &[], "")),
-            Some((_, Failure::HangUp)) => Err(Error::new(ErrorKind::Connection, "hung up")),
-            Some((_, Failure::Silence)) => {
+        let mut served =
+            self.log.iter().rev().filter(|it| it.site == site && it.is_page() && it.is_good());
+        let is_too_soon = |gap| served.clone().next().is_some_and(|last| now < last.start + gap);
+        let refusal = limit.filter(|(_, gap)| hit.is_page() && is_too_soon(*gap));
+        hit.is_from_cache = *has_cache && served.any(|earlier| earlier.path == hit.path);
+        let is_private = hit.path[1..].parse().is_ok_and(|n: usize| n % 2 == 0);
+        let failures = outages.iter().filter(|(time, _)| time.contains(&now)).map(|(_, it)| *it);
+        let failure = failures.filter(|it| *it != Failure::Login || is_private).next();
+        let result = match failure {
+            _ if hit.is_from_cache => {
+                let mut answer = self.usual_answer(&mut hit);
+                answer.headers_mut().insert("age", 1.into());
+                Ok(answer)
+            }
+            Some(Failure::Status(status @ (403 | 500..))) => Ok(answer(status, &[], "")),
+            Some(Failure::HangUp) => Err(Error::new(ErrorKind::Connection, "hung up")),
+            Some(Failure::Silence) => {
                 hit.end = now + request.timeout();
                 Err(Error::new(ErrorKind::Timeout, "timed out"))
             }
+            Some(disguise) => Ok(disguised(&mut hit, disguise)),
+            None if hit.path == "/notice" => Ok(disguised(&mut hit, Failure::Detour)),
+            None if let Some((status, _)) = refusal => Ok(answer(status, &[], "")),
             None if kept_for.is_none() && random.random_bool(*pause_rate) => {
                 let seconds = *[1, 2, 5, 20, 3 * 24 * 60 * 60].choose(random).unwrap();
                 hit.pause = Some(Duration::from_secs(seconds));
@@ -114,9 +141,6 @@ impl Web {
         };
         let result = result.map(|answer| Response::from(self.state_quota(&mut hit, answer)));
         let result = result.map(|answer| answer.with_time_to_head(hit.head.since(now)));
-        if result.as_ref().is_ok_and(|answer| answer.status() == 403) && !hit.is_page() {
-            hit.robots = Some(Robots::default());
-        }
         hit.status = result.as_ref().ok().map(|response| response.status().as_u16());
         self.log.push(hit);
         result
@@ -124,12 +148,14 @@ impl Web {
 
     fn state_quota(&self, hit: &mut Hit, mut answer: Answer) -> Answer {
         let quota = self.sites[hit.site].quota;
-        let Some(limit) = quota.filter(|_| hit.is_page() && answer.status() == 200) else {
+        let Some(limit) =
+            quota.filter(|_| hit.is_page() && answer.status() == 200 && hit.disguise.is_none())
+        else {
             return answer;
         };
         let window = |hit: &Hit| hit.start.since(START).as_secs() / WINDOW;
         let alike = |other: &&Hit| other.site == hit.site && window(other) == window(hit);
-        let counted = |other: &&Hit| other.is_page() && other.status == Some(200);
+        let counted = |other: &&Hit| other.is_page() && other.is_good();
         let used = self.log.iter().filter(alike).filter(counted).count() + 1;
         let reset = WINDOW - hit.start.since(START).as_secs() % WINDOW;
         let value =
@@ -157,10 +183,14 @@ impl Web {
         if let Some(number) = hit.path.strip_prefix("/map") {
             let number = number.parse::<usize>().unwrap() + 1;
             let next = url(number / 2 % self.sites.len(), &format!("/map{number}"));
-            return answer(200, &[], &format!("<urlset><url><loc>{next}</loc></url></urlset>"));
+            return answer(
+                200,
+                &[("content-type", "text/xml")],
+                &format!("<urlset><url><loc>{next}</loc></url></urlset>"),
+            );
         }
         match site.page(&hit.path) {
-            Some(Page::Links(links)) => answer(200, &[("content-type", "text/html")], &html(links)),
+            Some(Page::Links(links)) => answer(200, HTML, &site.html(&hit.path, links, hit.start)),
             Some(Page::Redirect(target)) => redirect(target),
             Some(Page::Pause(pause)) => {
                 hit.pause = Some(*pause);
@@ -177,6 +207,22 @@ impl Web {
             hit.end = now;
             hit.status = None;
         }
+    }
+}
+
+const HTML: &[(&str, &str)] = &[("content-type", "text/html"), ("etag", "1")];
+
+fn disguised(hit: &mut Hit, disguise: Failure) -> Answer {
+    hit.disguise = Some(disguise);
+    let from =
+        hit.robots_of.map_or_else(|| format!("from={}", hit.path), |site| format!("robots={site}"));
+    let redirect = |place| answer(302, &[("location", &format!("{place}?{from}"))], "");
+    match disguise {
+        Failure::Status(status) => answer(status, &[], ""),
+        Failure::Detour if hit.path != "/notice" => redirect("/notice"),
+        Failure::Login => redirect("/login"),
+        Failure::Notice { has_own_template: false } => answer(200, HTML, "<title>Notice</title>"),
+        _ => answer(200, HTML, "<!doctype html><title>Notice</title><a href=/status></a>"),
     }
 }
 

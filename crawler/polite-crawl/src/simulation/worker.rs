@@ -178,7 +178,14 @@ impl Worker {
             }
             Action::Hook(..) => {}
             Action::End(end) => {
-                self.executor.take()?.finish(end).unwrap();
+                let has_queued = self.scheduler.progress(now).counts.queued > 0;
+                let waiting = self.scheduler.waiting_hosts();
+                let is_cut_short =
+                    self.executor.take()?.finish(end, &self.settings, &waiting).unwrap();
+                // Each site has a seed, and the user sets no limit. A worker may not have seen the cause.
+                let may_not_know =
+                    end == End::Stopped || self.settings.term.is_some() && has_queued;
+                assert!(may_not_know || is_cut_short == has_queued);
                 return Some(end);
             }
         }

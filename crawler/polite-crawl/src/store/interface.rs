@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::SystemTime;
 
-use crawl_frontier::{Entry, Folder, Frontier, Link, Renewal, Report, Visit};
+use crawl_frontier::{Entry, Folder, Frontier, Link, Renewal, Report, Visit, WaitingHost};
 
 use super::files::Files;
 use crate::Result;
@@ -43,6 +43,9 @@ pub(crate) trait Store {
 
     /// Queues pages of the folder again.
     fn reopen(&mut self, pages: &[Entry]) -> Result<()>;
+
+    /// As [`Folder::waiting_hosts`], if the queue is this worker's alone.
+    fn waiting_hosts(&mut self, after: &str) -> Result<Option<Vec<WaitingHost>>>;
 
     /// Announces seeds to the other workers, if there can be any.
     fn tell_workers(&mut self, seeds: &[String]) -> Result<()>;

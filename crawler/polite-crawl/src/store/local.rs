@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use crawl_frontier::{Entry, Frontier, Link, Renewal, Report, Visit};
+use crawl_frontier::{Entry, Frontier, Link, Renewal, Report, Visit, WaitingHost};
 
 use super::files::Files;
 use super::interface::{Objection, Store};
@@ -47,6 +47,10 @@ impl Store for Local {
 
     fn reopen(&mut self, pages: &[Entry]) -> Result<()> {
         Ok(self.files.folder.reopen(pages)?)
+    }
+
+    fn waiting_hosts(&mut self, after: &str) -> Result<Option<Vec<WaitingHost>>> {
+        Ok(Some(self.files.folder.waiting_hosts(after)?))
     }
 
     fn tell_workers(&mut self, _: &[String]) -> Result<()> {

@@ -32,15 +32,11 @@ impl Logins {
         seeds: impl Iterator<Item = &'a Url>,
     ) -> Result<(Self, Missing)> {
         let now = frontier.now()?.into();
-        let has = |name| policy.header_names().any(|given| *given == name);
-        let header = [(COOKIE, Login::CookieHeader), (AUTHORIZATION, Login::AuthorizationHeader)]
-            .into_iter()
-            .find_map(|(name, kind)| has(name).then_some(kind));
         let mut ours = Self { signed: policy.signs(), ..Self::default() };
         for seed in seeds {
-            let password = seed.authority().contains('@').then_some(Login::Password);
             let file = policy.has_file_cookies_for(seed, now).then_some(Login::CookieFile);
-            ours.origins.extend(password.or(header).or(file).map(|kind| (origin(seed), kind)));
+            ours.origins
+                .extend(Login::of_seed(seed, policy).or(file).map(|kind| (origin(seed), kind)));
         }
         let others = policy.header_names().filter(|name| ![COOKIE, AUTHORIZATION].contains(name));
         ours.headers = others.map(ToString::to_string).collect();
@@ -59,7 +55,7 @@ impl Logins {
             all.headers.append(&mut ours.headers);
             notes::write(frontier, notes::LOGINS, &all)?;
         }
-        Ok((all, Missing { logins, headers, signature }))
+        Ok((all, Missing { logins, headers, signature, ..Missing::default() }))
     }
 
     /// A cookie file can also log in to origins that are no seed's.

@@ -3,6 +3,7 @@
 use crawl_frontier::{Folder, FolderReader, Frontier};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use warc_archive::Location;
 
 use crate::error::damaged;
 use crate::{Reason, Result};
@@ -15,6 +16,8 @@ pub(crate) const MEMO: &str = "memo";
 pub(crate) const ARCHIVE_END: &str = "archive";
 /// Whether a refresh is under way.
 pub(crate) const REFRESHING: Flag = Flag("refreshing");
+/// Whether a site, a lost login or a kill has kept the last run from its end.
+pub(crate) const CUT_SHORT: Flag = Flag("cut short");
 /// What the folder is [for](crate::setup::Setup::kind).
 pub(super) const KIND: &str = "kind";
 /// Whether the last run had rules that the plan does not show, such as a filter.
@@ -32,6 +35,10 @@ impl Flag {
         Ok(folder.note(self.0)?.as_deref() == Some("yes"))
     }
 
+    pub(crate) fn read(&self, folder: &FolderReader) -> Result<bool> {
+        Ok(folder.note(self.0)?.as_deref() == Some("yes"))
+    }
+
     pub(crate) fn set(&self, folder: &mut Folder, value: bool) -> Result<()> {
         Ok(folder.keep_note(self.0, if value { "yes" } else { "no" }, true).map(drop)?)
     }
@@ -46,8 +53,21 @@ pub(super) fn write(to: &mut dyn Frontier, name: &str, value: &impl Serialize) -
     Ok(to.keep_note(name, &serde_json::to_string(value).unwrap_or_default(), true).map(drop)?)
 }
 
+/// The name of the note that says of a record in the archive that it is no version of its URL.
+fn on_record(location: Location) -> String {
+    format!("disowned {}", serde_json::to_string(&location).unwrap_or_default())
+}
+
+pub(crate) fn disown(folder: &mut Folder, location: Location) -> Result<()> {
+    Ok(folder.keep_note(&on_record(location), "yes", true).map(drop)?)
+}
+
+pub(crate) fn is_disowned(folder: &FolderReader, location: Location) -> Result<bool> {
+    Ok(folder.note(&on_record(location))?.is_some())
+}
+
 /// The name of the note on why a host's URLs stay queued. It is empty once the host is asked again.
-pub(super) fn on_host(host: &str) -> String {
+pub(crate) fn on_host(host: &str) -> String {
     format!("host {host}")
 }
 

@@ -3,7 +3,7 @@
 
 use std::time::SystemTime;
 
-use crawl_frontier::{Entry, Frontier, Link, Outcome, Renewal, Report, Visit};
+use crawl_frontier::{Entry, Frontier, Link, Outcome, Renewal, Report, Visit, WaitingHost};
 
 use super::files::Files;
 use super::interface::{Objection, Store};
@@ -59,6 +59,10 @@ impl Store for Shared {
         self.frontier.reopen(pages)?;
         self.files.folder.reopen(pages)?;
         self.files.commit()
+    }
+
+    fn waiting_hosts(&mut self, _: &str) -> Result<Option<Vec<WaitingHost>>> {
+        Ok(None)
     }
 
     fn tell_workers(&mut self, seeds: &[String]) -> Result<()> {

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crawl_frontier::{ErrorKind, Outcome, Upgrade, host_of};
 use foldhash::HashMap;
+use polite_fetch::protocol::Look;
 use polite_fetch::protocol::{Host, Policy};
 use polite_fetch::{
     AsyncFetcher, Blocked, Cause, Fault, Place, Purposes, Reservations, Timestamp, Url, WaitReason,
@@ -17,7 +18,7 @@ use serde::de::DeserializeOwned;
 use warc_archive::{Location, Original};
 
 use super::notes;
-use crate::page::{Change, Details, Outline, Reserved, class};
+use crate::page::{Change, Class, Details, Outline, Reserved};
 use crate::{Reason, archive};
 
 /// The hosts' rules are forgotten once they take so much memory.
@@ -86,7 +87,8 @@ impl Upgrade for Version1 {
 
     fn class(&self, text: &str, details: &[u8]) -> u8 {
         let change = read(details).map(|(details, _)| details.change).unwrap_or_default();
-        class(change, text.starts_with("the refresh failed: "))
+        let is_stale = text.starts_with("the refresh failed: ");
+        Class { change, is_stale, leads_to_login: false }.into()
     }
 }
 
@@ -174,6 +176,8 @@ fn read(mut bytes: &[u8]) -> Option<(Details, Option<Purposes>)> {
         error: error.map(|text| reason(Outcome::Fetched, &text, Purposes::default())),
         outline,
         reserved: Reserved { latest: latest.unwrap_or_default(), in_copy, blocked_for },
+        look: (200..300).contains(&old.status).then(|| Look::of_size(old.status, old.size)),
+        ..Details::default()
     };
     Some((details, latest))
 }
@@ -328,7 +332,6 @@ mod tests {
             ("the refresh failed: status 503", "refresh-failed"),
             ("its host refuses us (status 403)", "host-refuses"),
             ("its host's Retry-After asks to wait until 2030-01-01T00:00:00Z", "retry-after"),
-            ("its host answered slowly, and rests until 2030-01-01T00:00:00Z", "rest"),
             (
                 "the host is unreachable: the proxy p:1 cannot be reached: timed out after 1s",
                 "proxy",
@@ -340,5 +343,8 @@ mod tests {
             let reason = reason(Outcome::Queued, text, Purposes::default());
             assert_eq!((&*reason.to_string(), &*reason.cause()), (text, cause));
         }
+        let rest = "its host answered slowly, and rests until 2030-01-01T00:00:00Z";
+        let rest = reason(Outcome::Queued, rest, Purposes::default()).to_string();
+        assert_eq!(rest, "its host gets a rest until 2030-01-01T00:00:00Z");
     }
 }

@@ -36,6 +36,10 @@ async fn page_limits_are_exact_and_can_be_raised() {
     for per_host in [1, 4] {
         let links = "/1 /2 /3 /4 /5 /6 /7 /8 /9";
         let world = World::new(&[("/", links), ("//b.test/", links)]);
+        for page in links.split(' ') {
+            world.on(page, html(page));
+            world.on(&format!("//b.test{page}"), html(page));
+        }
         let crawl = || world.with(fetcher().per_host(per_host)).seeds([url("/"), url("//b.test/")]);
         for (limit, pages) in [(3, 3), (3, 0), (7, 4)] {
             let summary = run(crawl().max_pages(limit)).await;

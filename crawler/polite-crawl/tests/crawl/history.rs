@@ -120,8 +120,8 @@ async fn revisit_records_name_a_response_with_their_payload() {
     let values = |start| -> Vec<&str> {
         warc.split(start).skip(1).map(|rest| rest.lines().next().unwrap()).collect()
     };
-    // The first is that of robots.txt.
-    let responses = &values("WARC-Type: response\r\nWARC-Record-ID: ")[1..];
-    assert_eq!((responses.len(), values("WARC-Refers-To: ")), (2, vec![responses[1]; 2]));
+    // Each of the four runs begins with that of robots.txt.
+    let responses = values("WARC-Type: response\r\nWARC-Record-ID: ");
+    assert_eq!((responses.len(), values("WARC-Refers-To: ")), (4 + 2, vec![responses[3]; 2]));
     assert!(!warc.contains(" 304 "));
 }

@@ -89,7 +89,7 @@ async fn a_hook_gets_its_refusal_at_once_and_its_file_whole() {
     let saved = path.clone();
     let summary = run(world.crawl().on_page_fetching(move |_, fetcher| {
         let status = |job| fetcher.fetch(job).unwrap().into_result().unwrap().status();
-        assert_eq!(status(Job::get(url("/closed")).with_probes()), 403);
+        assert_eq!(status(Job::get(url("/closed")).with_probes(Default::default())), 403);
         assert_eq!(status(Job::get(url("/large")).save_as(&saved)), 200);
     }))
     .await;

@@ -184,6 +184,7 @@ async fn retries_and_delays_pass_the_audit() {
 #[tokio::test]
 async fn per_host_is_reached_and_not_passed() {
     let world = World::new(&[("/", "/p1 /p2 /p3 /p4 /p5 /p6")]);
+    (1..=6).for_each(|n| world.on(&format!("/p{n}"), html(&format!("page {n}"))));
     let shared = Arc::new((Barrier::new(3), AtomicUsize::new(0)));
     run(world.gated(fetcher().per_host(3), move |url| {
         let shared = Arc::clone(&shared);

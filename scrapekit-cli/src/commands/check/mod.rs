@@ -17,7 +17,7 @@ use url::Url;
 
 use super::bounds::Bounds;
 use super::watch::watch;
-use crate::failure::{Failure, INTERRUPTED, success_if};
+use crate::failure::{CUT_SHORT, Failure, INTERRUPTED};
 use crate::output::{Records, say};
 use crate::progress::Progress;
 use crate::settings::Settings;
@@ -32,7 +32,8 @@ Examples:
   scrapekit check public --offline                     (a built site on disk)
   scrapekit check public --base https://example.com/docs/ --format github
 
-It exits with 1 if a link is broken. A link that cannot be verified is listed, and does not fail.";
+It exits with 1 if a link is broken or the login has expired, and with 3 if it could not walk the
+site. A link that cannot be verified is listed, and does not fail.";
 
 /// Find the broken links of a site, or of a folder of HTML files
 #[derive(Debug, clap::Args)]
@@ -108,7 +109,12 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         say(summary::sentence(&report));
     }
     summary::warnings(&report).for_each(|text| say(format_args!("warning: {text}")));
-    Ok(success_if(!bad_lines && !report.findings.iter().any(|finding| fails(finding.verdict))))
+    let has_failed = report.findings.iter().any(|finding| fails(finding.verdict));
+    Ok(match bad_lines || has_failed || !report.lost_logins.is_empty() {
+        true => ExitCode::FAILURE,
+        false if report.is_cut_short => ExitCode::from(CUT_SHORT),
+        false => ExitCode::SUCCESS,
+    })
 }
 
 fn refuse_idle_flags(args: &Args, subject: &Subject) -> Result<(), Failure> {

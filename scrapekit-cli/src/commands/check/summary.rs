@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use polite_crawl::{CheckReport, End, Verdict};
+use polite_crawl::{CheckReport, End, Reason, Verdict};
 
+use crate::advice;
 use crate::output::counted;
 
 pub(super) fn sentence(report: &CheckReport) -> String {
@@ -34,6 +35,13 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = String> {
         _ => None,
     };
     let nothing = (report.pages == 0).then_some("no page could be checked");
-    let others = report.remarks.iter().map(String::as_str).chain(limit).chain(nothing);
-    report.missing_logins.iter().map(crate::advice::reason).chain(others.map(String::from))
+    let is_partial = report.is_cut_short && report.pages > 0 && report.lost_logins.is_empty();
+    let partial = is_partial.then_some("the site cut the check short, so some pages were not read");
+    let others =
+        report.remarks.iter().map(String::as_str).chain(limit).chain(nothing).chain(partial);
+    let lost = report
+        .lost_logins
+        .iter()
+        .map(|host| format!("{host}: {}", advice::reason(&Reason::LoginExpired)));
+    report.missing_logins.iter().map(advice::reason).chain(lost).chain(others.map(String::from))
 }

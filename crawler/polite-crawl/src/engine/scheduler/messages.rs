@@ -30,6 +30,10 @@ impl Scheduler {
                 held.take_back(false, &mut self.budget);
                 held.draft().report.postponed.push(*postponed);
             }
+            Message::Disowned(urls) => {
+                held.lease.pages = held.lease.pages.saturating_sub(urls.len() as u64);
+                held.draft().disowned.extend(urls);
+            }
             Message::Sent(other, request) => {
                 let host = other.unwrap_or_else(|| held.lease.host.clone());
                 self.pace.note(&host, &request);

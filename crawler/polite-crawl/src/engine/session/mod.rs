@@ -4,6 +4,7 @@
 //! gives the host back as soon as that would have to wait, unless it holds something that a new
 //! session would not have.
 
+mod doubts;
 mod events;
 mod results;
 mod state;

@@ -1,16 +1,18 @@
 //! What a session does with the result of a request, and with a job that has ended.
 
 use crawl_frontier::{Postponed, Release};
-use polite_fetch::protocol::{Diagnosis, Host, Settled, Step};
-use polite_fetch::{Error, Fetched, Outcome, Request, Response, Timestamp, WaitReason, host_name};
+use polite_fetch::protocol::{Host, Settled, Sight, Step};
+use polite_fetch::{
+    Cause, Error, Fetched, Outcome, Request, Response, Timestamp, WaitReason, host_name,
+};
 
 use super::events::{Action, RequestId};
-use super::state::{Doubt, HostSession, InFlight};
+use super::state::{HostSession, InFlight};
 use crate::engine::loops::Redirect;
 use crate::engine::message::{Explanation, Message};
 use crate::engine::time::Now;
 use crate::engine::work::{Source, Work, is_for_sitemaps};
-use crate::page::{Answer, Output};
+use crate::page::{Answer, Output, sight};
 use crate::tag::RequestTag;
 use crate::{Reason, archive};
 
@@ -42,6 +44,11 @@ impl HostSession {
             let records = archive::evidence(request, response, now.latest);
             self.tell(Message::Evidence(records, now.latest));
         }
+        let result = result.map(|response| {
+            let is_page = !request.is_for_robots() && !work.is_reply();
+            let sight = if is_page { sight(request.url(), &response) } else { Sight::Nothing };
+            response.with_sight(sight)
+        });
         let mut other = work.is_away().then(Host::default);
         let host = other.as_mut().unwrap_or(&mut self.host);
         let Settled { step, diagnosis, ended, pause, also_paused, wait, .. } =
@@ -56,16 +63,10 @@ impl HostSession {
                 self.tell(Message::Pause(name, ended + pause));
             }
         }
-        match diagnosis {
-            Diagnosis::Well => self.keep_doubts(|doubt| doubt.after.0 < id.0, now),
-            Diagnosis::Down => self.queue_doubts_again(now),
-            Diagnosis::Nothing | Diagnosis::Doubtful => {}
-        }
+        let asked = work.job.url().as_str();
+        self.apply(diagnosis, id, Some(asked).filter(|_| !work.is_probe()), now);
         match step {
-            Step::Done(fetched) if diagnosis == Diagnosis::Doubtful && !work.is_reply() => {
-                self.doubts.push(Doubt { work, fetched, after: RequestId(self.requests_sent) });
-            }
-            Step::Done(fetched) => self.conclude(*work, fetched, !request.is_for_robots(), now),
+            Step::Done(fetched) => self.end_job(work, fetched, !request.is_for_robots(), now),
             step => self.carry_out(work, step, now),
         }
         if request.is_for_robots() || pause.is_some() || wait.is_some() {
@@ -73,23 +74,8 @@ impl HostSession {
         }
     }
 
-    /// Records the held failures that have turned out to be their pages' own.
-    pub(super) fn keep_doubts(&mut self, is_cleared: impl Fn(&Doubt) -> bool, now: Now) {
-        let cleared: Vec<_> = self.doubts.extract_if(.., |doubt| is_cleared(doubt)).collect();
-        for Doubt { work, fetched, .. } in cleared {
-            self.conclude(*work, fetched, true, now);
-        }
-    }
-
-    fn queue_doubts_again(&mut self, now: Now) {
-        for Doubt { mut work, .. } in std::mem::take(&mut self.doubts) {
-            work.job = work.job.resume(0, Timestamp::ZERO);
-            self.postpone(*work, now.earliest, &self.trouble().unwrap_or(Reason::InDoubt), true);
-        }
-    }
-
     /// Passes on the result of a job that has ended, which `was_sent` if its own request ended it.
-    pub(super) fn conclude(&mut self, work: Work, fetched: Fetched, was_sent: bool, now: Now) {
+    pub(super) fn conclude(&mut self, mut work: Work, fetched: Fetched, was_sent: bool, now: Now) {
         if let Source::Reply(ticket) = work.source {
             return self.tell(Message::HookDone(ticket, Ok(Box::new(fetched))));
         }
@@ -105,11 +91,21 @@ impl HostSession {
                 self.postpone(work, why.until(), &reason, false);
             }
             Outcome::Deferred(why) => {
+                if let Some(fault) = why.fault().filter(|fault| fault.cause == Cause::Gate) {
+                    // The next run gets it at once, and this one never.
+                    work.job = work.job.resume(0, Timestamp::ZERO);
+                    return self.postpone(
+                        work,
+                        Timestamp::MAX,
+                        &Reason::Failed(fault.clone()),
+                        false,
+                    );
+                }
                 // A probe is in no queue, so it would be made again at once.
                 let must_leave = why.is_for_host() || work.is_probe();
                 self.postpone(work, why.until(), &self.waiting(why.until(), why.reason()), false);
                 // With so long a delay, every run would stop at the same doubt.
-                self.keep_doubts(|_| why.reason() == WaitReason::CrawlDelay, now);
+                self.keep_held(|_| why.reason() == WaitReason::CrawlDelay, now);
                 if must_leave {
                     self.explain_wait(why.until(), why.reason());
                     self.leave(Release::ParkedUntil(why.until().into()));
@@ -119,12 +115,13 @@ impl HostSession {
                 self.explain(None, Reason::CannotProbe(error.fault().clone()));
                 self.leave(Release::ParkedUntil(Timestamp::MAX.into()));
             }
-            outcome => self.record(work, outcome, now.latest),
+            outcome => self.record(work, outcome, now),
         }
     }
 
     /// Passes on a URL of the queue that has ended.
-    fn record(&mut self, Work { job, source, .. }: Work, outcome: Outcome, at: Timestamp) {
+    fn record(&mut self, Work { job, source, .. }: Work, outcome: Outcome, now: Now) {
+        let at = now.latest;
         let Source::Queue(mut queued) = source else { return };
         queued.attempts = job.attempts();
         match outcome {
@@ -139,7 +136,8 @@ impl HostSession {
                     self.tell(Message::Redirected(queued.url.clone(), redirect));
                 }
                 self.processing += 1;
-                let answer = Answer { queued, url: job.url().clone(), response, at };
+                let has_login = self.has_login(job.url(), now);
+                let answer = Answer { queued, url: job.url().clone(), response, at, has_login };
                 self.actions.push_back(Action::Process(Box::new(answer)));
             }
             Outcome::Blocked(rule) => {
@@ -165,7 +163,7 @@ impl HostSession {
         self.explain(Some(wait), self.waiting(until, wait));
     }
 
-    fn explain(&mut self, wait: Option<WaitReason>, reason: Reason) {
+    pub(super) fn explain(&mut self, wait: Option<WaitReason>, reason: Reason) {
         self.has_explained = true;
         self.tell(Message::Explain(Some(Explanation { wait, reason })));
     }

@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use crawl_frontier::{LoggedRequest, Postponed, Release};
+use crawl_frontier::{LoggedRequest, Release};
 use foldhash::HashMap;
 use polite_fetch::protocol::Host;
-use polite_fetch::{Fetched, Timestamp, Url};
+use polite_fetch::{Timestamp, Url, keeps_credentials};
 
+use super::doubts::Held;
 use super::events::{Action, Event, RequestId};
 use crate::engine::last_origin::LastOrigin;
 use crate::engine::message::{Assignment, HookJob, Message, Order, Unserved};
@@ -17,7 +18,7 @@ use crate::engine::supply::Supply;
 use crate::engine::time::Now;
 use crate::engine::work::{Source, Work, with_credentials};
 use crate::error::damaged;
-use crate::{Reason, Result};
+use crate::{Login, Reason, Result};
 
 pub(super) const AT_ONCE: Release = Release::ReadyAt(UNIX_EPOCH);
 
@@ -41,15 +42,6 @@ pub(super) struct InFlight {
     pub(super) work: Box<Work>,
     pub(super) log: LoggedRequest,
     pub(super) is_stalled: bool,
-}
-
-/// A failure that is held until it is known whether it is the page's or the host's.
-#[derive(Debug)]
-pub(super) struct Doubt {
-    pub(super) work: Box<Work>,
-    pub(super) fetched: Fetched,
-    /// The last request that was sent before it ended. Only a later one proves anything.
-    pub(super) after: RequestId,
 }
 
 #[derive(Debug)]
@@ -79,7 +71,7 @@ pub(crate) struct HostSession {
     pub(super) works: VecDeque<Box<Work>>,
     pub(super) in_flight: HashMap<RequestId, InFlight>,
     pub(super) requests_sent: u64,
-    pub(super) doubts: Vec<Doubt>,
+    pub(super) held: Vec<Held>,
     pub(super) processing: usize,
 }
 
@@ -89,6 +81,9 @@ impl HostSession {
         let restored = settings.policy.restore(&lease.state);
         let mut host = restored.map_err(|cause| damaged(format!("{}: {cause}", lease.host)))?;
         settings.policy.resume(&mut host, began, last_page, now);
+        if settings.is_refresh {
+            host.renew_robots(began);
+        }
         if lease.lapsed {
             host.recover(now.latest);
         }
@@ -112,7 +107,7 @@ impl HostSession {
             works: VecDeque::new(),
             in_flight: HashMap::default(),
             requests_sent: 0,
-            doubts: Vec::new(),
+            held: Vec::new(),
             processing: 0,
         };
         hook_jobs.into_iter().for_each(|job| session.owe_reply(job));
@@ -149,7 +144,7 @@ impl HostSession {
         if let Some(release) = self.leaving {
             self.drop_unwanted_jobs(now);
             if self.under_way() == 0 && self.works.is_empty() {
-                return self.end(release);
+                return self.end(release, now);
             }
         }
         self.report_idleness();
@@ -227,13 +222,20 @@ impl HostSession {
         self.works.push_back(Work::new(job, Source::Reply(ticket)));
     }
 
+    pub(super) fn has_login(&self, url: &Url, now: Now) -> bool {
+        let policy = &self.settings.policy;
+        let logs_in =
+            |seed: &Url| Login::of_seed(seed, policy).is_some() && keeps_credentials(seed, url);
+        self.seeds.iter().any(logs_in) || policy.has_file_cookies_for(url, now.earliest)
+    }
+
     fn all_works(&self) -> impl Iterator<Item = &Work> {
         self.works.iter().chain(self.in_flight.values().map(|sent| &sent.work)).map(|work| &**work)
     }
 
-    /// Doubts, replies and jobs that are midway live only in the session.
+    /// Held results, replies and jobs that are midway live only in the session.
     pub(super) fn must_keep_host(&self) -> bool {
-        !self.doubts.is_empty()
+        !self.held.is_empty()
             || self.all_works().any(|work| work.is_reply() || work.job.is_midway())
     }
 
@@ -273,13 +275,8 @@ impl HostSession {
         }
     }
 
-    fn end(&mut self, release: Release) {
-        for doubt in std::mem::take(&mut self.doubts) {
-            if let Source::Queue(queued) = doubt.work.source {
-                let postponed = Postponed::new(queued, Reason::InDoubt.stored(), true);
-                self.tell(Message::Postponed(Box::new(postponed)));
-            }
-        }
+    fn end(&mut self, release: Release, now: Now) {
+        self.queue_again(|_| true, &Reason::InDoubt, now);
         self.tell(Message::State(self.host.to_bytes()));
         self.tell(Message::Release(release));
         self.state = State::Ended;

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use crawl_frontier::{LoggedRequest, Postponed, Queued, Release};
-use polite_fetch::protocol::{Backlog, Host, Step};
-use polite_fetch::{Cause, Fault, Request, Response, Timestamp, WaitReason, host_name};
+use polite_fetch::protocol::{Host, Step};
+use polite_fetch::{Cause, Fault, Request, Timestamp, WaitReason, host_name};
 
 use super::events::{Action, RequestId};
 use super::state::{AT_ONCE, HostSession, InFlight, State};
 use crate::engine::message::Message;
 use crate::engine::time::Now;
-use crate::engine::work::{Source, Work, with_credentials};
+use crate::engine::work::{Source, Work};
 use crate::page::Output;
 use crate::{Outcome, Reason};
 
@@ -27,20 +27,22 @@ impl HostSession {
             let is_probing = self.in_flight.values().any(|request| request.work.is_probe());
             if is_probing || self.expires.is_some_and(|expires| expires <= ends_by) {
                 self.state = State::Blocked;
-            } else if let Some(work) = self.take_urgent().or_else(|| self.probe(now)) {
+            } else if let Some(work) = self.take_urgent() {
                 self.advance(work, now);
+            } else if self.inquire(now) {
+                // That was its step.
             } else if let Some(place) = self.place_to_sample() {
                 self.tell(Message::WantSample(place));
                 self.state = State::AskingSample(place);
             } else if let Some(work) = self.take_waiting().or_else(|| self.take_up(now)) {
                 self.advance(work, now);
             } else {
-                self.run_out(now);
+                self.run_out();
             }
         }
     }
 
-    fn advance(&mut self, mut work: Box<Work>, now: Now) {
+    pub(super) fn advance(&mut self, mut work: Box<Work>, now: Now) {
         // A turn has at least one request. The URLs behind an unreachable robots.txt are
         // explained first, since that takes none, and the finding may not last until the next.
         let has_had_turn = self.must_make_way
@@ -80,22 +82,8 @@ impl HostSession {
         self.works.remove(self.works.iter().position(|work| !work.is_reply())?)
     }
 
-    fn has_urls(&self) -> bool {
+    pub(super) fn has_urls(&self) -> bool {
         !self.supply.is_empty() || self.works.iter().any(|work| !work.is_reply())
-    }
-
-    fn probe(&mut self, now: Now) -> Option<Box<Work>> {
-        let has_urls = self.has_urls();
-        let has_run_out = !has_urls && self.supply.is_exhausted() && self.under_way() == 0;
-        let answers = self.doubts.iter().filter_map(|doubt| doubt.fetched.response());
-        let backlog = Backlog {
-            held: self.doubts.len(),
-            held_bytes: answers.map(Response::size).sum(),
-            has_urls,
-            wants_to_leave: has_run_out || self.must_make_way,
-        };
-        let job = self.settings.policy.probe(&mut self.host, backlog, now.earliest)?;
-        Some(Work::new(with_credentials(job, &self.seeds), Source::Probe))
     }
 
     fn place_to_sample(&mut self) -> Option<f64> {
@@ -134,7 +122,16 @@ impl HostSession {
                     let postponed = Postponed::new(queued, why.stored(), false);
                     self.tell(Message::Postponed(Box::new(postponed)));
                 }
-                Ok(url) => return Some(Work::for_url(queued, url, &self.seeds, &self.settings)),
+                Ok(url) => {
+                    let has_login = self.has_login(&url, now);
+                    return Some(Work::for_url(
+                        queued,
+                        url,
+                        &self.seeds,
+                        &self.settings,
+                        has_login,
+                    ));
+                }
                 Err(cause) => {
                     let fault = Fault::new(Cause::InvalidUrl, format!("not a URL: {cause}"));
                     let why = Reason::Failed(fault);
@@ -144,15 +141,12 @@ impl HostSession {
         }
     }
 
-    fn run_out(&mut self, now: Now) {
+    fn run_out(&mut self) {
         self.ask_for_urls();
         if !self.supply.is_exhausted() || self.under_way() > 0 {
             self.state = State::Blocked;
-        } else if self.doubts.is_empty() {
+        } else if self.held.is_empty() {
             self.leave(AT_ONCE);
-        } else {
-            // There is no page to probe, so the failures stand.
-            self.keep_doubts(|_| true, now);
         }
     }
 
@@ -193,7 +187,7 @@ impl HostSession {
                 }
                 _ => self.put_back(work),
             },
-            Step::Done(fetched) => self.conclude(*work, fetched, false, now),
+            Step::Done(fetched) => self.end_job(work, fetched, false, now),
         }
     }
 

@@ -1,0 +1,71 @@
+//! What a visitor sees of a page, without building it.
+
+use crate::scan::Scanner;
+use crate::sniff::essence;
+
+/// The elements whose content is no markup. Of these, only a title is seen.
+const RAW: [&[u8]; 5] = [b"script", b"style", b"noscript", b"textarea", b"title"];
+
+/// A quick look at a page: enough to tell whether two pages show the same.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Glance {
+    /// Its title and its text, with the space around each piece trimmed. Nothing is decoded.
+    pub text: Vec<u8>,
+    /// It has more text than was asked for. The rest of the page was not looked at.
+    pub is_cut: bool,
+    /// How many `<input type=password>` it has.
+    pub password_fields: usize,
+}
+
+impl Glance {
+    /// Reads up to about `limit` bytes of text. `None` if the body is not HTML.
+    pub fn at(content_type: Option<&str>, body: &[u8], limit: usize) -> Option<Self> {
+        let is_html = match content_type.and_then(essence) {
+            Some(essence) => ["text/html", "application/xhtml+xml"]
+                .iter()
+                .any(|html| essence.eq_ignore_ascii_case(html)),
+            None => body.trim_ascii_start().starts_with(b"<"),
+        };
+        is_html.then(|| Self::read(body, limit))
+    }
+
+    fn read(html: &[u8], limit: usize) -> Self {
+        let mut glance =
+            Self { text: Vec::with_capacity(limit.min(html.len())), ..Self::default() };
+        let mut scanner = Scanner::new(html);
+        while glance.text.len() <= limit {
+            while let Some(text) = scanner.next_text(false) {
+                glance.text.extend(text.trim_ascii());
+            }
+            let Some(tag) = scanner.next_tag(false) else { break };
+            let is = |name: &[u8]| !tag.is_end && tag.name.eq_ignore_ascii_case(name);
+            if is(b"input") {
+                let kind = tag.get("type").unwrap_or_default();
+                glance.password_fields += usize::from(kind.eq_ignore_ascii_case(b"password"));
+            } else if let Some(name) = RAW.into_iter().find(|name| is(name)) {
+                let text = scanner.raw_text(name);
+                glance.text.extend(if is(b"title") { text.trim_ascii() } else { &[] });
+            }
+        }
+        Self { is_cut: glance.text.len() > limit, ..glance }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Glance;
+
+    #[test]
+    fn it_sees_text_and_password_fields() {
+        let html = b"<title> A </title><script>x = '<p>no'</script><!-- no --><p id=7>b\n <i>c</i>\
+                     <INPUT type=Password><input name=password><style>p {}</style>d";
+        let glance = Glance::at(Some("text/html; charset=utf-8"), html, 100).unwrap();
+        assert_eq!(
+            (&glance.text[..], glance.password_fields, glance.is_cut),
+            (&b"Abcd"[..], 1, false)
+        );
+        assert!(Glance::at(None, html, 2).unwrap().is_cut);
+        assert_eq!(Glance::at(Some("text/plain"), html, 100), None);
+    }
+}

@@ -1,0 +1,41 @@
+//! What the policy must know of an answer, and cannot see without knowing HTML and URLs.
+
+use page_links::Glance;
+use polite_fetch::protocol::Sight;
+use polite_fetch::{Response, Url};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::reading::media_type;
+use crate::scope::is_login_url;
+
+/// A page with more text than this is no notice. It is like another only if all its bytes are.
+const MAX_TEXT: usize = 8 << 10;
+/// A notice or a login page that has a template of its own has less text than this.
+const SHORT_TEXT: usize = 2000;
+/// So many bytes of markup, or those before the title, stand for a page's template.
+const TEMPLATE: usize = 64;
+
+pub(crate) fn sight(url: &Url, response: &Response) -> Sight {
+    if let Some(Ok(target)) = response.redirect(url) {
+        let is_temporary = !matches!(response.status().as_u16(), 301 | 308);
+        let is_to_login = is_temporary && is_login_url(&target) && !is_login_url(url);
+        return if is_to_login { Sight::RedirectToLogin } else { Sight::Nothing };
+    }
+    let body = response.body();
+    let is_read = response.status().is_success() && !body.is_empty();
+    let glance = is_read.then(|| Glance::at(media_type(response).as_deref(), body, MAX_TEXT));
+    let Some(glance) = glance.flatten() else { return Sight::Nothing };
+    Sight::Page {
+        text: xxh3_64(if glance.is_cut { body } else { &glance.text }),
+        template: template(body),
+        is_short: glance.text.len() < SHORT_TEXT,
+        // A form to sign up or to change a password has more than one.
+        asks_for_password: glance.password_fields == 1 && !is_login_url(url),
+    }
+}
+
+fn template(html: &[u8]) -> u32 {
+    let start = &html[..html.len().min(TEMPLATE)];
+    let title = start.windows(6).position(|tag| tag.eq_ignore_ascii_case(b"<title"));
+    xxh3_64(&start[..title.unwrap_or(start.len())]) as u32
+}

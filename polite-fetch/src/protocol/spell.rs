@@ -1,0 +1,257 @@
+//! Telling an outage in disguise from pages that really have the same answer.
+//!
+//! A *spell* is a row of URLs with the same answer. Once it is long enough, the witnesses that used
+//! to answer otherwise are probed. If they all give that answer too, the host is down.
+
+use serde::{Deserialize, Serialize};
+
+use super::diagnosis::{Answered, Diagnosis};
+use super::health::{Health, REMEMBERED};
+use super::job::{Job, Question};
+use super::look::{Kind, Look};
+use super::probe::Backlog;
+use super::witness::Witness;
+
+/// So many URLs in a row make the first probe. Each time that they are believed, it takes twice as
+/// many, up to all that can be remembered.
+const FIRST_PATIENCE: usize = 5;
+/// A spell of pages goes on over so many files in a row.
+const MAX_FILES: u8 = 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Spell {
+    look: Look,
+    /// Those since it was last believed.
+    pub(super) urls: Vec<Answered>,
+    /// How many of them had been good, with another look.
+    turned: usize,
+    /// One of those does not even resemble what it was.
+    is_drastic: bool,
+    /// It follows pages that all showed one shell, so it is that shell's next version.
+    is_new_shell: bool,
+    files: u8,
+    /// The witnesses that have given this answer, and those for which a cache has answered.
+    agreed: Vec<String>,
+    cached: Vec<String>,
+    /// It has been found to be an outage.
+    pub(super) is_outage: bool,
+}
+
+/// A look that has been believed, and how many URLs may have it before the next probe.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Tolerated {
+    look: Look,
+    patience: usize,
+}
+
+/// What an answer means in the light of those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Meaning {
+    /// It counts for what its status says.
+    Plain,
+    /// It says nothing about the host.
+    Nothing,
+    /// It is a failure of the host.
+    Outage(Look),
+}
+
+/// What a spell needs before the next URL is asked for.
+pub(super) enum Need {
+    Probe(Witness),
+    /// Only one page has given its answer, so the next URL must tell.
+    Url,
+    Belief,
+    /// No witness has shown that the host works.
+    Outage(Look),
+}
+
+impl Spell {
+    fn new(look: Look, is_new_shell: bool) -> Self {
+        let (urls, agreed, cached) = Default::default();
+        let (turned, files, is_drastic, is_outage) = Default::default();
+        Self { look, urls, turned, is_drastic, is_new_shell, files, agreed, cached, is_outage }
+    }
+
+    /// Whether an answer with another look may come although the host is down: that for a file, or
+    /// for the place that all else redirects to.
+    fn outlasts(&mut self, job: &Job, look: Look) -> bool {
+        let is_file = look.kind == Kind::File && self.look.kind != Kind::File;
+        self.files = if is_file { self.files.saturating_add(1) } else { 0 };
+        let is_aside = is_file && self.files <= MAX_FILES || self.look.redirects_to(&job.url);
+        is_aside && !job.is_probe() || self.is_outage && !look.is_good()
+    }
+
+    pub(super) fn forget(&mut self, url: &str) {
+        self.urls.retain(|known| known.url != url);
+        self.turned = self.turned.min(self.urls.len());
+    }
+
+    fn is_probed(&self) -> bool {
+        !self.agreed.is_empty() || !self.cached.is_empty()
+    }
+}
+
+impl Health {
+    /// Takes in an answer that is no failure by its status. It may leave a doubt with the job.
+    pub(super) fn compare(
+        &mut self,
+        job: &mut Job,
+        look: Look,
+        is_cached: bool,
+        diagnosis: &mut Diagnosis,
+    ) -> Meaning {
+        let is_as_before = job.background.is_as_before(look);
+        let has_turned = !is_as_before && job.background.good_copy().is_some();
+        if let Some(spell) = &mut self.spell {
+            let is_alike = spell.look.is_like(look);
+            if spell.is_outage && (is_alike || job.is_probe() && !look.is_good()) {
+                return Meaning::Outage(look);
+            } else if is_alike {
+                // The spell goes on.
+            } else if is_cached && job.question == Some(Question::Spell) {
+                spell.cached.push(job.url.as_str().into());
+                return Meaning::Nothing;
+            } else if is_cached && job.is_probe() {
+                return Meaning::Plain;
+            } else if spell.outlasts(job, look) {
+                job.doubt.look = (has_turned || !look.is_good()).then_some(look);
+                return if spell.is_outage { Meaning::Nothing } else { Meaning::Plain };
+            } else {
+                let is_proven = if spell.is_outage { self.is_cached } else { job.is_probe() };
+                self.end_spell(is_proven && !is_cached);
+            }
+        }
+        diagnosis.shown = Some(look);
+        let is_odd = look.is_detour() || self.witnesses.take_for_notice(look);
+        if is_as_before || job.is_probe() && look.is_good() && !is_odd && self.spell.is_none() {
+            return Meaning::Plain;
+        }
+        self.join_spell(job, look, has_turned, is_odd)
+    }
+
+    fn join_spell(&mut self, job: &mut Job, look: Look, has_turned: bool, is_odd: bool) -> Meaning {
+        let is_tolerated = self.tolerated.is_some_and(|it| it.look.is_like(look));
+        let Self { spell, witnesses, .. } = self;
+        let is_first = spell.is_none();
+        let spell = spell.get_or_insert_with(|| {
+            let is_new_shell = witnesses.show_one_shell(if has_turned { 2 } else { 3 });
+            Spell::new(look, is_new_shell && look.is_page())
+        });
+        if job.is_probe() {
+            spell.agreed.push(job.url.as_str().into());
+            self.probed_last = true;
+            return Meaning::Nothing;
+        }
+        if spell.is_new_shell && !is_first {
+            witnesses.iter_mut().for_each(|witness| witness.look = Some(look));
+        }
+        if let Some(earlier) = job.background.good_copy().filter(|_| witnesses.has_room()) {
+            witnesses.remember(job, earlier, 0);
+        }
+        // What the seed has always shown is no sign of an outage, whatever else has been seen.
+        let is_usual = witnesses.iter().any(|witness| witness.is_seed && witness.is_like(look));
+        if is_usual || witnesses.unlike(look).next().is_none() {
+            return Meaning::Plain;
+        }
+        if job.note_in(&mut spell.urls) && has_turned {
+            spell.turned += 1;
+            spell.is_drastic |= job.background.earlier.is_some_and(|it| !look.resembles(it));
+        }
+        // The first answer of a spell cannot be told from any page, so it is mostly kept at once.
+        // It is disowned if the spell turns out to be an outage.
+        let is_held = has_turned || !is_tolerated && (!is_first || is_odd);
+        job.doubt.look = is_held.then_some(look);
+        if is_first || !look.is_good() { Meaning::Plain } else { Meaning::Nothing }
+    }
+
+    /// The host has shown something else. After a probe, a spell of that look is probed more rarely.
+    fn end_spell(&mut self, is_proven: bool) {
+        let Some(spell) = self.spell.take() else { return };
+        if is_proven && (spell.is_outage || spell.urls.len() > 1) {
+            let patience = (2 * self.patience(spell.look)).min(REMEMBERED);
+            self.tolerated = Some(Tolerated { look: spell.look, patience });
+        }
+        if !spell.is_outage {
+            spell.agreed.iter().for_each(|url| self.witnesses.forget(url));
+        }
+    }
+
+    fn patience(&self, look: Look) -> usize {
+        self.tolerated.filter(|it| it.look.is_like(look)).map_or(FIRST_PATIENCE, |it| it.patience)
+    }
+
+    /// What the spell needs now, if it needs anything.
+    pub(super) fn need_of_spell(&self, backlog: &Backlog) -> Option<Need> {
+        let spell = self.spell.as_ref().filter(|spell| !spell.is_outage)?;
+        let is_due = spell.is_probed()
+            || spell.urls.len() >= self.patience(spell.look)
+            || backlog.is_too_heavy() && spell.urls.len() > 1
+            || backlog.has_run_out && backlog.looks > 0 && spell.turned > 1;
+        if !is_due {
+            let is_slight = spell.urls.len() < 2 && !spell.is_drastic;
+            return (backlog.must_make_way && backlog.looks > 0 && is_slight)
+                .then_some(Need::Belief);
+        }
+        let is_asked =
+            |it: &&Witness| spell.agreed.contains(&it.url) || spell.cached.contains(&it.url);
+        if let Some(witness) = self.witnesses.unlike(spell.look).find(|it| !is_asked(it)) {
+            return Some(Need::Probe(witness.clone()));
+        }
+        let is_outage = match &spell.agreed[..] {
+            // Behind a cache, the queued URLs must show whether the host works.
+            [] if !spell.cached.is_empty() => {
+                let is_harmless = spell.turned == 0 && spell.look.kind == Kind::Error;
+                let is_tolerated = self.tolerated.is_some_and(|it| it.look.is_like(spell.look));
+                !(is_harmless
+                    || is_tolerated
+                    || backlog.has_run_out && spell.urls.len() < FIRST_PATIENCE)
+            }
+            [] => false,
+            [_] if spell.urls.is_empty() && self.probed_last && backlog.has_urls => {
+                return Some(Need::Url);
+            }
+            [only] => spell.urls.iter().any(|other| other.url != *only),
+            _ => true,
+        };
+        Some(if is_outage { Need::Outage(spell.look) } else { Need::Belief })
+    }
+
+    pub(super) fn believe_spell(&mut self) -> Diagnosis {
+        let is_probed = self.spell.as_ref().is_some_and(Spell::is_probed);
+        // One that was never probed goes on, so that its URLs can still be disowned.
+        if is_probed || self.spell.as_ref().is_some_and(|spell| spell.urls.len() > 1) {
+            self.end_spell(true);
+        }
+        Diagnosis { clears_looks: true, ..Diagnosis::default() }
+    }
+
+    /// Makes the spell an outage, and returns its URLs. Only the witnesses that showed it can show
+    /// that it is over.
+    pub(super) fn condemn_spell(&mut self) -> Vec<Answered> {
+        let Some(spell) = &mut self.spell else { return Vec::new() };
+        spell.is_outage = true;
+        self.is_cached = spell.agreed.is_empty();
+        let witnessed = if self.is_cached { &spell.cached } else { &spell.agreed };
+        self.witnesses.retain(|witness| witnessed.contains(&witness.url));
+        std::mem::take(&mut spell.urls)
+    }
+
+    /// The host is down in another way. Returns the URLs of a spell that was about to be probed.
+    pub(super) fn interrupt_spell(&mut self) -> Vec<Answered> {
+        let Some(spell) = self.spell.take_if(|spell| !spell.is_outage) else { return Vec::new() };
+        if spell.urls.len() >= self.patience(spell.look) { spell.urls } else { Vec::new() }
+    }
+
+    /// A new run takes no look on trust. But a cache must not keep URLs that were never good queued
+    /// for ever, so a spell of theirs ends with its run. Returns whether one does.
+    pub(super) fn ends_with_run(&mut self) -> bool {
+        let is_outage = self.spell.as_ref().map(|spell| (spell.is_outage, spell.turned));
+        let ends = self.is_cached && is_outage == Some((true, 0));
+        if ends {
+            self.end_spell(true);
+        } else {
+            self.tolerated = None;
+        }
+        ends
+    }
+}

@@ -96,3 +96,62 @@ impl HostState {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Timestamp;
+
+    /// Sends requests as soon as they may go, and returns the state and the time of each refusal.
+    fn send(
+        mut state: HostState,
+        requests: usize,
+        mut allows: impl FnMut(f64) -> bool,
+    ) -> (HostState, Vec<f64>) {
+        let (pacing, mut refusals) = (Pacing::default(), Vec::new());
+        for _ in 0..requests {
+            let now = state.ready_at(&pacing).max(Timestamp::from_micros(1));
+            let seconds = now.since(Timestamp::ZERO).as_secs_f64();
+            let signal = if allows(seconds) { Signal::Success } else { Signal::Limited };
+            refusals.extend((signal == Signal::Limited).then_some(seconds));
+            state = state.acquire(&pacing, now).unwrap().release(&pacing, now, signal);
+            assert_eq!(HostState::from_bytes(&state.to_bytes()), state);
+        }
+        (state, refusals)
+    }
+
+    /// Allows one request every so many seconds, and saves up for a burst.
+    fn bucket(every: f64, burst: f64) -> impl FnMut(f64) -> bool {
+        let mut empty_at = f64::MIN;
+        move |now| {
+            let is_allowed = now >= empty_at + every;
+            empty_at =
+                if is_allowed { empty_at.max(now - every * burst) + every } else { empty_at };
+            is_allowed
+        }
+    }
+
+    #[test]
+    fn the_pace_settles_near_a_limit_and_recovers_once_that_is_gone() {
+        for (every, burst) in [(1.3, 1.0), (2.0, 1.0), (2.0, 10.0), (7.0, 1.0), (7.0, 30.0)] {
+            let (state, refusals) = send(HostState::default(), 400, bucket(every, burst));
+            let took = state.last_used().since(Timestamp::ZERO).as_secs_f64();
+            assert!(
+                refusals.len() <= 40 && took < 400.0 * every * 1.3,
+                "{every} {burst}: {} in {took}",
+                refusals.len()
+            );
+            let (state, _) = send(state, 10_000, |_| true);
+            assert_eq!(state.learnt_pace(), Duration::ZERO, "{every} {burst}");
+        }
+    }
+
+    #[test]
+    fn a_single_spell_teaches_nothing() {
+        let (state, refusals) = send(HostState::default(), 50, |now| !(10.0..30.0).contains(&now));
+        assert_eq!(
+            (refusals.len(), state.interval(&Pacing::default())),
+            (5, Duration::from_secs(1))
+        );
+    }
+}

@@ -16,6 +16,18 @@ fn transient_statuses() {
 }
 
 #[test]
+fn chosen_statuses_replace_the_transient_ones() {
+    let choose =
+        |statuses: &[u16]| RetryPolicy::builder().statuses(statuses.iter().copied()).build();
+    let policy = choose(&[400, 522, 599]).unwrap();
+    let is_retried = |failure| matches!(policy.decide(1, failure), Decision::Retry { .. });
+    let retried: Vec<u16> =
+        (0..1000).filter(|&status| is_retried(Failure::status(status))).collect();
+    assert_eq!((retried, is_retried(Failure::timeout())), (vec![400, 522, 599], true));
+    assert!(choose(&[399]).is_err() && choose(&[600]).is_err());
+}
+
+#[test]
 fn decisions() {
     let busy = |header| Failure::status(429).with_retry_after(Some(header), None);
     for (attempt, failure, random, wanted) in [

@@ -7,7 +7,8 @@ use crate::arguments::{count, invalid, number, seconds};
 /// How often to try a URL, and how long to wait between the attempts.
 ///
 /// The wait starts at `base` seconds, doubles up to `cap`, and varies by the share `jitter`. A
-/// `Retry-After` or `Crawl-delay` of more than `max_wait` seconds is not waited for.
+/// `Retry-After` or `Crawl-delay` of more than `max_wait` seconds is not waited for. `statuses` are
+/// retried in place of the usual ones.
 #[pyclass(frozen, module = "polite_fetch")]
 pub(crate) struct RetryPolicy {
     pub(crate) core: polite_fetch::RetryPolicy,
@@ -21,34 +22,43 @@ pub(crate) struct RetryPolicy {
     jitter: f64,
     #[pyo3(get)]
     max_wait: f64,
+    #[pyo3(get)]
+    statuses: Option<Vec<u16>>,
 }
 
 #[pymethods]
 impl RetryPolicy {
     #[new]
-    #[pyo3(signature = (attempts=4, base=1.0, cap=60.0, jitter=0.2, *, max_wait=300.0))]
+    #[pyo3(signature = (attempts=4, base=1.0, cap=60.0, jitter=0.2, *, max_wait=300.0, statuses=None))]
     fn new(
         #[pyo3(from_py_with = count)] attempts: u32,
         #[pyo3(from_py_with = number)] base: f64,
         #[pyo3(from_py_with = number)] cap: f64,
         #[pyo3(from_py_with = number)] jitter: f64,
         #[pyo3(from_py_with = number)] max_wait: f64,
+        statuses: Option<Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
-        let core = polite_fetch::RetryPolicy::builder()
+        let status = |item: PyResult<_>| Ok(u16::try_from(count(&item?)?).unwrap_or(u16::MAX));
+        let read =
+            |all: Bound<'_, PyAny>| all.try_iter()?.map(status).collect::<PyResult<Vec<_>>>();
+        let statuses = statuses.map(read).transpose()?;
+        let builder = polite_fetch::RetryPolicy::builder()
             .attempts(attempts)
             .backoff(seconds("base", base)?, seconds("cap", cap)?)
             .jitter(jitter)
-            .max_wait(seconds("max_wait", max_wait)?)
-            .build()
-            .map_err(invalid)?;
-        Ok(Self { core, attempts, base, cap, jitter, max_wait })
+            .max_wait(seconds("max_wait", max_wait)?);
+        let chosen = statuses.iter().fold(builder, |it, all| it.statuses(all.iter().copied()));
+        let core = chosen.build().map_err(invalid)?;
+        Ok(Self { core, attempts, base, cap, jitter, max_wait, statuses })
     }
 
     fn __repr__(&self) -> String {
-        let Self { attempts, base, cap, jitter, max_wait, .. } = self;
+        let Self { attempts, base, cap, jitter, max_wait, statuses, .. } = self;
+        let statuses =
+            statuses.as_ref().map(|all| format!(", statuses={all:?}")).unwrap_or_default();
         format!(
             "RetryPolicy(attempts={attempts}, base={base:?}, cap={cap:?}, jitter={jitter:?}, \
-             max_wait={max_wait:?})"
+             max_wait={max_wait:?}{statuses})"
         )
     }
 }

@@ -53,6 +53,16 @@ def test_two_pages_sleep_exactly_the_crawl_delay():
     assert (world.turns, world.backoffs) == ([3.0], [])
 
 
+def test_the_statuses_to_retry_can_be_chosen():
+    policy = RetryPolicy(statuses={522})
+    for status, attempts in [(522, 4), (502, 1)]:
+        send = World(TransportResponse(status, "")).send
+        result = Fetcher(send, delay=0, policy=policy, sleep=lambda _: None).get(URL)
+        assert (result.attempts, result.transient_failure) == (attempts, True)
+    with pytest.raises(ValueError, match="400 to 599"):
+        RetryPolicy(statuses=[200])
+
+
 def test_the_transport_runs_on_the_callers_thread():
     world = World()
     world.fetcher.get(URL)

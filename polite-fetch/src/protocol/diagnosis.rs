@@ -4,6 +4,7 @@
 //! [`Diagnosis`] clears the doubt, or says to ask for the URL again.
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use super::health::REMEMBERED;
 use super::job::Job;
@@ -90,6 +91,8 @@ pub struct Diagnosis {
     pub(super) shown: Option<Look>,
     pub(super) clears_looks: bool,
     pub(super) clears_logins: bool,
+    /// This has turned out to be a login page, so that redirects to it are in doubt for that too.
+    pub(super) login_page: Option<Url>,
 }
 
 impl Diagnosis {
@@ -102,6 +105,8 @@ impl Diagnosis {
     pub fn clear(&self, doubt: &mut Doubt) -> bool {
         doubt.failure &= !(self.clears_failures || self.clears_harmless && doubt.is_harmless);
         doubt.login &= !self.clears_logins;
+        doubt.login |=
+            doubt.look.zip(self.login_page.as_ref()).is_some_and(|(it, to)| it.redirects_to(to));
         let is_outlived = |held: Look| self.shown.is_some_and(|shown| !shown.is_like(held));
         doubt.look.take_if(|held| self.clears_looks || is_outlived(*held));
         doubt.is_cleared()

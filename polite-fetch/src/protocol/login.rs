@@ -84,7 +84,8 @@ impl LoginWatch {
         if !is_login {
             self.led.clear();
         }
-        Diagnosis { clears_logins: !is_login, ..Diagnosis::default() }
+        let login_page = self.place.as_ref().filter(|_| is_login).map(|place| place.url.clone());
+        Diagnosis { clears_logins: !is_login, login_page, ..Diagnosis::default() }
     }
 
     /// Its held answers are gone.

@@ -98,7 +98,6 @@ impl Policy {
         let response = result.as_ref().ok();
         let refusals = &mut host.health.refusals;
         match (job.question, class, meaning) {
-            (_, Class::Transient, _) => self.count_failure(job, host, now, fault(result)),
             (Some(Question::Place), ..) => {
                 host.health.login.find_place(response.is_some_and(is_login))
             }
@@ -106,6 +105,9 @@ impl Policy {
                 Diagnosis { disowned: host.find_limit(), clears_failures: true, ..diagnosis }
             }
             (Some(Question::Refusal), Class::Refusal | Class::Broken, _) => refusals.stand(),
+            // That URL has never been good, so its failure says nothing about the host.
+            (Some(Question::Refusal), Class::Transient, _) => refusals.stay_open(),
+            (_, Class::Transient, _) => self.count_failure(job, host, now, fault(result)),
             (.., Meaning::Nothing) => diagnosis,
             (.., Meaning::Outage(look)) => {
                 host.health.is_down = true;
@@ -279,7 +281,7 @@ impl Host {
         let is_unread =
             job.body_filter.is_some_and(|it| it.refuses(response.status, &response.headers));
         if let Some(look) = response.look.filter(|look| look.is_good() && !is_unread) {
-            let trusted = job.background.good_copy().unwrap_or(look);
+            let trusted = job.doubt.look.and(job.background.good_copy()).unwrap_or(look);
             health.witnesses.remember(job, trusted, response.size());
         }
         if job.is_probe() {

@@ -51,6 +51,11 @@ impl Refusals {
         Some(Witness { url, allow_private, is_seed: false, look: None })
     }
 
+    /// The test has shown nothing, so they are asked for again.
+    pub(super) fn stay_open(&mut self) -> Diagnosis {
+        Diagnosis { disowned: std::mem::take(&mut self.urls), ..self.stand() }
+    }
+
     pub(super) fn stand(&mut self) -> Diagnosis {
         *self = Self { confirmed: self.confirmed.saturating_add(1), ..Self::default() };
         Diagnosis { clears_failures: true, ..Diagnosis::default() }

@@ -25,7 +25,9 @@ pub(super) struct Spell {
     pub(super) urls: Vec<Answered>,
     /// How many of them had been good, with another look.
     turned: usize,
-    /// One of those does not even resemble what it was.
+    /// It is more than one ordinary page.
+    is_suspect: bool,
+    /// One of its pages does not even resemble what it was.
     is_drastic: bool,
     /// It follows pages that all showed one shell, so it is that shell's next version.
     is_new_shell: bool,
@@ -68,14 +70,27 @@ pub(super) enum Need {
 impl Spell {
     fn new(look: Look, is_new_shell: bool) -> Self {
         let (urls, agreed, cached) = Default::default();
-        let (turned, files, is_drastic, is_outage) = Default::default();
-        Self { look, urls, turned, is_drastic, is_new_shell, files, agreed, cached, is_outage }
+        let (turned, files, is_suspect, is_drastic, is_outage) = Default::default();
+        Self {
+            look,
+            urls,
+            turned,
+            is_suspect,
+            is_drastic,
+            is_new_shell,
+            files,
+            agreed,
+            cached,
+            is_outage,
+        }
     }
 
     /// Whether an answer with another look may come although the host is down: that for a file, or
     /// for the place that all else redirects to.
     fn outlasts(&mut self, job: &Job, look: Look) -> bool {
-        let is_file = look.kind == Kind::File && self.look.kind != Kind::File;
+        let was_page = job.background.earlier.is_some_and(Look::is_page);
+        let is_file = look.kind == Kind::File && self.look.kind != Kind::File && !was_page;
+        let is_file = is_file && (self.is_suspect || job.background.is_as_before(look));
         self.files = if is_file { self.files.saturating_add(1) } else { 0 };
         let is_aside = is_file && self.files <= MAX_FILES || self.look.redirects_to(&job.url);
         is_aside && !job.is_probe() || self.is_outage && !look.is_good()
@@ -161,6 +176,7 @@ impl Health {
         // It is disowned if the spell turns out to be an outage.
         let is_held = has_turned || !is_tolerated && (!is_first || is_odd);
         job.doubt.look = is_held.then_some(look);
+        spell.is_suspect |= is_held || !look.is_good();
         if is_first || !look.is_good() { Meaning::Plain } else { Meaning::Nothing }
     }
 

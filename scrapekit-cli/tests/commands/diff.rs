@@ -45,3 +45,32 @@ fn only_visible_text_differs() {
     let diff = run("diff");
     assert!(diff.code == 2 && diff.err.contains("--no-archive"), "{}", diff.err);
 }
+
+#[test]
+fn a_watch_of_a_site_that_serves_no_page_is_no_success() {
+    use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
+
+    static STATUS: AtomicU16 = AtomicU16::new(200);
+    let origin = crate::site::serve(|path| match (STATUS.load(SeqCst), path) {
+        (200, "/") => (200, "", "front <a href=/a></a>"),
+        (200, "/a") => (200, "", "a"),
+        (302, "/" | "/a") => (302, "Location: /login\r\n", ""),
+        _ => (404, "", ""),
+    });
+    let dir = tempdir().unwrap();
+    let run = |line: &str| scrapekit(&dir, &format!("{line} --dir crawl"));
+    let refresh = format!("crawl {origin} --delay 0 --max-wait 0 --refresh -H Cookie:id=1");
+    run(&refresh).ok();
+    for (status, code, words) in
+        [(302, 1, "the login has expired"), (404, 3, "every page has status 404")]
+    {
+        STATUS.store(status, SeqCst);
+        let (crawl, diff) = (run(&refresh), run("diff"));
+        assert!(crawl.code == code && crawl.err.contains(words), "{}", crawl.err);
+        assert_eq!((diff.code, &*diff.out), (3, ""));
+        assert!(diff.err.contains("could not check 2 pages"), "{}", diff.err);
+    }
+    STATUS.store(200, SeqCst);
+    run(&refresh).ok();
+    assert_eq!(run("diff").ok().err, "");
+}

@@ -53,7 +53,9 @@ class RetryPolicy:
         jitter: float = 0.2,
         *,
         max_wait: float = 300.0,
+        statuses: Iterable[int] | None = None,
     ) -> RetryPolicy: ...
+    statuses: Final[list[int] | None]
     attempts: Final[int]
     base: Final[float]
     cap: Final[float]

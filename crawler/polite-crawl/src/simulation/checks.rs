@@ -178,9 +178,10 @@ impl Evidence<'_> {
         let was_well = hits().any(|hit| hit.end < last.start && self.is_kept(hit));
         let is_well =
             hits().any(|hit| hit.start >= last.end && matches!(hit.status, Some(..400 | 404)));
-        // A crash, a cache, or a robots.txt that has changed, may take away every page to probe.
+        // A crash, a cache, or a robots.txt or pages that have changed, may take away every page to probe.
         let may_lack_probes = !self.crashes.is_empty()
             || self.web.sites[site].has_cache
+            || hits().any(|hit| hit.disguise.is_some())
             || last.start > START + DAY / 2;
         let is_too_slow = self.web.sites[site].robots[0].delay > self.policy.max_wait();
         let first_in = |outage: &Range<_>| hits().find(|hit| outage.contains(&hit.start));
@@ -263,8 +264,9 @@ fn obeys_robots(hit: &Hit, earlier: &[Hit], has_crashed: bool) -> Result<Duratio
     let failed = asked().filter(|other| other.robots.is_none());
     let last_failure = failed.map(|other| other.end).max().unwrap_or_default();
     let holds = |copy: &&Hit| {
-        let expires = copy.end + DAY;
-        copy.status.is_some() && (hit.start < expires + STORED_WITHIN || expires <= last_failure)
+        let expires = copy.end.max(last_failure) + DAY;
+        copy.status.is_some()
+            && (hit.start < expires + STORED_WITHIN || copy.end + DAY <= last_failure)
     };
     // An answer that is no robots.txt replaces rules only if it comes again after a page.
     let is_blank = |it: &&Hit| it.robots.is_none() && matches!(it.status, Some(200 | 403 | 404));

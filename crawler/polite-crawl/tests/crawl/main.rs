@@ -3,9 +3,11 @@
 mod admission;
 mod checks;
 mod cookies;
+mod disguise;
 mod floods;
 mod history;
 mod hook_requests;
+mod logins;
 mod manners;
 mod mending;
 #[cfg(feature = "mirror")]
@@ -23,7 +25,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use polite_crawl::polite_fetch::testing::{Reply, Script};
-use polite_crawl::polite_fetch::{AsyncFetcher, Builder, Url};
+use polite_crawl::polite_fetch::{AsyncFetcher, Builder, Pacing, Url};
 use polite_crawl::{Crawl, CrawlBuilder, PageRecord, Reader, Result, Summary};
 use tempfile::TempDir;
 
@@ -45,6 +47,13 @@ fn anchors(targets: &str) -> String {
 
 fn fetcher() -> Builder {
     AsyncFetcher::builder("testbot/1.0").delay(Duration::ZERO).no_proxy()
+}
+
+/// It gives up on a failing host at once, and hardly backs off.
+fn impatient() -> Builder {
+    let moment = Duration::from_millis(1);
+    let pacing = Pacing::builder().delay(Duration::ZERO).backoff(moment, moment).build().unwrap();
+    fetcher().pacing(pacing).max_wait(Duration::ZERO)
 }
 
 async fn finish(crawl: Crawl) -> Result<Summary> {
@@ -81,6 +90,35 @@ impl World {
         let world = Self { web: Script::new(), dir: TempDir::new().unwrap(), seen: 0.into() };
         pages.iter().for_each(|(page, targets)| world.on(page, html(&anchors(targets))));
         world
+    }
+
+    /// A front page that links to `/1`, `/2` and so on. Each has a text of its own.
+    fn index(pages: usize) -> Self {
+        let world = Self::new(&[]);
+        world.mend(pages);
+        world
+    }
+
+    /// Gives the pages of an [index](Self::index) their own answers.
+    fn mend(&self, pages: usize) {
+        let paths: Vec<_> = (1..=pages).map(|n| format!("/{n}")).collect();
+        self.on("/", html(&format!("<title>Front</title>{}", anchors(&paths.join(" ")))));
+        paths.iter().for_each(|path| self.on(path, html(&format!("<title>{path}</title>"))));
+    }
+
+    /// Gives some pages of an index one answer. The front page is 0.
+    fn turn(&self, pages: impl IntoIterator<Item = usize>, reply: &Reply) {
+        pages
+            .into_iter()
+            .for_each(|n| self.on(format!("/{n}").trim_end_matches("/0"), reply.clone()));
+    }
+
+    /// How many pages have their own text on record.
+    fn whole_pages(&self) -> usize {
+        let is_own = |page: &PageRecord| {
+            page.title.as_ref().is_some_and(|it| it == "Front" || page.url.ends_with(it))
+        };
+        self.reader().pages().map(Result::unwrap).filter(is_own).count()
     }
 
     fn on(&self, page: &str, reply: Reply) {

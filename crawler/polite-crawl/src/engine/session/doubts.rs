@@ -5,7 +5,7 @@ use polite_fetch::protocol::{Backlog, Diagnosis, Doubt, Inquiry};
 use polite_fetch::{Fetched, Timestamp};
 
 use super::events::RequestId;
-use super::state::HostSession;
+use super::state::{AT_ONCE, HostSession};
 use crate::Reason;
 use crate::engine::message::Message;
 use crate::engine::time::Now;
@@ -23,12 +23,17 @@ pub(super) struct Held {
 impl HostSession {
     /// Holds the result of a job that has ended, or passes it on.
     pub(super) fn end_job(&mut self, work: Box<Work>, fetched: Fetched, was_sent: bool, now: Now) {
-        match work.job.doubt(&fetched).filter(|_| !work.is_reply()) {
-            Some(doubt) => {
-                self.held.push(Held { work, fetched, doubt, after: RequestId(self.requests_sent) });
-            }
-            None => self.conclude(*work, fetched, was_sent, now),
-        }
+        // With so long a delay, every run would stop at the same doubt.
+        let policy = &self.settings.policy;
+        let is_hopeless =
+            self.leaving.is_some() && policy.delay_owed(&self.host) > policy.max_wait();
+        let Some(doubt) = work.job.doubt(&fetched).filter(|_| !work.is_reply() && !is_hopeless)
+        else {
+            return self.conclude(*work, fetched, was_sent, now);
+        };
+        self.held.push(Held { work, fetched, doubt, after: RequestId(self.requests_sent) });
+        // It was about to make way, and the next session would only get the same answer.
+        self.leaving.take_if(|release| *release == AT_ONCE && !self.is_cut_off);
     }
 
     /// Does what the policy needs before the next URL. Returns false if it needs nothing.

@@ -59,7 +59,7 @@ pub(crate) struct HostSession {
     /// It starts nothing more but replies, and ends in this way once nothing is under way.
     pub(super) leaving: Option<Release>,
     /// It must send nothing more, not even for a reply.
-    is_cut_off: bool,
+    pub(super) is_cut_off: bool,
     /// What the scheduler was last told by [`Message::Idle`].
     is_idle: bool,
     /// It has said why the host waits, and has sent nothing since.

@@ -100,7 +100,7 @@ pub enum Reason {
     CannotProbe(Fault),
     #[error("{origin} was crawled with {login}, which this run lacks")]
     MissingLogin { origin: String, login: Login },
-    #[error("the login has expired, or is wrong: pages lead to a login page")]
+    #[error("pages lead to a login page, so the login has expired or is wrong")]
     LoginExpired,
     #[error("it leads to a login page")]
     LeadsToLogin,

@@ -300,6 +300,8 @@ impl Host {
             self.health.suspects.clear();
         }
         self.health.is_cached = true;
-        Diagnosis { clears_harmless: true, ..Diagnosis::default() }
+        // Or a page that has changed would be asked for again with each failure that follows it.
+        let clears_looks = self.health.has_lone_answer();
+        Diagnosis { clears_harmless: true, clears_looks, ..Diagnosis::default() }
     }
 }

@@ -93,7 +93,7 @@ impl Spell {
         let is_file = is_file && (self.is_suspect || job.background.is_as_before(look));
         self.files = if is_file { self.files.saturating_add(1) } else { 0 };
         let is_aside = is_file && self.files <= MAX_FILES || self.look.redirects_to(&job.url);
-        is_aside && !job.is_probe() || self.is_outage && !look.is_good()
+        is_aside && !job.is_probe()
     }
 
     pub(super) fn forget(&mut self, url: &str) {
@@ -119,7 +119,7 @@ impl Health {
         let has_turned = !is_as_before && job.background.good_copy().is_some();
         if let Some(spell) = &mut self.spell {
             let is_alike = spell.look.is_like(look);
-            if spell.is_outage && (is_alike || job.is_probe() && !look.is_good()) {
+            if spell.is_outage && (is_alike || !look.is_good()) {
                 return Meaning::Outage(look);
             } else if is_alike {
                 // The spell goes on.
@@ -230,6 +230,11 @@ impl Health {
             _ => true,
         };
         Some(if is_outage { Need::Outage(spell.look) } else { Need::Belief })
+    }
+
+    /// Whether the spell has only just begun, as one does with every answer.
+    pub(super) fn has_lone_answer(&self) -> bool {
+        self.spell.as_ref().is_some_and(|spell| spell.urls.len() < 2)
     }
 
     pub(super) fn believe_spell(&mut self) -> Diagnosis {

@@ -113,7 +113,7 @@ impl Witnesses {
     /// Whether a look is what notices have: little text, in a template that no witness has.
     pub(super) fn take_for_notice(&self, look: Look) -> bool {
         matches!(look.kind, Kind::Page { is_short: true, .. })
-            && self.looks().next().is_some()
+            && self.looks().any(Look::is_page)
             && self.looks().all(|known| known.template() != look.template())
     }
 }

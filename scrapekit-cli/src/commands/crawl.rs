@@ -78,7 +78,7 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     if let Some(remembered) = remembered.clone().filter(|_| seeds.is_empty()) {
         args.settings.manners = args.settings.manners.or(remembered);
     }
-    let run = Run::new(&args.dir, &seeds, args.redis.redis.is_some());
+    let run = Run::new(&args.dir, &seeds, args.redis.redis.is_some(), args.refresh);
     let mut frontier = args.redis.connect()?;
     if let Some(frontier) = &mut frontier
         && let Some(fleets) = FleetManners::read(frontier)?

@@ -18,11 +18,17 @@ pub(super) struct Run<'a> {
     /// The first of those that the command gave, and one more if there are more.
     seeds: Vec<Url>,
     is_worker: bool,
+    is_refresh: bool,
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(dir: &'a Path, seeds: &[Url], is_worker: bool) -> Self {
-        Self { dir, seeds: seeds.iter().take(Review::MAX_SEEDS + 1).cloned().collect(), is_worker }
+    pub(super) fn new(dir: &'a Path, seeds: &[Url], is_worker: bool, is_refresh: bool) -> Self {
+        Self {
+            dir,
+            seeds: seeds.iter().take(Review::MAX_SEEDS + 1).cloned().collect(),
+            is_worker,
+            is_refresh,
+        }
     }
 
     pub(super) fn summarise(&self, summary: &Summary) {
@@ -80,6 +86,9 @@ impl<'a> Run<'a> {
     fn queue(&self, summary: &Summary, review: &Review) {
         if summary.counts.queued == 0 {
             return;
+        }
+        if self.is_refresh {
+            say("Each queued page keeps its answer from before.");
         }
         let waiting = &summary.waiting_hosts;
         let shown = &waiting[..waiting.len().min(SHOWN_HOSTS)];

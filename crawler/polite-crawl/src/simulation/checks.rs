@@ -92,7 +92,10 @@ impl Evidence<'_> {
         let repeats = earlier.iter().filter(|other| other.path == hit.path && self.is_kept(other));
         let failures = earlier.iter().filter(|other| other.is_page() && !other.is_good());
         let runs = self.refreshed.map_or(0, |_| hit.run - 1);
-        require(repeats.count() <= failures.count() + runs, || format!("[{hit}] is a repeat"))
+        let may_be_spell = self.web.sites[hit.site].is_shell;
+        require(may_be_spell || repeats.count() <= failures.count() + runs, || {
+            format!("[{hit}] is a repeat")
+        })
     }
 
     /// It takes only the answers that are slow by any median.
@@ -117,6 +120,10 @@ impl Evidence<'_> {
                 |outage: &Range<_>| !site.is_shell && self.was_well(number, outage.start);
             let is_noticed = |(outage, failure): &&(Range<_>, Failure)| match failure {
                 Failure::Login => false,
+                _ if site.outages.iter().any(|(_, other)| *other == Failure::Login) => false,
+                // What a cache still serves of a refresh counts as a sign of life.
+                _ if site.has_cache && self.refreshed.is_some() => false,
+                Failure::Status(403) => !site.has_cache,
                 Failure::Status(404) | Failure::Notice { .. } | Failure::Detour => {
                     has_shown_pages(outage) && !site.has_cache
                 }

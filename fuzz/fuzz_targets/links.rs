@@ -34,7 +34,7 @@ fuzz_target!(|input: &[u8]| {
     }
 
     let glance = Glance::at(Some("text/html"), input, 100).unwrap();
-    assert!(glance.text.len() <= input.len());
+    assert!(glance.text.len() <= 2 * input.len());
 
     // The end of a page is read tag by tag, and all before it is skimmed.
     let padding = " ".repeat(input.len() % 2 * 80);

@@ -43,6 +43,10 @@ pub(crate) fn reason(reason: &Reason) -> String {
     after(reason, Some(reason))
 }
 
+pub(crate) fn lost_login(origin: &str) -> String {
+    format!("{origin}: {}", reason(&Reason::LoginExpired))
+}
+
 pub(crate) fn refusal(refusal: &Refusal) -> String {
     let cause = match refusal {
         Refusal::Unreachable(why) => why.fault().cause,

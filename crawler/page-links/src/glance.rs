@@ -10,7 +10,7 @@ const RAW: [&[u8]; 5] = [b"script", b"style", b"noscript", b"textarea", b"title"
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Glance {
-    /// Its title and its text, with the space around each piece trimmed. Nothing is decoded.
+    /// Its title and its text, with one space after each piece. Nothing is decoded.
     pub text: Vec<u8>,
     /// It has more text than was asked for. The rest of the page was not looked at.
     pub is_cut: bool,
@@ -30,13 +30,20 @@ impl Glance {
         is_html.then(|| Self::read(body, limit))
     }
 
+    fn add(&mut self, piece: &[u8]) {
+        if let piece @ [_, ..] = piece.trim_ascii() {
+            self.text.extend(piece);
+            self.text.push(b' ');
+        }
+    }
+
     fn read(html: &[u8], limit: usize) -> Self {
         let mut glance =
             Self { text: Vec::with_capacity(limit.min(html.len())), ..Self::default() };
         let mut scanner = Scanner::new(html);
         while glance.text.len() <= limit {
             while let Some(text) = scanner.next_text(false) {
-                glance.text.extend(text.trim_ascii());
+                glance.add(text);
             }
             let Some(tag) = scanner.next_tag(false) else { break };
             let is = |name: &[u8]| !tag.is_end && tag.name.eq_ignore_ascii_case(name);
@@ -45,7 +52,7 @@ impl Glance {
                 glance.password_fields += usize::from(kind.eq_ignore_ascii_case(b"password"));
             } else if let Some(name) = RAW.into_iter().find(|name| is(name)) {
                 let text = scanner.raw_text(name);
-                glance.text.extend(if is(b"title") { text.trim_ascii() } else { &[] });
+                glance.add(if is(b"title") { text } else { &[] });
             }
         }
         Self { is_cut: glance.text.len() > limit, ..glance }
@@ -63,7 +70,7 @@ mod tests {
         let glance = Glance::at(Some("text/html; charset=utf-8"), html, 100).unwrap();
         assert_eq!(
             (&glance.text[..], glance.password_fields, glance.is_cut),
-            (&b"Abcd"[..], 1, false)
+            (&b"A b c d "[..], 1, false)
         );
         assert!(Glance::at(None, html, 2).unwrap().is_cut);
         assert_eq!(Glance::at(Some("text/plain"), html, 100), None);

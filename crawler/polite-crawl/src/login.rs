@@ -53,16 +53,18 @@ pub(crate) struct Missing {
     pub(crate) logins: BTreeMap<String, Login>,
     pub(crate) headers: Vec<String>,
     pub(crate) signature: bool,
-    /// The hosts that an earlier part of the same work has had to leave.
-    pub(crate) hosts: BTreeMap<String, Reason>,
+    /// The hosts and origins that an earlier part of the same work has had to leave.
+    pub(crate) left: BTreeMap<String, Reason>,
 }
 
 impl Missing {
     /// Why a URL must stay queued, if it must.
     pub(crate) fn reason(&self, url: &Url) -> Option<Reason> {
-        let left = self.hosts.get(host_name(url));
-        if left.is_some() || self.logins.is_empty() {
-            return left.cloned();
+        if self.logins.is_empty() && self.left.is_empty() {
+            return None;
+        }
+        if let Some(why) = self.left.get(host_name(url)).or_else(|| self.left.get(&origin(url))) {
+            return Some(why.clone());
         }
         // A login for http also goes to the https of the same host.
         let upgraded = url.host_str().filter(|_| url.scheme() == "https" && url.port().is_none());

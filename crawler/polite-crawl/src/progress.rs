@@ -77,6 +77,8 @@ pub struct Summary {
     pub waiting_hosts: Vec<(String, Reason)>,
     /// The reason for each origin that it left alone, since it lacked the login of an earlier run.
     pub missing_logins: Vec<Reason>,
+    /// The origins that it left, since its login no longer works there.
+    pub lost_logins: Vec<String>,
     /// What else the user should know, such as a header that earlier runs had.
     pub remarks: Vec<String>,
     /// The redirect loops that set cookies, if its fetcher keeps none. A jar may get through them.
@@ -84,12 +86,4 @@ pub struct Summary {
     /// The folder to which it moved the end of the archive, because the database did not know those
     /// records. That happens when `crawl.db` was copied without its `-wal`.
     pub set_aside: Option<PathBuf>,
-}
-
-impl Summary {
-    /// The hosts that it left because its login no longer works there.
-    pub fn lost_logins(&self) -> impl Iterator<Item = &str> {
-        let lost = self.waiting_hosts.iter().filter(|(_, why)| *why == Reason::LoginExpired);
-        lost.map(|(host, _)| host.as_str())
-    }
 }

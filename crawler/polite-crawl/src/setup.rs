@@ -31,8 +31,8 @@ pub(crate) struct Setup {
     pub(crate) refresh: bool,
     pub(crate) retry_failed: bool,
     pub(crate) anonymous: bool,
-    /// Their URLs stay queued, for these reasons.
-    pub(crate) left_hosts: BTreeMap<String, crate::Reason>,
+    /// The URLs of these hosts and origins stay queued, for these reasons.
+    pub(crate) left: BTreeMap<String, crate::Reason>,
     pub(crate) hooks: Vec<Hook>,
     pub(crate) filter: Option<Filter>,
     pub(crate) sink: Option<Box<dyn Sink>>,

@@ -24,6 +24,8 @@ pub(super) struct Health {
     pub(super) is_down: bool,
     /// A cache has answered its probe, so only queued URLs can show whether it works.
     pub(super) is_cached: bool,
+    /// How many pages in a row a cache has served since its last failure.
+    pub(super) cached_pages: u8,
     /// One of its failures in a row was more than a refusal of a URL that was never good.
     pub(super) may_lose_pages: bool,
     pub(super) witnesses: Witnesses,

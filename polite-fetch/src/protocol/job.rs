@@ -18,7 +18,7 @@ use super::gate::{Gate, HopFilter};
 use super::origin::{Hop, Progress};
 use super::step::Step;
 use crate::request::{BodyFilter, Output};
-use crate::{Blocked, ContentType, Event, EventKind, Fault, Fetched, Outcome, Timestamp};
+use crate::{Blocked, ContentType, Event, EventKind, Fault, Fetched, Outcome, Response, Timestamp};
 
 /// What a job holds, and so what it must give back.
 #[derive(Clone, Debug)]
@@ -371,6 +371,10 @@ impl Job {
     /// Whether a refusal of its request is taken for a 429, given that its host's `are_limits`.
     pub(super) fn may_be_limited(&self, are_limits: bool) -> bool {
         are_limits && self.attempts == 1 && !self.is_probe()
+    }
+
+    pub(super) fn leaves_unread(&self, response: &Response) -> bool {
+        self.body_filter.is_some_and(|filter| filter.refuses(response.status, &response.headers))
     }
 
     pub(super) fn take_phase(&mut self) -> Phase {

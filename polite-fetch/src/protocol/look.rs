@@ -53,9 +53,10 @@ pub(super) enum Kind {
     Error,
 }
 
-/// Redirects that differ only in their query lead to the same place.
+/// Redirects that differ only in their query, or in a parameter such as `;jsessionid`, lead to the
+/// same place.
 pub(super) fn place(url: &Url) -> u64 {
-    xxh3_64(url[..Position::AfterPath].as_bytes())
+    xxh3_64(url[..Position::AfterPath].split(';').next().unwrap_or_default().as_bytes())
 }
 
 impl Look {
@@ -79,8 +80,8 @@ impl Look {
             (.., Sight::Page { text, template, is_short, asks_for_password }) => {
                 (Kind::Page { template, is_short, asks_for_password }, text)
             }
-            // A body that is unread, empty or too large for a notice is like no other URL's.
-            _ if response.body.is_empty() || size > MAX_HELD_BYTES => {
+            // A body that is unread, or too large for a notice, is like no other URL's.
+            _ if job.leaves_unread(response) || size > MAX_HELD_BYTES => {
                 (Kind::File, xxh3_64(job.url.as_str().as_bytes()))
             }
             _ => (Kind::File, xxh3_64(&response.body)),
@@ -122,10 +123,12 @@ impl Look {
     /// That of a host which shows it for every URL. A redirect may come with its `target`.
     pub(super) fn fault(self, target: Option<Url>) -> Fault {
         let message = match (self.kind, target) {
-            (_, Some(url)) => format!("every page redirects to {}", &url[..Position::AfterPath]),
-            (Kind::Redirect, None) => "every page redirects to the same place".into(),
-            (Kind::Error, None) => format!("every page has status {}", self.status),
-            (_, None) => "every page shows the same text".into(),
+            (_, Some(url)) => {
+                format!("one URL after another redirects to {}", &url[..Position::AfterPath])
+            }
+            (Kind::Redirect, None) => "one URL after another redirects to the same place".into(),
+            (Kind::Error, None) => format!("one URL after another has status {}", self.status),
+            (_, None) => "one URL after another shows the same text".into(),
         };
         Fault { status: Some(self.status), ..Fault::new(Cause::SameAnswer, message) }
     }

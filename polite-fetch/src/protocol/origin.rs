@@ -136,13 +136,12 @@ impl RobotsFile {
         self.permissions.forbids(&url[Position::BeforePath..], purposes)
     }
 
-    /// False for an error, and for a body such as a page, which names no crawler.
+    /// False for an error, and for a body that names no crawler, such as a page or nothing.
     fn is_robots_txt(&self) -> bool {
         let names_crawler = || {
             Self::unpack(&self.packed).is_some_and(|body| !Robots::parse(&body).agents().is_empty())
         };
-        self.status < 300
-            && (self.packed.is_empty() || !self.permissions.is_empty() || names_crawler())
+        self.status < 300 && (!self.permissions.is_empty() || names_crawler())
     }
 
     pub(super) fn reservations(&self, url: &Url) -> Reservations {

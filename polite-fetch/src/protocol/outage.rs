@@ -14,10 +14,9 @@ use super::diagnosis::{Diagnosis, Doubt};
 use super::health::{Health, push_bounded};
 use super::host::Host;
 use super::job::{Job, Question};
-use super::login::LoginWatch;
 use super::look::Look;
 use super::policy::Policy;
-use super::spell::Meaning;
+use super::spell::{MAX_ASIDES, Meaning};
 use super::step::TimeRange;
 use crate::{Error, EventKind, Fault, Response, WaitReason};
 
@@ -46,7 +45,7 @@ impl Policy {
         host.forget_unreachable(began);
         host.keep_unreachable(last_page, now.earliest);
         if host.updated < began {
-            host.health.login = LoginWatch::default();
+            host.health.login.begin_run();
             if host.health.ends_with_run() {
                 host.end_outage();
             }
@@ -126,6 +125,11 @@ impl Policy {
             (Some(_), Class::Good, _) if response.is_some_and(Response::is_from_cache) => {
                 host.find_cache(job)
             }
+            (None, Class::Good, _)
+                if response.is_some_and(|it| host.health.passes_over(job, it)) =>
+            {
+                diagnosis
+            }
             (_, Class::Good, _) => {
                 let clears_failures = !self.prepares_test(job, host, now);
                 response.inspect(|response| host.recover_with(job, response));
@@ -181,6 +185,7 @@ impl Policy {
         health.fault = Some(fault);
         health.may_lose_pages |= !is_harmless;
         health.probed_last = job.is_probe();
+        health.cached_pages = 0;
         if job.is_probe() {
             let others = health.witnesses.len().min(1);
             health.witnesses.rotate_right(others);
@@ -224,6 +229,16 @@ fn is_login(response: &Response) -> bool {
 }
 
 impl Health {
+    /// Whether a page of a refresh says nothing about a host that fails, since a cache still has it.
+    /// After many in a row, the host is taken to work.
+    fn passes_over(&mut self, job: &Job, response: &Response) -> bool {
+        let is_at_stake = self.is_down || self.refusals.has_turned;
+        let is_mute =
+            is_at_stake && job.background.good_copy().is_some() && response.is_from_cache();
+        self.cached_pages = if is_mute { self.cached_pages.saturating_add(1) } else { 0 };
+        is_mute && self.cached_pages <= MAX_ASIDES
+    }
+
     /// Gives a crawl's answer its look, and finds what it means beyond its status.
     fn interpret(
         &mut self,
@@ -244,7 +259,7 @@ impl Health {
         match class {
             _ if job.background.has_login && response.leads_to_login => Meaning::Nothing,
             Class::Refusal => Meaning::Plain,
-            _ => self.compare(job, look, response.is_from_cache(), diagnosis),
+            _ => self.compare(job, look, response, diagnosis),
         }
     }
 }
@@ -258,7 +273,7 @@ impl Host {
                 push_bounded(&mut health.forgiven, &url);
             }
         }
-        health.login.start_over();
+        health.login.end_round();
         let mut disowned = health.interrupt_spell();
         if health.fault.as_ref().is_some_and(Fault::is_refusal) {
             disowned.append(&mut self.find_limit());
@@ -278,9 +293,8 @@ impl Host {
         health.culprits.retain(|culprit| culprit.url != job.url.as_str());
         health.excused.retain(|url| url != job.url.as_str());
         // A body that was not read may be too large for a probe.
-        let is_unread =
-            job.body_filter.is_some_and(|it| it.refuses(response.status, &response.headers));
-        if let Some(look) = response.look.filter(|look| look.is_good() && !is_unread) {
+        if let Some(look) = response.look.filter(|it| it.is_good() && !job.leaves_unread(response))
+        {
             let trusted = job.doubt.look.and(job.background.good_copy()).unwrap_or(look);
             health.witnesses.remember(job, trusted, response.size());
         }

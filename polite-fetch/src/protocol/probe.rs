@@ -62,8 +62,9 @@ pub enum Inquiry {
     Probe(Job),
     /// Apply this to all held results, and inquire again.
     Found(Diagnosis),
-    /// The login no longer works. Queue the URLs of all held results again, and leave the host.
-    LoginLost,
+    /// The login no longer works for this origin. Apply the diagnosis, and ask for none of
+    /// [its URLs](Host::has_lost_login) in this run.
+    LoginLost(String, Diagnosis),
 }
 
 impl Policy {
@@ -76,7 +77,10 @@ impl Policy {
                 match need {
                     login::Need::Probe(page, question) => (page, question),
                     login::Need::Belief => return Some(Inquiry::Found(health.login.believe())),
-                    login::Need::Lost => return Some(Inquiry::LoginLost),
+                    login::Need::Lost => {
+                        let (origin, diagnosis) = health.lose_login();
+                        return Some(Inquiry::LoginLost(origin, diagnosis));
+                    }
                 }
             } else if let Some(need) = health.need_of_spell(&backlog) {
                 match need {
@@ -89,7 +93,7 @@ impl Policy {
                 }
             } else if let Some(page) = health.refusals.to_test().filter(|_| !health.is_down) {
                 (page, Question::Refusal)
-            } else if let Some(page) = host.witness_to_failures(&backlog) {
+            } else if let Some(page) = self.witness_to_failures(host, &backlog, now) {
                 (page, Question::Health)
             } else {
                 // Nothing can be found out, so what cannot be held any longer stands.
@@ -118,37 +122,46 @@ impl Policy {
         question: Question,
         now: Timestamp,
     ) -> Option<Job> {
-        let url = Url::parse(&page.url).ok().filter(|url| {
-            match host.find(url).map(|origin| origin.standing(now)) {
-                Some(Standing::Rules(robots)) => robots.forbids(url, self.purposes()).is_none(),
-                Some(Standing::Unreachable(_)) => false,
-                _ => self.check_url(url, page.allow_private).is_ok(),
-            }
-        })?;
+        let url =
+            Url::parse(&page.url).ok().filter(|url| !host.has_lost_login(url)).filter(|url| {
+                match host.find(url).map(|origin| origin.standing(now)) {
+                    Some(Standing::Rules(robots)) => robots.forbids(url, self.purposes()).is_none(),
+                    Some(Standing::Unreachable(_)) => false,
+                    _ => self.check_url(url, page.allow_private).is_ok(),
+                }
+            })?;
         let background = Background { earlier: page.look, ..Background::default() };
         let job = Job::get(url).allow_private(page.allow_private).follow_redirects(false);
         Some(Job { question: Some(question), ..job.with_probes(background) })
     }
+
+    /// The page to probe, if failures call for that.
+    fn witness_to_failures(
+        &self,
+        host: &Host,
+        backlog: &Backlog,
+        now: Timestamp,
+    ) -> Option<Witness> {
+        let Host { health, pacing, .. } = host;
+        let is_full = backlog.failures >= MAX_FAILURES || backlog.is_too_heavy();
+        let must_decide = backlog.failures > 0 && (is_full || backlog.wants_to_leave());
+        // Five failures can take longer than anybody waits, if each has a back-off.
+        let is_slow = pacing.failures() > 1
+            && pacing.backoff() > self.max_wait()
+            && now.since(pacing.failing_since()) > self.max_wait();
+        // During an outage probes take turns with the queue, since the good pages may have broken.
+        let is_due =
+            if health.is_down { !health.probed_last } else { pacing.keeps_failing() || is_slow };
+        let is_wanted = must_decide || is_due && backlog.has_urls;
+        health.witnesses.last().filter(|_| is_wanted && !health.is_cached).cloned()
+    }
 }
 
 impl Host {
-    /// The page to probe, if failures call for that.
-    fn witness_to_failures(&self, backlog: &Backlog) -> Option<Witness> {
-        let is_full = backlog.failures >= MAX_FAILURES || backlog.is_too_heavy();
-        let must_decide = backlog.failures > 0 && (is_full || backlog.wants_to_leave());
-        // During an outage probes take turns with the queue, since the good pages may have broken.
-        let is_due = if self.health.is_down {
-            !self.health.probed_last
-        } else {
-            self.pacing.keeps_failing()
-        };
-        let is_wanted = must_decide || is_due && backlog.has_urls;
-        self.health.witnesses.last().filter(|_| is_wanted && !self.health.is_cached).cloned()
-    }
-
     /// Without a page to probe, an outage can no longer be confirmed.
     pub(super) fn forget_page(&mut self, url: &str) {
         self.health.witnesses.forget(url);
+        self.health.login.forget_page(url);
         if self.health.witnesses.is_empty() {
             self.health.spell = None;
             self.end_outage();
@@ -168,7 +181,8 @@ impl Host {
         let health = &mut self.health;
         health.refusals.urls.retain(|known| known.url != url);
         health.spell.iter_mut().for_each(|spell| spell.forget(url));
-        health.login.start_over();
+        health.login.forget(url);
+        health.login.end_round();
     }
 }
 

@@ -47,8 +47,8 @@ impl Refusals {
 
     /// The URL to ask for once more, if that is due.
     pub(super) fn to_test(&self) -> Option<Witness> {
-        let Answered { url, allow_private, .. } = self.urls.last().filter(|_| self.is_due)?.clone();
-        Some(Witness { url, allow_private, is_seed: false, look: None })
+        let last = self.urls.last().filter(|_| self.is_due)?;
+        Some(Witness::new(&last.url, last.allow_private, None))
     }
 
     /// The test has shown nothing, so they are asked for again.

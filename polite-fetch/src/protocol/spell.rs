@@ -11,12 +11,13 @@ use super::job::{Job, Question};
 use super::look::{Kind, Look};
 use super::probe::Backlog;
 use super::witness::Witness;
+use crate::Response;
 
 /// So many URLs in a row make the first probe. Each time that they are believed, it takes twice as
 /// many, up to all that can be remembered.
 const FIRST_PATIENCE: usize = 5;
-/// A spell of pages goes on over so many files in a row.
-const MAX_FILES: u8 = 20;
+/// A spell goes on over so many answers in a row that need no working application.
+pub(super) const MAX_ASIDES: u8 = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Spell {
@@ -27,11 +28,17 @@ pub(super) struct Spell {
     turned: usize,
     /// It is more than one ordinary page.
     is_suspect: bool,
+    /// It is an error, or leads to a login page or to a witness, as dead or private URLs do.
+    is_harmless: bool,
+    /// It began as notices do.
+    is_odd: bool,
     /// One of its pages does not even resemble what it was.
     is_drastic: bool,
     /// It follows pages that all showed one shell, so it is that shell's next version.
     is_new_shell: bool,
-    files: u8,
+    /// How many answers it has outlasted since its last, and the look of the latest.
+    asides: u8,
+    aside: Option<Look>,
     /// The witnesses that have given this answer, and those for which a cache has answered.
     agreed: Vec<String>,
     cached: Vec<String>,
@@ -69,36 +76,51 @@ pub(super) enum Need {
 
 impl Spell {
     fn new(look: Look, is_new_shell: bool) -> Self {
-        let (urls, agreed, cached) = Default::default();
-        let (turned, files, is_suspect, is_drastic, is_outage) = Default::default();
+        let (urls, agreed, cached, aside) = Default::default();
+        let (turned, asides, is_suspect, is_odd, is_harmless, is_drastic, is_outage) =
+            Default::default();
         Self {
             look,
             urls,
             turned,
             is_suspect,
+            is_harmless,
+            is_odd,
             is_drastic,
             is_new_shell,
-            files,
+            asides,
+            aside,
             agreed,
             cached,
             is_outage,
         }
     }
 
-    /// Whether an answer with another look may come although the host is down: that for a file, or
-    /// for the place that all else redirects to.
-    fn outlasts(&mut self, job: &Job, look: Look) -> bool {
+    /// Whether an answer with another look may come although the application is down: a file, a
+    /// cache's copy, a redirect or an error as before, or the place that all else redirects to.
+    fn outlasts(&mut self, job: &Job, look: Look, is_cached: bool) -> bool {
+        let is_as_before = job.background.is_as_before(look);
         let was_page = job.background.earlier.is_some_and(Look::is_page);
         let is_file = look.kind == Kind::File && self.look.kind != Kind::File && !was_page;
-        let is_file = is_file && (self.is_suspect || job.background.is_as_before(look));
-        self.files = if is_file { self.files.saturating_add(1) } else { 0 };
-        let is_aside = is_file && self.files <= MAX_FILES || self.look.redirects_to(&job.url);
-        is_aside && !job.is_probe()
+        // Two that are alike begin a spell of their own.
+        let is_repeat = self.aside.replace(look).is_some_and(|last| last.is_like(look));
+        let is_static = match is_as_before {
+            true => is_file || self.is_suspect && (is_cached || !look.is_good()),
+            false => self.is_suspect && !is_repeat && (is_file || is_cached && look.is_good()),
+        };
+        self.asides = self.asides.saturating_add(1);
+        !job.is_probe()
+            && (is_static && self.asides <= MAX_ASIDES || self.look.redirects_to(&job.url))
     }
 
     pub(super) fn forget(&mut self, url: &str) {
         self.urls.retain(|known| known.url != url);
         self.turned = self.turned.min(self.urls.len());
+    }
+
+    /// Whether it is worth a probe if no URL is left to make it longer.
+    fn may_end_a_crawl(&self) -> bool {
+        self.turned > 1 || self.is_odd && self.urls.len() > 1
     }
 
     fn is_probed(&self) -> bool {
@@ -112,9 +134,10 @@ impl Health {
         &mut self,
         job: &mut Job,
         look: Look,
-        is_cached: bool,
+        response: &Response,
         diagnosis: &mut Diagnosis,
     ) -> Meaning {
+        let is_cached = response.is_from_cache();
         let is_as_before = job.background.is_as_before(look);
         let has_turned = !is_as_before && job.background.good_copy().is_some();
         if let Some(spell) = &mut self.spell {
@@ -122,17 +145,21 @@ impl Health {
             if spell.is_outage && (is_alike || !look.is_good()) {
                 return Meaning::Outage(look);
             } else if is_alike {
-                // The spell goes on.
+                spell.asides = 0;
             } else if is_cached && job.question == Some(Question::Spell) {
                 spell.cached.push(job.url.as_str().into());
                 return Meaning::Nothing;
             } else if is_cached && job.is_probe() {
                 return Meaning::Plain;
-            } else if spell.outlasts(job, look) {
+            } else if spell.outlasts(job, look, is_cached) {
                 job.doubt.look = (has_turned || !look.is_good()).then_some(look);
                 return if spell.is_outage { Meaning::Nothing } else { Meaning::Plain };
             } else {
                 let is_proven = if spell.is_outage { self.is_cached } else { job.is_probe() };
+                // A witness that gave the answer too may have caught the end of an outage.
+                if job.is_probe() && !spell.is_outage && !spell.agreed.is_empty() {
+                    diagnosis.disowned = std::mem::take(&mut spell.urls);
+                }
                 self.end_spell(is_proven && !is_cached);
             }
         }
@@ -141,10 +168,17 @@ impl Health {
         if is_as_before || job.is_probe() && look.is_good() && !is_odd && self.spell.is_none() {
             return Meaning::Plain;
         }
-        self.join_spell(job, look, has_turned, is_odd)
+        self.join_spell(job, look, is_odd, response.leads_to_login)
     }
 
-    fn join_spell(&mut self, job: &mut Job, look: Look, has_turned: bool, is_odd: bool) -> Meaning {
+    fn join_spell(
+        &mut self,
+        job: &mut Job,
+        look: Look,
+        is_odd: bool,
+        leads_to_login: bool,
+    ) -> Meaning {
+        let has_turned = job.background.good_copy().is_some();
         let is_tolerated = self.tolerated.is_some_and(|it| it.look.is_like(look));
         let Self { spell, witnesses, .. } = self;
         let is_first = spell.is_none();
@@ -177,6 +211,10 @@ impl Health {
         let is_held = has_turned || !is_tolerated && (!is_first || is_odd);
         job.doubt.look = is_held.then_some(look);
         spell.is_suspect |= is_held || !look.is_good();
+        spell.is_odd |= is_odd;
+        let is_target = |it: &Witness| it.url.parse().is_ok_and(|url| look.redirects_to(&url));
+        spell.is_harmless = look.kind == Kind::Error
+            || look.kind == Kind::Redirect && (leads_to_login || witnesses.iter().any(is_target));
         if is_first || !look.is_good() { Meaning::Plain } else { Meaning::Nothing }
     }
 
@@ -202,7 +240,7 @@ impl Health {
         let is_due = spell.is_probed()
             || spell.urls.len() >= self.patience(spell.look)
             || backlog.is_too_heavy() && spell.urls.len() > 1
-            || backlog.has_run_out && backlog.looks > 0 && spell.turned > 1;
+            || backlog.has_run_out && backlog.looks > 0 && spell.may_end_a_crawl();
         if !is_due {
             let is_slight = spell.urls.len() < 2 && !spell.is_drastic;
             return (backlog.must_make_way && backlog.looks > 0 && is_slight)
@@ -216,11 +254,10 @@ impl Health {
         let is_outage = match &spell.agreed[..] {
             // Behind a cache, the queued URLs must show whether the host works.
             [] if !spell.cached.is_empty() => {
-                let is_harmless = spell.turned == 0 && spell.look.kind == Kind::Error;
                 let is_tolerated = self.tolerated.is_some_and(|it| it.look.is_like(spell.look));
-                !(is_harmless
-                    || is_tolerated
-                    || backlog.has_run_out && spell.urls.len() < FIRST_PATIENCE)
+                let are_last =
+                    backlog.has_run_out && (spell.turned == 0 || spell.urls.len() < FIRST_PATIENCE);
+                !(is_tolerated || are_last || spell.turned == 0 && spell.is_harmless)
             }
             [] => false,
             [_] if spell.urls.is_empty() && self.probed_last && backlog.has_urls => {

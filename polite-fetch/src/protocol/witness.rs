@@ -20,6 +20,10 @@ pub(super) struct Witness {
 }
 
 impl Witness {
+    pub(super) fn new(url: &str, allow_private: bool, look: Option<Look>) -> Self {
+        Self { url: url.into(), allow_private, is_seed: false, look }
+    }
+
     pub(super) fn is_like(&self, look: Look) -> bool {
         self.look.is_some_and(|own| own.is_like(look))
     }

@@ -80,7 +80,7 @@ pub(crate) fn a_hop_respects_the_other_hosts_pause(rig: &Rig) {
 }
 
 pub(crate) fn the_cache_is_by_origin_for_a_day(rig: &Rig) {
-    rig.web.on(ROBOTS, [Reply::ok("User-agent: *\nDisallow: /"), Reply::ok("")]);
+    rig.web.on(ROBOTS, [Reply::ok("User-agent: *\nDisallow: /"), Reply::ok("User-agent: *")]);
     let fetcher = rig.fetcher();
     let words =
         [A, "http://A.test:80/", "https://a.test/", "http://a.test:81/"].map(|u| fetcher.ask(u));

@@ -17,7 +17,7 @@ use crate::failure::{CUT_SHORT, Failure, INTERRUPTED};
 use crate::output::say;
 use crate::progress::Progress;
 use crate::settings::{Manners, Settings, given};
-use crate::{list, runtime, units};
+use crate::{advice, list, runtime, units};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -107,11 +107,12 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     run.summarise(&summary);
     let lacks_login = summary.counts.queued > 0 && !summary.missing_logins.is_empty();
     let logins = summary.missing_logins.iter().filter(|_| lacks_login).take(5);
-    let warnings = logins.map(crate::advice::reason).chain(summary.remarks.clone());
+    let lost = summary.lost_logins.iter().take(5).map(|origin| advice::lost_login(origin));
+    let warnings = logins.map(advice::reason).chain(lost).chain(summary.remarks.clone());
     warnings.for_each(|text| say(format_args!("warning: {text}")));
     Ok(match summary.end {
         End::Stopped => ExitCode::from(INTERRUPTED),
-        _ if lacks_login || summary.lost_logins().next().is_some() => ExitCode::FAILURE,
+        _ if lacks_login || !summary.lost_logins.is_empty() => ExitCode::FAILURE,
         _ if bad_lines || !has_fetched(&args, &summary) => ExitCode::FAILURE,
         _ if summary.is_cut_short => ExitCode::from(CUT_SHORT),
         _ => ExitCode::SUCCESS,

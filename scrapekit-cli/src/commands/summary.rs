@@ -107,6 +107,9 @@ impl<'a> Run<'a> {
             {
                 "To go on with the hosts at their limit, raise --max-pages-per-host."
             }
+            End::Finished if waiting.is_empty() && !summary.lost_logins.is_empty() => {
+                "The rest waits for a login that works."
+            }
             End::Finished if waiting.is_empty() => {
                 "The rest waits for hosts that are down, refuse us, ask for a long wait or have reached --max-pages-per-host. \
                  Run it again later, or raise that limit."

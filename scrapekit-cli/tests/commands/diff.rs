@@ -61,9 +61,7 @@ fn a_watch_of_a_site_that_serves_no_page_is_no_success() {
     let run = |line: &str| scrapekit(&dir, &format!("{line} --dir crawl"));
     let refresh = format!("crawl {origin} --delay 0 --max-wait 0 --refresh -H Cookie:id=1");
     run(&refresh).ok();
-    for (status, code, words) in
-        [(302, 1, "the login has expired"), (404, 3, "every page has status 404")]
-    {
+    for (status, code, words) in [(302, 1, "the login has expired"), (404, 3, "has status 404")] {
         STATUS.store(status, SeqCst);
         let (crawl, diff) = (run(&refresh), run("diff"));
         assert!(crawl.code == code && crawl.err.contains(words), "{}", crawl.err);
@@ -71,6 +69,6 @@ fn a_watch_of_a_site_that_serves_no_page_is_no_success() {
         assert!(diff.err.contains("could not check 2 pages"), "{}", diff.err);
     }
     STATUS.store(200, SeqCst);
-    run(&refresh).ok();
+    run(&refresh.replace("--max-wait 0", "")).ok();
     assert_eq!(run("diff").ok().err, "");
 }

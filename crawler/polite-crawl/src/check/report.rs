@@ -64,7 +64,7 @@ pub struct CheckReport {
     pub missing_logins: Vec<Reason>,
     /// It could not walk the site: that was down or refused it, or a seed could not be verified.
     pub is_cut_short: bool,
-    /// The hosts that it left because its login no longer works there.
+    /// The origins that it left, since its login no longer works there.
     pub lost_logins: Vec<String>,
     /// What else the user should know.
     pub remarks: Vec<String>,

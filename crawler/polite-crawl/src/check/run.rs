@@ -147,12 +147,9 @@ impl Check {
         }
 
         // Mere asking would take their answers at face value.
-        let misleads = |why: &Reason| {
-            *why == Reason::LoginExpired
-                || why.fault().is_some_and(|it| it.cause == Cause::SameAnswer)
-        };
-        second.left_hosts =
-            site.waiting_hosts.iter().filter(|(_, why)| misleads(why)).cloned().collect();
+        let misleads = |why: &Reason| why.fault().is_some_and(|it| it.cause == Cause::SameAnswer);
+        second.left = site.waiting_hosts.iter().filter(|(_, why)| misleads(why)).cloned().collect();
+        second.left.extend(site.lost_logins.iter().map(|it| (it.clone(), Reason::LoginExpired)));
         second.targets = Arc::clone(&start).walk(Walk::into_targets).await?;
         second.max_time = second.max_time.map(|time| time.saturating_sub(site.elapsed));
         let end = match runtime::run(second, fetcher, inbox).await?.end {
@@ -169,7 +166,7 @@ impl Check {
         Ok(CheckReport {
             end,
             is_cut_short: site.is_cut_short || has_unverified_seed && report.pages == 0,
-            lost_logins: site.lost_logins().map(String::from).collect(),
+            lost_logins: site.lost_logins,
             missing_logins: site.missing_logins,
             remarks: site.remarks,
             ..start.scanned.with_outside(report)

@@ -30,6 +30,8 @@ pub(crate) enum Call {
     Pause(String, Timestamp),
     /// Records why the named host's URLs stay queued, or that they no longer do.
     Explain(String, Option<Reason>),
+    /// Records that the login no longer works for this origin.
+    LoseLogin(String),
     /// Replies with [`Reply::Pause`].
     AskPause(SessionId, String),
     /// Replies with [`Reply::HostLease`].

@@ -88,6 +88,8 @@ pub(crate) enum Message {
     Postponed(Box<Postponed>),
     /// These URLs have ended in answers that were not their own.
     Disowned(Vec<Answered>),
+    /// The login no longer works for this origin.
+    LoginLost(String),
     /// A request for the log. It names its host only if that is not the session's.
     Sent(Option<String>, LoggedRequest),
     /// The records of a request that is no page, for the archive.

@@ -18,20 +18,35 @@ const TEMPLATE: usize = 64;
 pub(crate) fn sight(url: &Url, response: &Response) -> Sight {
     if let Some(Ok(target)) = response.redirect(url) {
         let is_temporary = !matches!(response.status().as_u16(), 301 | 308);
-        let is_to_login = is_temporary && is_login_url(&target) && !is_login_url(url);
+        // A page that has moved for good is not told where to go on to.
+        let is_to_login = (is_temporary || target.query().is_some())
+            && is_login_url(&target)
+            && !is_login_url(url);
         return if is_to_login { Sight::RedirectToLogin } else { Sight::Nothing };
     }
     let body = response.body();
     let is_read = response.status().is_success() && !body.is_empty();
     let glance = is_read.then(|| Glance::at(media_type(response).as_deref(), body, MAX_TEXT));
     let Some(glance) = glance.flatten() else { return Sight::Nothing };
+    let is_short = glance.text.len() < SHORT_TEXT;
     Sight::Page {
-        text: xxh3_64(if glance.is_cut { body } else { &glance.text }),
+        text: match glance.is_cut {
+            true => xxh3_64(body),
+            false if is_short => xxh3_64(&without_tokens(&glance.text)),
+            false => xxh3_64(&glance.text),
+        },
         template: template(body),
-        is_short: glance.text.len() < SHORT_TEXT,
+        is_short,
         // A form to sign up or to change a password has more than one.
         asks_for_password: glance.password_fields == 1 && !is_login_url(url),
     }
+}
+
+/// A notice may show the time, or the id of the request: a long word with several digits.
+fn without_tokens(text: &[u8]) -> Vec<u8> {
+    let is_token =
+        |word: &[u8]| word.len() >= 8 && word.iter().filter(|it| it.is_ascii_digit()).count() >= 3;
+    text.split(u8::is_ascii_whitespace).filter(|word| !is_token(word)).flatten().copied().collect()
 }
 
 fn template(html: &[u8]) -> u32 {

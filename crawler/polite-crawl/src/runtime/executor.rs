@@ -1,6 +1,7 @@
 //! Carries out the scheduler's calls on the store. It needs no thread and no clock, so the
 //! simulation uses it too.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -57,7 +58,10 @@ impl Executor {
         if setup.anonymous {
             missing = Missing::default();
         }
-        missing.hosts = setup.left_hosts;
+        missing.left = setup.left;
+        if !notes::lost_logins(store.frontier())?.is_empty() {
+            notes::set_lost_logins(store.frontier(), &BTreeSet::new())?;
+        }
         // A worker that set their URLs aside would take them from the workers that have the login.
         if let Some(reason) = missing.reasons().next().filter(|_| term.is_some()) {
             return Err(Error::MissingLogin(reason));
@@ -123,6 +127,11 @@ impl Executor {
             Call::Explain(host, reason) => {
                 notes::explain_host(store.folder(), &host, reason.as_ref()).map(|()| None)?
             }
+            Call::LoseLogin(origin) => {
+                let mut lost = notes::lost_logins(store.frontier())?;
+                lost.insert(origin);
+                notes::set_lost_logins(store.frontier(), &lost).map(|()| None)?
+            }
             Call::AskPause(id, host) => {
                 let until = store.frontier().pause(&host, UNIX_EPOCH)?.into();
                 Some(Reply::Pause(id, Order::OtherPause(host, until)))
@@ -160,6 +169,11 @@ impl Executor {
         Ok(reply)
     }
 
+    /// The origins for which any worker has found that the login no longer works.
+    pub(super) fn lost_logins(&mut self) -> Result<Vec<String>> {
+        Ok(notes::lost_logins(self.store.frontier())?.into_iter().collect())
+    }
+
     /// Ends the run, which has left the `waiting` hosts. Returns whether a site has cut it short.
     pub(crate) fn finish(
         mut self,
@@ -168,7 +182,7 @@ impl Executor {
         waiting: &[(String, Reason)],
     ) -> Result<bool> {
         let is_cut_short = self.is_cut_short(end, &settings.plan, waiting)?;
-        let has_lost_login = waiting.iter().any(|(_, why)| *why == Reason::LoginExpired);
+        let has_lost_login = !self.lost_logins()?.is_empty();
         let is_whole = !is_cut_short && !has_lost_login && end != End::Stopped;
         notes::CUT_SHORT.set(self.store.folder(), !is_whole)?;
         if end == End::Finished && !self.has_sequel {

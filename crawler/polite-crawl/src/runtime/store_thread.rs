@@ -111,6 +111,7 @@ impl Worker {
             drop(shown);
             if let Some(end) = end {
                 let remarks = std::mem::take(&mut self.executor.remarks);
+                let lost_logins = self.executor.lost_logins()?;
                 let waiting_hosts = self.scheduler.waiting_hosts();
                 let is_cut_short =
                     self.executor.finish(end, &self.context.settings, &waiting_hosts)?;
@@ -123,6 +124,7 @@ impl Worker {
                     is_cut_short,
                     waiting_hosts,
                     missing_logins: self.context.settings.missing.reasons().collect(),
+                    lost_logins,
                     remarks,
                     cookie_loops: self.scheduler.cookie_loops(),
                     set_aside: progress.set_aside,

@@ -29,40 +29,40 @@ const LOGS_IN: [&str; 10] = [
     "connexion",
 ];
 /// What may stand before or after those, as in `UserLogout` and `wp-login`.
-const OF_SESSION: [&str; 9] =
-    ["", "user", "do", "wp", "account", "customer", "service", "session", "all"];
-
-const CHANGES: [&str; 9] = [
-    "delete",
-    "remove",
-    "destroy",
-    "unsubscribe",
-    "deactivate",
-    "revoke",
-    "cancel",
-    "trash",
-    "unfollow",
-];
-/// What may stand before or after those.
-const OF_CHANGE: [&str; 11] = [
+const OF_SESSION: &[&str] = &[
     "",
-    "do",
-    "all",
-    "item",
-    "account",
     "user",
-    "post",
-    "comment",
-    "order",
-    "fromcart",
-    "frombasket",
+    "do",
+    "wp",
+    "account",
+    "customer",
+    "member",
+    "admin",
+    "service",
+    "session",
+    "all",
+    "ajax",
+    "auth",
+    "oauth",
+    "saml",
+    "sso",
+    "cas",
+    "jspringsecurity",
 ];
 
-const ADDS: [&str; 4] = ["add", "addto", "empty", "clear"];
-const CARTS: [&str; 4] = ["cart", "basket", "bag", "wishlist"];
+const CHANGES: &[&str] =
+    &["delete", "remove", "destroy", "deactivate", "revoke", "cancel", "trash"];
+/// What may stand before or after those in a path. In a query, any word may follow them.
+const OF_CHANGE: &[&str] =
+    &["", "do", "all", "item", "account", "user", "post", "comment", "order"];
+const LEAVES: &[&str] = &["unsubscribe", "unfollow"];
 
-/// The endings of programs. A page called `delete.html` is more likely part of a manual.
-const PROGRAMS: [&str; 9] = ["php", "asp", "aspx", "jsp", "do", "action", "cgi", "cfm", "pl"];
+const FILLS: &[&str] = &["add", "addto", "removefrom", "deletefrom", "empty", "clear"];
+const CARTS: &[&str] = &["cart", "basket", "bag", "wishlist"];
+
+/// A `delete.html` is more likely part of a manual, and a `remove.png` a button.
+const DOCUMENTS: &[&str] = &["html", "htm", "md", "txt", "pdf"];
+const ASSETS: &[&str] = &["png", "gif", "jpg", "jpeg", "svg", "webp", "ico", "css", "js"];
 
 /// The place of each step of the path, and of each name and value in the query.
 fn steps(url: &str) -> impl Iterator<Item = Range<usize>> {
@@ -74,12 +74,13 @@ fn steps(url: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// A step's letters in lower case, without a namespace such as `Special:` and a program's ending.
-fn word(step: &str) -> String {
+/// A step's letters in lower case, without a namespace such as `Special:`, and its file ending.
+fn word(step: &str) -> (String, String) {
     let step = percent_decode_str(step).decode_utf8_lossy().to_lowercase();
     let name = step.rsplit(':').next().unwrap_or_default();
-    let stem = name.rsplit_once('.').filter(|(_, ending)| PROGRAMS.contains(ending));
-    stem.map_or(name, |(stem, _)| stem).chars().filter(|c| c.is_alphanumeric()).collect()
+    let (stem, ending) =
+        name.rsplit_once('.').filter(|(_, ending)| ending.len() <= 6).unwrap_or((name, ""));
+    (stem.chars().filter(|c| c.is_alphanumeric()).collect(), ending.into())
 }
 
 /// Whether `word` is one of `verbs` with one of `others` on either side.
@@ -90,33 +91,43 @@ fn joins(word: &str, verbs: &[&str], others: &[&str]) -> bool {
 
 /// Where a URL says that it logs out or changes something, if it does.
 pub(super) fn harmful_part(url: &str) -> Option<Range<usize>> {
+    let query = url.find('?').unwrap_or(url.len());
     let mut before = String::new();
     steps(url).find(|place| {
-        let word = word(&url[place.clone()]);
-        let is_harmful = joins(word.trim_end_matches("html"), &LOGS_OUT, &OF_SESSION)
-            || joins(&word, &CHANGES, &OF_CHANGE)
-            || joins(&word, &ADDS, &CARTS)
-            || CARTS.contains(&before.as_str()) && ADDS.contains(&word.as_str());
+        let step = &url[place.clone()];
+        let (word, ending) = word(step);
+        let is_action = |(verb, noun): (&str, &str)| {
+            CHANGES.contains(&&*verb.to_lowercase()) && noun.chars().all(char::is_alphabetic)
+        };
+        let changes = joins(&word, CHANGES, OF_CHANGE) && !DOCUMENTS.contains(&&*ending)
+            || place.start > query && step.split_once(['_', '-']).is_some_and(is_action);
+        let is_harmful = changes
+            || joins(&word, &LOGS_OUT, OF_SESSION)
+            || joins(&word, LEAVES, OF_CHANGE)
+            || joins(&word, FILLS, CARTS)
+            || CARTS.contains(&&*before) && FILLS.contains(&&*word);
         before = word;
-        is_harmful
+        is_harmful && !ASSETS.contains(&&*ending)
     })
 }
 
 /// Whether a URL says that it is a login page: in its host, at the end of its path or in its query.
 pub(crate) fn is_login_url(url: &Url) -> bool {
-    let says_so = |word: &str| joins(word.trim_end_matches("html"), &LOGS_IN, &OF_SESSION);
-    let mut path = url.path().rsplit('/').map(word).filter(|it| !it.is_empty() && it != "index");
+    let says_so = |word: &str| joins(word, &LOGS_IN, OF_SESSION);
+    let path =
+        url.path().rsplit('/').map(|step| word(step.split(';').next().unwrap_or_default()).0);
+    let mut path = path.filter(|word| !word.is_empty() && word != "index");
     let (last, before) = (path.next().unwrap_or_default(), path.next().unwrap_or_default());
     // A value that is a whole path is where to go afterwards.
     let mut values =
-        url.query_pairs().filter(|(_, value)| !value.starts_with('/') && !value.contains("://"));
+        url.query_pairs().filter(|(_, it)| !it.starts_with('/') && !it.contains("://"));
     says_so(&last)
         || last == "new" && before.starts_with("session")
         || url
             .domain()
             .and_then(|host| host.split_once('.'))
             .is_some_and(|(first, _)| says_so(first))
-        || values.any(|(_, value)| says_so(&word(value.rsplit('/').next().unwrap_or_default())))
+        || values.any(|(_, value)| says_so(&word(value.rsplit('/').next().unwrap_or_default()).0))
 }
 
 #[cfg(test)]
@@ -128,9 +139,10 @@ mod tests {
         let harmful = "/logout /accounts/logout/ /Log-Off.aspx /users/sign_out /logout.html /a;jsessionid=1/delete \
             /index.php?title=Special:UserLogout /wiki/Special%3AUserLogout /wp-login.php?action=logout&_wpnonce=1 \
             /?logout /index.php?route=account/logout /item/7/delete /cart?add-to-cart=7 /basket/add/7/ /?remove_item=3 \
-            /newsletter/unsubscribe?id=1 /log%20out";
+            /newsletter/unsubscribe?id=1 /log%20out /Logout.ashx /j_spring_security_logout /7/delete.json \
+            /unsubscribe.html /add_to_cart.html /?action=delete_product /remove-from-wishlist/3";
         let harmless = "/ /docs/logout-button /docs/how-to-delete-a-file /sql/delete.html /img/remove.png /add /cart \
-            /blog/out /login /search?q=how+to+logout /deleted";
+            /blog/out /login /search?q=how+to+logout /deleted /img/logout.svg /docs/delete-file";
         for (paths, wanted) in [(harmful, true), (harmless, false)] {
             for path in paths.split_whitespace() {
                 assert_eq!(

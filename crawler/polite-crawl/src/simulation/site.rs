@@ -156,7 +156,8 @@ impl Site {
 
     /// The body of a page with links, at a time.
     pub(super) fn html(&self, path: &str, links: &[String], time: Timestamp) -> String {
-        let is_revised = time >= self.revised && path[1..].parse().is_ok_and(|n: usize| n % 3 == 0);
+        let is_revised =
+            time >= self.revised && path[1..].parse().is_ok_and(|n: usize| n.is_multiple_of(3));
         let title = if self.is_shell { "" } else { path };
         let links: String = links.iter().map(|link| format!("<a href='{link}'></a>")).collect();
         format!(

@@ -109,9 +109,10 @@ impl Web {
         let is_too_soon = |gap| served.clone().next().is_some_and(|last| now < last.start + gap);
         let refusal = limit.filter(|(_, gap)| hit.is_page() && is_too_soon(*gap));
         hit.is_from_cache = *has_cache && served.any(|earlier| earlier.path == hit.path);
-        let is_private = hit.path[1..].parse().is_ok_and(|n: usize| n % 2 == 0);
-        let failures = outages.iter().filter(|(time, _)| time.contains(&now)).map(|(_, it)| *it);
-        let failure = failures.filter(|it| *it != Failure::Login || is_private).next();
+        let is_private = hit.path[1..].parse().is_ok_and(|n: usize| n.is_multiple_of(2));
+        let mut failures =
+            outages.iter().filter(|(time, _)| time.contains(&now)).map(|(_, it)| *it);
+        let failure = failures.find(|it| *it != Failure::Login || is_private);
         let result = match failure {
             _ if hit.is_from_cache => {
                 let mut answer = self.usual_answer(&mut hit);

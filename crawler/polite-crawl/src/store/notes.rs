@@ -1,5 +1,7 @@
 //! The notes that a crawl keeps in its folder and its frontier. Their names are part of the format.
 
+use std::collections::BTreeSet;
+
 use crawl_frontier::{Folder, FolderReader, Frontier};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -27,6 +29,9 @@ pub(crate) const OWES_ASSETS: Flag = Flag("owes assets");
 /// Which origins had a [login](super::logins), as JSON.
 pub(super) const LOGINS: &str = "logins";
 
+/// The origins for which the login has stopped working since a run last began, as JSON.
+const LOST_LOGINS: &str = "lost logins";
+
 /// A note that is "yes" or "no".
 pub(crate) struct Flag(&'static str);
 
@@ -51,6 +56,17 @@ pub(super) fn read<T: DeserializeOwned>(from: &mut dyn Frontier, name: &str) -> 
 
 pub(super) fn write(to: &mut dyn Frontier, name: &str, value: &impl Serialize) -> Result<()> {
     Ok(to.keep_note(name, &serde_json::to_string(value).unwrap_or_default(), true).map(drop)?)
+}
+
+pub(crate) fn lost_logins(frontier: &mut dyn Frontier) -> Result<BTreeSet<String>> {
+    Ok(read(frontier, LOST_LOGINS)?.unwrap_or_default())
+}
+
+pub(crate) fn set_lost_logins(
+    frontier: &mut dyn Frontier,
+    origins: &BTreeSet<String>,
+) -> Result<()> {
+    write(frontier, LOST_LOGINS, origins)
 }
 
 /// The name of the note that says of a record in the archive that it is no version of its URL.

@@ -13,11 +13,12 @@ fn notice() -> Reply {
     html("<!doctype html><title>Back soon</title><a href=/status></a>").header("etag", "\"notice\"")
 }
 
-fn disguises() -> [Reply; 6] {
+fn disguises() -> [Reply; 7] {
     [
         notice(),
         html("<title>Back soon</title>").header("etag", "\"notice\""),
         Reply::ok("{\"error\": \"maintenance\"}").header("content-type", "application/json"),
+        html(""),
         Reply::status(404),
         Reply::status(302).header("location", "/notice"),
         Reply::status(200).header("cf-mitigated", "challenge"),
@@ -108,25 +109,63 @@ async fn a_site_of_one_shell_is_not_down_even_when_that_changes() {
 }
 
 #[tokio::test]
-async fn files_that_are_still_served_hide_no_outage() {
+async fn what_needs_no_application_hides_no_outage() {
+    let image = Reply::ok("image").header("content-type", "image/png");
+    let moved = Reply::status(301).header("location", "/");
+    let cached = html("cached").header("age", "30");
+    for (kept, refusal) in [(image, None), (moved, None), (cached, Some(Reply::status(403)))] {
+        // Only a cache can be told from a host that refuses some of its URLs.
+        for disguise in [notice(), Reply::status(404)].into_iter().chain(refusal) {
+            let world = World::index(20);
+            world.turn((2..=20).step_by(2), &kept);
+            run(crawl(&world)).await;
+            world.turn((1..=20).step_by(2).chain([0]), &disguise);
+            assert!(run(crawl(&world).refresh(true)).await.is_cut_short, "{kept:?} {disguise:?}");
+            assert_eq!(world.whole_pages(), 11);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_notice_may_show_the_id_of_each_request() {
     let world = World::index(20);
-    world.turn((2..=20).step_by(2), &Reply::ok("").header("content-type", "image/png"));
     run(crawl(&world)).await;
-    world.turn((1..=20).step_by(2).chain([0]), &notice());
+    (0..=20)
+        .for_each(|n| world.turn([n], &html(&format!("Back soon. Ray ID: <b>8f3a{n:04}bc</b>"))));
     assert!(run(crawl(&world).refresh(true)).await.is_cut_short);
-    assert_eq!(world.whole_pages(), 11);
+}
+
+#[tokio::test]
+async fn a_spell_that_ends_among_its_probes_is_not_believed() {
+    let world = World::index(12);
+    run(crawl(&world)).await;
+    let front = html(&format!("<title>Front</title>{}", super::anchors(&paths(12))));
+    world.web.on(url("/").as_str(), [front.clone(), notice(), front]);
+    for page in ["/4", "/5", "/6", "/7", "/8"] {
+        world.web.on(url(page).as_str(), [notice(), html(&format!("<title>{page}</title>"))]);
+    }
+    run(crawl(&world).refresh(true)).await;
+    assert_eq!(world.whole_pages(), 13);
+}
+
+#[tokio::test]
+async fn a_crawl_that_runs_out_of_urls_in_an_outage_is_not_done() {
+    let world = World::index(2);
+    world.turn(1..=2, &notice());
+    world.web.on(url("/").as_str(), [html(&super::anchors("/1 /2")), notice()]);
+    assert!(run(crawl(&world)).await.is_cut_short);
 }
 
 #[tokio::test]
 async fn a_cache_neither_hides_an_outage_nor_holds_up_a_healthy_site() {
     let cached =
         |title: &str| html(&format!("<title>{title}</title>{}", super::anchors(&paths(30))));
-    for (status, fetched) in [(404, 31), (403, 31), (522, 1)] {
+    for (status, fetched) in [(404, 31), (403, 31), (302, 31), (522, 1)] {
         for (name, value) in
             [("age", "7"), ("cf-cache-status", "HIT"), ("x-cache", "Hit from cloudfront")]
         {
             let world = World::new(&[]);
-            world.turn(1..=30, &Reply::status(status));
+            world.turn(1..=30, &Reply::status(status).header("location", "/"));
             world.on("/", cached("Front").header(name, value));
             assert_eq!(run(crawl(&world)).await.counts.fetched, fetched, "{status} {name}");
         }

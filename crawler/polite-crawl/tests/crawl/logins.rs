@@ -22,7 +22,7 @@ fn ways_to_log_in() -> [Reply; 4] {
 }
 
 fn is_lost(summary: &Summary) -> bool {
-    summary.lost_logins().eq(["a.test"])
+    summary.lost_logins == ["http://a.test"]
 }
 
 #[tokio::test]
@@ -82,9 +82,39 @@ async fn a_first_crawl_uses_up_no_url_once_the_login_is_gone() {
 
 #[tokio::test]
 async fn a_login_that_never_worked_is_no_success() {
-    let world = World::new(&[]);
-    world.on("/", to("/login"));
-    assert!(is_lost(&run(crawl(&world)).await));
+    for way in [to("/login"), form(), Reply::status(401)] {
+        let world = World::new(&[]);
+        world.on("/", way);
+        let summary = run(crawl(&world)).await;
+        assert_eq!((is_lost(&summary), summary.counts.queued), (true, 1));
+    }
+}
+
+#[tokio::test]
+async fn an_earlier_page_tells_when_the_latest_are_all_public() {
+    let world = World::index(30);
+    world.turn(11..=30, &to("/login"));
+    for page in ["/1", "/2", "/3", "/4", "/5"] {
+        world.web.on(url(page).as_str(), [html(&format!("<title>{page}</title>")), to("/login")]);
+    }
+    let summary = run(crawl(&world)).await;
+    assert_eq!((is_lost(&summary), world.page("/11").status), (true, None));
+}
+
+#[tokio::test]
+async fn a_sign_in_on_another_host_costs_one_origin_its_run_and_no_page() {
+    let moved = Reply::status(301).header("location", "/login?next=/");
+    for way in [to("http://idp.test/profile/Redirect?request=1"), moved] {
+        let world = World::index(12);
+        world.on("//a.test:81/", html("other"));
+        let crawl = || crawl(&world).seed(url("//a.test:81/"));
+        run(crawl()).await;
+        world.turn((2..=12).step_by(2), &way);
+        world.on("//a.test:81/", html(&anchors("/deep")));
+        world.on("//a.test:81/deep", html(&anchors("/deeper")));
+        assert!(is_lost(&run(crawl().refresh(true)).await), "{way:?}");
+        assert_eq!((world.whole_pages(), world.count("//a.test:81/deeper")), (13, 1), "{way:?}");
+    }
 }
 
 #[tokio::test]

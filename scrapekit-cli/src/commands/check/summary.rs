@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use polite_crawl::{CheckReport, End, Reason, Verdict};
+use polite_crawl::{CheckReport, End, Verdict};
 
 use crate::advice;
 use crate::output::counted;
@@ -39,9 +39,6 @@ pub(super) fn warnings(report: &CheckReport) -> impl Iterator<Item = String> {
     let partial = is_partial.then_some("the site cut the check short, so some pages were not read");
     let others =
         report.remarks.iter().map(String::as_str).chain(limit).chain(nothing).chain(partial);
-    let lost = report
-        .lost_logins
-        .iter()
-        .map(|host| format!("{host}: {}", advice::reason(&Reason::LoginExpired)));
+    let lost = report.lost_logins.iter().map(|origin| advice::lost_login(origin));
     report.missing_logins.iter().map(advice::reason).chain(lost).chain(others.map(String::from))
 }

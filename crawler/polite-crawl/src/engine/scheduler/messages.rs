@@ -34,6 +34,7 @@ impl Scheduler {
                 held.lease.pages = held.lease.pages.saturating_sub(urls.len() as u64);
                 held.draft().disowned.extend(urls);
             }
+            Message::LoginLost(origin) => self.call(Call::LoseLogin(origin)),
             Message::Sent(other, request) => {
                 let host = other.unwrap_or_else(|| held.lease.host.clone());
                 self.pace.note(&host, &request);

@@ -1,6 +1,5 @@
 //! The results that a session holds, until the policy knows whether they are their pages' own.
 
-use crawl_frontier::Release;
 use polite_fetch::protocol::{Backlog, Diagnosis, Doubt, Inquiry};
 use polite_fetch::{Fetched, Timestamp};
 
@@ -58,10 +57,9 @@ impl HostSession {
             Some(Inquiry::Found(diagnosis)) => {
                 self.apply(diagnosis, RequestId(u64::MAX), None, now)
             }
-            Some(Inquiry::LoginLost) => {
-                self.queue_again(|_| true, &Reason::LoginExpired, now);
-                self.explain(None, Reason::LoginExpired);
-                self.leave(Release::ParkedUntil(Timestamp::MAX.into()));
+            Some(Inquiry::LoginLost(origin, diagnosis)) => {
+                self.apply(diagnosis, RequestId(u64::MAX), None, now);
+                self.tell(Message::LoginLost(origin));
             }
         }
         true

@@ -163,7 +163,7 @@ impl HostSession {
         self.explain(Some(wait), self.waiting(until, wait));
     }
 
-    pub(super) fn explain(&mut self, wait: Option<WaitReason>, reason: Reason) {
+    fn explain(&mut self, wait: Option<WaitReason>, reason: Reason) {
         self.has_explained = true;
         self.tell(Message::Explain(Some(Explanation { wait, reason })));
     }

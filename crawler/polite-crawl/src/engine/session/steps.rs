@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crawl_frontier::{LoggedRequest, Postponed, Queued, Release};
 use polite_fetch::protocol::{Host, Step};
-use polite_fetch::{Cause, Fault, Request, Timestamp, WaitReason, host_name};
+use polite_fetch::{Cause, Fault, Request, Timestamp, Url, WaitReason, host_name};
 
 use super::events::{Action, RequestId};
 use super::state::{AT_ONCE, HostSession, InFlight, State};
@@ -115,7 +115,7 @@ impl HostSession {
                 continue;
             }
             match self.origin.parse(&queued.url) {
-                Ok(url) if let Some(why) = self.settings.missing.reason(&url) => {
+                Ok(url) if let Some(why) = self.reason_to_leave(&url) => {
                     // The next run gets it at once, and this one never.
                     queued.attempts = 0;
                     queued.not_before = Timestamp::MAX.into();
@@ -139,6 +139,12 @@ impl HostSession {
                 }
             }
         }
+    }
+
+    /// Why this run must not ask for a URL, if it must not.
+    fn reason_to_leave(&self, url: &Url) -> Option<Reason> {
+        let expired = self.host.has_lost_login(url).then_some(Reason::LoginExpired);
+        expired.or_else(|| self.settings.missing.reason(url))
     }
 
     fn run_out(&mut self) {

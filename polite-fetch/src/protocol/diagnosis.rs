@@ -29,6 +29,11 @@ impl Background {
         self.earlier.filter(|earlier| earlier.is_good())
     }
 
+    /// Whether `look` is more than an edit of its last answer.
+    pub(super) fn is_transformed(self, look: Look) -> bool {
+        self.earlier.is_some_and(|earlier| !look.resembles(earlier))
+    }
+
     pub(super) fn is_as_before(self, look: Look) -> bool {
         self.earlier.is_some_and(|earlier| earlier.is_like(look))
     }

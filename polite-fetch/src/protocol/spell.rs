@@ -34,6 +34,8 @@ pub(super) struct Spell {
     is_odd: bool,
     /// One of its pages does not even resemble what it was.
     is_drastic: bool,
+    /// It redirects to a page that has just changed, and that stays in doubt with it.
+    leads_to_notice: bool,
     /// It follows pages that all showed one shell, so it is that shell's next version.
     is_new_shell: bool,
     /// How many answers it has outlasted since its last, and the look of the latest.
@@ -87,6 +89,7 @@ impl Spell {
             is_harmless,
             is_odd,
             is_drastic,
+            leads_to_notice: false,
             is_new_shell,
             asides,
             aside,
@@ -140,8 +143,20 @@ impl Health {
         let is_cached = response.is_from_cache();
         let is_as_before = job.background.is_as_before(look);
         let has_turned = !is_as_before && job.background.good_copy().is_some();
+        // A page may have become a notice, to which all the others redirect.
+        let mut leads_to_notice = false;
         if let Some(spell) = &mut self.spell {
-            let is_alike = spell.look.is_like(look);
+            let is_target = job.is_probe() && spell.look.redirects_to(&job.url);
+            let is_alike =
+                spell.look.is_like(look) || is_target && job.background.is_transformed(look);
+            let is_its_target =
+                |it: &Answered| it.url.parse().is_ok_and(|url| look.redirects_to(&url));
+            leads_to_notice = match is_alike {
+                true => spell.leads_to_notice,
+                false => {
+                    spell.is_drastic && look.is_detour() && spell.urls.iter().any(is_its_target)
+                }
+            };
             if spell.is_outage && (is_alike || !look.is_good()) {
                 return Meaning::Outage(look);
             } else if is_alike {
@@ -163,12 +178,14 @@ impl Health {
                 self.end_spell(is_proven && !is_cached);
             }
         }
-        diagnosis.shown = Some(look);
+        diagnosis.shown = (!leads_to_notice).then_some(look);
         let is_odd = look.is_detour() || self.witnesses.take_for_notice(look);
         if is_as_before || job.is_probe() && look.is_good() && !is_odd && self.spell.is_none() {
             return Meaning::Plain;
         }
-        self.join_spell(job, look, is_odd, response.leads_to_login)
+        let meaning = self.join_spell(job, look, is_odd, response.leads_to_login);
+        self.spell.iter_mut().for_each(|spell| spell.leads_to_notice = leads_to_notice);
+        meaning
     }
 
     fn join_spell(
@@ -204,7 +221,7 @@ impl Health {
         }
         if job.note_in(&mut spell.urls) && has_turned {
             spell.turned += 1;
-            spell.is_drastic |= job.background.earlier.is_some_and(|it| !look.resembles(it));
+            spell.is_drastic |= job.background.is_transformed(look);
         }
         // The first answer of a spell cannot be told from any page, so it is mostly kept at once.
         // It is disowned if the spell turns out to be an outage.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use percent_encoding::percent_decode_str;
 use polite_fetch::Url;
 
-const LOGS_OUT: [&str; 9] = [
+const LOGS_OUT: [&str; 10] = [
     "logout",
     "logoff",
     "signout",
@@ -15,6 +15,7 @@ const LOGS_OUT: [&str; 9] = [
     "deconnexion",
     "déconnexion",
     "cerrarsesion",
+    "logmeout",
 ];
 const LOGS_IN: [&str; 10] = [
     "login",
@@ -102,6 +103,7 @@ pub(super) fn harmful_part(url: &str) -> Option<Range<usize>> {
         let changes = joins(&word, CHANGES, OF_CHANGE) && !DOCUMENTS.contains(&&*ending)
             || place.start > query && step.split_once(['_', '-']).is_some_and(is_action);
         let is_harmful = changes
+            || matches!((&*before, &*word), ("log" | "sign", "out" | "off"))
             || joins(&word, &LOGS_OUT, OF_SESSION)
             || joins(&word, LEAVES, OF_CHANGE)
             || joins(&word, FILLS, CARTS)

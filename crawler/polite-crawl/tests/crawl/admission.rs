@@ -143,7 +143,8 @@ async fn nofollow_holds_until_another_page_links() {
     world.on("/other", html(&anchors("/4")).header("x-robots-tag", "otherbot: nofollow"));
     run(world.crawl()).await;
     run(world.crawl().scope(Scope::Any)).await;
-    assert_eq!(world.asked(), "/ /2 /4 /header /meta /other /plain");
+    // The last pages have no text, so the seed is probed.
+    assert_eq!(world.asked(), "/ / /2 /4 /header /meta /other /plain");
     world.explains("/1", "skipped", "[nofollow]");
     assert!(world.page("/header").noindex);
 }

@@ -127,6 +127,16 @@ async fn what_needs_no_application_hides_no_outage() {
 }
 
 #[tokio::test]
+async fn the_notice_may_be_the_front_page() {
+    let world = World::index(20);
+    run(crawl(&world)).await;
+    world.turn(1..=20, &Reply::status(302).header("location", "/"));
+    world.on("/", notice());
+    assert!(run(crawl(&world).refresh(true)).await.is_cut_short);
+    assert_eq!(world.whole_pages(), 21);
+}
+
+#[tokio::test]
 async fn a_notice_may_show_the_id_of_each_request() {
     let world = World::index(20);
     run(crawl(&world)).await;

@@ -54,7 +54,8 @@ const RESERVED: &str = "news/a=search, ai-train; news/open=search; header=ai-inp
 async fn what_is_reserved_is_blocked_and_not_kept() {
     let world = publisher();
     run(stating(&world, AiTrain)).await;
-    assert_eq!(world.asked(), "/ /header /meta /news/open /others /tag /tdm");
+    // The last pages have the same text, so the seed is probed.
+    assert_eq!(world.asked(), "/ / /header /meta /news/open /others /tag /tdm");
     world.explains("/news/a", "blocked", "line 2: Content-Usage: /news/ train-ai=n");
     world.explains("/tdm", "blocked", "the header TDM-Reservation: 1");
     world.explains("/meta", "blocked", "the meta tag tdm-reservation: 1");

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::belief::Tolerated;
 use super::login::LoginWatch;
 use super::refusals::Refusals;
-use super::spell::{Spell, Tolerated};
+use super::spell::Spell;
 use super::witness::Witnesses;
 use crate::Fault;
 

@@ -31,7 +31,7 @@ pub enum Sight {
 }
 
 /// What an answer showed. A driver keeps it with the page, for the next [visit](super::Background).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Look {
     pub(super) status: u16,
     pub(super) kind: Kind,
@@ -40,7 +40,7 @@ pub struct Look {
     size: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Kind {
     Page {
         template: u32,
@@ -50,6 +50,7 @@ pub(super) enum Kind {
     /// Any other 2xx.
     File,
     Redirect,
+    #[default]
     Error,
 }
 

@@ -32,6 +32,8 @@
 //! the request, and then what the answer means for the host and for the job.
 
 mod answer;
+mod assess;
+mod belief;
 #[cfg(feature = "cookies")]
 mod cookies;
 mod diagnosis;

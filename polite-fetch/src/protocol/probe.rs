@@ -10,7 +10,7 @@ use super::job::{Job, Question};
 use super::origin::Standing;
 use super::policy::Policy;
 use super::witness::Witness;
-use super::{login, spell};
+use super::{belief, login};
 use crate::{Fetched, Outcome, Response};
 
 /// So many failures are held before a probe.
@@ -84,10 +84,10 @@ impl Policy {
                 }
             } else if let Some(need) = health.need_of_spell(&backlog) {
                 match need {
-                    spell::Need::Probe(page) => (page, Question::Spell),
-                    spell::Need::Url => return None,
-                    spell::Need::Belief => return Some(Inquiry::Found(host.believe_spell())),
-                    spell::Need::Outage(look) => {
+                    belief::Need::Probe(page) => (page, Question::Spell),
+                    belief::Need::Url => return None,
+                    belief::Need::Belief => return Some(Inquiry::Found(host.believe_spell())),
+                    belief::Need::Outage(look) => {
                         return Some(Inquiry::Found(self.condemn(host, look, now)));
                     }
                 }

@@ -83,7 +83,7 @@ pub(crate) fn is_disowned(folder: &FolderReader, location: Location) -> Result<b
 }
 
 /// The name of the note on why a host's URLs stay queued. It is empty once the host is asked again.
-pub(crate) fn on_host(host: &str) -> String {
+pub(super) fn on_host(host: &str) -> String {
     format!("host {host}")
 }
 

@@ -45,6 +45,21 @@ impl Spell {
 }
 
 impl Health {
+    /// A probe has got another answer. If an earlier one got the spell's, it may have caught the end of
+    /// an outage. Returns the URLs to ask for again then, which is done only once.
+    pub(super) fn doubt_spell(&mut self) -> Vec<Answered> {
+        let Some(spell) =
+            self.spell.as_ref().filter(|it| !it.is_outage && !self.tolerates(it.look))
+        else {
+            return Vec::new();
+        };
+        if spell.agreed.iter().all(|url| spell.urls.iter().any(|own| own.url == *url)) {
+            return Vec::new();
+        }
+        self.tolerated = Some(Tolerated { look: spell.look, patience: FIRST_PATIENCE });
+        spell.urls.clone()
+    }
+
     /// The host has shown something else. After a probe, a spell of that look is probed more rarely.
     pub(super) fn end_spell(&mut self, is_proven: bool) {
         let Some(spell) = self.spell.take() else { return };

@@ -118,9 +118,8 @@ impl Health {
                 return if spell.is_outage { Meaning::Nothing } else { Meaning::Plain };
             } else {
                 let is_proven = if spell.is_outage { self.is_cached } else { job.is_probe() };
-                // A witness that gave the answer too may have caught the end of an outage.
-                if job.is_probe() && !spell.is_outage && !spell.agreed.is_empty() {
-                    diagnosis.disowned = std::mem::take(&mut spell.urls);
+                if job.is_probe() {
+                    diagnosis.disowned = self.doubt_spell();
                 }
                 self.end_spell(is_proven && !is_cached);
             }

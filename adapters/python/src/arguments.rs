@@ -46,6 +46,15 @@ pub(crate) fn size(value: &Bound<'_, PyAny>) -> PyResult<u64> {
     in_range(value, value.extract())
 }
 
+/// Any iterable will do, such as a set or a range.
+pub(crate) fn statuses_in(value: &Bound<'_, PyAny>) -> PyResult<Option<Vec<u16>>> {
+    if value.is_none() {
+        return Ok(None);
+    }
+    let items = value.try_iter()?.map(|item| item.and_then(|it| in_range(&it, it.extract())));
+    items.collect::<PyResult<_>>().map(Some)
+}
+
 pub(crate) fn seconds(name: &str, value: f64) -> PyResult<Duration> {
     Duration::try_from_secs_f64(value)
         .map_err(|_| invalid(format!("{name} must be a number of seconds from 0 up, not {value}")))

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 
-use crate::arguments::{count, invalid, number, seconds};
+use crate::arguments::{count, invalid, number, seconds, statuses_in};
 
 /// How often to try a URL, and how long to wait between the attempts.
 ///
@@ -36,19 +36,17 @@ impl RetryPolicy {
         #[pyo3(from_py_with = number)] cap: f64,
         #[pyo3(from_py_with = number)] jitter: f64,
         #[pyo3(from_py_with = number)] max_wait: f64,
-        statuses: Option<Bound<'_, PyAny>>,
+        #[pyo3(from_py_with = statuses_in)] statuses: Option<Vec<u16>>,
     ) -> PyResult<Self> {
-        let status = |item: PyResult<_>| Ok(u16::try_from(count(&item?)?).unwrap_or(u16::MAX));
-        let read =
-            |all: Bound<'_, PyAny>| all.try_iter()?.map(status).collect::<PyResult<Vec<_>>>();
-        let statuses = statuses.map(read).transpose()?;
-        let builder = polite_fetch::RetryPolicy::builder()
+        let mut builder = polite_fetch::RetryPolicy::builder()
             .attempts(attempts)
             .backoff(seconds("base", base)?, seconds("cap", cap)?)
             .jitter(jitter)
             .max_wait(seconds("max_wait", max_wait)?);
-        let chosen = statuses.iter().fold(builder, |it, all| it.statuses(all.iter().copied()));
-        let core = chosen.build().map_err(invalid)?;
+        if let Some(statuses) = &statuses {
+            builder = builder.statuses(statuses.iter().copied());
+        }
+        let core = builder.build().map_err(invalid)?;
         Ok(Self { core, attempts, base, cap, jitter, max_wait, statuses })
     }
 

@@ -61,6 +61,10 @@ def test_the_statuses_to_retry_can_be_chosen():
         assert (result.attempts, result.transient_failure) == (attempts, True)
     with pytest.raises(ValueError, match="400 to 599"):
         RetryPolicy(statuses=[200])
+    with pytest.raises(ValueError, match="70000"):
+        RetryPolicy(statuses=[70000])
+    assert RetryPolicy(statuses=range(520, 522)).statuses == [520, 521]
+    assert RetryPolicy(statuses=None).statuses is None
 
 
 def test_the_transport_runs_on_the_callers_thread():

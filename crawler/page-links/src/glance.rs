@@ -1,10 +1,14 @@
 //! What a visitor sees of a page, without building it.
 
-use crate::scan::Scanner;
+use crate::scan::{Scanner, Tag};
+use crate::skim::Starts;
 use crate::sniff::essence;
 
 /// The elements whose content is no markup. Of these, only a title is seen.
 const RAW: [&[u8]; 5] = [b"script", b"style", b"noscript", b"textarea", b"title"];
+
+/// How their names begin, and that of `input`.
+const STARTS: Starts = Starts::new(&[*b"sc", *b"st", *b"no", *b"te", *b"ti", *b"in"]);
 
 /// A quick look at a page: enough to tell whether two pages show the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,23 +41,33 @@ impl Glance {
         }
     }
 
+    fn add_element(&mut self, tag: &Tag<'_>, scanner: &mut Scanner<'_>) {
+        let is = |name: &[u8]| !tag.is_end && tag.name.eq_ignore_ascii_case(name);
+        if is(b"input") {
+            let kind = tag.get("type").unwrap_or_default();
+            self.password_fields += usize::from(kind.eq_ignore_ascii_case(b"password"));
+        } else if let Some(name) = RAW.into_iter().find(|name| is(name)) {
+            let text = scanner.raw_text(name);
+            self.add(if is(b"title") { text } else { &[] });
+        }
+    }
+
     fn read(html: &[u8], limit: usize) -> Self {
         let mut glance =
             Self { text: Vec::with_capacity(limit.min(html.len())), ..Self::default() };
         let mut scanner = Scanner::new(html);
         while glance.text.len() <= limit {
-            while let Some(text) = scanner.next_text(false) {
+            if let Some(text) = scanner.next_text(false) {
                 glance.add(text);
+            } else if let Some(tag) = scanner.next_tag(false) {
+                glance.add_element(&tag, &mut scanner);
+            } else {
+                break;
             }
-            let Some(tag) = scanner.next_tag(false) else { break };
-            let is = |name: &[u8]| !tag.is_end && tag.name.eq_ignore_ascii_case(name);
-            if is(b"input") {
-                let kind = tag.get("type").unwrap_or_default();
-                glance.password_fields += usize::from(kind.eq_ignore_ascii_case(b"password"));
-            } else if let Some(name) = RAW.into_iter().find(|name| is(name)) {
-                let text = scanner.raw_text(name);
-                glance.add(if is(b"title") { text } else { &[] });
-            }
+            scanner.skim_text(&STARTS, |text| {
+                glance.add(text);
+                glance.text.len() <= limit
+            });
         }
         Self { is_cut: glance.text.len() > limit, ..glance }
     }
@@ -74,5 +88,40 @@ mod tests {
         );
         assert!(Glance::at(None, html, 2).unwrap().is_cut);
         assert_eq!(Glance::at(Some("text/plain"), html, 100), None);
+    }
+
+    /// The end of a page is read tag by tag, and all before it is skimmed.
+    #[test]
+    fn skimming_sees_what_reading_sees() {
+        let pieces = [
+            ("<p>a</p>", "a "),
+            ("<b> </b>", ""),
+            ("<a title='x>y'>b", "b "),
+            ("<a title='<i>x</i>'>c", "c "),
+            ("<i>d > e", "d > e "),
+            ("<i>f < g", "f < g "),
+            ("<!-- <p>x</p> -->", ""),
+            ("<STYLE><p>x</STYLE>", ""),
+            ("<script><p>x</script>", ""),
+            ("<noscript><p>x</noscript>", ""),
+            ("<textarea><p>x</textarea>", ""),
+            ("<title><p>h</title>", "<p>h "),
+            ("<input type=password>", ""),
+        ];
+        for (first, first_text) in pieces {
+            for (second, second_text) in pieces {
+                for padding in 0..130 {
+                    let padding = " ".repeat(padding);
+                    let html = format!("<br><br>{padding}{first}{second}<br>{padding}");
+                    let glance = Glance::at(None, html.as_bytes(), 100).unwrap();
+                    assert_eq!(
+                        glance.text,
+                        format!("{first_text}{second_text}").as_bytes(),
+                        "{html}"
+                    );
+                    assert_eq!(glance.password_fields, html.matches("password").count(), "{html}");
+                }
+            }
+        }
     }
 }

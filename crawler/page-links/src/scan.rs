@@ -4,7 +4,7 @@
 
 use memchr::{memchr, memmem};
 
-use crate::skim::{Stretch, skim};
+use crate::skim::{Starts, Stretch, brackets, skim};
 
 fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\n' | b'\t' | b'\r' | 0x0C)
@@ -127,6 +127,25 @@ impl<'a> Scanner<'a> {
             match skim(self.rest) {
                 Stretch::Dull(length) => self.rest = &self.rest[length..],
                 Stretch::Doubtful(length) => self.doubted = self.rest.len() - length,
+            }
+        }
+    }
+
+    /// Passes over the tags that come next without reading them, and gives the text after each to
+    /// `take`, while that returns true. It stops before a tag with one of the `starts`, and where `<`
+    /// and `>` do not take turns. So it errs only in a quoted value that has a `>` and then a `<`.
+    #[inline]
+    pub(crate) fn skim_text(&mut self, starts: &Starts, mut take: impl FnMut(&[u8]) -> bool) {
+        let page = self.rest;
+        let mut places = brackets(page).skip(1);
+        while let [b'<', first, second, ..] = *self.rest
+            && (first.is_ascii_alphabetic() | (first == b'/')) & !starts.has(first, second)
+            && let (Some(close), Some(open)) = (places.next(), places.next())
+            && let ([b'>', text @ ..], rest @ [b'<', ..]) = (&page[close..open], &page[open..])
+        {
+            self.rest = rest;
+            if !take(text) {
+                break;
             }
         }
     }

@@ -14,16 +14,26 @@ const STARTS: [[u8; 2]; 24] = [
     *b"xm",
 ];
 
-/// A bit for each of `STARTS`. Bytes count modulo 32, which ignores case and lets few others pass.
-const TABLE: [u32; 32] = {
-    let mut table = [0; 32];
-    let mut at = 0;
-    while at < STARTS.len() {
-        table[STARTS[at][0] as usize % 32] |= 1 << (STARTS[at][1] % 32);
-        at += 1;
+const TABLE: Starts = Starts::new(&STARTS);
+
+/// A set of pairs of bytes. They count modulo 32, which ignores case and lets few others pass.
+pub(crate) struct Starts([u32; 32]);
+
+impl Starts {
+    pub(crate) const fn new(mut pairs: &[[u8; 2]]) -> Self {
+        let mut table = [0; 32];
+        while let [[first, second], rest @ ..] = pairs {
+            table[*first as usize % 32] |= 1 << (*second % 32);
+            pairs = rest;
+        }
+        Self(table)
     }
-    table
-};
+
+    #[inline(always)]
+    pub(crate) fn has(&self, first: u8, second: u8) -> bool {
+        self.0[usize::from(first % 32)] >> (second % 32) & 1 == 1
+    }
+}
 
 pub(crate) enum Stretch {
     /// So many bytes hold nothing that matters, and end outside any tag.
@@ -48,7 +58,7 @@ fn next_start(text: &[u8]) -> usize {
             let first = window[at + 1] % 32;
             // Only `link` matters, and `li` is far more common.
             let is_item = (first == b'l' % 32) & (window[at + 3] % 32 != b'n' % 32);
-            if (TABLE[usize::from(first)] >> (window[at + 2] % 32) & 1 == 1) & !is_item {
+            if TABLE.has(first, window[at + 2]) & !is_item {
                 return start + at;
             }
             opens &= opens - 1;
@@ -58,9 +68,25 @@ fn next_start(text: &[u8]) -> usize {
     start
 }
 
+/// The places of `<` and `>`, but for those in an incomplete last block.
+#[inline(always)]
+pub(crate) fn brackets(text: &[u8]) -> impl Iterator<Item = usize> {
+    let mut blocks = text.as_chunks::<64>().0.iter().enumerate();
+    let (mut start, mut bits) = (0, 0_u64);
+    std::iter::from_fn(move || {
+        while bits == 0 {
+            let (index, block) = blocks.next()?;
+            (start, bits) = (index * 64, places(b'<', block) | places(b'>', block));
+        }
+        let at = start + bits.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some(at)
+    })
+}
+
 /// A bit for each of the first 64 bytes that is `byte`.
 #[inline(always)]
-fn places(byte: u8, window: &[u8; 67]) -> u64 {
+fn places<const N: usize>(byte: u8, window: &[u8; N]) -> u64 {
     let equal =
         |lanes: &[u8; 16]| u8x16::from_array(*lanes).simd_eq(u8x16::splat(byte)).to_bitmask();
     window.as_chunks::<16>().0.iter().rfold(0, |bits, lanes| bits << 16 | u64::from(equal(lanes)))

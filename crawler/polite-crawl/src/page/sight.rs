@@ -46,7 +46,11 @@ pub(crate) fn sight(url: &Url, response: &Response) -> Sight {
 fn without_tokens(text: &[u8]) -> Vec<u8> {
     let is_token =
         |word: &[u8]| word.len() >= 8 && word.iter().filter(|it| it.is_ascii_digit()).count() >= 3;
-    text.split(u8::is_ascii_whitespace).filter(|word| !is_token(word)).flatten().copied().collect()
+    let mut kept = Vec::with_capacity(text.len());
+    for word in text.split(u8::is_ascii_whitespace).filter(|word| !is_token(word)) {
+        kept.extend_from_slice(word);
+    }
+    kept
 }
 
 fn template(html: &[u8]) -> u32 {

@@ -3,6 +3,7 @@
 
 mod bytes;
 mod clock;
+mod domain;
 mod latency;
 mod limit;
 mod pacing;
@@ -12,6 +13,7 @@ mod throttle;
 mod wait;
 
 pub use clock::{Clock, FakeClock, SystemClock, Timestamp};
+pub use domain::DomainState;
 pub use pacing::{InvalidPacing, Pacing, PacingBuilder};
 pub use state::{HostState, NotYet, Signal};
 pub use throttle::{Permit, Throttle};

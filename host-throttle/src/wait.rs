@@ -35,6 +35,8 @@ pub enum WaitReason {
     Outage,
     /// The host has refused us several times in a row.
     Refusal,
+    /// Other hosts of its domain have the turn.
+    Domain,
 }
 
 impl fmt::Display for WaitReason {
@@ -48,6 +50,7 @@ impl fmt::Display for WaitReason {
             Self::Rest => "rest",
             Self::Outage => "outage",
             Self::Refusal => "refusal",
+            Self::Domain => "domain",
         })
     }
 }

@@ -1,5 +1,6 @@
 //! The settings of both fetchers.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -11,7 +12,9 @@ use retry_policy::{RetryPolicy, RetryPolicyBuilder};
 use crate::consent::Intention;
 use crate::driver::{Engine, Hosts};
 use crate::protocol::{Observer, Policy, Settings, SharedThrottle};
-use crate::{BuildError, Event, HostStore, MetaReader, Purpose, Transport};
+use crate::{
+    BuildError, ByHost, Event, HostPacing, HostStore, MetaReader, Purpose, Transport, by_host,
+};
 
 /// Builds a fetcher. Wrong settings are refused by the last call.
 #[derive(Clone, derive_more::Debug)]
@@ -20,7 +23,10 @@ use crate::{BuildError, Event, HostStore, MetaReader, Purpose, Transport};
 pub struct Builder {
     user_agent: String,
     headers: Vec<(String, String)>,
+    host_headers: Vec<(String, (String, String))>,
     pacing: PacingBuilder,
+    host_delays: Vec<(String, Duration)>,
+    host_limits: Vec<(String, u32)>,
     retry: RetryPolicyBuilder,
     timeout: Duration,
     max_body: u64,
@@ -51,7 +57,10 @@ impl Builder {
         Self {
             user_agent,
             headers: Vec::new(),
+            host_headers: Vec::new(),
             pacing: Pacing::builder(),
+            host_delays: Vec::new(),
+            host_limits: Vec::new(),
             retry: RetryPolicy::builder(),
             timeout: Duration::from_secs(30),
             max_body: 10 << 20,
@@ -80,6 +89,31 @@ impl Builder {
     /// The least time between two requests to a host: 1 s by default, at most a day.
     pub fn delay(self, delay: Duration) -> Self {
         Self { pacing: self.pacing.delay(delay), ..self }
+    }
+
+    /// Gives a host, such as `example.com`, a [delay](Self::delay) of its own, which may be shorter.
+    /// `*.example.com` stands for all hosts below that name. Of several that fit, the closest holds.
+    pub fn delay_for(mut self, hosts: impl Into<String>, delay: Duration) -> Self {
+        self.host_delays.push((hosts.into(), delay));
+        self
+    }
+
+    /// Gives [hosts](Self::delay_for) their own [limit on requests in flight](Self::per_host).
+    pub fn per_host_for(mut self, hosts: impl Into<String>, requests: u32) -> Self {
+        self.host_limits.push((hosts.into(), requests));
+        self
+    }
+
+    /// Adds a header for all requests to these [hosts](Self::delay_for), and no others. It counts as
+    /// sensitive, and goes over plain http only if you asked for such a URL.
+    pub fn header_for(
+        mut self,
+        hosts: impl Into<String>,
+        name: impl Into<String>,
+        value: impl Into<String>,
+    ) -> Self {
+        self.host_headers.push((hosts.into(), (name.into(), value.into())));
+        self
     }
 
     /// States one thing that the pages are for. A URL for which robots.txt refuses it is never
@@ -237,14 +271,16 @@ impl Builder {
             (header::ACCEPT_ENCODING, HeaderValue::from_static("gzip, br")),
         ]);
         let mut trusted_headers = headers.clone();
-        trusted_headers.extend(self.own_headers()?);
+        trusted_headers.extend(self.own_headers(&self.headers)?);
+        let pacing = self.pacing.build().map_err(BuildError::new)?;
         let settings = Settings {
             product_token: product_token.into(),
             headers: Arc::new(headers),
             #[cfg(feature = "signing")]
             signer: self.signer.clone(),
             trusted_headers: Arc::new(trusted_headers),
-            pacing: self.pacing.build().map_err(BuildError::new)?,
+            host_headers: self.headers_by_host()?,
+            pacing,
             retry: self.retry.build().map_err(BuildError::new)?,
             timeout: self.timeout,
             max_body: self.max_body,
@@ -257,7 +293,17 @@ impl Builder {
             #[cfg(feature = "cookies")]
             cookie_files: self.cookie_files.clone().unwrap_or_default(),
         };
-        Ok(Policy { settings: Arc::new(settings), intention: self.intention })
+        let policy = Policy {
+            settings: Arc::new(settings),
+            intention: self.intention,
+            pacing,
+            host_pacing: Arc::default(),
+            trusts_http: true,
+        };
+        policy.with_host_pacing(HostPacing {
+            delays: ByHost::new(self.host_delays.clone())?,
+            per_host: ByHost::new(self.host_limits.clone())?,
+        })
     }
 
     pub(crate) fn engine(&self) -> Result<Arc<Engine>, BuildError> {
@@ -267,12 +313,21 @@ impl Builder {
         Ok(Arc::new(Engine { policy, hosts, clock, store, skew: 0.into() }))
     }
 
-    fn own_headers(&self) -> Result<HeaderMap, BuildError> {
-        if self.headers.len() > 1000 {
+    fn headers_by_host(&self) -> Result<ByHost<HeaderMap>, BuildError> {
+        let mut given: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (hosts, header) in &self.host_headers {
+            given.entry(by_host::normalised(hosts)?).or_default().push(header.clone());
+        }
+        let checked = given.iter().map(|(hosts, headers)| Ok((hosts, self.own_headers(headers)?)));
+        ByHost::new(checked.collect::<Result<Vec<_>, BuildError>>()?)
+    }
+
+    fn own_headers(&self, given: &[(String, String)]) -> Result<HeaderMap, BuildError> {
+        if given.len() > 1000 {
             return Err(BuildError::new("there may be at most 1000 headers"));
         }
         let mut headers = HeaderMap::new();
-        for (name, value) in &self.headers {
+        for (name, value) in given {
             let refuse = |why| BuildError(format!("the header {name:?} {why}"));
             let name: HeaderName = name.trim().parse().map_err(|_| refuse("has no valid name"))?;
             if name == header::USER_AGENT {

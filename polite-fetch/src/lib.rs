@@ -5,6 +5,7 @@
 mod asynchronous;
 mod blocking;
 mod builder;
+mod by_host;
 mod cause;
 mod consent;
 mod driver;
@@ -26,8 +27,9 @@ pub use asynchronous::{
 };
 pub use blocking::{Fetcher, Transport};
 pub use builder::Builder;
+pub use by_host::{ByHost, HostPacing};
 pub use cause::{Cause, Fault};
-pub use consent::{MetaReader, Permissions, Purpose, Purposes, Reservations};
+pub use consent::{CleanParams, MetaReader, Permissions, Purpose, Purposes, Reservations};
 pub use driver::{Hold, HostStore, Next, Pending, Permit};
 pub use error::{BuildError, Error, ErrorKind};
 pub use event::{Event, EventKind};

@@ -24,6 +24,7 @@ fn for_reason(reason: &Reason) -> Option<&'static str> {
         Reason::MissingLogin { .. } => Some("give that again, or go on without it (--anonymous)"),
         Reason::LoginExpired => Some("log in again, and run it with the new login"),
         Reason::Harmful => Some("to follow it, give it as a seed or name it with --include"),
+        Reason::Trap => Some("to take it all the same, run with --trap-limit 0"),
         Reason::PageLimit(_) => Some("raise --max-pages"),
         Reason::HostPageLimit(_) => Some("raise --max-pages-per-host"),
         other => for_cause(other.fault()?.cause),

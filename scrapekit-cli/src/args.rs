@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use crate::commands;
+use crate::settings::Settings;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,6 +24,9 @@ Output is JSON Lines when piped. Exit status 2 means a usage error.";
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
+    /// A TOML file of settings, whose keys are the long flags; a flag that you type wins
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -54,4 +58,18 @@ pub(crate) enum Command {
         #[arg(long)]
         dir: Option<PathBuf>,
     },
+}
+
+impl Command {
+    /// How it fetches, if it does.
+    pub(crate) fn settings(&mut self) -> Option<&mut Settings> {
+        match self {
+            Self::Fetch(args) => Some(&mut args.settings),
+            Self::Crawl(args) => Some(&mut args.settings),
+            Self::Check(args) => Some(&mut args.settings),
+            Self::Robots(args) => Some(&mut args.settings),
+            Self::Lint(args) => Some(&mut args.settings),
+            _ => None,
+        }
+    }
 }

@@ -5,6 +5,7 @@
 mod advice;
 mod args;
 mod commands;
+mod config;
 mod failure;
 mod file_name;
 mod html;
@@ -25,9 +26,7 @@ mod workers;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use args::{Cli, Command};
+use args::Command;
 use failure::Failure;
 
 /// Pages are allocated on one thread and freed on another, which the system's allocator does slowly.
@@ -35,15 +34,20 @@ use failure::Failure;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    run().unwrap_or_else(Failure::report)
+}
+
+fn run() -> Result<ExitCode, Failure> {
+    let (command, from_file) = config::parse()?;
+    match command {
         Command::Robots(args) => commands::robots::run(&args),
-        Command::Lint(args) => commands::lint::run(&args),
+        Command::Lint(args) => commands::lint::run(&args, &from_file),
         Command::Fetch(args) => commands::fetch::run(&args),
         Command::Crawl(args) => commands::crawl::run(*args),
-        Command::Check(args) => commands::check::run(&args),
+        Command::Check(args) => commands::check::run(&args, &from_file),
         Command::Status(args) => commands::status::run(&args),
         Command::Why(args) => commands::why::run(&args),
-        Command::Export(args) => commands::export::run(&args),
+        Command::Export(args) => commands::export::run(&args, &from_file),
         Command::Cat(args) => commands::cat::run(&args),
         Command::History(args) => commands::history::run(&args),
         Command::Diff(args) => commands::diff::run(&args),
@@ -53,6 +57,5 @@ fn main() -> ExitCode {
         Command::Keyset(args) => commands::keyset::run(&args),
         Command::Completions { shell } => commands::manual::completions(shell),
         Command::Man { dir } => commands::manual::man(dir.as_deref()),
-    };
-    result.unwrap_or_else(Failure::report)
+    }
 }

@@ -43,6 +43,13 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// As a shell wants it.
+pub(crate) fn quoted(text: impl Display) -> String {
+    let text = text.to_string();
+    let plain = text.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+    if plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
 /// Prints a line to standard error. If that is closed, there is nobody to tell.
 pub(crate) fn say(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", clean(&message.to_string()));

@@ -1,12 +1,13 @@
 //! The flags that every command which fetches shares.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use polite_crawl::{FleetManners, Reader};
 use polite_fetch::{AsyncFetcher, Builder, CookieFile, Event, EventKind, Purpose, WaitReason};
 use serde::{Deserialize, Serialize};
 
+use crate::config::Hosts;
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::signing::Signing;
@@ -79,6 +80,8 @@ pub(crate) struct Settings {
     /// Show each decision, with its reason
     #[arg(long, short)]
     verbose: bool,
+    #[arg(skip)]
+    pub(crate) hosts: Hosts,
 }
 
 /// Applies a setting if it was given.
@@ -90,10 +93,9 @@ pub(crate) fn given<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -
 }
 
 impl Manners {
-    /// Those of the last run in a crawl's folder.
-    pub(crate) fn remembered_in(dir: &Path) -> Option<Self> {
-        let memo = Reader::open([dir]).and_then(|reader| reader.memo()).ok()??;
-        serde_json::from_str(&memo).ok()
+    /// Those of a crawl's last run.
+    pub(crate) fn remembered_by(reader: &Reader) -> Option<Self> {
+        serde_json::from_str(&reader.memo().ok()??).ok()
     }
 
     /// Each setting that differs from an earlier run's: its name, its value then, and its value now.
@@ -180,7 +182,7 @@ impl Settings {
         builder = given(builder, manners.concurrency, Builder::concurrency);
         builder = given(builder, manners.per_host, Builder::per_host);
         builder = self.purpose.iter().copied().fold(builder, Builder::purpose);
-        builder = builder.meta_reader(page_links::reservations);
+        builder = self.hosts.apply(builder).meta_reader(page_links::reservations);
         for header in &self.header {
             let wrong = || Failure::usage("--header takes \"Name: value\"");
             let (name, value) = header.split_once(':').ok_or_else(wrong)?;

@@ -36,15 +36,19 @@ pub(crate) fn print(
         return records.try_for_each(|record| out.record(&record));
     }
     let mut rows: Vec<Vec<_>> = vec![columns.iter().map(|name| heading(name)).collect()];
+    let mut records = records.peekable();
+    let is_text = |name: &&str| records.peek().is_some_and(|first| first[name].is_string());
+    let are_text: Vec<_> = columns.iter().map(is_text).collect();
     rows.extend(records.map(|record| columns.iter().map(|name| cell(&record[name])).collect()));
     let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..columns.len()).map(width).collect();
     for row in rows {
-        let padded = row.iter().zip(&widths).enumerate().map(|(at, (text, &width))| match at {
-            0 => format!("{text:width$}"),
-            _ => format!("{text:>width$}"),
-        });
-        out.line(padded.collect::<Vec<String>>().join("  "))?;
+        let padded =
+            row.iter().zip(&widths).zip(&are_text).map(|((text, &width), is_text)| match is_text {
+                true => format!("{text:width$}"),
+                false => format!("{text:>width$}"),
+            });
+        out.line(padded.collect::<Vec<String>>().join("  ").trim_end())?;
     }
     Ok(())
 }

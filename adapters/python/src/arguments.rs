@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use polite_fetch::{Purpose, Purposes};
+use polite_fetch::{Builder, Purpose, Purposes};
 use pyo3::exceptions::{PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyMemoryView, PyString};
@@ -102,4 +102,17 @@ pub(crate) fn header_pairs(headers: Option<&Bound<'_, PyAny>>) -> PyResult<Vec<(
         if headers.hasattr("items")? { headers.call_method0("items")? } else { headers.clone() };
     let pairs = pairs.try_iter().map_err(|_| refuse())?;
     pairs.map(|pair| pair?.extract().map_err(|_| refuse())).collect()
+}
+
+/// Gives the builder a delay for each host of a mapping.
+pub(crate) fn with_host_delays(
+    builder: Builder,
+    delays: Option<&Bound<'_, PyAny>>,
+) -> PyResult<Builder> {
+    let Some(delays) = delays else { return Ok(builder) };
+    let refuse = |_| PyTypeError::new_err("host_delays must map hosts to seconds");
+    delays.call_method0("items").map_err(refuse)?.try_iter()?.try_fold(builder, |builder, pair| {
+        let (hosts, delay): (String, f64) = pair?.extract().map_err(refuse)?;
+        Ok(builder.delay_for(hosts, seconds("a host's delay", delay)?))
+    })
 }

@@ -14,7 +14,7 @@ use polite_fetch::{
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::arguments::{count, invalid, number, purposes, seconds};
+use crate::arguments::{count, invalid, number, purposes, seconds, with_host_delays};
 use crate::transport::mark_decoded;
 
 type Headers = Vec<(PyBackedBytes, PyBackedBytes)>;
@@ -92,6 +92,7 @@ impl Hosts {
         #[pyo3(from_py_with = count)] per_host: u32,
         #[pyo3(from_py_with = number)] max_wait: f64,
         purpose: Option<Bound<'_, PyAny>>,
+        host_delays: Option<Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let builder = Fetcher::builder(user_agent)
             .delay(seconds("delay", delay)?)
@@ -99,7 +100,7 @@ impl Hosts {
             .per_host(per_host)
             .max_wait(seconds("max_wait", max_wait)?);
         let builder = purposes(purpose.as_ref())?.iter().fold(builder, Builder::purpose);
-        builder.build_stepper().map(Self).map_err(invalid)
+        with_host_delays(builder, host_delays.as_ref())?.build_stepper().map(Self).map_err(invalid)
     }
 
     /// The names of the stated purposes.

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::arguments::{
-    count, header_pairs, invalid, number, number_or_none, purposes, seconds, size,
+    count, header_pairs, invalid, number, number_or_none, purposes, seconds, size, with_host_delays,
 };
 use crate::redis::Address;
 use crate::retry::RetryPolicy;
@@ -39,6 +39,7 @@ impl Settings {
         redis: Option<String>,
         redis_name: Option<String>,
         purpose: Option<Bound<'py, PyAny>>,
+        host_delays: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         let throttle = match throttle {
             Some(_) if delay.is_some() => {
@@ -56,6 +57,7 @@ impl Settings {
             .max_body(max_body)
             .meta_reader(page_links::reservations);
         builder = purposes(purpose.as_ref())?.iter().fold(builder, Builder::purpose);
+        builder = with_host_delays(builder, host_delays.as_ref())?;
         for (name, value) in header_pairs(headers.as_ref())? {
             builder = builder.header(name, value);
         }

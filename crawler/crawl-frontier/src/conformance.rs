@@ -5,8 +5,8 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::{
-    Entry, Frontier, Lease, Link, Notice, Outcome, Outlook, Postponed, Queued, Release, Report,
-    Result, Session, Visit,
+    Claim, Claimed, Entry, Frontier, Lease, Link, Mark, Notice, Outcome, Outlook, Postponed,
+    Queued, Release, Report, Result, Session, Visit,
 };
 
 /// The suite's unit of time: long enough for a store that runs on a real clock.
@@ -50,6 +50,10 @@ pub fn run(harness: &mut dyn Harness) {
         a_page_can_be_queued_again,
         a_host_is_leased_by_name_to_one_holder,
         a_worker_does_not_count_itself_as_idle,
+        a_url_that_goes_last_is_left_until_a_link_promotes_it,
+        the_first_url_of_a_page_stands,
+        the_first_page_of_a_mark_stands,
+        a_domain_keeps_its_bytes,
     ];
     for case in cases {
         harness.reset();
@@ -388,5 +392,83 @@ fn a_worker_does_not_count_itself_as_idle(harness: &mut dyn Harness) -> Result<(
     drop(frontier);
     harness.pass(2 * TICK);
     assert_eq!(begin(harness, HOUR, &[])?.idle_workers(HOUR)?, 0, "a dead worker's word lapses");
+    Ok(())
+}
+
+fn a_url_that_goes_last_is_left_until_a_link_promotes_it(harness: &mut dyn Harness) -> Result<()> {
+    let last: Vec<_> = links(&[("a/1", 1), ("a/2", 1), ("a/3", 1), ("a/4", 1)])
+        .into_iter()
+        .map(|link| Link { is_last: true, ..link })
+        .collect();
+    let mut frontier = begin(harness, HOUR, &[])?;
+    frontier.add(&last)?;
+    frontier.add(&links(&[("a/deep", 9)]))?;
+    let lease = only(&mut *frontier, 9)?;
+    assert_eq!(names(&lease.urls), ["a/deep", "a/1", "a/2", "a/3", "a/4"]);
+    assert!(lease.urls.iter().map(|url| url.is_last).eq([false, true, true, true, true]));
+
+    // One is promoted while it is handed out, and one after it was left.
+    let mut report = Report { release: READY_AT_ONCE, ..fetched(&lease, &[("a/1", 10)]) };
+    let leave = |queued: &Queued| Visit::new(queued.clone(), Outcome::Skipped, UNIX_EPOCH);
+    report.visits.extend(lease.urls[1..].iter().map(leave));
+    frontier.report(&[report])?;
+    let mut frontier = restart(harness, frontier)?;
+    frontier.add(&last)?;
+    frontier.add(&links(&[("a/2", 2)]))?;
+    let left =
+        Entry { url: "http://a/3".into(), outcome: Outcome::Skipped, depth: 1, ..Entry::default() };
+    frontier.reopen(&[left.clone(), left])?;
+    let lease = only(&mut *frontier, 9)?;
+    assert_eq!((names(&lease.urls), lease.pages), (vec!["a/1", "a/2", "a/3"], 1));
+    assert!(lease.urls.iter().map(|url| url.is_last).eq([false, false, true]));
+    Ok(())
+}
+
+fn the_first_url_of_a_page_stands(harness: &mut dyn Harness) -> Result<()> {
+    let [plain, other, key, one, two] =
+        ["http://b/", "http://b/?1", "http://a/", "http://a/?1", "http://a/?2"];
+    let mut frontier = begin(harness, HOUR, &[("b/", 0)])?;
+    assert_eq!(frontier.first_urls(&[(key, key), (key, one)])?, [None, None]);
+    let mut frontier = restart(harness, frontier)?;
+    let firsts = frontier.first_urls(&[
+        (key, two),
+        (plain, other),
+        (key, one),
+        (plain, plain),
+        (key, key),
+    ])?;
+    assert!(firsts.iter().map(Option::as_deref).eq([
+        Some(one),
+        Some(plain),
+        None,
+        None,
+        Some(one)
+    ]));
+    Ok(())
+}
+
+fn the_first_page_of_a_mark_stands(harness: &mut dyn Harness) -> Result<()> {
+    let marks = |page, all: std::ops::Range<u64>| {
+        ("a", all.map(|n| Mark { content: u64::MAX / (n + 1), page }).collect())
+    };
+    let mut frontier = begin(harness, HOUR, &[])?;
+    for _repeat in 0..2 {
+        assert_eq!(frontier.keep_marks(&[marks(u32::MAX, 0..5)], 2)?, [[u32::MAX; 2]]);
+    }
+    let mut frontier = restart(harness, frontier)?;
+    let pages = frontier.keep_marks(&[marks(7, 1..5), marks(8, 2..4)], 2)?;
+    assert_eq!(pages, [vec![u32::MAX, 7, 7], vec![7, 7]]);
+    Ok(())
+}
+
+fn a_domain_keeps_its_bytes(harness: &mut dyn Harness) -> Result<()> {
+    let claimed = |state: &[u8], lapsed| Some(Claimed { state: state.into(), lapsed });
+    let takes = [("a", Claim::Take), ("b", Claim::Take)];
+    let mut frontier = begin(harness, TICK, &[])?;
+    assert_eq!(frontier.claim(&takes)?, [claimed(&[], false), claimed(&[], false)]);
+    frontier.claim(&[("a", Claim::Renew(vec![0, 1])), ("b", Claim::Release(vec![2]))])?;
+    let mut frontier = restart(harness, frontier)?;
+    harness.pass(2 * TICK);
+    assert_eq!(frontier.claim(&takes)?, [claimed(&[0, 1], true), claimed(&[2], false)]);
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::{Entry, Lease, Link, Outcome, Renewal, Report, Result};
+use crate::{Claim, Claimed, Entry, Lease, Link, Mark, Outcome, Renewal, Report, Result};
 
 /// One worker's handle on the queue, the seen set and the hosts of a crawl.
 ///
@@ -35,7 +35,17 @@ pub trait Frontier: Send {
     /// Queues each link that is not to be skipped, unless its URL was queued before.
     fn add(&mut self, links: &[Link]) -> Result<()>;
 
-    /// Queues URLs again that a folder has as fetched or failed, with no attempts used.
+    /// Takes pairs of a key and a URL, where all URLs with one key are one page. For each, returns the
+    /// URL that came first, if that is another. A key is a URL of the same host, and counts as having
+    /// come once it is queued.
+    fn first_urls(&mut self, urls: &[(&str, &str)]) -> Result<Vec<Option<String>>>;
+
+    /// Keeps each host's marks in their order, unless it has their content already, and returns the
+    /// pages that stand. It stops once `most` of a list's own stand. It may forget old marks.
+    fn keep_marks(&mut self, marks: &[(&str, Vec<Mark>)], most: usize) -> Result<Vec<Vec<u32>>>;
+
+    /// Queues URLs again that a folder has as fetched, failed or [left](Link::is_last), with no attempts
+    /// used. Those that were left go last again.
     fn reopen(&mut self, pages: &[Entry]) -> Result<()>;
 
     /// Leases up to `hosts` hosts that are due, each with up to `urls` URLs.
@@ -47,6 +57,9 @@ pub trait Frontier: Send {
     /// Takes reports, one to a lease. Each gets a renewal, or `None` if its lease is released or
     /// lost. Of a lost lease's report, only the links and the pause count.
     fn report(&mut self, reports: &[Report]) -> Result<Vec<Option<Renewal>>>;
+
+    /// Takes claims on the named domains. One that cannot be granted gets `None`, and changes nothing.
+    fn claim(&mut self, claims: &[(&str, Claim)]) -> Result<Vec<Option<Claimed>>>;
 
     /// Pauses a host, whoever holds it, and returns the longest pause that stands.
     fn pause(&mut self, host: &str, until: SystemTime) -> Result<SystemTime>;

@@ -20,7 +20,8 @@ pub struct Lease {
     pub paused_until: SystemTime,
     /// How many of its URLs are fetched or failed.
     pub pages: u64,
-    /// Its next URLs: those postponed whose time has come, then the least deep, oldest first.
+    /// Its next URLs: those postponed whose time has come, then the least deep, oldest first,
+    /// and then those that go [last](crate::Link::is_last), in the same order.
     pub urls: Vec<Queued>,
 }
 
@@ -134,4 +135,24 @@ impl Renewal {
     pub fn new(urls: Vec<Queued>, paused_until: SystemTime) -> Self {
         Self { urls, sample: None, paused_until }
     }
+}
+
+/// What a worker says of a domain. One worker at a time holds a domain, for the term of a lease.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Claim {
+    /// It wants the domain.
+    Take,
+    /// It goes on holding it. These are its bytes.
+    Renew(Vec<u8>),
+    /// It gives it up, with these bytes.
+    Release(Vec<u8>),
+}
+
+/// The answer to a [`Claim`] on a domain that no other worker holds or has taken over.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Claimed {
+    /// The bytes that were last reported; empty at first.
+    pub state: Vec<u8>,
+    /// An earlier holder vanished, and may have sent requests that `state` does not show.
+    pub lapsed: bool,
 }

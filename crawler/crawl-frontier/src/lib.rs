@@ -9,6 +9,7 @@ mod error;
 mod folder;
 mod frontier;
 mod lease;
+mod mark;
 mod recent;
 #[cfg(feature = "redis")]
 mod redis;
@@ -24,5 +25,6 @@ pub use folder::{
     AnswerCount, Folder, FolderReader, HostSummary, LinkEntry, LoggedRequest, Upgrade, WaitingHost,
 };
 pub use frontier::{Counts, Frontier, Notice, Outlook, Session};
-pub use lease::{Lease, Postponed, Release, Renewal, Report};
+pub use lease::{Claim, Claimed, Lease, Postponed, Release, Renewal, Report};
+pub use mark::Mark;
 pub use url::{Link, Outcome, Queued, Visit, host_of};

@@ -69,12 +69,24 @@ pub struct Link {
     pub unfollowed: bool,
     /// The page marks it `rel=nofollow`. The link graph keeps that, and nothing else heeds it.
     pub rel_nofollow: bool,
+    /// It goes behind all of its host's other URLs, unless some link to it does not say so. If its
+    /// [`Visit`] skips it, it is *left*: a link that does not say so queues it again, even one that
+    /// came while it was handed out.
+    pub is_last: bool,
 }
 
 impl Link {
     /// A link to be queued.
     pub fn new(url: impl Into<String>, depth: u32) -> Self {
-        Self { url: url.into(), depth, tag: 0, skip: None, unfollowed: false, rel_nofollow: false }
+        Self {
+            url: url.into(),
+            depth,
+            tag: 0,
+            skip: None,
+            unfollowed: false,
+            rel_nofollow: false,
+            is_last: false,
+        }
     }
 }
 
@@ -88,6 +100,8 @@ pub struct Queued {
     pub depth: u32,
     /// As in its [`Link`].
     pub tag: u32,
+    /// As in its [`Link`]. A store need not know yet of a later link that does not say so.
+    pub is_last: bool,
     /// The page that led to it.
     pub referrer: Option<String>,
     /// How many attempts it has cost.
@@ -107,6 +121,7 @@ impl Queued {
             url: url.into(),
             depth,
             tag: 0,
+            is_last: false,
             referrer: None,
             attempts: 0,
             not_before: UNIX_EPOCH,
@@ -154,5 +169,10 @@ impl Visit {
             links: Vec::new(),
             keeps_links: false,
         }
+    }
+
+    /// Whether its URL is [left](Link::is_last).
+    pub(crate) fn is_left(&self) -> bool {
+        self.queued.is_last && self.outcome == Outcome::Skipped
     }
 }

@@ -7,15 +7,26 @@ use crate::sniff::essence;
 /// The elements whose content is no markup. Of these, only a title is seen.
 const RAW: [&[u8]; 5] = [b"script", b"style", b"noscript", b"textarea", b"title"];
 
-/// How their names begin, and that of `input`.
-const STARTS: Starts = Starts::new(&[*b"sc", *b"st", *b"no", *b"te", *b"ti", *b"in"]);
+/// How their names begin, and those of `input` and `img`.
+const STARTS: Starts = Starts::new(&[*b"sc", *b"st", *b"no", *b"te", *b"ti", *b"in", *b"im"]);
+/// How the tags begin that stand within a line. The few others that begin so mostly have a block in them.
+#[rustfmt::skip]
+const INLINE: Starts = Starts::new(&[
+    *b"a ", *b"a>", *b"b ", *b"b>", *b"i ", *b"i>", *b"u ", *b"u>", *b"ab", *b"ac", *b"bd", *b"ci", *b"co",
+    *b"em", *b"fo", *b"im", *b"kb", *b"ma", *b"sa", *b"sm", *b"sp", *b"st", *b"su", *b"ti", *b"tt", *b"va",
+    *b"wb",
+]);
+/// A form feed, which is white space too.
+const END_OF_BLOCK: u8 = 0x0C;
 
 /// A quick look at a page: enough to tell whether two pages show the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Glance {
-    /// Its title and its text, with one space after each piece. Nothing is decoded.
+    /// Its title and its text, with one byte of white space after each piece. Nothing is decoded.
     pub text: Vec<u8>,
+    /// The sources of its images as they are written, lazy ones too, with a line feed after each.
+    pub images: Vec<u8>,
     /// It has more text than was asked for. The rest of the page was not looked at.
     pub is_cut: bool,
     /// How many `<input type=password>` it has.
@@ -34,6 +45,28 @@ impl Glance {
         is_html.then(|| Self::read(body, limit))
     }
 
+    /// Its text by blocks, such as paragraphs, cells and lines that `<br>` ends.
+    pub fn blocks(&self) -> impl Iterator<Item = &[u8]> {
+        let ends = memchr::memchr_iter(END_OF_BLOCK, &self.text).chain([self.text.len()]);
+        let mut start = 0;
+        let blocks = ends.map(move |end| {
+            self.text[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end()
+        });
+        blocks.filter(|block| !block.is_empty())
+    }
+
+    fn end_block(&mut self) {
+        if let Some(last) = self.text.last_mut() {
+            *last = END_OF_BLOCK;
+        }
+    }
+
+    fn pass_tag(&mut self, [first, second]: [u8; 2]) {
+        if !INLINE.has(first, second) {
+            self.end_block();
+        }
+    }
+
     fn add(&mut self, piece: &[u8]) {
         if let piece @ [_, ..] = piece.trim_ascii() {
             self.text.extend(piece);
@@ -43,12 +76,22 @@ impl Glance {
 
     fn add_element(&mut self, tag: &Tag<'_>, scanner: &mut Scanner<'_>) {
         let is = |name: &[u8]| !tag.is_end && tag.name.eq_ignore_ascii_case(name);
-        if is(b"input") {
+        self.pass_tag([0, 1].map(|at| tag.name.get(at).copied().unwrap_or(b' ')));
+        if is(b"img") {
+            for source in ["src", "srcset", "data-src", "data-srcset"]
+                .into_iter()
+                .filter_map(|name| tag.get(name))
+            {
+                self.images.extend(source);
+                self.images.push(b'\n');
+            }
+        } else if is(b"input") {
             let kind = tag.get("type").unwrap_or_default();
             self.password_fields += usize::from(kind.eq_ignore_ascii_case(b"password"));
         } else if let Some(name) = RAW.into_iter().find(|name| is(name)) {
             let text = scanner.raw_text(name);
             self.add(if is(b"title") { text } else { &[] });
+            self.end_block();
         }
     }
 
@@ -64,7 +107,8 @@ impl Glance {
             } else {
                 break;
             }
-            scanner.skim_text(&STARTS, |text| {
+            scanner.skim_text(&STARTS, |tag, text| {
+                glance.pass_tag(tag);
                 glance.add(text);
                 glance.text.len() <= limit
             });
@@ -80,12 +124,13 @@ mod tests {
     #[test]
     fn it_sees_text_and_password_fields() {
         let html = b"<title> A </title><script>x = '<p>no'</script><!-- no --><p id=7>b\n <i>c</i>\
-                     <INPUT type=Password><input name=password><style>p {}</style>d";
+                     <img alt=no src=e data-src=f><INPUT type=Password><input name=password><style>p {}</style>d";
         let glance = Glance::at(Some("text/html; charset=utf-8"), html, 100).unwrap();
         assert_eq!(
-            (&glance.text[..], glance.password_fields, glance.is_cut),
-            (&b"A b c d "[..], 1, false)
+            (&glance.images[..], glance.password_fields, glance.is_cut),
+            (&b"e\nf\n"[..], 1, false)
         );
+        assert!(glance.blocks().eq(["A", "b c", "d"].map(str::as_bytes)));
         assert!(Glance::at(None, html, 2).unwrap().is_cut);
         assert_eq!(Glance::at(Some("text/plain"), html, 100), None);
     }
@@ -114,11 +159,11 @@ mod tests {
                     let padding = " ".repeat(padding);
                     let html = format!("<br><br>{padding}{first}{second}<br>{padding}");
                     let glance = Glance::at(None, html.as_bytes(), 100).unwrap();
-                    assert_eq!(
-                        glance.text,
-                        format!("{first_text}{second_text}").as_bytes(),
-                        "{html}"
-                    );
+                    let text = String::from_utf8_lossy(&glance.text).replace('\x0C', " ");
+                    assert_eq!(text, format!("{first_text}{second_text}"), "{html}");
+                    let read =
+                        Glance::at(None, format!("{first}{second}<br>").as_bytes(), 100).unwrap();
+                    assert!(glance.blocks().eq(read.blocks()), "{html}");
                     assert_eq!(glance.password_fields, html.matches("password").count(), "{html}");
                 }
             }

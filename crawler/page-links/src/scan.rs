@@ -132,19 +132,23 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes over the tags that come next without reading them, and gives the text after each to
-    /// `take`, while that returns true. It stops before a tag with one of the `starts`, and where `<`
+    /// `take`, with the start of that tag's name, while that returns true. It stops before a tag with one of the `starts`, and where `<`
     /// and `>` do not take turns. So it errs only in a quoted value that has a `>` and then a `<`.
     #[inline]
-    pub(crate) fn skim_text(&mut self, starts: &Starts, mut take: impl FnMut(&[u8]) -> bool) {
+    pub(crate) fn skim_text(
+        &mut self,
+        starts: &Starts,
+        mut take: impl FnMut([u8; 2], &[u8]) -> bool,
+    ) {
         let page = self.rest;
         let mut places = brackets(page).skip(1);
-        while let [b'<', first, second, ..] = *self.rest
+        while let [b'<', first, second, third, ..] = *self.rest
             && (first.is_ascii_alphabetic() | (first == b'/')) & !starts.has(first, second)
             && let (Some(close), Some(open)) = (places.next(), places.next())
             && let ([b'>', text @ ..], rest @ [b'<', ..]) = (&page[close..open], &page[open..])
         {
             self.rest = rest;
-            if !take(text) {
+            if !take(if first == b'/' { [second, third] } else { [first, second] }, text) {
                 break;
             }
         }

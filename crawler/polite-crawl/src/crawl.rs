@@ -6,24 +6,25 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crawl_frontier::Frontier;
-use polite_fetch::{AsyncFetcher, Url};
+use polite_fetch::{AsyncFetcher, ByHost, Url};
 
 use crate::runtime::{self, Inbox};
-use crate::scope::Patterns;
+use crate::scope::{Identity, Patterns};
 use crate::setup::Setup;
 use crate::{Error, Handle, HookFetcher, Page, Result, Scope, Sink, Summary};
 
 /// Builds a [`Crawl`].
 ///
-/// The crawl remembers its scope, patterns, depth and page limits, and whether it takes sitemaps,
-/// assets and an archive. A run with no seeds, and any run on a shared frontier, takes over those
-/// that it does not set.
+/// The crawl remembers its scope, patterns, limits and ignored parameters, the paces of single hosts,
+/// and whether it takes sitemaps, assets and an archive. A run with no seeds or only new ones, and any
+/// run on a shared frontier, takes over those that it does not set.
 #[derive(derive_more::Debug)]
 #[must_use]
 #[debug("CrawlBuilder({:?})", setup.dir)]
 pub struct CrawlBuilder {
     setup: Setup,
     fetcher: AsyncFetcher,
+    host_pages: Vec<(String, u64)>,
     pub(crate) inbox: Arc<Inbox>,
 }
 
@@ -73,6 +74,25 @@ impl CrawlBuilder {
     /// Like [`max_pages`](Self::max_pages), for each host.
     pub fn max_pages_per_host(mut self, pages: u64) -> Self {
         self.setup.plan.max_pages_per_host = Some(pages);
+        self
+    }
+
+    /// Gives [hosts](polite_fetch::Builder::delay_for) their own [limit](Self::max_pages_per_host).
+    pub fn max_pages_for(mut self, hosts: impl Into<String>, pages: u64) -> Self {
+        self.host_pages.push((hosts.into(), pages));
+        self
+    }
+
+    /// Leaves a host's URLs that only pages with nothing new link to, once fewer than one in twenty of
+    /// the last so many brought something new: 300 by default. With 0 it takes them all.
+    pub fn trap_limit(mut self, pages: u32) -> Self {
+        self.setup.plan.trap_limit = Some(pages);
+        self
+    }
+
+    /// Takes URLs that differ only in this parameter for one page. A `*` at its end stands for anything.
+    pub fn ignore_param(mut self, name: impl Into<String>) -> Self {
+        self.setup.plan.ignore_params.get_or_insert_default().push(name.into());
         self
     }
 
@@ -185,8 +205,11 @@ impl CrawlBuilder {
     /// # Errors
     /// [`Error::Settings`], if one is wrong.
     pub fn build(self) -> Result<Crawl> {
-        let Self { setup, fetcher, inbox } = self;
+        let Self { mut setup, fetcher, host_pages, inbox } = self;
         Patterns::new(&setup.plan)?;
+        Identity::check(&setup.plan)?;
+        let limits = ByHost::new(host_pages).map_err(|cause| Error::Settings(cause.to_string()))?;
+        setup.plan.host_pages = Some(limits).filter(|limits| !limits.is_empty());
         let mut schemes = setup.seeds.iter().map(Url::scheme);
         if let Some(scheme) = schemes.find(|scheme| !matches!(*scheme, "http" | "https")) {
             return Err(Error::Settings(format!("a seed must be http or https, not {scheme}")));
@@ -220,7 +243,12 @@ impl Crawl {
     /// user agent, the delay, the concurrency and the transport. The crawl keeps its hosts in its
     /// frontier, apart from those of other calls to that fetcher.
     pub fn builder(dir: impl Into<PathBuf>, fetcher: AsyncFetcher) -> CrawlBuilder {
-        CrawlBuilder { setup: Setup::new(dir.into()), fetcher, inbox: Arc::new(Inbox::new()) }
+        CrawlBuilder {
+            setup: Setup::new(dir.into()),
+            fetcher,
+            host_pages: Vec::new(),
+            inbox: Arc::new(Inbox::new()),
+        }
     }
 
     /// A handle to watch and stop it.

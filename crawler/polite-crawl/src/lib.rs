@@ -37,7 +37,7 @@ pub use polite_redis::RedisPacing;
 pub use progress::{End, Progress, SettingChange, Summary};
 pub use read::{
     Answers, Audit, Body, Changes, DeadSeed, HostAudit, HostRecord, LinkRecord, PageRecord, Reader,
-    Review, Revision, Tally, Unchecked, Version, VersionRecord,
+    Review, Revision, Tally, Unchecked, UrlPattern, Version, VersionRecord,
 };
 pub use reason::Reason;
 pub use runtime::{Handle, HookFetcher};

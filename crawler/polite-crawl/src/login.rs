@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use polite_fetch::http::header::{AUTHORIZATION, COOKIE};
+use polite_fetch::http::header::{AUTHORIZATION, COOKIE, HeaderName};
 use polite_fetch::protocol::Policy;
 use polite_fetch::{Url, host_name};
 use serde::{Deserialize, Serialize};
@@ -27,14 +27,20 @@ pub enum Login {
 impl Login {
     /// The one that goes to the origin of `seed`, unless that is a cookie file's.
     pub(crate) fn of_seed(seed: &Url, policy: &Policy) -> Option<Self> {
-        seed.authority()
-            .contains('@')
-            .then_some(Self::Password)
-            .or_else(|| Self::in_headers(policy))
+        let password = seed.authority().contains('@').then_some(Self::Password);
+        password
+            .or_else(|| Self::in_headers(policy.header_names()))
+            .or_else(|| Self::of_host(Some(host_name(seed)), policy))
     }
 
-    pub(crate) fn in_headers(policy: &Policy) -> Option<Self> {
-        let has = |name| policy.header_names().any(|given| *given == name);
+    /// The one in the headers that are for this host alone, or for any.
+    pub(crate) fn of_host(host: Option<&str>, policy: &Policy) -> Option<Self> {
+        Self::in_headers(policy.host_header_names(host))
+    }
+
+    pub(crate) fn in_headers<'a>(names: impl IntoIterator<Item = &'a HeaderName>) -> Option<Self> {
+        let names = Vec::from_iter(names);
+        let has = |name| names.contains(&&name);
         let kinds = [(COOKIE, Self::CookieHeader), (AUTHORIZATION, Self::AuthorizationHeader)];
         kinds.into_iter().find_map(|(name, kind)| has(name).then_some(kind))
     }

@@ -1,6 +1,6 @@
 //! What to crawl: the settings that a crawl remembers, and that a fleet shares.
 
-use polite_fetch::Purposes;
+use polite_fetch::{ByHost, HostPacing, Purposes};
 use serde::{Deserialize, Serialize};
 
 use crate::progress::SettingChange;
@@ -31,6 +31,10 @@ pub(crate) struct Plan {
     pub(crate) max_depth: Option<u32>,
     pub(crate) max_pages: Option<u64>,
     pub(crate) max_pages_per_host: Option<u64>,
+    pub(crate) host_pages: Option<ByHost<u64>>,
+    pub(crate) host_pacing: Option<HostPacing>,
+    pub(crate) trap_limit: Option<u32>,
+    pub(crate) ignore_params: Option<Vec<String>>,
     pub(crate) sitemaps: Option<bool>,
     pub(crate) assets: Option<bool>,
     pub(crate) archive: Option<bool>,
@@ -53,6 +57,10 @@ impl Plan {
             max_depth: self.max_depth.or(other.max_depth),
             max_pages: self.max_pages.or(other.max_pages),
             max_pages_per_host: self.max_pages_per_host.or(other.max_pages_per_host),
+            host_pages: self.host_pages.or(other.host_pages),
+            host_pacing: self.host_pacing.or(other.host_pacing),
+            trap_limit: self.trap_limit.or(other.trap_limit),
+            ignore_params: self.ignore_params.or(other.ignore_params),
             sitemaps: self.sitemaps.or(other.sitemaps),
             assets: self.assets.or(other.assets),
             archive: self.archive.or(other.archive),
@@ -63,6 +71,19 @@ impl Plan {
 
     pub(crate) fn purposes(&self) -> Purposes {
         self.purposes.unwrap_or_default()
+    }
+
+    pub(crate) fn page_limit(&self, host: &str) -> Option<u64> {
+        let own = self.host_pages.as_ref().and_then(|limits| limits.get(host));
+        own.copied().or(self.max_pages_per_host)
+    }
+
+    pub(crate) fn limits_hosts(&self) -> bool {
+        self.max_pages_per_host.is_some() || self.host_pages.is_some()
+    }
+
+    pub(crate) fn trap_limit(&self) -> u32 {
+        self.trap_limit.unwrap_or(300)
     }
 
     pub(crate) fn reads_sitemaps(&self) -> bool {
@@ -80,7 +101,8 @@ impl Plan {
     }
 
     /// A setting that was not given reads like its default.
-    fn in_words(&self) -> [(&'static str, String); 10] {
+    fn in_words(&self) -> [(&'static str, String); 15] {
+        let pacing = self.host_pacing.clone().unwrap_or_default();
         let limit = |limit: Option<u64>| limit.map_or("none".into(), |limit| limit.to_string());
         let switch = |is_on| String::from(if is_on { "on" } else { "off" });
         let list = |patterns: &Option<Vec<String>>| match patterns.as_deref() {
@@ -94,6 +116,11 @@ impl Plan {
             ("max_depth", limit(self.max_depth.map(u64::from))),
             ("max_pages", limit(self.max_pages)),
             ("max_pages_per_host", limit(self.max_pages_per_host)),
+            ("max_pages_for", by_host(&self.host_pages.clone().unwrap_or_default())),
+            ("delay_for", by_host(&pacing.delays)),
+            ("per_host_for", by_host(&pacing.per_host)),
+            ("trap_limit", self.trap_limit().to_string()),
+            ("ignore_param", list(&self.ignore_params)),
             ("sitemaps", switch(self.reads_sitemaps())),
             ("assets", switch(self.assets == Some(true))),
             ("archive", switch(self.archives())),
@@ -104,5 +131,11 @@ impl Plan {
     pub(crate) fn admits_the_same(&self, other: &Self) -> bool {
         (self.scope.unwrap_or_default(), &self.include, &self.exclude, self.max_depth)
             == (other.scope.unwrap_or_default(), &other.include, &other.exclude, other.max_depth)
+            && self.ignore_params == other.ignore_params
     }
+}
+
+fn by_host(values: &ByHost<impl std::fmt::Debug>) -> String {
+    let each: Vec<_> = values.iter().map(|(hosts, value)| format!("{hosts} {value:?}")).collect();
+    if each.is_empty() { "none".into() } else { each.join(", ") }
 }

@@ -106,6 +106,12 @@ pub enum Reason {
     LeadsToLogin,
     #[error("with a login, it may log out or change something")]
     Harmful,
+    #[error(
+        "it is part of a trap: only pages with nothing new link to it, and such links brought next to nothing"
+    )]
+    Trap,
+    #[error("it is the same page as {0}, but for a session id or a parameter that changes nothing")]
+    SamePage(String),
 }
 
 fn waiting(wait: &WaitReason, until: &Timestamp, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -21,7 +21,7 @@ pub(crate) struct Setup {
     pub(crate) plan: Plan,
     /// What the folder is for, such as "crawl". It serves no other kind of work.
     pub(crate) kind: &'static str,
-    /// Without seeds, it takes over the plan of the last run.
+    /// Without seeds, or with only new ones, it takes over the plan of the last run.
     pub(crate) inherits_plan: bool,
     /// Its plan is remembered, and is applied to the URLs that are known already.
     pub(crate) keeps_plan: bool,

@@ -28,8 +28,9 @@ impl From<LinkKind> for Kind {
     }
 }
 
-/// Stored as: the kind in bits 0 and 1, `private` in bit 2, `seed` in bit 3, `hops` from bit 8.
-/// Bits 4 and 5 say which kind of asset it is, so a reader that ignores them still sees an asset.
+/// Stored as: the kind in bits 0 and 1, `private` in bit 2, `seed` in bit 3, `is_own_page` in bit 6,
+/// `is_on_trial` in bit 7, `hops` from bit 8, and `is_left` in bit 16. Bits 4 and 5 say which kind of
+/// asset it is, so a reader that ignores them still sees an asset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tag {
     pub(crate) kind: Kind,
@@ -39,13 +40,19 @@ pub(crate) struct Tag {
     pub(crate) seed: bool,
     /// How many steps that add no depth, such as redirects, led to it in a row.
     pub(crate) hops: u8,
+    /// It is fetched even if another URL stands for the same page.
+    pub(crate) is_own_page: bool,
+    /// It is where a URL that went last redirects to, and so tells of a trap as that would have.
+    pub(crate) is_on_trial: bool,
+    /// It is handed to a session only to be left, as part of a trap. No store keeps this.
+    pub(crate) is_left: bool,
 }
 
 impl Tag {
     /// The tag of a URL that this one leads to at the same depth. Each such step is counted, so
     /// that no chain of them is endless.
     pub(crate) fn hop(self, kind: Kind, private: bool) -> Self {
-        Self { kind, private, seed: false, hops: self.hops.saturating_add(1) }
+        Self { kind, private, hops: self.hops.saturating_add(1), ..Self::default() }
     }
 
     pub(crate) fn link(self, url: impl Into<String>, depth: u32) -> Link {
@@ -64,6 +71,7 @@ pub(crate) fn of_label(label: u64) -> (u32, u32) {
     ((label >> 32) as u32, label as u32)
 }
 
+const FLAGS: [u32; 5] = [2, 3, 6, 7, 16];
 const MEDIA: u32 = 1 << 4;
 const MANIFEST: u32 = 1 << 5;
 
@@ -76,7 +84,9 @@ impl From<u32> for Tag {
             2 => Kind::Sitemap,
             _ => Kind::Page,
         };
-        Self { kind, private: bits & 4 != 0, seed: bits & 8 != 0, hops: (bits >> 8) as u8 }
+        let [private, seed, is_own_page, is_on_trial, is_left] =
+            FLAGS.map(|bit| bits >> bit & 1 != 0);
+        Self { kind, private, seed, hops: (bits >> 8) as u8, is_own_page, is_on_trial, is_left }
     }
 }
 
@@ -89,7 +99,9 @@ impl From<Tag> for u32 {
             Kind::Media => 1 | MEDIA,
             Kind::Manifest => 1 | MANIFEST,
         };
-        kind | Self::from(tag.private) << 2 | Self::from(tag.seed) << 3 | Self::from(tag.hops) << 8
+        let flags = [tag.private, tag.seed, tag.is_own_page, tag.is_on_trial, tag.is_left];
+        let flags = flags.into_iter().zip(FLAGS).map(|(flag, bit)| Self::from(flag) << bit);
+        kind | flags.sum::<Self>() | Self::from(tag.hops) << 8
     }
 }
 

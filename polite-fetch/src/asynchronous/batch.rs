@@ -138,7 +138,8 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
     fn update(&mut self, host: Arc<str>, change: impl FnOnce(&mut Queue)) {
         let queue = self.queues.entry(Arc::clone(&host)).or_default();
         change(queue);
-        let room = queue.running < self.fetcher.policy().per_host() as usize + MAX_AWAY;
+        let per_host = self.fetcher.policy().for_host(&host).per_host();
+        let room = queue.running < per_host as usize + MAX_AWAY;
         if !queue.occupied && room && !queue.urls.is_empty() {
             queue.occupied = true;
             self.ready.push_back(host);

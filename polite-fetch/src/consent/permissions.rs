@@ -3,20 +3,25 @@
 use robots_rfc9309::{Robots, Rules};
 
 use super::reservations::Line;
-use crate::{Blocked, Place, Purposes, Reservations};
+use crate::{Blocked, CleanParams, Place, Purposes, Reservations};
 
 /// The rules and the preferences that a robots.txt has for one crawler, as a fetcher applies them.
 #[derive(Clone, Debug, Default)]
 pub struct Permissions {
     rules: Rules,
     preferences: Vec<Line>,
+    pub(crate) clean_params: CleanParams,
 }
 
 impl Permissions {
     /// Compiles the file for a user agent, or for its product token.
     pub fn new(robots: &Robots<'_>, user_agent: &str) -> Self {
         let token = robots_rfc9309::product_token(user_agent);
-        Self { rules: robots.for_agent(token), preferences: Line::all(robots, token) }
+        Self {
+            rules: robots.for_agent(token),
+            preferences: Line::all(robots, token),
+            clean_params: CleanParams::new(robots),
+        }
     }
 
     /// The rules alone.
@@ -49,6 +54,7 @@ impl Permissions {
 
     pub(crate) fn weight(&self) -> usize {
         let rules = self.rules.iter().map(|rule| 40 + rule.pattern().len());
-        rules.chain(self.preferences.iter().map(Line::weight)).sum()
+        rules.chain(self.preferences.iter().map(Line::weight)).sum::<usize>()
+            + self.clean_params.weight()
     }
 }

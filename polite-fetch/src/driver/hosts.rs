@@ -9,7 +9,7 @@ use std::task::{Poll, Waker};
 use foldhash::HashMap;
 use host_throttle::{Clock, Timestamp};
 
-use crate::protocol::{Host, Policy};
+use crate::protocol::{Domain, Host, Policy};
 
 /// Nothing here is left half-changed by a panic, so a poisoned lock is as good as any.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -114,6 +114,8 @@ impl Drop for Ticket {
 /// The robots.txt cache and the pacing of every host, within a budget of memory.
 pub(crate) struct Hosts {
     entries: Mutex<HashMap<Arc<str>, Arc<Entry>>>,
+    /// By name, the domains that have a host here, or still owe a wait.
+    domains: Mutex<HashMap<Box<str>, Domain>>,
     budget: usize,
     /// The bytes added since the last sweep.
     growth: AtomicUsize,
@@ -121,7 +123,12 @@ pub(crate) struct Hosts {
 
 impl Hosts {
     pub(crate) fn new(budget: usize) -> Self {
-        Self { entries: Mutex::default(), budget, growth: AtomicUsize::new(0) }
+        Self {
+            entries: Mutex::default(),
+            domains: Mutex::default(),
+            budget,
+            growth: AtomicUsize::new(0),
+        }
     }
 
     pub(super) fn entry(&self, name: &str, policy: &Policy, clock: &dyn Clock) -> Arc<Entry> {
@@ -132,9 +139,15 @@ impl Hosts {
         let weight = Host::default().weight();
         if self.growth.fetch_add(weight, Relaxed) > self.budget / 4 {
             self.growth.store(0, Relaxed);
-            sweep(&mut entries, self.budget / 4 * 3, policy, clock.now());
+            let now = clock.now();
+            sweep(&mut entries, self.budget / 4 * 3, policy, now);
+            lock(&self.domains).retain(|_, domain| domain.has_hosts() || now < domain.idle_at());
         }
-        let state = Mutex::new(State { weight, ..State::default() });
+        let mut host = Host::default();
+        if let Some(domain) = Domain::name_of(name) {
+            host.join(name, lock(&self.domains).entry(domain.into()).or_default().clone());
+        }
+        let state = Mutex::new(State { host, weight, ..State::default() });
         let entry = Arc::new(Entry { name: name.into(), state });
         entries.insert(Arc::clone(&entry.name), Arc::clone(&entry));
         entry
@@ -171,7 +184,7 @@ fn sweep(
         if kept <= room && now < state.last_used + robots_rfc9309::MAX_AGE {
             continue;
         }
-        if policy.ready_at(&state.host) <= now {
+        if policy.for_host(entry.name()).ready_at(&state.host) <= now {
             entries.remove(entry.name());
         } else {
             // A wait that is still owed is never forgotten.

@@ -24,10 +24,13 @@ impl Engine {
 
     pub(crate) fn pause(self: &Arc<Self>, request: &Request, pause: Duration) {
         let entry = self.entry(host_name(&request.wire.url));
-        entry.with_host(|host| host.pause(self.now() + pause));
+        let now = self.now();
+        entry.with_host(|host| host.hear_pause(now + pause, now));
         // With one request to a host, its hold keeps other processes away until the job settles.
         // A hop of robots.txt may hold nothing.
-        if self.store.is_some() && (self.policy.per_host() > 1 || request.robots) {
+        if self.store.is_some()
+            && (self.policy.for_host(entry.name()).per_host() > 1 || request.robots)
+        {
             self.tell_store(entry, Job::get(request.wire.url.clone()));
         }
     }

@@ -9,10 +9,34 @@ use host_throttle::Timestamp;
 use super::engine::{Call, Engine};
 use super::hosts::Entry;
 use super::store::HostStore;
-use crate::protocol::Step;
+use crate::protocol::{Domain, Step};
 use crate::{Error, ErrorKind, Job, Outcome};
 
 const RETRY: Duration = Duration::from_millis(200);
+/// How long a store keeps a domain that owes no wait.
+const KEPT_IDLE: Duration = Duration::from_secs(60);
+
+/// A host's domain, which a store keeps like a host with the name `*.DOMAIN`.
+struct StoredDomain {
+    key: String,
+    old: Vec<u8>,
+    domain: Domain,
+}
+
+impl StoredDomain {
+    fn load(store: &dyn HostStore, host: &str) -> io::Result<Option<Self>> {
+        let Some(name) = Domain::name_of(host) else { return Ok(None) };
+        let key = format!("*.{name}");
+        let (old, now) = store.load(&key)?;
+        let domain = Domain::restore(&old, now).map_err(io::Error::other)?;
+        Ok(Some(Self { key, old, domain }))
+    }
+
+    fn swap(self, store: &dyn HostStore, now: Timestamp) -> io::Result<bool> {
+        let (new, keep) = (self.domain.to_bytes(), self.domain.idle_at().since(now) + KEPT_IDLE);
+        Ok(new == self.old || store.swap(&self.key, &self.old, &new, keep)?)
+    }
+}
 
 /// Applies a call to the stored host, again and again until nobody else came between.
 pub(super) fn call(
@@ -56,6 +80,7 @@ fn attempt(
     job: &mut Job,
     call: Call,
 ) -> io::Result<Option<(Step, Timestamp)>> {
+    let domain = StoredDomain::load(store, entry.name())?;
     let (old, now) = store.load(entry.name())?;
     engine.skew.store(now.as_micros() as i64 - engine.clock.now().as_micros() as i64, Relaxed);
     let known = entry.with_host(|host| {
@@ -64,14 +89,22 @@ fn attempt(
     });
     let mut host = engine.policy.restore_beside(&old, &known).map_err(io::Error::other)?;
     host.rewind(now);
-    host.pause(known.paused_until());
+    domain.iter().for_each(|stored| host.join(entry.name(), stored.domain.clone()));
+    // Only the head of an answer brings a pause that the store does not know.
+    if known.paused_until() > host.paused_until().max(now) {
+        host.hear_pause(known.paused_until(), now);
+    }
     host.lapse(now);
 
     let mut changed = job.clone();
     let step = call.apply(&engine.policy, &mut changed, &mut host, now);
     let new = host.to_bytes();
-    let keep = engine.policy.ready_at(&host).since(now) + robots_rfc9309::MAX_AGE;
-    if new != old && !store.swap(entry.name(), &old, &new, keep)? {
+    let ready_at = engine.policy.for_host(entry.name()).ready_at(&host);
+    let keep = ready_at.since(now) + robots_rfc9309::MAX_AGE;
+    // The domain comes first. If the host's swap then fails, the others only wait a little longer.
+    if !domain.map_or(Ok(true), |domain| domain.swap(store, now))?
+        || new != old && !store.swap(entry.name(), &old, &new, keep)?
+    {
         return Ok(None);
     }
     *job = changed;

@@ -8,6 +8,8 @@ use host_throttle::Timestamp;
 /// Keeps each host's pacing, pauses and robots.txt for several fetchers, so that together they
 /// are as polite as one.
 ///
+/// A domain is kept like a host with the name `*.DOMAIN`.
+///
 /// A store holds opaque bytes and does no arithmetic. While it fails, no request is sent; after
 /// one time-out of that, a job fails with [`ErrorKind::Store`](crate::ErrorKind::Store). The calls may block.
 pub trait HostStore: Send + Sync {

@@ -92,10 +92,10 @@ impl Policy {
         }
         match pause_in(status, headers, || now) {
             Some((time, reason)) => {
-                host.pacing = match reason {
-                    WaitReason::Quota => host.pacing.ration(now + time),
-                    _ => host.pacing.pause(now + time),
-                };
+                host.hear_pause(now + time, now);
+                if reason == WaitReason::Quota {
+                    host.pacing = host.pacing.ration(now + time);
+                }
                 job.emit(url, || EventKind::Paused { time, reason });
             }
             // A URL that is refused again may be refused for a cause of its own.

@@ -7,9 +7,10 @@ use host_throttle::{HostState, Timestamp};
 use robots_rfc9309::Robots;
 use url::Url;
 
+use super::domain::Membership;
 use super::health::Health;
 use super::origin::{Origin, OriginKey, Progress, RobotsFile, Standing, Trust, UNREACHABLE_FOR};
-use crate::{Fault, Reservations};
+use crate::{CleanParams, Fault, Reservations};
 
 /// A host keeps robots.txt for this many ports and schemes, and then drops the oldest.
 const MAX_ORIGINS: usize = 64;
@@ -35,6 +36,7 @@ pub struct Host {
     pub(super) health: Health,
     /// When its last result came.
     pub(super) updated: Timestamp,
+    pub(super) membership: Option<Membership>,
 }
 
 fn origin_key(url: &Url) -> OriginKey {
@@ -196,6 +198,12 @@ impl Host {
     pub fn reservations(&self, url: &Url) -> Reservations {
         let file = self.find(url).and_then(|origin| origin.file.as_ref());
         file.map(|file| file.reservations(url)).unwrap_or_default()
+    }
+
+    /// The `Clean-param` records in that file.
+    pub fn clean_params(&self, url: &Url) -> CleanParams {
+        let file = self.find(url).and_then(|origin| origin.file.as_ref());
+        file.map(|file| file.permissions.clean_params.clone()).unwrap_or_default()
     }
 
     /// About how much memory it takes.

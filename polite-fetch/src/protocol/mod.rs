@@ -37,6 +37,7 @@ mod belief;
 #[cfg(feature = "cookies")]
 mod cookies;
 mod diagnosis;
+mod domain;
 mod gate;
 mod health;
 mod host;
@@ -62,6 +63,7 @@ mod witness;
 pub use answer::is_transient;
 pub(crate) use answer::pause_in;
 pub use diagnosis::{Answered, Background, Diagnosis, Doubt};
+pub use domain::Domain;
 pub use host::Host;
 pub use look::{Look, Sight};
 pub use policy::Policy;

@@ -13,12 +13,26 @@ use super::job::{Job, Phase};
 use super::origin::{Standing, UNREACHABLE_FOR};
 use super::policy::Policy;
 use super::step::{Settled, Step, TimeRange};
-use crate::{Error, Outcome, Response, Unreachable, WaitReason};
+use crate::{Error, Outcome, Response, Unreachable, WaitReason, host_name};
 
 impl Policy {
     /// The next step for a job that has no request in flight.
     pub fn next(&self, job: &mut Job, host: &mut Host, now: impl Into<TimeRange>) -> Step {
-        let now = now.into();
+        self.for_host(host_name(&job.url)).take_step(job, host, now.into())
+    }
+
+    /// Takes the result of a [`Step::Send`], and releases the host. It never sends.
+    pub fn settle(
+        &self,
+        job: &mut Job,
+        host: &mut Host,
+        now: impl Into<TimeRange>,
+        result: Result<Response, Error>,
+    ) -> Settled {
+        self.for_host(host_name(&job.url)).take_result(job, host, now.into(), result)
+    }
+
+    fn take_step(&self, job: &mut Job, host: &mut Host, now: TimeRange) -> Step {
         self.listen(job);
         let step = match job.take_phase() {
             Phase::Ready => self.before_request(job, host, now),
@@ -34,15 +48,13 @@ impl Policy {
         step
     }
 
-    /// Takes the result of a [`Step::Send`], and releases the host. It never sends.
-    pub fn settle(
+    fn take_result(
         &self,
         job: &mut Job,
         host: &mut Host,
-        now: impl Into<TimeRange>,
+        now: TimeRange,
         result: Result<Response, Error>,
     ) -> Settled {
-        let now = now.into();
         self.listen(job);
         let pause =
             head(&result).and_then(|head| pause_in(head.status, &head.headers, || now.latest));
@@ -74,12 +86,13 @@ impl Policy {
 
     /// Gives back what a job holds. Here `host` is that of [`Job::url`].
     pub fn cancel(&self, job: &mut Job, host: &mut Host, now: Timestamp) {
+        let policy = self.for_host(host_name(&job.url));
         match job.take_phase() {
             Phase::Ready => {}
-            Phase::Page => self.release(job, host, now, Signal::Neutral),
-            Phase::Body(signal) => self.release(job, host, now, signal),
+            Phase::Page => policy.release(job, host, now, Signal::Neutral),
+            Phase::Body(signal) => policy.release(job, host, now, signal),
             Phase::Robots(_) => {
-                self.release(job, host, now, Signal::Neutral);
+                policy.release(job, host, now, Signal::Neutral);
                 self.unclaim(job, host);
             }
             Phase::Away(_) | Phase::Back(_) => self.unclaim(job, host),
@@ -118,6 +131,7 @@ impl Policy {
         }
 
         // 5. The host must be free, and its interval and any pause, back-off or rest must be over.
+        //    It must also have its turn among the hosts of its domain.
         if let Some(wait) = self.acquire(job, host, time, false) {
             return wait;
         }

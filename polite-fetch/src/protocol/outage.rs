@@ -111,7 +111,7 @@ impl Policy {
         health.is_down |= health.is_cached && health.suspects.len() >= MANY;
         let awaits_probe = can_be_probed && !health.witnesses.is_empty();
         if health.is_down || pacing.keeps_failing() && !awaits_probe {
-            *pacing = pacing.back_off(&self.settings.pacing, job.sent_at, now);
+            *pacing = pacing.back_off(&self.pacing, job.sent_at, now);
             let (time, reason) = (pacing.outage_backoff(), pacing.outage_wait().reason);
             health.is_down |= can_be_probed && time >= HOPELESS && health.suspects.len() > 1;
             job.emit(None, || EventKind::Paused { time, reason });
@@ -130,7 +130,7 @@ impl Policy {
     /// Takes a spell for an outage.
     pub(super) fn condemn(&self, host: &mut Host, look: Look, now: Timestamp) -> Diagnosis {
         let disowned = host.health.condemn_spell();
-        host.pacing = host.pacing.fail(now, false).back_off(&self.settings.pacing, now, now);
+        host.pacing = host.pacing.fail(now, false).back_off(&self.pacing, now, now);
         host.health.fault = Some(look.fault(None));
         host.health.probed_last = true;
         host.health.is_down = true;

@@ -1,5 +1,6 @@
 //! The settings that every decision goes by.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -14,7 +15,9 @@ use super::host::Host;
 use super::job::{Job, Repeat};
 use super::step::Step;
 use crate::consent::Intention;
-use crate::{Error, ErrorKind, Event, Purposes, Request};
+use crate::{
+    BuildError, ByHost, Error, ErrorKind, Event, HostPacing, Purposes, Request, host_name,
+};
 
 pub(crate) struct Settings {
     pub(crate) product_token: String,
@@ -22,6 +25,8 @@ pub(crate) struct Settings {
     pub(crate) headers: Arc<HeaderMap>,
     /// Those and the user's own.
     pub(crate) trusted_headers: Arc<HeaderMap>,
+    pub(crate) host_headers: ByHost<HeaderMap>,
+    /// For the hosts that have none of their own.
     pub(crate) pacing: Pacing,
     pub(crate) retry: RetryPolicy,
     pub(crate) timeout: Duration,
@@ -48,16 +53,53 @@ pub(crate) type SharedThrottle = Arc<dyn Fn(&str) -> Result<(), NotYet> + Send +
 /// Get one from a fetcher, or [build](crate::Builder::build_policy) it alone. Clones are cheap. In
 /// each call, `host` must be the one that [`Job::host`] names, unless the method says otherwise.
 #[derive(Clone, derive_more::Debug)]
-#[debug("Policy({}, {:?}, {:?})", settings.product_token, settings.pacing, settings.retry)]
+#[debug("Policy({}, {:?}, {:?})", settings.product_token, pacing, settings.retry)]
 pub struct Policy {
     pub(crate) settings: Arc<Settings>,
     pub(crate) intention: Intention,
+    /// The usual one, unless this policy is [for one host](Self::for_host).
+    pub(crate) pacing: Pacing,
+    pub(crate) host_pacing: Arc<HostPacing>,
+    /// Whether a host's own headers may go over plain http.
+    pub(crate) trusts_http: bool,
 }
 
 impl Policy {
+    /// The policy as it holds for one host, which may have a pace of its own. [`next`](Self::next),
+    /// [`settle`](Self::settle) and [`cancel`](Self::cancel) see to that themselves.
+    pub fn for_host(&self, name: &str) -> Cow<'_, Self> {
+        if self.host_pacing.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        match self.host_pacing.of(name, self.settings.pacing) {
+            Ok(pacing) if pacing != self.pacing => Cow::Owned(Self { pacing, ..self.clone() }),
+            _ => Cow::Borrowed(self),
+        }
+    }
+
+    /// The hosts that have a pace of their own.
+    pub fn host_pacing(&self) -> &HostPacing {
+        &self.host_pacing
+    }
+
+    /// The same policy with other paces for single hosts, for a driver that remembers those.
+    ///
+    /// # Errors
+    /// If one is outside its range.
+    pub fn with_host_pacing(self, pacing: HostPacing) -> Result<Self, BuildError> {
+        pacing.check()?;
+        Ok(Self { host_pacing: Arc::new(pacing), ..self })
+    }
+
+    /// Says whether the user gave any URL of plain http, for a driver that follows links. If not, a
+    /// [host's own headers](crate::Builder::header_for) go only over https.
+    #[must_use]
+    pub fn trusting_http(self, trusts_http: bool) -> Self {
+        Self { trusts_http, ..self }
+    }
     /// When all of a host's waits will have passed.
     pub fn ready_at(&self, host: &Host) -> Timestamp {
-        host.pacing.ready_at(&self.settings.pacing)
+        host.pacing.ready_at(&self.pacing)
     }
 
     /// The delay that a host is owed: the configured one or its own, whichever is longer.
@@ -98,12 +140,12 @@ impl Policy {
 
     /// The configured delay.
     pub fn delay(&self) -> Duration {
-        self.settings.pacing.delay()
+        self.pacing.delay()
     }
 
     /// How many requests may be in flight to one host.
     pub fn per_host(&self) -> u32 {
-        self.settings.pacing.per_host()
+        self.pacing.per_host()
     }
 
     /// How long one exchange may take.
@@ -119,8 +161,10 @@ impl Policy {
     /// The longest that any step can make a job wait, be it for the site, the delay, a back-off
     /// or a rest.
     pub fn longest_wait(&self) -> Duration {
-        let backoff = self.settings.retry.max_backoff().max(self.settings.pacing.max_backoff());
-        self.max_wait().max(self.delay()).max(backoff).max(self.timeout())
+        let backoff = self.settings.retry.max_backoff().max(self.pacing.max_backoff());
+        let delays = self.host_pacing.delays.iter().map(|(_, delay)| *delay);
+        delays
+            .fold(self.max_wait().max(self.delay()).max(backoff).max(self.timeout()), Duration::max)
     }
 
     /// Whether it has a cookie jar. That takes the `cookies` feature.
@@ -143,6 +187,15 @@ impl Policy {
     pub fn header_names(&self) -> impl Iterator<Item = &HeaderName> {
         let headers = &self.settings.trusted_headers;
         headers.keys().filter(|name| headers[*name].is_sensitive())
+    }
+
+    /// The names of the headers that the user gave [for a host](crate::Builder::header_for), or for any.
+    pub fn host_header_names(&self, host: Option<&str>) -> Vec<&HeaderName> {
+        let all = &self.settings.host_headers;
+        match host {
+            Some(host) => all.fitting(host).flat_map(HeaderMap::keys).collect(),
+            None => all.iter().flat_map(|(_, headers)| headers.keys()).collect(),
+        }
     }
 
     /// Whether it was given a cookie file.
@@ -218,8 +271,16 @@ impl Policy {
 
     /// A request for `url` on the job's behalf. The caller adds what is particular to it.
     pub(super) fn request(&self, job: &Job, url: Url, trusted: bool) -> Request {
-        let Settings { headers, trusted_headers, .. } = &*self.settings;
+        let Settings { headers, trusted_headers, host_headers, .. } = &*self.settings;
         let mut headers = Arc::clone(if trusted { trusted_headers } else { headers });
+        let began_plain = job.first_url.as_ref().unwrap_or(&job.url).scheme() == "http";
+        if !host_headers.is_empty() && (url.scheme() == "https" || began_plain && self.trusts_http)
+        {
+            // The closest key comes last, and so replaces the others' headers of the same name.
+            for own in Vec::from_iter(host_headers.fitting(host_name(&url))).into_iter().rev() {
+                Arc::make_mut(&mut headers).extend(own.clone());
+            }
+        }
         if let Some(credentials) = job.credentials.as_ref().filter(|_| trusted) {
             Arc::make_mut(&mut headers).insert(header::AUTHORIZATION, credentials.clone());
         }

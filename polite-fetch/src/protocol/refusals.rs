@@ -78,7 +78,7 @@ impl Policy {
         let delay = self.delay_owed(host);
         let refused_for =
             (host.pacing.failures() > 0).then(|| now.since(host.pacing.failing_since()) + delay);
-        let refused_for = refused_for.unwrap_or_default().min(self.settings.pacing.max_backoff());
+        let refused_for = refused_for.unwrap_or_default().min(self.pacing.max_backoff());
         let time = delay.saturating_mul(4).max(LEAST_REST).max(refused_for);
         let refusals = &mut host.health.refusals;
         let was_due = refusals.is_due && !refusals.urls.is_empty();

@@ -78,7 +78,8 @@ impl Policy {
             }
         }
         let pacing = HostState::from_bytes(&pacing);
-        let mut host = Host { pacing, held_until, recoveries, origins, health, updated };
+        let mut host =
+            Host { pacing, held_until, recoveries, origins, health, updated, membership: None };
         host.update_crawl_delay();
         Some(host)
     }

@@ -24,7 +24,7 @@ pub(super) fn still_holds(job: &Job, host: &Host) -> bool {
 
 impl Policy {
     /// Acquires the host for a request, or returns the step that waits for it. An `exempt` request
-    /// waits only for a pause, and for the host to be free.
+    /// waits only for a pause, for the host to be free, and for its domain.
     pub(super) fn acquire(
         &self,
         job: &mut Job,
@@ -32,7 +32,8 @@ impl Policy {
         time: TimeRange,
         exempt: bool,
     ) -> Option<Step> {
-        let (pacing, now) = (&self.settings.pacing, time.earliest);
+        let (pacing, now) = (&self.pacing, time.earliest);
+        host.take_domains_pause();
         // The first probe of a streak is there to find out whether a back-off is needed.
         let backoff = host.pacing.backoff();
         let is_first_probe = job.is_probe() && !host.health.is_down;
@@ -44,7 +45,11 @@ impl Policy {
             Err(NotYet::Busy) => return Some(Step::Busy),
             Err(NotYet::Wait(_)) if exempt => state.pause_wait(),
             Err(NotYet::Wait(_)) => state.wait(pacing),
+            Ok(acquired) if let Some(until) = self.domain_wait(host, &acquired, time) => {
+                Wait { until, reason: WaitReason::Domain }
+            }
             Ok(_) if let Some(left) = self.shared_wait(job, exempt) => {
+                self.update_domain(host);
                 Wait { until: now + left, reason: WaitReason::Delay }
             }
             Ok(mut acquired) => {
@@ -62,16 +67,23 @@ impl Policy {
 
     /// Takes a turn from the throttle that has other users, or says how long that will take.
     fn shared_wait(&self, job: &Job, exempt: bool) -> Option<Duration> {
-        match self.settings.throttle.as_ref().filter(|_| !exempt)?(job.host()).err()? {
+        // The user has said that this host may go faster than the rest.
+        let applies = !exempt && self.delay() >= self.settings.pacing.delay();
+        match self.settings.throttle.as_ref().filter(|_| applies)?(job.host()).err()? {
             NotYet::Wait(time) => Some(time),
             NotYet::Busy => Some(POLL),
         }
     }
 
+    /// When a request that starts `now` has surely ended.
+    pub(super) fn latest_end(&self, now: Timestamp) -> Timestamp {
+        now + self.settings.timeout + GRACE
+    }
+
     /// Makes the job the owner of what `acquired` holds.
     pub(super) fn hold(&self, job: &mut Job, host: &mut Host, acquired: HostState, now: Timestamp) {
         host.pacing = acquired;
-        host.held_until = host.held_until.max(now + self.settings.timeout + GRACE);
+        host.held_until = host.held_until.max(self.latest_end(now));
         job.recoveries = host.recoveries;
         job.sent_at = now;
     }
@@ -79,16 +91,17 @@ impl Policy {
     pub(super) fn release(&self, job: &Job, host: &mut Host, now: Timestamp, signal: Signal) {
         if still_holds(job, host) {
             host.pacing = match job.is_exempt {
-                true => host.pacing.release_exempt(&self.settings.pacing, signal),
-                false => host.pacing.release(&self.settings.pacing, now, signal),
+                true => host.pacing.release_exempt(&self.pacing, signal),
+                false => host.pacing.release(&self.pacing, now, signal),
             };
+            self.update_domain(host);
         }
     }
 
     /// Ends a page's request, or leaves that to the end of its body.
     pub(super) fn cope(&self, job: &mut Job, host: &mut Host, now: Timestamp, signal: Signal) {
         if matches!(signal, Signal::Overloaded | Signal::Limited) {
-            let time = host.pacing.release(&self.settings.pacing, now, signal).backoff();
+            let time = host.pacing.release(&self.pacing, now, signal).backoff();
             job.emit(None, || EventKind::Paused { time, reason: WaitReason::Backoff });
         }
         match job.keeps_host {
@@ -108,7 +121,7 @@ impl Policy {
         result: &Result<Response, Error>,
     ) -> Timestamp {
         let owes_nothing = matches!(job.phase, Phase::Page)
-            && host.pacing.interval(&self.settings.pacing).is_zero()
+            && host.pacing.interval(&self.pacing).is_zero()
             && pause.is_none()
             && result.as_ref().is_ok_and(|response| {
                 response.status.as_u16() < 400 && response.time_to_head <= Some(HostState::SLOW)
@@ -125,7 +138,7 @@ impl Policy {
 
     /// Why the host must wait, if that is for longer than its usual delay.
     pub(super) fn unusual_wait(&self, host: &Host, now: Timestamp) -> Option<WaitReason> {
-        let wait = (self.ready_at(host) > now).then(|| host.pacing.wait(&self.settings.pacing))?;
+        let wait = (self.ready_at(host) > now).then(|| host.pacing.wait(&self.pacing))?;
         Some(wait.reason).filter(|why| !matches!(why, WaitReason::Delay | WaitReason::CrawlDelay))
     }
 

@@ -3,5 +3,6 @@
 
 mod batch;
 mod callers;
+mod domains;
 mod simulation;
 mod web;

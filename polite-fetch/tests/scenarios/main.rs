@@ -1,6 +1,7 @@
 //! One table of scenarios, run against each fetcher, on a scripted web and a fake clock.
 
 mod bodies;
+mod hosts;
 mod pacing;
 mod purposes;
 mod requests;
@@ -36,7 +37,9 @@ table! {
         a_redirect_leads_to_nothing_reserved;
     retries: what_is_retried retries_double_to_the_cap jitter_is_bounded_and_seeded
         retry_after_in_every_form both_backoffs_can_be_tuned;
-    requests: every_hop_is_checked redirects_end bad_urls_fail credentials_stay_with_their_origin
+    hosts: a_hosts_header_goes_to_that_host_alone a_hosts_setting_is_checked;
+    requests:
+        every_hop_is_checked redirects_end bad_urls_fail credentials_stay_with_their_origin
         credentials_reach_no_log a_job_cannot_change_the_agent_or_the_framing
         only_private_leads_to_private private_addresses_can_be_forbidden the_observer_hears_why
         bad_settings_are_refused;
@@ -44,7 +47,8 @@ table! {
         encodings_are_undone the_limit_counts_decoded_bytes head_has_no_body
         a_file_is_whole_or_absent a_writer_gets_the_body_once the_raw_body_is_as_sent
         text_goes_by_the_charset a_body_goes_with_its_method;
-    store: two_fetchers_are_as_polite_as_one a_failing_store_stops_requests
+    store: fetchers_share_the_pace_of_a_domain
+        two_fetchers_are_as_polite_as_one a_failing_store_stops_requests
         a_lost_swap_is_decided_again a_dead_workers_hold_lapses a_host_survives_as_bytes
         a_clock_that_is_set_back_lengthens_no_wait;
     trouble: failures_in_a_row_back_the_host_off a_host_that_keeps_failing_is_deferred_unasked

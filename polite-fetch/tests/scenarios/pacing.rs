@@ -29,7 +29,8 @@ pub(crate) fn pacing_is_by_host_name(rig: &Rig) {
     for url in [A, "http://b.a.test/", "https://a.test/", "http://A.TEST.:81/"] {
         assert_eq!(fetcher.ask(url), "404");
     }
-    assert_eq!(rig.sleeps(), [3.; 4], "only the first robots.txt of a host is exempt");
+    // The subdomain waits for a fifth of the delay. Only the first robots.txt of a host is exempt.
+    assert_eq!(rig.sleeps(), [0.6, 2.4, 3., 3., 3.]);
 }
 
 /// A script answers at once, so this takes the policy's steps itself.

@@ -231,3 +231,16 @@ pub(crate) fn a_clock_that_is_set_back_lengthens_no_wait(rig: &Rig) {
     let tomorrow = policy.next(&mut job(A), &mut host, now + secs(25 * 60 * 60));
     assert!(matches!(tomorrow, Step::Send(request) if request.is_for_robots()));
 }
+
+pub(crate) fn fetchers_share_the_pace_of_a_domain(rig: &Rig) {
+    let store = Memory::on(rig);
+    let [one, two] =
+        [(); 2].map(|()| rig.with(|b| b.delay(secs(1)).attempts(1).host_store(store.clone())));
+    for host in ["x", "y"] {
+        rig.web.on(&format!("http://{host}.a.test/"), [later(429, "20")]);
+    }
+    one.ask("http://x.a.test/");
+    two.ask("http://y.a.test/");
+    one.ask("http://z.a.test/");
+    assert_eq!(rig.sleeps(), [0.2, 20.]);
+}

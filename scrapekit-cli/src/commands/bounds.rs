@@ -39,6 +39,12 @@ pub(super) struct Bounds {
     /// The same as --max-pages, for each host
     #[arg(long, value_name = "N")]
     max_pages_per_host: Option<u64>,
+    /// Leave the links of pages that show nothing new, once under one in twenty of the last N such links brought something new; 0 takes them all [default: 300]
+    #[arg(long, value_name = "N")]
+    trap_limit: Option<u32>,
+    /// Take URLs that differ only in this parameter for one page, as with session ids and utm_*; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    ignore_param: Vec<String>,
     /// End this run after this time, such as 30m
     #[arg(long, value_name = "TIME", value_parser = units::time)]
     max_time: Option<Duration>,
@@ -57,6 +63,8 @@ impl Bounds {
         });
         builder = self.include.iter().fold(builder, CrawlBuilder::include);
         builder = self.exclude.iter().fold(builder, CrawlBuilder::exclude);
+        builder = self.ignore_param.iter().fold(builder, CrawlBuilder::ignore_param);
+        builder = given(builder, self.trap_limit, CrawlBuilder::trap_limit);
         builder = given(builder, scope, CrawlBuilder::scope);
         builder = given(builder, self.max_depth, CrawlBuilder::max_depth);
         builder = given(builder, self.max_pages, CrawlBuilder::max_pages);
@@ -66,15 +74,16 @@ impl Bounds {
         builder
     }
 
-    /// The first flag given that is about finding pages by their links.
-    pub(super) fn crawling_flag(&self) -> Option<&'static str> {
+    /// The flags given that are about finding pages by their links.
+    pub(super) fn crawling_flags(&self) -> impl Iterator<Item = &'static str> {
         let flags = [
             ("--scope", self.scope.is_some()),
             ("--max-depth", self.max_depth.is_some()),
             ("--max-pages", self.max_pages.is_some()),
             ("--max-pages-per-host", self.max_pages_per_host.is_some()),
+            ("--trap-limit", self.trap_limit.is_some()),
             ("--sitemaps", self.sitemaps),
         ];
-        flags.into_iter().find_map(|(name, is_given)| is_given.then_some(name))
+        flags.into_iter().filter_map(|(name, is_given)| is_given.then_some(name))
     }
 }

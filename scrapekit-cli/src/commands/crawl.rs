@@ -26,8 +26,8 @@ Examples:
   scrapekit crawl --dir my-crawl --refresh   (fetch again, to find changes)
   scrapekit crawl https://example.com --dir worker-1 --redis redis://127.0.0.1
 
-You can stop a crawl in any way, and the same command resumes it. If you give seeds, the
-settings of earlier runs are dropped. Leave the seeds out to keep them.
+You can stop a crawl in any way, and the same command resumes it. A run without seeds, or with
+only new ones, keeps the last run's settings. One that repeats a seed drops them.
 
 Exit status: 0 if it is done or at one of your limits, 3 if a site cut it short, 1 if it has never
 fetched a page or its login has expired.";
@@ -68,14 +68,17 @@ pub(crate) struct Args {
     #[arg(long, value_name = "TIME", value_parser = units::time, requires = "redis")]
     lease: Option<Duration>,
     #[command(flatten)]
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     let mut seeds = list::arguments(&args.urls)?;
     let bad_lines = list::read_into(&mut seeds, args.input.as_deref())?;
-    let remembered = Manners::remembered_in(&args.dir);
-    if let Some(remembered) = remembered.clone().filter(|_| seeds.is_empty()) {
+    let earlier = |reader: Reader| {
+        Some((Manners::remembered_by(&reader)?, reader.repeats_a_seed(&seeds).ok()?))
+    };
+    let (remembered, starts_over) = Reader::open([&args.dir]).ok().and_then(earlier).unzip();
+    if let Some(remembered) = remembered.clone().filter(|_| starts_over == Some(false)) {
         args.settings.manners = args.settings.manners.or(remembered);
     }
     let run = Run::new(&args.dir, &seeds, args.redis.redis.is_some(), args.refresh);
@@ -136,7 +139,7 @@ fn build(
     let mut builder =
         Crawl::builder(&args.dir, fetcher).seeds(seeds).refresh(args.refresh).memo(memo);
     builder = builder.retry_failed(args.retry_failed).anonymous(args.anonymous);
-    builder = args.bounds.apply(builder);
+    builder = args.settings.hosts.limit(args.bounds.apply(builder));
     builder = given(builder, args.assets.then_some(true), CrawlBuilder::assets);
     builder = given(builder, args.no_archive.then_some(false), CrawlBuilder::archive);
     builder = given(builder, args.lease, CrawlBuilder::lease);

@@ -52,7 +52,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     redis: Redis,
     #[command(flatten)]
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 #[derive(Serialize)]

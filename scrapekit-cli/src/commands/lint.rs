@@ -7,6 +7,7 @@ use robots_rfc9309::{Finding, Robots};
 use serde_json::json;
 
 use super::source::{self, Content};
+use crate::config::FromFile;
 use crate::failure::{Failure, success_if};
 use crate::output::{Records, clean, counted, say};
 use crate::settings::Settings;
@@ -26,11 +27,11 @@ pub(crate) struct Args {
     #[arg(value_name = "FILE_OR_URL")]
     source: String,
     #[command(flatten)]
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
-pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    if !args.settings.purpose.is_empty() {
+pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure> {
+    if !args.settings.purpose.is_empty() && !from_file.has("--purpose") {
         return Err(Failure::usage(
             "lint takes no --purpose; `robots --purpose` checks paths for one",
         ));

@@ -10,17 +10,21 @@ use serde_json::{Value, json};
 
 use super::place::{self, Redis};
 use crate::failure::Failure;
-use crate::output::Records;
+use crate::output::{Records, quoted};
 use crate::table;
 
 const EXAMPLES: &str = "\
 Examples:
   scrapekit status --dir my-crawl --hosts
+  scrapekit status --dir my-crawl --patterns
   scrapekit status --redis redis://127.0.0.1";
 
 const HOST_COLUMNS: [&str; 8] =
     ["host", "fetched", "failed", "blocked", "skipped", "queued", "client_errors", "server_errors"];
 
+const PATTERN_COLUMNS: [&str; 6] = ["pattern", "fetched", "new", "queued", "left", "to_leave_out"];
+/// A terminal shows so many patterns, and a pipe gets all.
+const SHOWN_PATTERNS: usize = 20;
 /// A running worker is heard of many times a second.
 pub(super) const SILENCE: Duration = Duration::from_secs(3);
 
@@ -34,6 +38,9 @@ pub(crate) struct Args {
     /// One record for each host
     #[arg(long, conflicts_with = "redis")]
     hosts: bool,
+    /// The commonest shapes of URL: how many of their pages showed something new, and how to exclude them
+    #[arg(long, conflicts_with_all = ["redis", "hosts"])]
+    patterns: bool,
     #[command(flatten)]
     redis: Redis,
 }
@@ -54,6 +61,19 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let mut out = Records::new();
     if args.redis.redis.is_some() {
         out.record(&fleet(args)?)?;
+    } else if args.patterns {
+        let is_terminal = out.is_terminal();
+        let patterns = place::open(&args.dir)?.patterns()?.into_iter();
+        let records =
+            patterns.take(if is_terminal { SHOWN_PATTERNS } else { usize::MAX }).map(|pattern| {
+                let mut record = json!(pattern);
+                if is_terminal {
+                    record["to_leave_out"] =
+                        json!(format!("--exclude {}", quoted(pattern.exclude)));
+                }
+                record
+            });
+        table::print(&mut out, &PATTERN_COLUMNS, records)?;
     } else if args.hosts {
         let hosts = place::open(&args.dir)?.hosts()?.into_iter();
         let records = hosts

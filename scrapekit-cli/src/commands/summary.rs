@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
-use polite_crawl::{Answers, Changes, Counts, DeadSeed, End, Reader, Reason, Review, Summary};
+use polite_crawl::{
+    Answers, Changes, Counts, DeadSeed, End, Reader, Reason, Review, Summary, UrlPattern,
+};
 use url::Url;
 
 use crate::advice;
-use crate::output::{counted, say};
+use crate::output::{counted, quoted, say};
 
 const SHOWN_SEEDS: usize = 20;
+const SHOWN_TRAPS: usize = 20;
 const SHOWN_HOSTS: usize = 5;
 const SHOWN_REASONS: usize = 3;
 
@@ -39,15 +42,21 @@ impl<'a> Run<'a> {
                 Review::default()
             });
         self.figures(summary, &review.tally.answers);
-        list_reasons("Skipped", &review.skipped, review.is_estimate);
+        let mut skipped = review.skipped.clone();
+        skipped.retain(|(reason, _)| *reason != Reason::Trap);
+        list_reasons("Skipped", &skipped, review.is_estimate);
+        list_traps(&review.traps);
         self.queue(summary, &review);
         self.seeds(&review.dead_seeds);
         advise(summary, &review);
 
-        let dir = quoted(self.dir);
+        let dir = quoted(self.dir.display());
         say("Next:");
         if review.has_broken_links {
             say(format_args!("  scrapekit export broken --dir {dir}"));
+        }
+        if !review.traps.is_empty() {
+            say(format_args!("  scrapekit status --patterns --dir {dir}"));
         }
         say(format_args!("  scrapekit export pages --dir {dir}"));
         say(format_args!("  scrapekit why URL --dir {dir}"));
@@ -167,22 +176,34 @@ fn list_reasons(title: &str, reasons: &[(Reason, u64)], is_estimate: bool) {
     }
     let about = if is_estimate { "about " } else { "" };
     for (reason, urls) in reasons.iter().take(SHOWN_REASONS) {
-        say(format_args!("  {about}{}: {}", counted(*urls, "URL"), advice::reason(reason)));
+        let reason = match reason {
+            Reason::SamePage(_) => {
+                "the same page as another URL, but for a session id or the like".into()
+            }
+            other => advice::reason(other),
+        };
+        say(format_args!("  {about}{}: {reason}", counted(*urls, "URL")));
     }
     if let rest @ 1.. = reasons.iter().skip(SHOWN_REASONS).map(|(_, urls)| urls).sum() {
         say(format_args!("  {about}{} for other reasons", counted(rest, "URL")));
     }
 }
 
+pub(super) fn list_traps(traps: &[UrlPattern]) {
+    if traps.is_empty() {
+        return;
+    }
+    say(
+        "Left as traps, since such pages had stopped bringing anything new (--trap-limit 0 takes them):",
+    );
+    for UrlPattern { pattern, left, .. } in traps.iter().take(SHOWN_TRAPS) {
+        say(format_args!("  {}: {pattern}", counted(*left, "URL")));
+    }
+    say_rest(traps.len(), SHOWN_TRAPS);
+}
+
 fn say_rest(total: usize, shown: usize) {
     if total > shown {
         say(format_args!("  and {} more", total - shown));
     }
-}
-
-/// As a shell wants it.
-fn quoted(dir: &Path) -> String {
-    let dir = dir.display().to_string();
-    let plain = dir.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
-    if plain { dir } else { format!("'{}'", dir.replace('\'', r"'\''")) }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use polite_crawl::{Counts, Handle, SettingChange};
 
-use crate::pace::{self, Rate};
+use crate::pace::{self, Rate, Trend};
 use crate::progress::Progress;
 use crate::runtime;
 
@@ -26,6 +26,7 @@ pub(super) async fn watch<T>(
     let started = Instant::now();
     let mut own_rate = Rate::default();
     let mut crawls_rate = Rate::default();
+    let mut trend = Trend::default();
     let mut has_warned = false;
     loop {
         let mut ended = None;
@@ -65,7 +66,7 @@ pub(super) async fn watch<T>(
         progress.figures(format_args!(
             "{fetched} fetched, {rate:.1} pages/s, {queued} queued, {} hosts busy, {failed} failed\n      {}",
             now.hosts,
-            pace::line(now.pace.as_ref(), delay, queued, overall)
+            pace::line(now.pace.as_ref(), delay, trend.pages_left(fetched + failed, queued), overall)
         ));
         progress.detail(match now.waiting_for.filter(|_| now.hosts == 0) {
             Some((_, wait)) if wait.as_secs() < 2 => String::new(),

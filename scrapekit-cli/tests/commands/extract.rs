@@ -181,7 +181,7 @@ fn bodies_that_were_not_archived_are_never_passed_over_in_silence() {
             run.err
         );
     }
-    site.run("crawl ~/shop --dir c --delay 0 --max-depth 0").ok();
+    site.run("crawl ~/docs/guide ~/shop --dir c --delay 0 --max-depth 0").ok();
     let run = site.run("export content --dir c").ok();
     assert_eq!(column(&run, "url"), ["~/shop"]);
     assert!(run.err.contains("left out 1 page "), "{}", run.err);

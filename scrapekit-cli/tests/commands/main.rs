@@ -1,6 +1,7 @@
 //! The binary, used as from a shell, against sites on loopback.
 
 mod check;
+mod config;
 mod crawl;
 mod diff;
 mod extract;

@@ -40,6 +40,7 @@ class AsyncFetcher:
         redis: str | None = None,
         redis_name: str | None = None,
         purpose: str | Iterable[str] | None = None,
+        host_delays: Mapping[str, float] | None = None,
     ) -> None:
         settings = Settings(
             user_agent=user_agent,
@@ -54,6 +55,7 @@ class AsyncFetcher:
             redis=redis,
             redis_name=redis_name,
             purpose=purpose,
+            host_delays=host_delays,
         )
         self._core = AsyncCore(settings, concurrency)
 

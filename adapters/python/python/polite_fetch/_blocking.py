@@ -40,6 +40,7 @@ class Fetcher:
         redis: str | None = None,
         redis_name: str | None = None,
         purpose: str | Iterable[str] | None = None,
+        host_delays: Mapping[str, float] | None = None,
     ) -> None:
         if transport is not None and not callable(transport):
             raise TypeError(f"transport must be callable, not {type(transport).__name__}")
@@ -59,6 +60,7 @@ class Fetcher:
             redis=redis,
             redis_name=redis_name,
             purpose=purpose,
+            host_delays=host_delays,
         )
         self._core = BlockingCore(settings, transport is not None, sleep)
 

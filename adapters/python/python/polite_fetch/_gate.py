@@ -7,7 +7,7 @@ import socket
 import ssl
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,10 +31,12 @@ class Gate:
         per_host: int,
         max_wait: float,
         purpose: str | Iterable[str] | None = None,
+        host_delays: Mapping[str, float] | None = None,
     ) -> None:
-        native = _Hosts(user_agent, delay, attempts, per_host, max_wait, purpose)
+        native = _Hosts(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
         # `purpose` may be an iterator, which a fork or a pickle could not read again.
-        self._settings = (user_agent, delay, attempts, per_host, max_wait, native.purposes)
+        delays = dict(host_delays or {})
+        self._settings = (user_agent, delay, attempts, per_host, max_wait, native.purposes, delays)
         self._start(native)
         self.user_agent = user_agent.strip()
 

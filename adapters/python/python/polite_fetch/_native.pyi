@@ -104,6 +104,7 @@ class Settings:
         redis: str | None,
         redis_name: str | None,
         purpose: str | Iterable[str] | None,
+        host_delays: Mapping[str, float] | None,
     ) -> Settings: ...
 
 @final
@@ -144,6 +145,7 @@ class _Hosts:
         per_host: int,
         max_wait: float,
         purpose: str | Iterable[str] | None,
+        host_delays: Mapping[str, float] | None,
     ) -> _Hosts: ...
     purposes: Final[list[str]]
     def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Steps: ...

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from queue import SimpleQueue
@@ -33,11 +33,12 @@ class PoliteTransport(httpx.BaseTransport):
         per_host: int = 1,
         max_wait: float = 300.0,
         purpose: str | Iterable[str] | None = None,
+        host_delays: Mapping[str, float] | None = None,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         if not (transport is None or isinstance(transport, httpx.BaseTransport)):
             raise TypeError("transport must be an httpx.BaseTransport")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose)
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
         self._transport = transport or httpx.HTTPTransport()
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
@@ -93,11 +94,12 @@ class AsyncPoliteTransport(httpx.AsyncBaseTransport):
         per_host: int = 1,
         max_wait: float = 300.0,
         purpose: str | Iterable[str] | None = None,
+        host_delays: Mapping[str, float] | None = None,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         if not (transport is None or isinstance(transport, httpx.AsyncBaseTransport)):
             raise TypeError("transport must be an httpx.AsyncBaseTransport")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose)
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
         self._transport = transport or httpx.AsyncHTTPTransport()
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Mapping
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
@@ -41,11 +41,12 @@ class PoliteAdapter(HTTPAdapter):
         per_host: int = 1,
         max_wait: float = 300.0,
         purpose: str | Iterable[str] | None = None,
+        host_delays: Mapping[str, float] | None = None,
         **options: Any,
     ) -> None:
         if "max_retries" in options:
             raise TypeError("urllib3's retries are not paced: use attempts in place of max_retries")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose)
+        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
         super().__init__(**options)
 
     def send(

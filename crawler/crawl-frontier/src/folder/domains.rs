@@ -1,9 +1,9 @@
-//! Finding the hosts of a domain, which the index of URLs does not keep together.
+//! A domain: its claim, and its hosts, which the index of URLs does not keep together.
 
 use std::collections::BTreeSet;
 
 use super::handle::Folder;
-use crate::{Result, host_of};
+use crate::{Claim, Claimed, Result, host_of};
 
 /// A temporary table is no part of the stored format, and spills to disk as it grows.
 const TABLE: &str =
@@ -28,6 +28,25 @@ impl Folder {
         let sql = "SELECT name FROM reversed_hosts
                    WHERE name = ?1 OR name >= ?1 || '.' AND name < ?1 || '/'";
         self.database.rows(sql, [reversed(domain)], |row| Ok(reversed(row.get_ref(0)?.as_str()?)))
+    }
+
+    /// A folder has one worker, so it grants every claim.
+    pub(super) fn claim_domain(&mut self, name: &str, claim: &Claim) -> Result<Claimed> {
+        let claimed = match claim {
+            Claim::Take => {
+                let sql = "SELECT state, held = 2 FROM domains WHERE name = ?";
+                let read = |row: &rusqlite::Row<'_>| {
+                    Ok(Claimed { state: row.get(0)?, lapsed: row.get(1)? })
+                };
+                self.database.row(sql, [name], read)?.unwrap_or_default()
+            }
+            Claim::Renew(state) | Claim::Release(state) => {
+                Claimed { state: state.clone(), lapsed: false }
+            }
+        };
+        let row = (name, !matches!(claim, Claim::Release(_)), &claimed.state);
+        self.database.write("INSERT OR REPLACE INTO domains VALUES (?, ?, ?)", row)?;
+        Ok(claimed)
     }
 
     /// No URL is ever deleted, so those with a higher number are exactly the new ones.

@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 use super::handle::Folder;
 use crate::time::{from_micros, to_micros};
 use crate::{
-    Entry, Frontier, Lease, Link, Notice, Outcome, Outlook, Renewal, Report, Result, Session,
+    Claim, Claimed, Entry, Frontier, Lease, Link, Mark, Notice, Outcome, Outlook, Renewal, Report,
+    Result, Session,
 };
 
 impl Frontier for Folder {
@@ -51,6 +52,14 @@ impl Frontier for Folder {
         self.schedule_grown()
     }
 
+    fn first_urls(&mut self, urls: &[(&str, &str)]) -> Result<Vec<Option<String>>> {
+        urls.iter().map(|(key, url)| self.first_url(key, url)).collect()
+    }
+
+    fn keep_marks(&mut self, marks: &[(&str, Vec<Mark>)], most: usize) -> Result<Vec<Vec<u32>>> {
+        marks.iter().map(|(host, marks)| self.keep_hosts_marks(host, marks, most)).collect()
+    }
+
     fn reopen(&mut self, pages: &[Entry]) -> Result<()> {
         self.reopen_pages(pages)
     }
@@ -72,6 +81,10 @@ impl Frontier for Folder {
         let renewals = reports.iter().zip(valid).map(answer).collect::<Result<_>>()?;
         self.schedule_grown()?;
         Ok(renewals)
+    }
+
+    fn claim(&mut self, claims: &[(&str, Claim)]) -> Result<Vec<Option<Claimed>>> {
+        claims.iter().map(|(name, claim)| self.claim_domain(name, claim).map(Some)).collect()
     }
 
     fn pause(&mut self, host: &str, until: SystemTime) -> Result<SystemTime> {

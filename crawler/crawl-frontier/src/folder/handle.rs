@@ -25,21 +25,26 @@ pub(super) struct Held {
 }
 
 /// What is needed to see that a link changes nothing. A copy in the cache may be behind: the
-/// URL may have ended since, but has become neither deeper nor skipped.
+/// URL may have ended since, but has become neither deeper nor skipped, unless it went last.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Known {
     pub(super) id: i64,
     pub(super) outcome: Outcome,
     pub(super) depth: u32,
     pub(super) settled: bool,
+    /// It goes last, or is left.
+    pub(super) is_last: bool,
+    pub(super) is_left: bool,
 }
 
 impl Known {
     pub(super) fn is_changed_by(&self, link: &Link) -> bool {
-        match (self.outcome, link.unfollowed) {
-            (_, true) => false,
-            (Outcome::Skipped, _) => link.skip.is_none() || link.depth < self.depth || self.settled,
-            _ => link.depth < self.depth && link.skip.is_none(),
+        let promotes = self.is_last && !link.is_last;
+        match self.outcome {
+            _ if link.unfollowed => false,
+            Outcome::Skipped if self.is_left => promotes && link.skip.is_none(),
+            Outcome::Skipped => link.skip.is_none() || link.depth < self.depth || self.settled,
+            _ => (link.depth < self.depth || promotes) && link.skip.is_none(),
         }
     }
 }
@@ -73,6 +78,8 @@ pub struct Folder {
     /// The number of the last URL whose host `hosts_under` has indexed.
     pub(super) last_indexed: i64,
     pub(super) tally: Tally,
+    /// Some page is known by another URL than its key.
+    pub(super) has_firsts: bool,
 }
 
 impl Folder {
@@ -98,6 +105,7 @@ impl Folder {
         Ok(Self {
             counts: database.counts()?,
             tally: Tally::default(),
+            has_firsts: database.value::<u8>("SELECT 1 FROM firsts", ())?.is_some(),
             database,
             _lock: lock,
             clock: Box::new(move || wall + start.elapsed()),

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::database::damaged;
 use super::handle::{Folder, Held};
-use super::queue::{ASIDE, LATER, READY, Spot, runs};
+use super::queue::{ASIDE, LATER, READY, Spot, rank, runs};
 use super::sample;
 use crate::time::{from_micros, span, to_micros};
 use crate::{Lease, Outcome, Postponed, Queued, Release, Renewal, Report, Result};
@@ -41,10 +41,11 @@ impl Folder {
     /// Hosts that still wait become due too, since this run may owe them a shorter delay.
     pub(super) fn wake(&mut self) -> Result<()> {
         self.leases.clear();
+        self.database.write("UPDATE domains SET held = 2 WHERE held = 1", ())?;
         let hosts = "UPDATE hosts SET parked = 0, ready_at = 0, due = 0, awaited = 1
                            WHERE held OR parked OR ready_at > ? OR id IN (SELECT host FROM queue WHERE lane = 2)";
         self.database.write(hosts, [self.micros()])?;
-        let urls = "UPDATE queue SET lane = 0, rank = (SELECT depth FROM urls WHERE id = queue.url) WHERE lane = 2";
+        let urls = "UPDATE queue SET lane = 0, rank = (SELECT depth + (last << 32) FROM urls WHERE id = queue.url) WHERE lane = 2";
         self.database.write(urls, ()).map(drop)
     }
 
@@ -96,7 +97,7 @@ impl Folder {
             if room == 0 {
                 break;
             }
-            let last = if lane == READY { u32::MAX.into() } else { now };
+            let last = if lane == READY { rank(u32::MAX, true) } else { now };
             let front: Vec<(Spot, u64)> =
                 self.database.rows(sql, (held.host, lane, last, room + held.out.len()), |row| {
                     Ok(((lane, row.get(1)?, row.get(0)?), row.get(2)?))
@@ -123,13 +124,14 @@ impl Folder {
         let (spots, times): (Vec<Spot>, Vec<u64>) = found.into_iter().unzip();
         held.out.extend(spots.iter().map(|&(lane, rank, id)| (id, (lane, rank))));
 
-        let sql = "SELECT url, depth, tag, (SELECT url FROM urls WHERE id = page.referrer), attempts, details, id
+        let sql = "SELECT url, depth, tag, (SELECT url FROM urls WHERE id = page.referrer), attempts, details, id, last
                          FROM urls AS page WHERE id BETWEEN ? AND ? ORDER BY id";
         let mut urls = Vec::with_capacity(spots.len());
         for ((.., first), last) in runs(&spots) {
             urls.extend(self.database.rows(sql, [first, last], |row| {
                 Ok(Queued {
                     tag: row.get(2)?,
+                    is_last: row.get(7)?,
                     referrer: row.get(3)?,
                     attempts: row.get(4)?,
                     previous: row.get::<_, Option<Vec<u8>>>(5)?.unwrap_or_default(),
@@ -172,6 +174,13 @@ impl Folder {
         self.dequeue(host, &spots.iter().flatten().copied().collect::<Vec<Spot>>())?;
         for (visit, spot) in report.visits.iter().zip(spots) {
             if let Some((.., id)) = spot {
+                if visit.is_left()
+                    && let Some(known) = self.known(&visit.queued.url)?.filter(|it| !it.is_last)
+                {
+                    // A link has promoted it since it was handed out.
+                    self.enqueue(&visit.queued.url, id, known.depth.into())?;
+                    continue;
+                }
                 self.finish(id, Outcome::Queued, visit)?;
                 pages += u64::from(visit.outcome.is_page());
             } else {

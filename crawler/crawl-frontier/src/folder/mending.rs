@@ -3,6 +3,7 @@
 use super::edge::{self, Edge};
 use super::entry::ENTRIES;
 use super::handle::Folder;
+use super::queue::rank;
 use crate::{Entry, Link, Outcome, Result, host_of};
 
 /// A host with URLs in the queue.
@@ -25,6 +26,15 @@ impl Folder {
     /// If the folder cannot be read.
     pub fn pages(&self, after: Option<&Entry>) -> Result<Vec<Entry>> {
         let sql = format!("{ENTRIES} WHERE id > ? AND outcome >= 3 LIMIT 1000");
+        self.database.rows(&sql, [after.map_or(0, |entry| entry.id)], Entry::read)
+    }
+
+    /// Likewise of the URLs that were [left](Link::is_last).
+    ///
+    /// # Errors
+    /// If the folder cannot be read.
+    pub fn left(&self, after: Option<&Entry>) -> Result<Vec<Entry>> {
+        let sql = format!("{ENTRIES} WHERE id > ? AND last = 2 LIMIT 1000");
         self.database.rows(&sql, [after.map_or(0, |entry| entry.id)], Entry::read)
     }
 
@@ -74,22 +84,25 @@ impl Folder {
     /// A folder that has not begun as a frontier only changes its record.
     pub(super) fn reopen_pages(&mut self, pages: &[Entry]) -> Result<()> {
         for page in pages {
-            let Some(known) = self.entry(&page.url)?.filter(|known| known.outcome.is_page()) else {
+            let Some(known) =
+                self.known(&page.url)?.filter(|it| it.outcome.is_page() || it.is_left)
+            else {
                 continue;
             };
             // An error page is nothing to compare the next answer with.
-            let sql = "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL,
+            let sql = "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL, last = min(last, 1),
                        details = iif(status >= 400, NULL, details), status = iif(status >= 400, NULL, status)
                        WHERE id = ?";
             self.tally.uncount(&self.database, known.id)?;
             self.database.write(sql, [known.id])?;
             self.recount(known.outcome, Outcome::Queued);
-            self.urls.remove(&known.url);
+            self.urls.remove(&page.url);
             if self.session.is_some() {
-                let sql = "UPDATE hosts SET pages = max(pages - 1, 0) WHERE name = ?";
-                self.database.write(sql, [host_of(&known.url)])?;
-                self.pages_before = self.pages_before.saturating_sub(1);
-                self.enqueue(&known.url, known.id, known.depth)?;
+                let counted = u64::from(known.outcome.is_page());
+                let sql = "UPDATE hosts SET pages = max(pages - ?, 0) WHERE name = ?";
+                self.database.write(sql, (counted, host_of(&page.url)))?;
+                self.pages_before = self.pages_before.saturating_sub(counted);
+                self.enqueue(&page.url, known.id, rank(known.depth, known.is_last))?;
             }
         }
         self.schedule_grown()

@@ -14,6 +14,7 @@ mod mending;
 mod queue;
 mod reader;
 mod requests;
+mod sameness;
 mod sample;
 mod tally;
 mod urls;

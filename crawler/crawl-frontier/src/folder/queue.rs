@@ -8,6 +8,11 @@ pub(super) const READY: u8 = 0;
 pub(super) const LATER: u8 = 1;
 pub(super) const ASIDE: u8 = 2;
 
+/// A ready URL's place in its lane.
+pub(super) fn rank(depth: u32, is_last: bool) -> u64 {
+    u64::from(is_last) << 32 | u64::from(depth)
+}
+
 /// Where a URL stands in its host's queue: its lane, its rank and its number.
 pub(super) type Spot = (u8, u64, i64);
 
@@ -33,10 +38,10 @@ impl Folder {
         Ok(id)
     }
 
-    pub(super) fn enqueue(&mut self, url: &str, id: i64, depth: u32) -> Result<()> {
+    pub(super) fn enqueue(&mut self, url: &str, id: i64, rank: u64) -> Result<()> {
         let name = host_of(url);
         let host = self.host_id(name)?;
-        let row = [host as u64, READY.into(), depth.into(), id as u64, 0];
+        let row = [host as u64, READY.into(), rank, id as u64, 0];
         self.new_in_queue.push(&self.database, row.map(Some))?;
         self.grown.entry(host).or_insert_with(|| name.into());
         Ok(())
@@ -50,15 +55,15 @@ impl Folder {
         })
     }
 
-    /// Moves a queued URL up to a lesser depth.
-    pub(super) fn advance(&mut self, name: &str, id: i64, from: u32, to: u32) -> Result<()> {
+    /// Moves a queued URL up to a lesser rank.
+    pub(super) fn advance(&mut self, name: &str, id: i64, from: u64, to: u64) -> Result<()> {
         let host = self.host_id(name)?;
         self.new_in_queue.flush(&self.database)?;
         let sql = "UPDATE queue SET rank = ? WHERE host = ? AND lane = 0 AND rank = ? AND url = ?";
         if self.database.write(sql, (to, host, from, id))? > 0
             && let Some(place) = self.leases.get_mut(name).and_then(|held| held.out.get_mut(&id))
         {
-            *place = (READY, to.into());
+            *place = (READY, to);
         }
         Ok(())
     }

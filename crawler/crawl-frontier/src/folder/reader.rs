@@ -122,6 +122,15 @@ impl FolderReader {
         })
     }
 
+    /// Every entry that is skipped for this reason, in constant memory.
+    pub fn skipped_for(&self, reason: String) -> impl Iterator<Item = Result<Entry>> {
+        let sql = format!("{ENTRIES} WHERE id > ? AND outcome = 1 AND reason = ? LIMIT 1000");
+        paged(move |after| {
+            self.database
+                .rows(&sql, (after, &reason), |row| Entry::read(row).map(|entry| (entry.id, entry)))
+        })
+    }
+
     /// The links of one of this folder's entries.
     pub fn links(&self, entry: &Entry) -> Result<Vec<LinkEntry>> {
         let mut links = Vec::new();

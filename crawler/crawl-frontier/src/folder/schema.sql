@@ -16,14 +16,15 @@ CREATE TABLE urls (
     details BLOB,
     links BLOB,                  -- a postcard list of urls.id * 4 + 2 (unfollowed) + 1 (same depth)
                                  -- and then, if any says rel=nofollow, a list of their places in it
-    class INTEGER NOT NULL DEFAULT 0
+    class INTEGER NOT NULL DEFAULT 0,
+    last INTEGER NOT NULL DEFAULT 0  -- 1: it goes last, 2: it was left when its turn came
 );
 
 -- The queued URLs of each host, in the order in which they are handed out.
 CREATE TABLE queue (
     host INTEGER NOT NULL,
     lane INTEGER NOT NULL,       -- 0 ready, 1 postponed, 2 postponed and not awaited
-    rank INTEGER NOT NULL,       -- the depth in lane 0, else the time it is due
+    rank INTEGER NOT NULL,       -- in lane 0 the depth, plus 2^32 to go last; else the time it is due
     url INTEGER NOT NULL,
     not_before INTEGER NOT NULL,
     PRIMARY KEY (host, lane, rank, url)
@@ -63,3 +64,12 @@ CREATE TABLE counts (outcome INTEGER PRIMARY KEY, urls INTEGER NOT NULL);
 
 -- How many fetched URLs have each status (0 for none) and class.
 CREATE TABLE tally (status INTEGER, class INTEGER, urls INTEGER, PRIMARY KEY (status, class)) WITHOUT ROWID;
+
+-- Of the URLs that are one page, the first, unless that is their key itself.
+CREATE TABLE firsts (key TEXT PRIMARY KEY, url TEXT NOT NULL) WITHOUT ROWID;
+
+-- Hashes of what each host has shown, and of the URL that showed it first.
+CREATE TABLE marks (host INTEGER, content INTEGER, page INTEGER NOT NULL, PRIMARY KEY (host, content)) WITHOUT ROWID;
+
+-- The pace of each domain. held is 1 from a claim until its release, and 2 if that never came.
+CREATE TABLE domains (name TEXT PRIMARY KEY, held INTEGER NOT NULL, state BLOB NOT NULL) WITHOUT ROWID;

@@ -7,13 +7,14 @@ use rusqlite::{Row, params};
 use super::database::{damaged, outcome};
 use super::edge::{self, Edge, edges};
 use super::handle::{Folder, Known};
+use super::queue::rank;
 use crate::time::to_micros;
 use crate::{Link, Notice, Outcome, Postponed, Queued, Result, Visit, host_of};
 
-/// Reads a URL, its depth and its tag, from the column `first` on.
+/// Reads a URL, its depth, its tag and whether it goes last, from the column `first` on.
 fn read_link(row: &Row<'_>, first: usize) -> rusqlite::Result<Link> {
     let link = Link::new(row.get::<_, String>(first)?, row.get(first + 1)?);
-    Ok(Link { tag: row.get(first + 2)?, ..link })
+    Ok(Link { tag: row.get(first + 2)?, is_last: row.get(first + 3)?, ..link })
 }
 
 impl Folder {
@@ -51,12 +52,13 @@ impl Folder {
     /// If the folder cannot be written.
     pub fn shorten(&mut self, url: &str, depth: u32) -> Result<Vec<Link>> {
         let noticed = self.nearer.len();
-        let id = self.link(&Link::new(url, depth), None)?;
+        let is_last = self.known(url)?.is_some_and(|known| known.is_last);
+        let id = self.link(&Link { is_last, ..Link::new(url, depth) }, None)?;
         self.nearer.truncate(noticed);
         let mut links = Vec::new();
         for edge in edges(&self.database, id)?.into_iter().filter(|edge| !edge.unfollowed) {
             let depth = depth.saturating_add(u32::from(!edge.same_depth));
-            let sql = "SELECT url, ?2, tag FROM urls WHERE id = ?1 AND depth > ?2";
+            let sql = "SELECT url, ?2, tag, last FROM urls WHERE id = ?1 AND depth > ?2";
             links.extend(self.database.row(sql, (edge.to, depth), |row| read_link(row, 0))?);
         }
         Ok(links)
@@ -68,8 +70,8 @@ impl Folder {
     /// # Errors
     /// If the folder cannot be read.
     pub fn skipped(&mut self, prefix: &str, after: &str) -> Result<Vec<Link>> {
-        let sql = "SELECT url, depth, tag FROM urls WHERE url >= max(?1, ?2) AND url < ?1 || x'7F' AND url != ?2
-                         AND outcome = 1 AND NOT settled ORDER BY url LIMIT 1000";
+        let sql = "SELECT url, depth, tag, last FROM urls WHERE url >= max(?1, ?2) AND url < ?1 || x'7F' AND url != ?2
+                         AND outcome = 1 AND NOT settled AND last < 2 ORDER BY url LIMIT 1000";
         self.database.rows(sql, [prefix, after], |row| read_link(row, 0))
     }
 
@@ -83,7 +85,7 @@ impl Folder {
         mut reason: impl FnMut(&Link) -> Option<Cow<'static, str>>,
     ) -> Result<()> {
         type Place = (i64, u8, u64, i64);
-        let sql = "SELECT host, lane, rank, urls.id, urls.url, depth, tag FROM queue JOIN urls ON urls.id = queue.url
+        let sql = "SELECT host, lane, rank, urls.id, urls.url, depth, tag, last FROM queue JOIN urls ON urls.id = queue.url
                          WHERE (host, lane, rank, queue.url) > (?, ?, ?, ?) ORDER BY 1, 2, 3, queue.url LIMIT 1000";
         let mut after: Place = (0, 0, 0, 0);
         self.new_in_queue.flush(&self.database)?;
@@ -122,7 +124,7 @@ impl Folder {
                 self.tally.uncount(&self.database, id)?;
                 let sql = "UPDATE urls SET outcome = 0, attempts = 0, reason = NULL WHERE id = ?";
                 self.database.write(sql, [id])?;
-                self.enqueue(&url, id, depth)?;
+                self.enqueue(&url, id, depth.into())?;
             }
         }
         self.database.write("UPDATE hosts SET pages = 0", ())?;
@@ -143,15 +145,22 @@ impl Folder {
         self.database.write(sql, [known.id])?;
         self.recount(Outcome::Fetched, Outcome::Queued);
         self.urls.remove(url);
-        self.enqueue(url, known.id, known.depth)?;
+        self.enqueue(url, known.id, known.depth.into())?;
         self.schedule_grown()
     }
 
-    fn known(&self, url: &str) -> Result<Option<Known>> {
-        let sql = "SELECT id, outcome, depth, settled FROM urls WHERE url = ?";
+    pub(super) fn known(&self, url: &str) -> Result<Option<Known>> {
+        let sql = "SELECT id, outcome, depth, settled, last, last = 2 FROM urls WHERE url = ?";
         self.database.row(sql, [url], |row| {
             let outcome = outcome(row, 1)?;
-            Ok(Known { id: row.get(0)?, outcome, depth: row.get(2)?, settled: row.get(3)? })
+            Ok(Known {
+                id: row.get(0)?,
+                outcome,
+                depth: row.get(2)?,
+                settled: row.get(3)?,
+                is_last: row.get(4)?,
+                is_left: row.get(5)?,
+            })
         })
     }
 
@@ -161,15 +170,22 @@ impl Folder {
             return Ok(cached.id);
         }
         let wanted = if link.skip.is_some() { Outcome::Skipped } else { Outcome::Queued };
-        let Link { url, depth, tag, unfollowed, skip, .. } = link;
-        let row = params![url, wanted as u8, depth, tag, referrer, unfollowed, skip];
+        let Link { url, depth, tag, unfollowed, skip, is_last, .. } = link;
+        let row = params![url, wanted as u8, depth, tag, referrer, unfollowed, skip, is_last];
         // Most links that the cache does not know are new, so inserting is tried first.
-        let sql = "INSERT OR IGNORE INTO urls (url, outcome, depth, tag, referrer, settled, reason) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let sql = "INSERT OR IGNORE INTO urls (url, outcome, depth, tag, referrer, settled, reason, last) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
         let id = match self.database.insert(sql, row)? {
             Some(id) => {
                 *self.counts.of(wanted) += 1;
                 // Most URLs come up again soon, and finding one in the table takes two statements.
-                let known = Known { id, outcome: wanted, depth: *depth, settled: *unfollowed };
+                let known = Known {
+                    id,
+                    outcome: wanted,
+                    depth: *depth,
+                    settled: *unfollowed,
+                    is_last: *is_last,
+                    is_left: false,
+                };
                 self.urls.put_if_room(url, known);
                 id
             }
@@ -186,7 +202,7 @@ impl Folder {
                 }
                 // A URL that was skipped after its turn came stays so.
                 let sql = "UPDATE urls SET outcome = ?2, depth = ?3, tag = ?4, referrer = coalesce(?5, referrer), settled = ?6,
-                                 reason = ?7 WHERE url = ?1 AND NOT (settled AND at NOT NULL)";
+                                 reason = ?7, last = ?8 WHERE url = ?1 AND NOT (settled AND at NOT NULL)";
                 if self.database.write(sql, row)? == 0 {
                     return Ok(known.id);
                 }
@@ -195,19 +211,28 @@ impl Folder {
             }
         };
         if wanted == Outcome::Queued && self.session.is_some() {
-            self.enqueue(url, id, *depth)?;
+            self.enqueue(url, id, rank(*depth, *is_last))?;
         }
         Ok(id)
     }
 
+    /// Takes in a link that is a shorter path to a URL, or that keeps it from going last.
     fn bring_nearer(&mut self, known: Known, link: &Link, referrer: Option<i64>) -> Result<i64> {
-        let sql = "UPDATE urls SET depth = ?1, tag = ?2, referrer = iif(?1 = 0, ?3, coalesce(?3, referrer)) WHERE id = ?4";
-        self.database.write(sql, (link.depth, link.tag, referrer, known.id))?;
-        if self.session.as_ref().is_some_and(|session| session.watches_depth) {
-            self.nearer.push(Notice::Nearer(link.url.clone(), link.depth));
+        if link.depth < known.depth {
+            let sql = "UPDATE urls SET depth = ?1, tag = ?2, referrer = iif(?1 = 0, ?3, coalesce(?3, referrer)) WHERE id = ?4";
+            self.database.write(sql, (link.depth, link.tag, referrer, known.id))?;
+            if self.session.as_ref().is_some_and(|session| session.watches_depth) {
+                self.nearer.push(Notice::Nearer(link.url.clone(), link.depth));
+            }
+        }
+        let is_last = known.is_last && link.is_last;
+        if is_last != known.is_last {
+            self.database.write("UPDATE urls SET last = 0 WHERE id = ?", [known.id])?;
         }
         if known.outcome == Outcome::Queued && self.session.is_some() {
-            self.advance(host_of(&link.url), known.id, known.depth, link.depth)?;
+            let (from, to) =
+                (rank(known.depth, known.is_last), rank(known.depth.min(link.depth), is_last));
+            self.advance(host_of(&link.url), known.id, from, to)?;
         }
         Ok(known.id)
     }
@@ -218,7 +243,14 @@ impl Folder {
             Some(url) => Some(self.link(&Link::new(url, queued.depth), None)?),
             None => None,
         };
-        self.link(&Link { tag: queued.tag, ..Link::new(&queued.url, queued.depth) }, referrer)?;
+        self.link(
+            &Link {
+                tag: queued.tag,
+                is_last: queued.is_last,
+                ..Link::new(&queued.url, queued.depth)
+            },
+            referrer,
+        )?;
         self.known(&queued.url)?.ok_or_else(|| damaged(&"a URL has vanished"))
     }
 
@@ -235,7 +267,7 @@ impl Folder {
         }
         let links = edge::to_bytes(&found);
         let Visit { queued, outcome, status, reason, details, class, keeps_links, .. } = visit;
-        let sql = "UPDATE urls SET outcome = ?, settled = 1, attempts = ?, at = ?, status = ?, reason = ?, details = ?, class = ?,
+        let sql = "UPDATE urls SET settled = NOT ?1, last = 2 * ?1, outcome = ?, attempts = ?, at = ?, status = ?, reason = ?, details = ?, class = ?,
                          links = iif(?, links, ?) WHERE id = ?";
         let at = to_micros(visit.at);
         if before == Outcome::Fetched {
@@ -243,7 +275,19 @@ impl Folder {
         }
         self.tally.count(visit);
         let (after, attempts) = (*outcome as u8, queued.attempts);
-        let row = (after, attempts, at, status, reason, details, class, keeps_links, links, id);
+        let row = (
+            visit.is_left(),
+            after,
+            attempts,
+            at,
+            status,
+            reason,
+            details,
+            class,
+            keeps_links,
+            links,
+            id,
+        );
         self.database.write(sql, row)?;
         self.recount(before, *outcome);
         Ok(())

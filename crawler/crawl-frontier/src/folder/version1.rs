@@ -44,6 +44,10 @@ pub(super) fn migrate(database: &Database, upgrade: Option<Arc<dyn Upgrade>>) ->
         database.script(&format!(
             "PRAGMA user_version = {VERSION}; DROP TABLE IF EXISTS tally;
              ALTER TABLE urls ADD COLUMN class INTEGER NOT NULL DEFAULT 0;
+             ALTER TABLE urls ADD COLUMN last INTEGER NOT NULL DEFAULT 0;
+             CREATE TABLE firsts (key TEXT PRIMARY KEY, url TEXT NOT NULL) WITHOUT ROWID;
+             CREATE TABLE marks (host INTEGER, content INTEGER, page INTEGER NOT NULL, PRIMARY KEY (host, content)) WITHOUT ROWID;
+             CREATE TABLE domains (name TEXT PRIMARY KEY, held INTEGER NOT NULL, state BLOB NOT NULL) WITHOUT ROWID;
              CREATE TABLE tally (status INTEGER, class INTEGER, urls INTEGER, PRIMARY KEY (status, class)) WITHOUT ROWID"
         ))?;
     }

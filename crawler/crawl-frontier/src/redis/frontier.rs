@@ -5,14 +5,14 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashSet;
 
 use super::clock::Purpose;
-use super::handle::{Claim, RedisFrontier, SCAN};
+use super::handle::{RedisFrontier, SCAN, Wish};
 use super::member::{self, SHARDS, shard_of};
 use super::script::Call;
 use crate::recent::Recent;
 use crate::time::span;
 use crate::{
-    Entry, Frontier, Lease, Link, Notice, Outlook, Postponed, Queued, Release, Renewal, Report,
-    Result, Session, Visit, host_of,
+    Claim, Claimed, Entry, Error, ErrorKind, Frontier, Lease, Link, Mark, Notice, Outlook,
+    Postponed, Queued, Release, Renewal, Report, Result, Session, Visit, host_of,
 };
 
 /// How many links go into one script, and how many scripts into one round trip, so that Redis is
@@ -59,9 +59,10 @@ impl RedisFrontier {
         let mut shards: [Vec<(&Link, Option<&str>)>; SHARDS] = Default::default();
         let mut batched = HashSet::default();
         for (link, referrer) in links.filter(|(link, _)| link.skip.is_none()) {
-            let is_news =
-                self.sent.get(&link.url).is_none_or(|depth| watches && link.depth < depth);
-            if is_news && batched.insert((&link.url, link.depth)) {
+            let is_news = self.sent.get(&link.url).is_none_or(|(depth, is_last)| {
+                watches && link.depth < depth || is_last && !link.is_last
+            });
+            if is_news && batched.insert((&link.url, (link.depth, link.is_last))) {
                 shards[shard_of(host_of(&link.url))].push((link, referrer));
             }
         }
@@ -69,21 +70,51 @@ impl RedisFrontier {
         for (shard, links) in shards.iter().enumerate() {
             for chunk in links.chunks(LINKS_AT_ONCE) {
                 let mut call = self.on_shard(shard, "add");
-                for (Link { url, depth, tag, .. }, referrer) in chunk {
+                for (Link { url, depth, tag, is_last, .. }, referrer) in chunk {
                     let notice = if watches { format!("{depth} {url}") } else { String::new() };
                     call = call
                         .arg(host_of(url))
                         .arg(&member::fingerprint(url)[..])
-                        .arg((*depth).min(u16::MAX.into()))
-                        .arg(member::payload((url, *depth, *tag, *referrer, 0, 0)))
+                        .arg((member::rank(*depth), is_last))
+                        .arg(member::payload((url, *depth, *tag, *referrer, 0, 0), *is_last))
                         .arg(notice);
                 }
                 calls.push(call);
             }
         }
         self.write_in_batches(&calls)?;
-        batched.into_iter().for_each(|(url, depth)| self.sent.put(url, depth));
+        batched.into_iter().for_each(|(url, place)| self.sent.put(url, place));
         Ok(())
+    }
+
+    /// Has each item's shard, which its name selects, do an operation on it. The answers are in order.
+    fn on_shards<T, A: redis::FromRedisValue>(
+        &mut self,
+        operation: &str,
+        items: &[(&str, T)],
+        write: impl Fn(Call, &T) -> Call,
+    ) -> Result<Vec<A>> {
+        self.refresh_time()?;
+        let mut places: Vec<(usize, usize)> =
+            items.iter().enumerate().map(|(place, (name, _))| (shard_of(name), place)).collect();
+        places.sort_unstable();
+        let chunks = places
+            .chunk_by(|one, next| one.0 == next.0)
+            .flat_map(|same| same.chunks(LINKS_AT_ONCE));
+        let call = |chunk: &[(usize, usize)]| {
+            let start = self.on_shard(chunk[0].0, operation);
+            chunk.iter().fold(start, |call, (_, place)| write(call, &items[*place].1))
+        };
+        let mut answers = Vec::new();
+        for batch in chunks.map(call).collect::<Vec<_>>().chunks(SCRIPTS_AT_ONCE) {
+            answers
+                .extend(self.server.write_all::<Vec<redis::Value>>(batch)?.into_iter().flatten());
+        }
+        let mut answers: Vec<_> = places.iter().map(|(_, place)| *place).zip(answers).collect();
+        answers.sort_unstable_by_key(|(place, _)| *place);
+        let damaged =
+            |cause| Error::new(ErrorKind::Damaged, format!("Redis gave a wrong answer: {cause}"));
+        answers.into_iter().map(|(_, value)| A::from_redis_value(value).map_err(damaged)).collect()
     }
 
     fn write_in_batches(&mut self, calls: &[Call]) -> Result<()> {
@@ -111,8 +142,9 @@ impl RedisFrontier {
             .arg((&report.host, report.token, self.term(), paused_until, want))
             .arg(sample)
             .arg((state.is_some(), state.unwrap_or_default(), release, ready_at));
-        let groups: Vec<&[Visit]> = report
-            .visits
+        let (last, usual): (Vec<&Visit>, Vec<&Visit>) =
+            report.visits.iter().partition(|visit| visit.queued.is_last);
+        let groups: Vec<&[&Visit]> = usual
             .chunk_by(|one, next| one.outcome == next.outcome)
             .flat_map(|alike| alike.chunks(LINKS_AT_ONCE))
             .collect();
@@ -120,6 +152,14 @@ impl RedisFrontier {
         for group in groups {
             call = call.arg((group[0].outcome.to_string(), group.len()));
             call = group.iter().fold(call, |call, visit| call.arg(&visit.queued.key));
+        }
+        call = call.arg(last.len());
+        for Visit { queued, outcome, .. } in last {
+            let promoted =
+                member::payload_of(&Queued { is_last: false, ..queued.clone() }, &self.clock);
+            call = call
+                .arg((&queued.key, &member::fingerprint(&queued.url)[..], outcome.to_string()))
+                .arg((member::rank(queued.depth), promoted));
         }
         call = call.arg(report.postponed.len());
         for Postponed { queued, awaited, .. } in &report.postponed {
@@ -156,7 +196,7 @@ impl RedisFrontier {
     }
 
     /// Spreads a wish for `hosts` over the shards that have some due.
-    fn claim(&mut self, hosts: usize) -> Result<Claim> {
+    fn spread(&mut self, hosts: usize) -> Result<Wish> {
         if self.due.as_ref().is_none_or(|due| due.iter().all(|hosts| *hosts == 0)) {
             self.outlook()?;
         }
@@ -253,21 +293,60 @@ impl Frontier for RedisFrontier {
         self.add_links(links.iter().map(|link| (link, None)))
     }
 
+    fn first_urls(&mut self, urls: &[(&str, &str)]) -> Result<Vec<Option<String>>> {
+        self.forget_if_shaken();
+        // What this worker has queued came first.
+        let is_news: Vec<bool> =
+            urls.iter().map(|(key, url)| key != url || self.sent.get(url).is_none()).collect();
+        let asked =
+            urls.iter().zip(&is_news).filter(|(_, is_news)| **is_news).map(|(pair, _)| pair);
+        let asked: Vec<_> = asked.map(|&(key, url)| (host_of(url), (key, url))).collect();
+        let write = |call: Call, (key, url): &(&str, &str)| {
+            call.arg((&member::fingerprint(key)[..], if key == url { "" } else { url }))
+        };
+        let mut answers = self.on_shards::<_, String>("firsts", &asked, write)?.into_iter();
+        let first = |(&(key, url), is_news): (&(&str, &str), bool)| {
+            let answer = is_news.then(|| answers.next())??;
+            Some(if answer.is_empty() { key.into() } else { answer }).filter(|first| first != url)
+        };
+        Ok(urls.iter().zip(is_news).map(first).collect())
+    }
+
+    fn keep_marks(&mut self, marks: &[(&str, Vec<Mark>)], most: usize) -> Result<Vec<Vec<u32>>> {
+        self.refresh_time()?;
+        let record =
+            |mark: &Mark| [&mark.content.to_be_bytes()[..], &mark.page.to_be_bytes()].concat();
+        let call = |(host, marks): &(&str, Vec<Mark>)| {
+            let records: Vec<u8> = marks.iter().flat_map(record).collect();
+            self.on_shard(shard_of(host), "marks").arg((most.min(1 << 20), records))
+        };
+        // They may be forgotten, so they need not wait for the replicas.
+        self.server.calls(&marks.iter().map(call).collect::<Vec<_>>())
+    }
+
     fn reopen(&mut self, pages: &[Entry]) -> Result<()> {
         self.refresh_time()?;
         self.due = None;
         let call = |page: &Entry| {
             let Entry { url, depth, tag, referrer, outcome, .. } = page;
             self.on_shard(shard_of(host_of(url)), "reopen")
-                .arg((host_of(url), outcome.to_string(), (*depth).min(u16::MAX.into())))
-                .arg(member::payload((url, *depth, *tag, referrer.as_deref(), 0, 0)))
+                .arg((
+                    host_of(url),
+                    outcome.to_string(),
+                    member::rank(*depth),
+                    &member::fingerprint(url)[..],
+                ))
+                .arg(member::payload(
+                    (url, *depth, *tag, referrer.as_deref(), 0, 0),
+                    !outcome.is_page(),
+                ))
         };
         self.write_in_batches(&pages.iter().map(call).collect::<Vec<_>>())
     }
 
     fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
         self.refresh_time()?;
-        let (token, shares) = self.unanswered.map_or_else(|| self.claim(hosts), Ok)?;
+        let (token, shares) = self.unanswered.map_or_else(|| self.spread(hosts), Ok)?;
         self.unanswered = Some((token, shares));
         let mut calls = Vec::new();
         for (shard, share) in shares.into_iter().enumerate().filter(|(_, share)| *share > 0) {
@@ -316,6 +395,24 @@ impl Frontier for RedisFrontier {
             Ok(Some(Renewal { urls, sample, paused_until: self.clock.decode(paused_until) }))
         };
         reports.iter().zip(answers).map(renew).collect()
+    }
+
+    fn claim(&mut self, claims: &[(&str, Claim)]) -> Result<Vec<Option<Claimed>>> {
+        let (worker, term) = (self.worker.clone(), self.term());
+        let claims: Vec<_> = claims.iter().map(|claim| (claim.0, claim)).collect();
+        let write = |call: Call, (name, claim): &&(&str, Claim)| {
+            let (verb, state): (_, &[u8]) = match claim {
+                Claim::Take => ("take", &[]),
+                Claim::Renew(state) => ("renew", state),
+                Claim::Release(state) => ("release", state),
+            };
+            call.arg((name, &worker, term, verb, state))
+        };
+        let answers: Vec<(bool, Vec<u8>, bool)> = self.on_shards("claim", &claims, write)?;
+        Ok(answers
+            .into_iter()
+            .map(|(is_granted, state, lapsed)| is_granted.then_some(Claimed { state, lapsed }))
+            .collect())
     }
 
     fn pause(&mut self, host: &str, until: SystemTime) -> Result<SystemTime> {

@@ -24,7 +24,7 @@ pub(super) static SCAN: LazyLock<Script> = LazyLock::new(|| Script::new(include_
 static CRAWL: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("crawl.lua")));
 
 /// The token of new leases, and how many of them each shard is asked for.
-pub(super) type Claim = (u64, [usize; SHARDS]);
+pub(super) type Wish = (u64, [usize; SHARDS]);
 
 /// One run of one worker.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,18 +48,19 @@ pub struct RedisFrontier {
     pub(super) server: Server,
     pub(super) name: String,
     /// In the order that `shard.lua` takes them.
-    pub(super) shard_keys: Vec<[String; 8]>,
+    pub(super) shard_keys: Vec<[String; 12]>,
     /// In the order that `crawl.lua` takes them, and then the seeds.
     pub(super) crawl_keys: [String; 4],
     pub(super) worker: String,
     pub(super) clock: Clock,
     pub(super) session: Option<Session>,
-    /// URLs that Redis knows, with their depths, so that a site's navigation is sent once.
-    pub(super) sent: Recent<u32>,
+    /// URLs that Redis knows, with their depths and whether they go last, so that a site's navigation is
+    /// sent once.
+    pub(super) sent: Recent<(u32, bool)>,
     /// By host and token, the members that a lease holds.
     pub(super) out: HashMap<(String, u64), HashSet<Vec<u8>>>,
     /// That of a call to `lease` that failed, for the same call again.
-    pub(super) unanswered: Option<Claim>,
+    pub(super) unanswered: Option<Wish>,
     /// The token of a call to `lease_host` that failed.
     pub(super) unanswered_token: Option<u64>,
     /// How many hosts each shard had due, if a scan has just been made.
@@ -80,7 +81,10 @@ impl RedisFrontier {
     pub fn connect(url: &str, name: &str) -> Result<Self> {
         check_name(name)?;
         let key = |tag: &dyn fmt::Display, part| format!("scrapekit:{{{name}:{tag}}}:{part}");
-        let parts = ["seen", "queue", "due", "parked", "leases", "hosts", "tally", "nearer"];
+        let parts = [
+            "seen", "queue", "due", "parked", "leases", "hosts", "tally", "nearer", "last",
+            "firsts", "marks", "domains",
+        ];
         let mut frontier = Self {
             server: Server::connect(url, Keys::Lasting)?,
             name: name.into(),

@@ -21,22 +21,33 @@ pub(super) fn fingerprint(url: &str) -> [u8; 12] {
     Sha1::digest(url).first_chunk().copied().unwrap_or_default()
 }
 
-pub(super) fn payload(fields: Payload<'_>) -> Vec<u8> {
+/// One more byte follows the fields of a URL that goes last.
+pub(super) fn payload(fields: Payload<'_>, is_last: bool) -> Vec<u8> {
     // Writing to memory cannot fail.
-    postcard::to_allocvec(&fields).unwrap_or_default()
+    let mut bytes = postcard::to_allocvec(&fields).unwrap_or_default();
+    bytes.extend(is_last.then_some(1));
+    bytes
+}
+
+/// A ready URL's place in its lane.
+pub(super) fn rank(depth: u32) -> u32 {
+    depth.min(u16::MAX.into())
 }
 
 pub(super) fn payload_of(queued: &Queued, clock: &Clock) -> Vec<u8> {
     let Queued { url, depth, tag, referrer, attempts, not_before, .. } = queued;
-    payload((url, *depth, *tag, referrer.as_deref(), *attempts, clock.encode(*not_before)))
+    payload(
+        (url, *depth, *tag, referrer.as_deref(), *attempts, clock.encode(*not_before)),
+        queued.is_last,
+    )
 }
 
 pub(super) fn read(host: &str, member: Vec<u8>, clock: &Clock) -> Result<Queued> {
-    let fields: Option<Payload<'_>> =
-        member.get(host.len() + PLACE..).and_then(|bytes| postcard::from_bytes(bytes).ok());
-    let (url, depth, tag, referrer, attempts, not_before) =
+    let fields: Option<(Payload<'_>, &[u8])> =
+        member.get(host.len() + PLACE..).and_then(|bytes| postcard::take_from_bytes(bytes).ok());
+    let ((url, depth, tag, referrer, attempts, not_before), rest) =
         fields.ok_or_else(|| Error::new(ErrorKind::Damaged, "a queued URL in Redis is damaged"))?;
-    let queued = Queued::new(url, depth);
+    let queued = Queued { is_last: !rest.is_empty(), ..Queued::new(url, depth) };
     let referrer = referrer.map(String::from);
     let not_before = clock.decode(not_before);
     Ok(Queued { tag, referrer, attempts, not_before, key: member, ..queued })

@@ -1,6 +1,6 @@
 #!lua
 -- One shard of a crawl: its hosts, and their URLs. Every operation is safe to repeat.
-local seen, queue, due, parked, leases, hosts, tally, nearer = unpack(KEYS)
+local seen, queue, due, parked, leases, hosts, tally, nearer, last, firsts, marks, domains = unpack(KEYS)
 
 local at = 0
 local function arg() at = at + 1 return ARGV[at] end
@@ -104,6 +104,12 @@ local function split(buckets)
   redis.call('HSET', seen, from, table.concat(stay), buckets, table.concat(move))
 end
 
+-- What is added to the rank of a URL that goes last. The set `last` scores such a URL until it is fetched.
+local GOES_LAST = 2 ^ 32
+local WAITING, PROMOTED, LEFT = 1, 2, 3
+
+local function standing_of(fingerprint) return tonumber(redis.call('ZSCORE', last, fingerprint)) end
+
 local operations = {}
 
 function operations.add()
@@ -111,17 +117,24 @@ function operations.add()
   local function buckets() return 1 + math.floor(total / LOAD) end
   local grown, members = {}, {}
   while at < #ARGV do
-    local name, fingerprint, depth, payload, notice = arg(), arg(), number(), arg(), arg()
+    local name, fingerprint, depth, is_last, payload, notice = arg(), arg(), number(), arg() == '1', arg(), arg()
     local bucket = bucket_of(fingerprint, buckets())
     local records = redis.call('HGET', seen, bucket) or ''
     local found = records:find(fingerprint, 1, true)
+    local standing = found and not is_last and standing_of(fingerprint)
+    if not found or standing == LEFT then
+      members[#members + 1] = '0'
+      members[#members + 1] = new_member(name, READY, depth + (is_last and GOES_LAST or 0), payload)
+      grown[name] = true
+    end
+    -- A member cannot be found by its URL, so one that is promoted keeps its place.
+    if standing == WAITING then redis.call('ZADD', last, PROMOTED, fingerprint) end
+    if standing == LEFT then redis.call('ZREM', last, fingerprint) end
     if not found then
+      if is_last then redis.call('ZADD', last, WAITING, fingerprint) end
       redis.call('HSET', seen, bucket, records .. fingerprint .. struct.pack('>I2', depth))
       if (total + 1) % LOAD == 0 then split(buckets()) end
       total = total + 1
-      members[#members + 1] = '0'
-      members[#members + 1] = new_member(name, READY, depth, payload)
-      grown[name] = true
     elseif notice ~= '' and depth < struct.unpack('>I2', records, found + 12) then
       redis.call('HSET', seen, bucket, records:sub(1, found + 11) .. struct.pack('>I2', depth) .. records:sub(found + RECORD))
       redis.call('RPUSH', nearer, notice)
@@ -136,12 +149,18 @@ end
 
 -- Queues a URL that has ended. Its member has the serial 0, so that a repetition changes nothing.
 function operations.reopen()
-  local name, outcome, depth, payload = arg(), arg(), number(), arg()
-  if redis.call('ZADD', queue, 0, place(name, READY, depth) .. string.rep('0', 12) .. payload) == 0 then return end
+  local name, outcome, rank, fingerprint, payload = arg(), arg(), number(), arg(), arg()
+  local was_left = outcome == 'skipped'
+  if was_left then
+    if standing_of(fingerprint) ~= LEFT then return end
+    redis.call('ZADD', last, WAITING, fingerprint)
+    rank = rank + GOES_LAST
+  end
+  if redis.call('ZADD', queue, 0, place(name, READY, rank) .. string.rep('0', 12) .. payload) == 0 then return end
   -- A worker that died before its report has the URL as ended, and Redis has not.
   if tonumber(redis.call('HGET', tally, outcome) or 0) > 0 then redis.call('HINCRBY', tally, outcome, -1) end
   local host = load(name)
-  host.pages = math.max(host.pages - 1, 0)
+  if not was_left then host.pages = math.max(host.pages - 1, 0) end
   save(name, host)
   if not redis.call('ZSCORE', leases, name) then schedule(name, host) end
 end
@@ -172,9 +191,9 @@ local function earliest(count)
 end
 
 function operations.lease()
-  local token, term, count, urls, last = arg(), number(), number(), number(), 'last:' .. arg()
+  local token, term, count, urls, latest = arg(), number(), number(), number(), 'last:' .. arg()
   -- A Cluster's client repeats calls unasked, so only the script can tell a repetition.
-  local again = redis.call('HGET', tally, last) == token
+  local again = redis.call('HGET', tally, latest) == token
   lapse()
   local granted = {}
   local function grant(name, host, lapsed)
@@ -193,7 +212,7 @@ function operations.lease()
     save(name, host)
     unschedule(name)
   end
-  if #granted > 0 then redis.call('HSET', tally, last, token) end
+  if #granted > 0 then redis.call('HSET', tally, latest, token) end
   return granted
 end
 
@@ -223,12 +242,27 @@ function operations.report()
     if pause > 0 then save(name, host) end
     return { -1, {}, {} }
   end
-  for _ = 1, number() do
-    local outcome, count = arg(), number()
-    local ended = redis.call('ZREM', queue, unpack(ARGV, at + 1, at + count))
-    at = at + count
+  local function count_as(outcome, ended)
     redis.call('HINCRBY', tally, outcome, ended)
     if outcome == 'fetched' or outcome == 'failed' then host.pages = host.pages + ended end
+  end
+  for _ = 1, number() do
+    local outcome, count = arg(), number()
+    count_as(outcome, redis.call('ZREM', queue, unpack(ARGV, at + 1, at + count)))
+    at = at + count
+  end
+  for _ = 1, number() do
+    local member, fingerprint, outcome, rank, payload = arg(), arg(), arg(), number(), arg()
+    if redis.call('ZREM', queue, member) == 1 then
+      local is_promoted = standing_of(fingerprint) == PROMOTED
+      redis.call('ZREM', last, fingerprint)
+      if outcome == 'skipped' and is_promoted then
+        enqueue(name, READY, rank, payload)
+      else
+        count_as(outcome, 1)
+        if outcome == 'skipped' then redis.call('ZADD', last, LEFT, fingerprint) end
+      end
+    end
   end
   for _ = 1, number() do
     local member, lane, time, payload = arg(), arg(), number(), arg()
@@ -245,6 +279,58 @@ function operations.report()
   redis.call('ZREM', leases, name)
   schedule(name, host)
   return { -1, {}, {} }
+end
+
+-- Takes the fingerprints of keys, each with a URL. Both there and in the answers, the key itself is ''.
+function operations.firsts()
+  local buckets, answers = 1 + math.floor(tonumber(redis.call('HGET', tally, 'seen') or 0) / LOAD), {}
+  while at < #ARGV do
+    local key, url = arg(), arg()
+    local first = redis.call('HGET', firsts, key)
+    if not first and url ~= '' and not (redis.call('HGET', seen, bucket_of(key, buckets)) or ''):find(key, 1, true) then
+      redis.call('HSET', firsts, key, url)
+      first = url
+    end
+    answers[#answers + 1] = first or ''
+  end
+  return answers
+end
+
+-- A mark is 8 bytes for its content and 4 for its page. A bucket that is full forgets its oldest.
+local MARK, MARK_BUCKETS, BUCKET_SIZE = 12, 8192, 64 * 12
+
+function operations.marks()
+  local most, given, pages = number(), arg(), {}
+  for start = 1, #given, MARK do
+    if most == 0 then break end
+    local mark = given:sub(start, start + MARK - 1)
+    local bucket = struct.unpack('>I2', mark) % MARK_BUCKETS
+    local records = redis.call('HGET', marks, bucket) or ''
+    local found = records:find(mark:sub(1, 8), 1, true)
+    if not found then redis.call('HSET', marks, bucket, (records .. mark):sub(-BUCKET_SIZE)) end
+    local standing = found and records:sub(found, found + MARK - 1) or mark
+    if standing == mark then most = most - 1 end
+    pages[#pages + 1] = struct.unpack('>I4', standing, 9)
+  end
+  return pages
+end
+
+-- Answers each claim with whether it is granted, the domain's bytes, and whether its holder vanished.
+function operations.claim()
+  local answers = {}
+  while at < #ARGV do
+    local name, worker, term, verb, given = arg(), arg(), number(), arg(), arg()
+    local holder, expires, state = '', 0, ''
+    local packed = redis.call('HGET', domains, name)
+    if packed then holder, expires, state = cmsgpack.unpack(packed) end
+    local is_granted = holder == worker or verb == 'take' and (holder == '' or expires <= now)
+    if is_granted then
+      if verb ~= 'take' then state = given end
+      redis.call('HSET', domains, name, cmsgpack.pack(verb == 'release' and '' or worker, now + term, state))
+    end
+    answers[#answers + 1] = { is_granted and 1 or 0, state, (holder ~= '' and holder ~= worker) and 1 or 0 }
+  end
+  return answers
 end
 
 function operations.pause()

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 
 use super::flaw::Flaw;
 use crate::page::Reference;
-use crate::{End, Reason};
+use crate::{End, Reason, UrlPattern};
 
 /// What is known against a link. It displays in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display)]
@@ -56,8 +56,11 @@ pub struct CheckReport {
     pub pages: u64,
     /// The links in them.
     pub links: u64,
-    /// Those of the links that were not checked, since the check is offline or excludes them.
+    /// Those of the links that were not checked, since the check is offline or excludes them, or
+    /// they are part of a trap.
     pub left_out: u64,
+    /// The patterns of the URLs that were left as a trap, the commonest first.
+    pub traps: Vec<UrlPattern>,
     /// Why it ended. At a page limit, also that for each host, all that the pages so far point to is still checked.
     pub end: End,
     /// The reason for each origin that it left alone, since it lacked the login of an earlier check.

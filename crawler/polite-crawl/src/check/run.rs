@@ -117,6 +117,8 @@ impl Check {
         let plan = Plan {
             scope: if self.is_offline { setup.plan.scope } else { Some(Scope::Any) },
             exclude: setup.plan.exclude.clone(),
+            trap_limit: setup.plan.trap_limit,
+            ignore_params: setup.plan.ignore_params.clone(),
             archive: Some(false),
             keeps_outlines: true,
             only_asks: true,
@@ -132,16 +134,14 @@ impl Check {
             anonymous: setup.anonymous,
             ..Setup::new(setup.dir.clone())
         };
-        let host_limit = setup.plan.max_pages_per_host;
+        let limits = setup.plan.clone();
         let mut site = runtime::run(setup, fetcher.clone(), Arc::clone(&inbox)).await?;
         if site.end == End::Stopped {
             return Ok(CheckReport::empty(End::Stopped));
         }
-        if let Some(limit) =
-            host_limit.filter(|_| site.end == End::Finished && site.counts.queued > 0)
-        {
+        if limits.limits_hosts() && site.end == End::Finished && site.counts.queued > 0 {
             let dir = start.dir.clone();
-            if blocking(move || has_left_a_host_at(limit, &dir)).await? {
+            if blocking(move || has_left_a_full_host(&limits, &dir)).await? {
                 site.end = End::PageLimit;
             }
         }
@@ -159,12 +159,17 @@ impl Check {
         };
 
         let report = Arc::clone(&start).walk(Walk::into_report).await?;
+        let traps = {
+            let dir = start.dir.clone();
+            blocking(move || crate::read::traps(&store::open_to_read(&dir)?)).await?
+        };
         let has_unverified_seed = report
             .findings
             .iter()
             .any(|finding| finding.from.is_none() && finding.verdict == Verdict::Unverified);
         Ok(CheckReport {
             end,
+            traps,
             is_cut_short: site.is_cut_short || has_unverified_seed && report.pages == 0,
             lost_logins: site.lost_logins,
             missing_logins: site.missing_logins,
@@ -197,12 +202,13 @@ fn keep_to_one_site(setup: &mut Setup) -> Result<()> {
     Ok(())
 }
 
-/// Whether URLs are still queued for a host that has had `limit` pages.
-fn has_left_a_host_at(limit: u64, dir: &Path) -> Result<bool> {
+/// Whether URLs are still queued for a host that has had all its pages.
+fn has_left_a_full_host(plan: &Plan, dir: &Path) -> Result<bool> {
     let folder = store::open_to_read(dir)?;
     for entry in folder.entries() {
         let entry = entry?;
         if entry.outcome == Outcome::Queued
+            && let Some(limit) = plan.page_limit(host_of(&entry.url))
             && folder.host(host_of(&entry.url))?.is_some_and(|host| host.pages >= limit)
         {
             return Ok(true);

@@ -28,10 +28,12 @@ enum Standing {
         drops_fragment: bool,
         may_lead_to_private: bool,
     },
+    /// This other URL stands for its page.
+    Same(String),
     Faulty(Judgement),
     /// Nobody has asked for it.
     Unasked,
-    /// The user wants it left alone.
+    /// The user wants it left alone, or it is part of a trap.
     Filtered,
 }
 
@@ -142,9 +144,16 @@ impl Walk {
         let mut url = reference.url.clone();
         let mut private = source.may_lead_to_private;
         let mut has_anchor = reference.anchor().is_some();
-        for hops in 0..=MAX_REDIRECTS as u8 {
+        let mut hops = 0;
+        for _ in 0..=2 * MAX_REDIRECTS + 1 {
             let fault = match &*self.standing(&url)? {
+                Standing::Same(first) => {
+                    url.clone_from(first);
+                    continue;
+                }
+                Standing::Redirect { .. } if u32::from(hops) == MAX_REDIRECTS => break,
                 Standing::Redirect { to, drops_fragment, may_lead_to_private } => {
+                    hops += 1;
                     url.clone_from(to);
                     private = *may_lead_to_private;
                     has_anchor &= !drops_fragment;
@@ -209,7 +218,8 @@ impl Walk {
                 let details = Details::from_bytes(&entry.details)?.unwrap_or_default();
                 return Ok(self.answered(entry.url, details, reason));
             }
-            (Outcome::Skipped, Some(Reason::Filtered | Reason::Harmful)) => {
+            (Outcome::Skipped, Some(Reason::SamePage(first))) => return Ok(Standing::Same(first)),
+            (Outcome::Skipped, Some(Reason::Filtered | Reason::Harmful | Reason::Trap)) => {
                 return Ok(Standing::Filtered);
             }
             (Outcome::Skipped, _) => return Ok(Standing::Unasked),

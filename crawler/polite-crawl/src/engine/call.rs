@@ -32,8 +32,10 @@ pub(crate) enum Call {
     Explain(String, Option<Reason>),
     /// Records that the login no longer works for this origin.
     LoseLogin(String),
-    /// Replies with [`Reply::Pause`].
+    /// Replies with [`Reply::Order`].
     AskPause(SessionId, String),
+    /// Likewise.
+    AskFirst { session: SessionId, key: String, url: String },
     /// Replies with [`Reply::HostLease`].
     LeaseHost(String),
     /// Replies with [`Reply::Renewals`].
@@ -56,7 +58,7 @@ pub(crate) enum Call {
 
 #[derive(Debug)]
 pub(crate) enum Reply {
-    Pause(SessionId, Order),
+    Order(SessionId, Order),
     HostLease(Option<Lease>),
     Renewals(Vec<Option<Renewal>>),
     Outlook(Outlook),

@@ -5,6 +5,7 @@ use polite_fetch::Timestamp;
 
 use super::budget::Budget;
 use super::call::Draft;
+use crate::plan::Plan;
 
 #[derive(Debug)]
 pub(super) struct Held {
@@ -53,8 +54,9 @@ impl Held {
         &mut self,
         urls: &mut Vec<Queued>,
         budget: &mut Budget,
-        host_limit: Option<u64>,
+        plan: &Plan,
     ) -> bool {
+        let host_limit = plan.page_limit(&self.lease.host);
         let used = self.lease.pages + self.lent;
         let host_room = host_limit.map_or(u64::MAX, |limit| limit.saturating_sub(used));
         let offered = urls.len() as u64;

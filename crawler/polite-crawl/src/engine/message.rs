@@ -1,7 +1,7 @@
 //! What the scheduler and its sessions say to each other.
 
 use crawl_frontier::{Lease, LoggedRequest, Postponed, Queued, Release};
-use polite_fetch::protocol::Answered;
+use polite_fetch::protocol::{Answered, Domain};
 use polite_fetch::{Fetched, Job, Timestamp, Url, WaitReason};
 
 use super::loops::Redirect;
@@ -38,6 +38,8 @@ pub(crate) struct Assignment {
     pub(crate) lease: Lease,
     /// The seeds on this host, with their credentials.
     pub(crate) seeds: Vec<Url>,
+    /// The pace that it shares with other hosts.
+    pub(crate) domain: Option<Domain>,
     pub(super) hook_jobs: Vec<HookJob>,
     /// A page limit allows no further URLs.
     pub(super) is_last: bool,
@@ -62,6 +64,8 @@ pub(crate) enum Order {
     Pause(Timestamp),
     /// The answer to [`Message::AskPause`] for the named host.
     OtherPause(String, Timestamp),
+    /// The answer to [`Message::AskFirst`]: the URL, and the one that came before it, if any did.
+    First { url: String, first: Option<String> },
     /// Carry out this job of a hook, ahead of the queue.
     Hook(Box<HookJob>),
     /// Other hosts are due, and this one has had its turn.
@@ -100,6 +104,8 @@ pub(crate) enum Message {
     Pause(String, Timestamp),
     /// Asks until when the named host is paused.
     AskPause(String),
+    /// Asks which URL stands for the page with this key.
+    AskFirst { key: String, url: String },
     /// The job of a hook has ended.
     HookDone(Ticket, Result<Box<Fetched>, Unserved>),
     /// A redirect has led the job of a hook to another host.

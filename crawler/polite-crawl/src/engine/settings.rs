@@ -7,13 +7,14 @@ use polite_fetch::protocol::Policy;
 
 use crate::login::Missing;
 use crate::plan::Plan;
-use crate::scope::Patterns;
+use crate::scope::{Identity, Patterns};
 
 #[derive(Debug)]
 pub(crate) struct Settings {
     pub(crate) policy: Policy,
     pub(crate) plan: Plan,
     pub(crate) patterns: Arc<Patterns>,
+    pub(crate) identity: Identity,
     pub(crate) missing: Missing,
     /// Each robots.txt is asked for again.
     pub(crate) is_refresh: bool,

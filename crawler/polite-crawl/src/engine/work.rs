@@ -21,6 +21,10 @@ pub(super) struct Work {
     pub(super) source: Source,
     /// The local time of its retry, while it waits for that in the session.
     pub(super) due: Option<Timestamp>,
+    /// It is known to stand for its page, or need not.
+    pub(super) is_first: bool,
+    /// What its last answer shows.
+    pub(super) marks: Vec<u64>,
 }
 
 /// Where a job comes from, and so where its result goes. In all else, jobs are alike.
@@ -35,7 +39,7 @@ pub(super) enum Source {
 
 impl Work {
     pub(super) fn new(job: Job, source: Source) -> Box<Self> {
-        Box::new(Self { job, source, due: None })
+        Box::new(Self { job, source, due: None, is_first: false, marks: Vec::new() })
     }
 
     /// `seeds` are those on its host, with their credentials.

@@ -32,6 +32,8 @@ pub(crate) struct Class {
     /// Its refresh failed.
     pub(crate) is_stale: bool,
     pub(crate) leads_to_login: bool,
+    /// It has shown nothing that its host had not shown before.
+    pub(crate) is_repetition: bool,
 }
 
 impl From<Class> for u8 {
@@ -39,6 +41,7 @@ impl From<Class> for u8 {
         class.change as Self
             | Self::from(class.is_stale) << 2
             | Self::from(class.leads_to_login) << 3
+            | Self::from(class.is_repetition) << 4
     }
 }
 
@@ -46,7 +49,12 @@ impl From<u8> for Class {
     fn from(bits: u8) -> Self {
         let changes = [Change::New, Change::Changed, Change::Unchanged, Change::Gone];
         let change = changes[usize::from(bits & 3)];
-        Self { change, is_stale: bits & 4 != 0, leads_to_login: bits & 8 != 0 }
+        Self {
+            change,
+            is_stale: bits & 4 != 0,
+            leads_to_login: bits & 8 != 0,
+            is_repetition: bits & 16 != 0,
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod details;
 mod hooks;
+mod marks;
 mod outline;
 mod output;
 mod packed;
@@ -16,7 +17,7 @@ pub use hooks::{Page, Sink};
 pub(crate) use outline::{
     Anchors, Outline, Reference, is_html, may_have_links, may_have_links_or_is_xml,
 };
-pub(crate) use output::{Output, Records};
+pub(crate) use output::{Findings, Output, Records};
 pub(crate) use processor::{Answer, Processor};
 pub(crate) use reading::{MAX_LINKS, extractor};
 pub(crate) use sight::sight;

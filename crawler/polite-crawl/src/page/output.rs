@@ -3,7 +3,7 @@
 use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Blocked, Error, ErrorKind, Purposes, Timestamp, Url};
+use polite_fetch::{Blocked, CleanParams, Error, ErrorKind, Purposes, Timestamp, Url};
 
 use super::details::{Change, Class, Details};
 use super::hooks::{Page, normalised};
@@ -34,6 +34,16 @@ pub(crate) struct Output {
     pub(crate) page: Option<Box<Page>>,
     /// Nothing of it is to be kept, and its URL stays queued.
     pub(crate) is_abandoned: bool,
+    pub(crate) findings: Findings,
+}
+
+/// What the session knows of a URL, and the scope needs.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    /// What its answer shows.
+    pub(crate) marks: Vec<u64>,
+    /// Those of its origin.
+    pub(crate) clean_params: CleanParams,
 }
 
 impl Output {
@@ -50,7 +60,14 @@ impl Output {
         visit.details = details;
         visit.keeps_links = true;
         let links = PackedLinks::default();
-        Self { visit, links, records: None, page: None, is_abandoned: false }
+        Self {
+            visit,
+            links,
+            records: None,
+            page: None,
+            is_abandoned: false,
+            findings: Findings::default(),
+        }
     }
 
     /// A URL that a rule forbids, or for which the site refuses one of the `stated` purposes.
@@ -96,7 +113,9 @@ impl Output {
         }
         let mut output = Self::unanswered(queued, Outcome::Fetched, why, now);
         let leads_to_login = *why == Reason::LeadsToLogin;
-        output.visit.class = Class { change: copy.change, is_stale: true, leads_to_login }.into();
+        output.visit.class =
+            Class { change: copy.change, is_stale: true, leads_to_login, ..Class::default() }
+                .into();
         output.visit.status = Some(copy.status);
         output.visit.details = copy.to_bytes();
         output
@@ -149,6 +168,7 @@ impl Output {
             + self.page.as_deref().map_or(0, page_weight)
             + self.links.weight()
             + self.visit.details.len()
+            + size_of_val(&self.findings.marks[..])
     }
 }
 

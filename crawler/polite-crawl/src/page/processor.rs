@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::details::{Class, Details};
 use super::hooks::{Hook, Page};
 use super::outline::Outline;
-use super::output::{Output, Records, distinct, good_copy};
+use super::output::{Findings, Output, Records, distinct, good_copy};
 use super::packed::{LINK_WEIGHT, PackedLinks};
 use super::reading::{
     MAX_LINK_BYTES, extractor, find_links, reserved_in, text, with_document, written_type,
@@ -35,6 +35,7 @@ pub(crate) struct Answer {
     pub(crate) at: Timestamp,
     /// Its request carried a login.
     pub(crate) has_login: bool,
+    pub(crate) findings: Findings,
 }
 
 pub(crate) struct Processor {
@@ -81,7 +82,7 @@ impl Processor {
 
     /// `found` is the page's links, if they are known. A panic over a page fails only that URL.
     fn process_with(&self, answer: Answer, found: Option<page_links::Page>) -> Output {
-        let Answer { queued, url, response, at, has_login } = answer;
+        let Answer { queued, url, response, at, has_login, findings } = answer;
         let status = response.status().as_u16();
         if is_transient(status)
             && let Some(copy) = good_copy(&queued)
@@ -104,6 +105,7 @@ impl Processor {
             Ok(Err(refusal)) => Output::blocked(visit.queued, &refusal, self.plan.purposes(), at),
             Ok(Ok((records, page))) => Output {
                 visit,
+                findings,
                 is_abandoned: page.as_ref().is_some_and(|page| page.is_abandoned),
                 links: PackedLinks::pack(page.as_ref().map_or(&[], |page| &page.links)),
                 records: records.map(Box::new),
@@ -164,7 +166,7 @@ impl Processor {
         visit.reason = details.error.as_ref().map(Reason::stored);
         visit.status = Some(details.status);
         let leads_to_login = page.response.leads_to_login();
-        visit.class = Class { change: details.change, is_stale: false, leads_to_login }.into();
+        visit.class = Class { change: details.change, leads_to_login, ..Class::default() }.into();
         visit.keeps_links = not_modified;
         // A 304 that confirms a body which was never archived has nothing to point to.
         let records = if self.plan.archives() && (!not_modified || details.location.is_some()) {

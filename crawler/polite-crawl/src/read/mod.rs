@@ -3,6 +3,7 @@
 mod audit;
 mod bodies;
 mod history;
+mod patterns;
 mod reader;
 mod records;
 mod review;
@@ -14,6 +15,8 @@ mod wacz;
 
 pub use audit::{Audit, HostAudit};
 pub use bodies::Body;
+pub use patterns::UrlPattern;
+pub(crate) use patterns::traps;
 pub use reader::Reader;
 pub use records::{
     HostRecord, LinkRecord, PageRecord, Revision, Unchecked, Version, VersionRecord,

@@ -72,7 +72,14 @@ impl Reader {
         Ok(self.folders.first().map(|(_, folder)| folder.note(notes::MEMO)).transpose()?.flatten())
     }
 
-    /// Counts the URLs.  For one folder of the current format this takes no time.
+    /// Whether the first folder was given any of these seeds before. A run that repeats none keeps the
+    /// settings of the last.
+    pub fn repeats_a_seed(&self, seeds: &[Url]) -> Result<bool> {
+        let Some((_, folder)) = self.folders.first() else { return Ok(false) };
+        store::repeats_a_seed(seeds, |url| folder.entry(url))
+    }
+
+    /// Counts the URLs. For one folder of the current format this takes no time.
     pub fn tally(&self) -> Result<Tally> {
         let mut tally = Tally::default();
         if let [(_, folder)] = &self.folders[..] {
@@ -161,7 +168,11 @@ impl Reader {
             let mut hops = 0;
             while let Some((_, entry)) = self.find(&url)? {
                 let mut page = PageRecord::new(entry)?;
-                match &page.redirect {
+                let same = match &page.cause {
+                    Some(Reason::SamePage(first)) => Some(first),
+                    _ => None,
+                };
+                match same.or(page.redirect.as_ref()) {
                     _ if page.is_broken() => {}
                     Some(_) if hops == MAX_REDIRECTS => {
                         let message = format!("more than {MAX_REDIRECTS} redirects");
@@ -232,7 +243,7 @@ impl Reader {
         }
         let host = folder.host(host_of(url))?;
         let pages = host.as_ref().map_or(0, |host| host.pages);
-        if let Some(limit) = plan.max_pages_per_host.filter(|limit| pages >= *limit) {
+        if let Some(limit) = plan.page_limit(host_of(url)).filter(|limit| pages >= *limit) {
             return Ok(Some(Reason::HostPageLimit(limit)));
         }
         Ok(self.hosts_reason(url)?.or_else(|| wait(&host?)))

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use crawl_frontier::{FolderReader, Outcome, host_of};
 use polite_fetch::Url;
 
+use super::patterns::{UrlPattern, traps};
 use super::reader::{Reader, plan};
 use super::seeds::DeadSeed;
 use super::tally::Tally;
@@ -25,8 +26,11 @@ const MAX_HOSTS: usize = 1000;
 pub struct Review {
     /// Its URLs.
     pub tally: Tally,
-    /// The reasons of the skipped URLs, the most frequent first, each with its number of URLs.
+    /// The reasons of the skipped URLs, the most frequent first, each with its number of URLs. One
+    /// [`Reason::SamePage`] stands for all of them.
     pub skipped: Vec<(Reason, u64)>,
+    /// The patterns of the URLs that were left as a trap, the commonest first.
+    pub traps: Vec<UrlPattern>,
     /// Likewise of the queued URLs, but those that only wait for their turn.
     pub queued: Vec<(Reason, u64)>,
     /// Those numbers are estimated from a sample, which may miss a rare reason.
@@ -98,6 +102,7 @@ impl Reader {
     fn left_out(&self, folder: &FolderReader) -> Result<Review> {
         let out_of_scope = Some(Reason::OutOfScope.stored());
         let mut skipped = BTreeMap::new();
+        let mut same_page = None;
         let mut queued = BTreeMap::new();
         let mut hindrances = BTreeMap::new();
         let mut outside = BTreeSet::new();
@@ -109,7 +114,13 @@ impl Reader {
                 if entry.reason == out_of_scope && !outside.contains(host) {
                     outside.insert(host.to_owned());
                 }
-                *skipped.entry(entry.reason.unwrap_or_default()).or_default() += 1;
+                let mut reason = entry.reason.unwrap_or_default();
+                if !skipped.contains_key(&reason)
+                    && matches!(Reason::restore(&reason), Reason::SamePage(_))
+                {
+                    reason = same_page.get_or_insert(reason).clone();
+                }
+                *skipped.entry(reason).or_default() += 1;
                 continue;
             }
             if hindrances.len() < MAX_HOSTS && !hindrances.contains_key(host) {
@@ -134,6 +145,7 @@ impl Reader {
             queued: ranked(queued, seen.queued, all.queued),
             is_estimate: (seen.skipped, seen.queued) != (all.skipped, all.queued),
             sibling_host: www_twin,
+            traps: traps(folder)?,
             ..Review::default()
         })
     }

@@ -52,7 +52,7 @@ impl Answers {
             500..600 => self.server_errors += urls,
             _ => {}
         }
-        let Class { change, is_stale, leads_to_login } = class.into();
+        let Class { change, is_stale, leads_to_login, .. } = class.into();
         self.logins += if leads_to_login { urls } else { 0 };
         if polite_fetch::protocol::is_transient(status) {
             self.transient += urls;

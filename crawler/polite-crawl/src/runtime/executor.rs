@@ -5,21 +5,22 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
-use crawl_frontier::{Renewal, WaitingHost, host_of};
-use polite_fetch::Url;
+use crawl_frontier::{Lease, Renewal, WaitingHost, host_of};
 use polite_fetch::protocol::Policy;
 
-use crate::engine::{Call, Draft, Order, Reply, Settings};
+use crate::engine::{Assignment, Call, Draft, Order, Reply, Settings};
 use crate::login::Missing;
 use crate::plan::Plan;
-use crate::scope::{Admission, Patterns, Rules, disown};
+use crate::scope::{Admission, Identity, ON_TRIAL_AT_ONCE, Patterns, Rules, Traps, disown};
 use crate::setup::Setup;
-use crate::store::{Logins, Opened, Store, notes};
+use crate::store::{Domains, Logins, Opened, Store, notes};
 use crate::{End, Error, Login, Reason, Result, Scope};
 
 pub(crate) struct Executor {
     store: Box<dyn Store>,
     admission: Admission,
+    traps: Traps,
+    domains: Domains,
     policy: Policy,
     logins: Logins,
     has_sequel: bool,
@@ -39,10 +40,13 @@ impl Executor {
         tick: Duration,
     ) -> Result<(Self, Settings)> {
         let Opened { mut store, plan, term, rules_changed, .. } = opened;
-        let policy =
-            policy.with_purposes(plan.purposes()).with_meta_reader(page_links::reservations);
+        let policy = policy
+            .with_purposes(plan.purposes())
+            .with_meta_reader(page_links::reservations)
+            .with_host_pacing(plan.host_pacing.clone().unwrap_or_default())
+            .map_err(|cause| Error::Settings(cause.to_string()))?;
         let has_login = policy.has_cookie_file()
-            || Login::in_headers(&policy).is_some()
+            || Login::in_headers(policy.header_names()).or(Login::of_host(None, &policy)).is_some()
             || setup.seeds.iter().any(|seed| Login::of_seed(seed, &policy).is_some());
         let patterns = Patterns::new(&plan)?.with_login(has_login);
         let mut admission =
@@ -52,6 +56,8 @@ impl Executor {
         if rules_changed {
             admission.apply_to_all(&mut *store)?;
         }
+        admission.retake_traps(&mut *store, plan.trap_limit())?;
+        let policy = policy.trusting_http(admission.origins().any(|seed| seed.scheme() == "http"));
         let mut remarks = Vec::new();
         let (logins, mut missing) =
             Logins::compare(store.frontier(), &policy, admission.origins())?;
@@ -87,6 +93,8 @@ impl Executor {
         let executor = Self {
             store,
             admission,
+            traps: Traps::new(&plan),
+            domains: Domains::default(),
             policy: policy.clone(),
             logins,
             has_sequel,
@@ -94,6 +102,7 @@ impl Executor {
             remarks,
         };
         let settings = Settings {
+            identity: Identity::new(&plan),
             policy,
             plan,
             patterns: Arc::new(patterns),
@@ -112,8 +121,10 @@ impl Executor {
         &mut *self.store
     }
 
-    pub(crate) fn seeds_on(&self, host: &str) -> Vec<Url> {
-        self.admission.seeds_on(host)
+    /// Adds what the scheduler does not know of a host.
+    pub(crate) fn complete(&self, assignment: &mut Assignment) {
+        assignment.seeds = self.admission.seeds_on(&assignment.lease.host);
+        assignment.domain = self.domains.of(&assignment.lease.host);
     }
 
     pub(crate) fn call(&mut self, call: Call) -> Result<Option<Reply>> {
@@ -134,9 +145,18 @@ impl Executor {
             }
             Call::AskPause(id, host) => {
                 let until = store.frontier().pause(&host, UNIX_EPOCH)?.into();
-                Some(Reply::Pause(id, Order::OtherPause(host, until)))
+                Some(Reply::Order(id, Order::OtherPause(host, until)))
             }
-            Call::LeaseHost(host) => Some(Reply::HostLease(store.frontier().lease_host(&host)?)),
+            Call::AskFirst { session, key, url } => {
+                let first = store.frontier().first_urls(&[(&key, &url)])?.pop().flatten();
+                Some(Reply::Order(session, Order::First { url, first }))
+            }
+            Call::LeaseHost(host) => {
+                let lease = Vec::from_iter(store.frontier().lease_host(&host)?);
+                Some(Reply::HostLease(
+                    self.domains.take(store.frontier(), &self.policy, lease)?.pop(),
+                ))
+            }
             Call::Report(drafts) => Some(Reply::Renewals(self.report(drafts)?)),
             Call::QueueAgain(url) => store.folder().queue_url_again(&url).map(|_| None)?,
             Call::Survey => {
@@ -148,18 +168,7 @@ impl Executor {
             Call::Reserve { total, limit } => {
                 Some(Reply::Reserved(store.frontier().reserve(total, limit)?))
             }
-            Call::Lease { hosts, urls } => {
-                let leases = store.frontier().lease(hosts, urls)?;
-                for lease in &leases {
-                    notes::explain_host(store.folder(), &lease.host, None)?;
-                }
-                self.logins.note_cookies(store.frontier(), &self.policy, &leases)?;
-                // These may be the pages of a seed that another worker announced a moment ago.
-                if !leases.is_empty() {
-                    self.admission.catch_up(store)?;
-                }
-                Some(Reply::Leases(leases))
-            }
+            Call::Lease { hosts, urls } => Some(Reply::Leases(self.lease(hosts, urls)?)),
             Call::IdleWorkers(term) => {
                 Some(Reply::IdleWorkers(store.frontier().idle_workers(term)?))
             }
@@ -167,6 +176,22 @@ impl Executor {
             Call::Commit => store.commit().map(|()| None)?,
         };
         Ok(reply)
+    }
+
+    fn lease(&mut self, hosts: usize, urls: usize) -> Result<Vec<Lease>> {
+        let store = &mut *self.store;
+        let leases = store.frontier().lease(hosts, urls)?;
+        let mut leases = self.domains.take(store.frontier(), &self.policy, leases)?;
+        for lease in &mut leases {
+            notes::explain_host(store.folder(), &lease.host, None)?;
+            self.traps.mark(store.frontier(), &mut lease.urls)?;
+        }
+        self.logins.note_cookies(store.frontier(), &self.policy, &leases)?;
+        // These may be the pages of a seed that another worker announced a moment ago.
+        if !leases.is_empty() {
+            self.admission.catch_up(store)?;
+        }
+        Ok(leases)
     }
 
     /// The origins for which any worker has found that the login no longer works.
@@ -213,7 +238,7 @@ impl Executor {
             let Some(last) = hosts.last() else { return Ok(false) };
             after.clone_from(&last.name);
             let is_kept_back = |host: &WaitingHost| match is_finished {
-                true => plan.max_pages_per_host.is_none_or(|limit| host.pages < limit),
+                true => plan.page_limit(&host.name).is_none_or(|limit| host.pages < limit),
                 false => host.reason.as_ref().is_some_and(|why| Reason::restore(why).is_outage()),
             };
             if hosts.iter().any(|host| has_seed(&host.name) && is_kept_back(host)) {
@@ -221,13 +246,20 @@ impl Executor {
             }
         }
         // A worker knows only what it has seen itself, unless all hosts are the seeds' and have no limit.
-        let is_any_cause = plan.max_pages_per_host.is_none() && plan.scope != Some(Scope::Any);
+        let is_any_cause = !plan.limits_hosts() && plan.scope != Some(Scope::Any);
         let is_seen = self.has_set_aside || waiting.iter().any(|(host, _)| has_seed(host));
         Ok(is_finished && (is_any_cause || is_seen))
     }
 
     /// Takes each page through the scope and into the store.
-    fn report(&mut self, drafts: Vec<Draft>) -> Result<Vec<Option<Renewal>>> {
+    fn report(&mut self, mut drafts: Vec<Draft>) -> Result<Vec<Option<Renewal>>> {
+        for output in drafts.iter_mut().flat_map(|draft| &mut draft.outputs) {
+            output.unpack_links();
+            self.admission.apply(self.store.folder(), &mut output.visit)?;
+        }
+        let mut hosts: Vec<_> = drafts.iter_mut().map(|draft| &mut draft.outputs[..]).collect();
+        self.traps.judge(&mut *self.store, &mut hosts)?;
+        self.admission.merge(&mut *self.store, hosts.into_iter().flatten())?;
         let mut reports = Vec::with_capacity(drafts.len());
         let mut all_disowned = Vec::new();
         for Draft { mut report, outputs, disowned } in drafts {
@@ -236,16 +268,25 @@ impl Executor {
                 .postponed
                 .iter()
                 .any(|it| !it.awaited && self.admission.has_seed_on(host_of(&it.queued.url)));
-            for mut output in outputs {
-                output.unpack_links();
-                self.admission.apply(self.store.folder(), &mut output.visit)?;
+            for output in outputs {
                 report.visits.push(self.store.keep(output)?);
+            }
+            if report.visits.last().is_some_and(|it| it.queued.is_last && it.outcome.is_page()) {
+                report.want = report.want.min(ON_TRIAL_AT_ONCE);
             }
             reports.push(report);
         }
+        // A worker that gets one of these hosts next should find its domain free.
+        let are_lost = self.domains.report(self.store.frontier(), &reports)?;
         self.store.record(&reports)?;
         self.admission.publish(&mut *self.store)?;
-        let renewals = self.store.acknowledge(&reports)?;
+        let mut renewals = self.store.acknowledge(&reports)?;
+        for (renewal, is_lost) in renewals.iter_mut().zip(are_lost) {
+            renewal.take_if(|_| is_lost);
+            if let Some(renewal) = renewal {
+                self.traps.mark(self.store.frontier(), &mut renewal.urls)?;
+            }
+        }
         all_disowned.iter().try_for_each(|answered| disown(&mut *self.store, answered))?;
         Ok(renewals)
     }

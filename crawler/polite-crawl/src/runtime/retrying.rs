@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use crawl_frontier::{
-    Entry, ErrorKind, Frontier, Lease, Link, Notice, Outlook, Renewal, Report, Result, Session,
+    Claim, Claimed, Entry, ErrorKind, Frontier, Lease, Link, Mark, Notice, Outlook, Renewal,
+    Report, Result, Session,
 };
 
 use super::inbox::Inbox;
@@ -57,6 +58,9 @@ impl Frontier for Retrying {
         announce(seeds: &[String]) -> ();
         notices() -> Vec<Notice>;
         add(links: &[Link]) -> ();
+        first_urls(urls: &[(&str, &str)]) -> Vec<Option<String>>;
+        keep_marks(marks: &[(&str, Vec<Mark>)], most: usize) -> Vec<Vec<u32>>;
+        claim(claims: &[(&str, Claim)]) -> Vec<Option<Claimed>>;
         reopen(pages: &[Entry]) -> ();
         lease(hosts: usize, urls: usize) -> Vec<Lease>;
         lease_host(host: &str) -> Option<Lease>;

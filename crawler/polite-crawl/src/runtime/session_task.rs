@@ -124,7 +124,9 @@ impl Task {
     fn act(&mut self, session: &mut HostSession, mut room: Room) {
         while let Some(action) = session.poll_action() {
             match action {
-                Action::Send { id, request, is_for_reply } => self.send(id, request, is_for_reply),
+                Action::Send { id, request, is_for_reply } => {
+                    self.send(id, request, is_for_reply, session.policy.per_host())
+                }
                 Action::Process(answer) => {
                     if self.process(answer, std::mem::take(&mut room)) {
                         session.handle(Event::Processed, self.context.clock.now());
@@ -167,7 +169,7 @@ impl Task {
         .await
     }
 
-    fn send(&mut self, id: RequestId, request: Request, is_for_reply: bool) {
+    fn send(&mut self, id: RequestId, request: Request, is_for_reply: bool, per_host: u32) {
         let context = Arc::clone(&self.context);
         let to_self = self.to_self.clone();
         let transfer = self.transfers.begin(id, self.slot.take());
@@ -178,7 +180,7 @@ impl Task {
             let (result, room) = exchange(&context, &request, &transfer, pool, on_pause).await?;
             Ok((Event::Ended(id, Box::new(Ended { request, result })), room))
         };
-        self.work.push(match self.context.settings.policy.per_host() {
+        self.work.push(match per_host {
             1 => exchange.boxed(),
             // A request must not stall, and time out, while another's page is processed.
             _ => tokio::spawn(exchange).map(|ended| ended.map_err(|_| Error::CutOff)?).boxed(),

@@ -168,7 +168,7 @@ impl Worker {
                     }
                 }
                 Action::Start(id, mut assignment) => {
-                    assignment.seeds = self.executor.seeds_on(&assignment.lease.host);
+                    self.executor.complete(&mut assignment);
                     self.sessions.insert(id, session_task::spawn(&self.context, id, assignment));
                 }
                 Action::Order(id, order) => {

@@ -6,13 +6,14 @@ use crawl_frontier::{Folder, Frontier, Link, Notice, Outcome, Visit, host_of};
 use foldhash::{HashMap, HashSet};
 use polite_fetch::Url;
 
+use super::identity::{self, Identity, Keyed};
 use super::mending;
-use super::rules::Rules;
-use crate::Result;
-use crate::page::{Details, normalised};
+use super::rules::{Rules, origin_of};
+use crate::page::{Details, Output, normalised};
 use crate::plan::Plan;
 use crate::store::Store;
 use crate::tag::{Kind, Tag};
+use crate::{Reason, Result};
 
 /// How a seed is announced: one of these, and then its URL.
 const GIVEN: char = '+';
@@ -24,6 +25,7 @@ const MAX_ORIGINS: usize = 100_000;
 
 pub(crate) struct Admission {
     rules: Rules,
+    identity: Identity,
     watches_depth: bool,
     /// By host, the origins of the seeds that the user gave. Those of this run may hold credentials.
     origins: HashMap<Box<str>, Vec<Url>>,
@@ -46,6 +48,7 @@ impl Admission {
     pub(crate) fn new(rules: Rules, plan: &Plan) -> Self {
         Self {
             rules,
+            identity: Identity::new(plan),
             watches_depth: plan.max_depth.is_some(),
             origins: HashMap::default(),
             redirected: HashSet::default(),
@@ -73,6 +76,11 @@ impl Admission {
     /// Queues again what failed or ended in a transient status.
     pub(crate) fn retry_failed(&mut self, store: &mut dyn Store) -> Result<()> {
         mending::retry_failed(store, &mut self.rules)
+    }
+
+    /// Queues again what was left as a trap, if `limit` is wider than the one that it was left under.
+    pub(crate) fn retake_traps(&mut self, store: &mut dyn Store, limit: u32) -> Result<()> {
+        mending::retake_traps(store, &mut self.rules, limit)
     }
 
     /// Queues the assets of the archived pages. Returns how many pages the archive does not have.
@@ -121,7 +129,58 @@ impl Admission {
     /// Queues those of `links` that the rules admit.
     pub(crate) fn add(&mut self, store: &mut dyn Store, mut links: Vec<Link>) -> Result<()> {
         links.iter_mut().for_each(|link| link.skip = self.rules.objection(link));
-        links.chunks(BATCH).try_for_each(|batch| store.add(batch))
+        for batch in links.chunks_mut(BATCH) {
+            self.merge_loose(store, batch)?;
+            store.add(batch)?;
+        }
+        Ok(())
+    }
+
+    /// Skips those links of the outputs for whose page another URL stands.
+    pub(crate) fn merge<'a>(
+        &mut self,
+        store: &mut dyn Store,
+        outputs: impl Iterator<Item = &'a mut Output>,
+    ) -> Result<()> {
+        let mut links = Vec::new();
+        for Output { visit, findings, .. } in outputs {
+            let instead = self.identity.instead_of(visit, &findings.clean_params);
+            self.to_queue.extend(instead.filter(|link| self.rules.objection(link).is_none()));
+            self.identity.keyed(visit, &findings.clean_params, &mut links);
+        }
+        self.merge_keyed(store, links)
+    }
+
+    /// The same for links that come from no page.
+    fn merge_loose(&mut self, store: &mut dyn Store, links: &mut [Link]) -> Result<()> {
+        let wanted =
+            links.iter_mut().filter(|link| link.skip.is_none() && !Tag::from(link.tag).is_own_page);
+        let links = wanted
+            .map(|link| {
+                let key = Some(self.identity.key(&link.url, None).into_owned())
+                    .filter(|key| *key != link.url);
+                (link, key)
+            })
+            .collect();
+        self.merge_keyed(store, links)
+    }
+
+    fn merge_keyed(&mut self, store: &mut dyn Store, links: Vec<Keyed<'_>>) -> Result<()> {
+        if links.is_empty() {
+            return Ok(());
+        }
+        let firsts = identity::firsts(store.frontier(), &links)?;
+        for ((link, _), first) in links.into_iter().zip(firsts) {
+            let Some(first) = first else { continue };
+            // The link counts for the first URL, which it may bring nearer or keep from going last.
+            let mut to_first = link.clone();
+            to_first.url.clone_from(&first);
+            if self.rules.objection(&to_first).is_none() {
+                link.skip = Some(Reason::SamePage(first).stored().into());
+                self.to_queue.push(to_first);
+            }
+        }
+        Ok(())
     }
 
     /// After a change of the rules, applies them to all that is skipped or queued.
@@ -174,10 +233,10 @@ impl Admission {
                 match notice {
                     Notice::Seed(seed) => self.learn(&seed),
                     Notice::Nearer(url, depth) => {
-                        for mut link in store.folder().shorten(&url, depth)? {
-                            link.skip = self.rules.objection(&link);
-                            self.to_queue.push(link);
-                        }
+                        let mut links = store.folder().shorten(&url, depth)?;
+                        links.iter_mut().for_each(|link| link.skip = self.rules.objection(link));
+                        self.merge_loose(store, &mut links)?;
+                        self.to_queue.append(&mut links);
                     }
                     _ => {}
                 }
@@ -274,6 +333,8 @@ impl Admission {
             let Some(last) = links.last() else { return Ok(()) };
             after.clone_from(&last.url);
             links.retain(|link| self.rules.objection(link).is_none());
+            self.merge_loose(store, &mut links)?;
+            links.retain(|link| link.skip.is_none());
             store.add(&links)?;
         }
     }
@@ -287,9 +348,4 @@ fn take_shorter_path(folder: &mut Folder, visit: &mut Visit) -> Result<()> {
         visit.links.iter_mut().for_each(|link| link.depth = link.depth.saturating_sub(gain));
     }
     Ok(())
-}
-
-/// A normalised URL up to its path.
-fn origin_of(url: &str) -> &str {
-    url.match_indices('/').nth(2).map_or(url, |(at, _)| &url[..at])
 }

@@ -1,4 +1,4 @@
-//! Going back to pages that have ended: to try failures again, to disown answers, and to find assets.
+//! Going back to pages that have ended: to try failures and traps again, to disown answers, and to find assets.
 
 use std::path::Path;
 
@@ -37,6 +37,24 @@ pub(super) fn retry_failed(store: &mut dyn Store, rules: &mut Rules) -> Result<(
         });
         store.reopen(&pages)
     })
+}
+
+/// Queues again what was left as a trap, if `limit` is wider than the one that it was left under.
+pub(super) fn retake_traps(store: &mut dyn Store, rules: &mut Rules, limit: u32) -> Result<()> {
+    let left_under: Option<u32> = notes::read(store.folder(), notes::LEFT_UNDER)?;
+    if left_under.is_none_or(|before| before == 0 || (1..=before).contains(&limit)) {
+        return Ok(());
+    }
+    let mut last = None;
+    loop {
+        let mut left = store.folder().left(last.as_ref())?;
+        last = left.last().cloned();
+        if last.is_none() {
+            return notes::write(store.folder(), notes::LEFT_UNDER, &limit);
+        }
+        left.retain(|url| rules.objection(&Tag::from(url.tag).link(&url.url, url.depth)).is_none());
+        store.reopen(&left)?;
+    }
 }
 
 fn is_worth_a_retry(page: &Entry) -> bool {

@@ -1,11 +1,11 @@
-//! Whether one link is wanted: scope, patterns, depth, traps and the user's filter.
+//! Whether one link is wanted: scope, patterns, depth, odd shapes and the user's filter.
 
 use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crawl_frontier::{Link, host_of};
 use foldhash::{HashMap, HashSet};
-use polite_fetch::protocol::MAX_REDIRECTS;
+use polite_fetch::protocol::{Domain, MAX_REDIRECTS};
 
 use super::patterns::Patterns;
 use crate::Reason;
@@ -115,8 +115,12 @@ fn place(scope: Scope, url: &str) -> &str {
 }
 
 pub(crate) fn domain(host: &str) -> &str {
-    let is_address = host.ends_with(|c: char| c.is_ascii_digit() || c == ']');
-    if is_address { host } else { psl::domain_str(host).unwrap_or(host) }
+    Domain::name_of(host).unwrap_or(host)
+}
+
+/// A normalised URL up to its path.
+pub(crate) fn origin_of(url: &str) -> &str {
+    url.match_indices('/').nth(2).map_or(url, |(at, _)| &url[..at])
 }
 
 /// The host, port and path, so that http and https count alike.

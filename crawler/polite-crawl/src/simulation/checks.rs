@@ -8,10 +8,11 @@ use polite_fetch::Timestamp;
 use polite_fetch::protocol::Policy;
 
 use super::clock::{DAY, START};
-use super::site::{Failure, Page, Robots, Site, url};
+use super::scenario::TRAP_LIMIT;
+use super::site::{FAMILY, Failure, Page, Robots, Site, url};
 use super::web::{Hit, Web};
 use super::worker::TICK;
-use crate::{Outcome, PageRecord, Reader};
+use crate::{Outcome, PageRecord, Reader, Reason};
 
 /// A wish is in the store this soon after it was read.
 const STORED_WITHIN: Duration = Duration::from_millis(100);
@@ -40,6 +41,7 @@ impl Evidence<'_> {
             let earlier = &self.web.log[..place];
             let on_site: Vec<_> = earlier.iter().filter(|other| other.site == hit.site).collect();
             self.keeps_pauses(hit, &on_site)?;
+            self.keeps_the_domains_pace(hit, earlier)?;
             if hit.is_page() {
                 let delay = obeys_robots(hit, earlier, !self.crashes.is_empty())?;
                 self.keeps_pace(hit, &on_site, delay.max(self.policy.delay()))?;
@@ -51,6 +53,7 @@ impl Evidence<'_> {
             }
         }
         self.spares_hosts_that_are_down()?;
+        self.leaves_traps_and_nothing_else()?;
         self.accounts_for_every_url()
     }
 
@@ -79,6 +82,72 @@ impl Evidence<'_> {
         require(from.is_none_or(|from| from + delay <= hit.start), || {
             format!("[{hit}] came before its delay of {delay:?} had passed")
         })
+    }
+
+    /// A hop of robots.txt to another host takes no turn.
+    fn keeps_the_domains_pace(&self, hit: &Hit, earlier: &[Hit]) -> Verdict {
+        let takes_turn = |it: &&Hit| {
+            FAMILY.contains(&it.site) && it.robots_of.is_none_or(|owner| owner == it.site)
+        };
+        if !takes_turn(&hit) {
+            return Ok(());
+        }
+        let family: Vec<_> = earlier.iter().filter(takes_turn).collect();
+        let in_flight = family.iter().filter(|other| other.end > hit.start).count();
+        require(in_flight < 5 * self.policy.per_host() as usize, || {
+            format!("[{hit}] came beside {in_flight} of its domain")
+        })?;
+        let holds = |other: &&&Hit| {
+            other.site != hit.site && hit.start < other.start + self.policy.delay() / 5
+        };
+        if let Some(other) = family.iter().find(holds) {
+            return Err(format!("[{hit}] came too soon after [{other}]"));
+        }
+        let end = |asked: &Hit| asked.head + asked.pause.unwrap_or_default();
+        let pauses: Vec<_> =
+            family.iter().filter(|it| it.pause.is_some() && self.crashes.is_empty()).collect();
+        let holds_for_all = |asked: &Hit| {
+            pauses.iter().any(|other| {
+                other.site != asked.site && other.head < asked.head && asked.head < end(other)
+            })
+        };
+        let broken = pauses
+            .iter()
+            .find(|asked| holds_for_all(asked) && asked.head < hit.start && hit.start < end(asked));
+        broken.map_or(Ok(()), |asked| {
+            Err(format!("[{hit}] came during its domain's pause [{asked}]"))
+        })
+    }
+
+    /// An outage's answers, and pages that a crash undid, may lengthen a trial a little.
+    fn leaves_traps_and_nothing_else(&self) -> Verdict {
+        let pages: Vec<_> = self.reader.pages().map(Result::unwrap).collect();
+        for (number, site) in self.web.sites.iter().enumerate() {
+            let days = pages.iter().filter(|page| {
+                page.outcome == Outcome::Fetched && page.url.starts_with(&url(number, "/day"))
+            });
+            require(days.clone().all(|page| !page.url.contains('?')), || {
+                format!("a page of site {number} was fetched under two URLs")
+            })?;
+            let days = days.count();
+            require(days <= 4 * TRAP_LIMIT as usize, || format!("{days} days of site {number}"))?;
+            let is_left = |link: &&String| {
+                pages.iter().any(|page| page.url == **link && page.cause == Some(Reason::Trap))
+            };
+            for (path, served) in site.pages.iter().enumerate().filter(|_| !site.is_shell) {
+                let own = url(number, &format!("/{path}"));
+                let is_read = |page: &PageRecord| {
+                    page.url == own && page.status == Some(200) && !is_disguise(page, served)
+                };
+                if let Page::Links(links) = served
+                    && pages.iter().any(is_read)
+                    && let Some(link) = links.iter().find(is_left)
+                {
+                    return Err(format!("{link} was left, though {own} links to it"));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Only a crash may undo a good answer, and only one that follows soon.

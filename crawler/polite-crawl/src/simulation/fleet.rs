@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use crawl_frontier::{
-    Folder, Frontier, Lease, Link, Notice, Outlook, Renewal, Report, Result, Session,
+    Claim, Claimed, Folder, Frontier, Lease, Link, Mark, Notice, Outlook, Renewal, Report, Result,
+    Session,
 };
 
 use super::clock::Clock;
@@ -20,6 +21,9 @@ struct Server {
     connections: usize,
     /// Until when each connection counts as idle.
     idle: BTreeMap<usize, SystemTime>,
+    /// The connection that holds each domain, and until when.
+    holders: BTreeMap<String, (usize, SystemTime)>,
+    term: Duration,
 }
 
 /// One worker's connection.
@@ -39,6 +43,8 @@ impl Connection {
             workers: 0,
             connections: 0,
             idle: BTreeMap::new(),
+            holders: BTreeMap::new(),
+            term: Duration::ZERO,
         };
         Self { server: Arc::new(Mutex::new(server)), number: 0, notices_read: 0, has_begun: false }
     }
@@ -77,6 +83,7 @@ impl Frontier for Connection {
         let mut server = self.server.lock().unwrap();
         self.has_begun = true;
         server.workers += 1;
+        server.term = session.term;
         if server.workers == 1 { server.folder.begin(session) } else { Ok(()) }
     }
 
@@ -97,6 +104,28 @@ impl Frontier for Connection {
         Ok(others)
     }
 
+    /// A folder has one worker, so it would grant them all.
+    fn claim(&mut self, claims: &[(&str, Claim)]) -> Result<Vec<Option<Claimed>>> {
+        let mut server = self.server.lock().unwrap();
+        let now = server.folder.now()?;
+        let (expires, mut answers) = (now + server.term, Vec::new());
+        for (name, claim) in claims {
+            let holder = server.holders.get(*name).copied();
+            let is_own = holder.is_some_and(|(number, _)| number == self.number);
+            if !is_own && (*claim != Claim::Take || holder.is_some_and(|(_, until)| now < until)) {
+                answers.push(None);
+                continue;
+            }
+            match claim {
+                Claim::Release(_) => server.holders.remove(*name),
+                _ => server.holders.insert((*name).into(), (self.number, expires)),
+            };
+            let claimed = server.folder.claim(&[(name, claim.clone())])?.remove(0).unwrap();
+            answers.push(Some(Claimed { lapsed: holder.is_some() && !is_own, ..claimed }));
+        }
+        Ok(answers)
+    }
+
     /// The server never crashes.
     fn commit(&mut self) -> Result<()> {
         Ok(())
@@ -108,6 +137,8 @@ impl Frontier for Connection {
         keep_note(name: &str, value: &str, replace: bool) -> String;
         announce(seeds: &[String]) -> ();
         add(links: &[Link]) -> ();
+        first_urls(urls: &[(&str, &str)]) -> Vec<Option<String>>;
+        keep_marks(marks: &[(&str, Vec<Mark>)], most: usize) -> Vec<Vec<u32>>;
         reopen(pages: &[crawl_frontier::Entry]) -> ();
         lease_host(host: &str) -> Option<Lease>;
         lease(hosts: usize, urls: usize) -> Vec<Lease>;

@@ -198,3 +198,16 @@ fn a_limit_that_is_not_stated_is_learnt() {
         }
     }
 }
+
+#[test]
+fn a_domain_gets_five_times_a_hosts_pace() {
+    for (workers, delay) in [(1, 1000), (1, 0), (3, 1000), (3, 0)] {
+        let mut scenario = Scenario::calm(0);
+        scenario.web.sites.extend((0..site::FAMILY.end).map(|site| Site::calm(site, 10)));
+        scenario.fetcher = scenario.fetcher.delay(Duration::from_millis(delay));
+        scenario.workers = workers;
+        let web = scenario.run();
+        let took = web.log.last().unwrap().end.since(START).as_secs();
+        assert!(web.log.iter().filter(|hit| hit.is_page()).count() == 130 && took < 45, "{took} s");
+    }
+}

@@ -20,6 +20,7 @@ use crate::{End, Reader};
 /// The longest scenarios take days, and look at a host that is down once a minute.
 const MAX_STEPS: u32 = 10_000_000;
 const MAX_REQUESTS: usize = 10_000;
+pub(super) const TRAP_LIMIT: u32 = 8;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Scenario {
@@ -88,6 +89,7 @@ impl Scenario {
                 .attempts(r.random_range(1..5))
                 .max_wait(if takes_days { DAY / 2 } else { millis(r, 2_000..40_000) }),
             plan: Plan {
+                trap_limit: Some(TRAP_LIMIT),
                 archive: Some(r.random_bool(0.2)),
                 sitemaps: Some(r.random_bool(0.2)),
                 max_depth: r.random_bool(0.2).then(|| r.random_range(0..4)),

@@ -8,8 +8,12 @@ use rand::{RngExt, rngs::SmallRng, seq::IndexedRandom};
 
 use super::clock::{DAY, START, millis};
 
+/// The sites that are hosts of one domain.
+pub(super) const FAMILY: Range<usize> = 1..13;
+
 pub(super) fn url(site: usize, path: &str) -> String {
-    format!("http://site{site}.test{path}")
+    let domain = if FAMILY.contains(&site) { "family.test" } else { "test" };
+    format!("http://site{site}.{domain}{path}")
 }
 
 /// One version of a robots.txt.
@@ -121,7 +125,10 @@ impl Site {
             1 if n > 0 => Page::Status(*[403, 404, 500, 503].choose(r).unwrap()),
             _ => Page::Links(vec![url(site, &format!("/{}", n + 1)), link(r), link(r)]),
         });
-        let pages = pages.collect();
+        let mut pages: Vec<_> = pages.collect();
+        if let Some(Page::Links(links)) = pages.first_mut().filter(|_| r.random_bool(0.15)) {
+            links.push(url(site, "/day0"));
+        }
         let delays = [0, 0, 0, 1, 3, if may_take_days { 8 * 60 * 60 } else { 5 }];
         let robots = [(); 2].map(|()| Robots {
             forbidden_page: r.random_bool(0.6).then(|| r.random_range(1..=size)),
@@ -158,7 +165,9 @@ impl Site {
     pub(super) fn html(&self, path: &str, links: &[String], time: Timestamp) -> String {
         let is_revised =
             time >= self.revised && path[1..].parse().is_ok_and(|n: usize| n.is_multiple_of(3));
-        let title = if self.is_shell { "" } else { path };
+        // A page's own number does not make it new, so it is spelt in letters.
+        let spelt = path.bytes().map(|byte| char::from(b'a' + byte % 16));
+        let title: String = if self.is_shell { String::new() } else { spelt.collect() };
         let links: String = links.iter().map(|link| format!("<a href='{link}'></a>")).collect();
         format!(
             "<title>{title}</title>{}{links}",

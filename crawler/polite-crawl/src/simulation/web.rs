@@ -190,6 +190,16 @@ impl Web {
                 &format!("<urlset><url><loc>{next}</loc></url></urlset>"),
             );
         }
+        if let Some(day) = hit.path.strip_prefix("/day") {
+            let next = day.parse::<usize>().unwrap() + 1;
+            return answer(
+                200,
+                HTML,
+                &format!(
+                    "<title>Day {day}</title><a href=/day{next}></a><a href=/day{next}?utm_id={day}></a>"
+                ),
+            );
+        }
         match site.page(&hit.path) {
             Some(Page::Links(links)) => answer(200, HTML, &site.html(&hit.path, links, hit.start)),
             Some(Page::Redirect(target)) => redirect(target),

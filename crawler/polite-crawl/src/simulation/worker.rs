@@ -167,7 +167,7 @@ impl Worker {
                 self.scheduler.handle(Event::Reply(reply), now);
             }
             Action::Start(id, mut assignment) => {
-                assignment.seeds = executor.seeds_on(&assignment.lease.host);
+                executor.complete(&mut assignment);
                 let session =
                     HostSession::new(Arc::clone(&self.settings), *assignment, now).unwrap();
                 let task = Task { session, events: VecDeque::new(), actions: VecDeque::new() };

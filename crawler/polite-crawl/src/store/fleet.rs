@@ -65,7 +65,15 @@ pub(super) fn plan(frontier: &mut dyn Frontier, policy: &Policy) -> Result<Optio
     if let Some(theirs) = frontier.note(MANNERS)? {
         agree(policy, &theirs)?;
     }
-    notes::read(frontier, notes::PLAN)
+    let plan: Option<Plan> = notes::read(frontier, notes::PLAN)?;
+    let ours = policy.host_pacing();
+    if plan.as_ref().is_some_and(|plan| !ours.is_empty() && plan.host_pacing.as_ref() != Some(ours))
+    {
+        let why =
+            "the crawl has other paces for single hosts than this worker; all workers must agree";
+        return Err(Error::Mismatch(why.into()));
+    }
+    Ok(plan)
 }
 
 fn agree(policy: &Policy, theirs: &str) -> Result<()> {

@@ -38,7 +38,8 @@ impl Logins {
             ours.origins
                 .extend(Login::of_seed(seed, policy).or(file).map(|kind| (origin(seed), kind)));
         }
-        let others = policy.header_names().filter(|name| ![COOKIE, AUTHORIZATION].contains(name));
+        let names = policy.header_names().chain(policy.host_header_names(None));
+        let others = names.filter(|name| ![COOKIE, AUTHORIZATION].contains(name));
         ours.headers = others.map(ToString::to_string).collect();
 
         let mut all: Self = notes::read(frontier, notes::LOGINS)?.unwrap_or_default();

@@ -32,6 +32,9 @@ pub(super) const LOGINS: &str = "logins";
 /// The origins for which the login has stopped working since a run last began, as JSON.
 const LOST_LOGINS: &str = "lost logins";
 
+/// The limit on traps under which URLs were left, if any were.
+pub(crate) const LEFT_UNDER: &str = "left under";
+
 /// A note that is "yes" or "no".
 pub(crate) struct Flag(&'static str);
 
@@ -49,12 +52,12 @@ impl Flag {
     }
 }
 
-pub(super) fn read<T: DeserializeOwned>(from: &mut dyn Frontier, name: &str) -> Result<Option<T>> {
+pub(crate) fn read<T: DeserializeOwned>(from: &mut dyn Frontier, name: &str) -> Result<Option<T>> {
     let damaged = |cause| damaged(format!("a note of the crawl is damaged: {cause}"));
     from.note(name)?.map(|note| serde_json::from_str(&note).map_err(damaged)).transpose()
 }
 
-pub(super) fn write(to: &mut dyn Frontier, name: &str, value: &impl Serialize) -> Result<()> {
+pub(crate) fn write(to: &mut dyn Frontier, name: &str, value: &impl Serialize) -> Result<()> {
     Ok(to.keep_note(name, &serde_json::to_string(value).unwrap_or_default(), true).map(drop)?)
 }
 
@@ -80,6 +83,11 @@ pub(crate) fn disown(folder: &mut Folder, location: Location) -> Result<()> {
 
 pub(crate) fn is_disowned(folder: &FolderReader, location: Location) -> Result<bool> {
     Ok(folder.note(&on_record(location))?.is_some())
+}
+
+/// The name of the note on what a host's URLs that go last have brought, as JSON.
+pub(crate) fn on_trial(host: &str) -> String {
+    format!("trial {host}")
 }
 
 /// The name of the note on why a host's URLs stay queued. It is empty once the host is asked again.

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crawl_frontier::{Folder, FolderReader, Frontier, Session};
+use crawl_frontier::{Entry, Folder, FolderReader, Frontier, Session};
+use polite_fetch::Url;
 use polite_fetch::protocol::Policy;
 use warc_archive::Archive;
 
@@ -12,8 +13,10 @@ use super::interface::Store;
 use super::local::Local;
 use super::shared::Shared;
 use super::{fleet, notes, version1};
+use crate::page::normalised;
 use crate::plan::Plan;
 use crate::setup::Setup;
+use crate::tag::Tag;
 use crate::{Error, Result, SettingChange, archive};
 
 pub(crate) struct Opened {
@@ -51,6 +54,7 @@ pub(crate) fn open(
     // A worker may add to the purposes of its fleet, and takes none away.
     let purposes = policy.purposes() | fleets_plan.as_ref().map(Plan::purposes).unwrap_or_default();
     setup.plan.purposes = Some(purposes).filter(|purposes| !purposes.is_empty());
+    setup.plan.host_pacing = Some(policy.host_pacing()).filter(|it| !it.is_empty()).cloned();
     let has_crawl = fleets_plan.is_some() || setup.frontier.is_none() && !is_vacant(&setup.dir);
     if !has_seeds && !has_crawl {
         return Err(nothing_to_crawl());
@@ -64,7 +68,9 @@ pub(crate) fn open(
 
     expect_kind(&mut folder, setup)?;
     let earlier: Option<Plan> = notes::read(&mut folder, notes::PLAN)?;
-    let plan = match fleets_plan.or(earlier.clone().filter(|_| !has_seeds)) {
+    let starts_over = !setup.inherits_plan
+        || earlier.is_some() && repeats_a_seed(&setup.seeds, |url| folder.entry(url))?;
+    let plan = match fleets_plan.or(earlier.clone().filter(|_| !starts_over)) {
         Some(inherited) => setup.plan.clone().or(inherited),
         None if has_seeds => setup.plan.clone(),
         None => return Err(nothing_to_crawl()),
@@ -110,6 +116,21 @@ pub(crate) fn open(
     store.frontier().begin(&session)?;
     notes::write(store.frontier(), notes::PLAN, remembered)?;
     Ok(Opened { changes, store, plan, term, rules_changed, set_aside })
+}
+
+/// Whether the user has given one of these seeds before, by the folder's `entry` for it.
+pub(crate) fn repeats_a_seed(
+    seeds: &[Url],
+    entry: impl Fn(&str) -> crawl_frontier::Result<Option<Entry>>,
+) -> Result<bool> {
+    for url in seeds.iter().cloned().filter_map(normalised) {
+        if entry(&url)?
+            .is_some_and(|entry| matches!(entry.tag.into(), Tag { seed: true, hops: 0, .. }))
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// A refresh that has used up its page limit cannot go on, so it is over, unless a sequel is to end it.

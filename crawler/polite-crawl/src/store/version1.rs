@@ -88,7 +88,7 @@ impl Upgrade for Version1 {
     fn class(&self, text: &str, details: &[u8]) -> u8 {
         let change = read(details).map(|(details, _)| details.change).unwrap_or_default();
         let is_stale = text.starts_with("the refresh failed: ");
-        Class { change, is_stale, leads_to_login: false }.into()
+        Class { change, is_stale, ..Class::default() }.into()
     }
 }
 

@@ -7,6 +7,7 @@ mod disguise;
 mod floods;
 mod history;
 mod hook_requests;
+mod hosts;
 mod logins;
 mod manners;
 mod mending;
@@ -17,6 +18,7 @@ mod reading;
 mod refresh;
 mod sloppy;
 mod steps;
+mod traps;
 #[cfg(feature = "wacz")]
 mod wacz;
 

@@ -120,6 +120,9 @@ impl Frontier for Counting {
         announce(seeds: &[String]) -> ();
         notices() -> Vec<store::Notice>;
         add(links: &[store::Link]) -> ();
+        first_urls(urls: &[(&str, &str)]) -> Vec<Option<String>>;
+        keep_marks(marks: &[(&str, Vec<store::Mark>)], most: usize) -> Vec<Vec<u32>>;
+        claim(claims: &[(&str, store::Claim)]) -> Vec<Option<store::Claimed>>;
         reopen(pages: &[store::Entry]) -> ();
         lease_host(host: &str) -> Option<store::Lease>;
         idle_workers(term: std::time::Duration) -> u64;

@@ -16,7 +16,9 @@ use polite_crawl::{Check, CheckReport, Crawl, End, Error, Flaw, Verdict};
 use url::Url;
 
 use super::bounds::Bounds;
+use super::summary::list_traps;
 use super::watch::watch;
+use crate::config::FromFile;
 use crate::failure::{CUT_SHORT, Failure, INTERRUPTED};
 use crate::output::{Records, say};
 use crate::progress::Progress;
@@ -70,14 +72,14 @@ pub(crate) struct Args {
     #[arg(long, requires = "dir")]
     anonymous: bool,
     #[command(flatten)]
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
-pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
+pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure> {
     let mut subject = Subject::of(&args.subjects)?;
     let base = args.base.as_deref().map(list::url).transpose();
     let base = base.map_err(|cause| Failure::Usage(format!("--base: {cause}")))?;
-    refuse_idle_flags(args, &subject)?;
+    refuse_idle_flags(args, &subject, from_file)?;
     let mut bad_lines = false;
     if let Subject::Site(seeds) = &mut subject {
         bad_lines = list::read_into(seeds, args.input.as_deref())?;
@@ -108,6 +110,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     if format != Format::Text {
         say(summary::sentence(&report));
     }
+    list_traps(&report.traps);
     summary::warnings(&report).for_each(|text| say(format_args!("warning: {text}")));
     let has_failed = report.findings.iter().any(|finding| fails(finding.verdict));
     Ok(match bad_lines || has_failed || !report.lost_logins.is_empty() {
@@ -117,15 +120,16 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     })
 }
 
-fn refuse_idle_flags(args: &Args, subject: &Subject) -> Result<(), Failure> {
-    let flag = args.bounds.crawling_flag().or(args.input.as_ref().map(|_| "--input"));
+fn refuse_idle_flags(args: &Args, subject: &Subject, from_file: &FromFile) -> Result<(), Failure> {
+    let mut flags = args.bounds.crawling_flags().chain(args.input.as_ref().map(|_| "--input"));
+    let flag = flags.find(|flag| !from_file.has(flag));
     match (subject, flag) {
         (Subject::Folder(_), Some(flag)) => Err(Failure::Usage(format!(
             "{flag} is for a site that is crawled; of a folder, every page is checked"
         ))),
-        (Subject::Site(_), _) if args.base.is_some() => Err(Failure::usage(
-            "--base says where a folder will be published, and no folder is given",
-        )),
+        (Subject::Site(_), _) if args.base.is_some() && !from_file.has("--base") => Err(
+            Failure::usage("--base says where a folder will be published, and no folder is given"),
+        ),
         _ => Ok(()),
     }
 }
@@ -144,6 +148,7 @@ fn check(args: &Args, subject: Subject, base: Option<Url>) -> Result<Option<Chec
         let fetcher = args.settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
         let delay = fetcher.policy().delay();
         let crawl = args.bounds.apply(Crawl::builder(dir, fetcher).anonymous(args.anonymous));
+        let crawl = args.settings.hosts.limit(crawl);
         let check = match subject {
             Subject::Site(seeds) => Check::site(crawl.seeds(seeds)),
             Subject::Folder(root) => Check::folder(root, base, crawl),

@@ -25,13 +25,17 @@ pub(super) struct Args {
     /// Keep navigation, banners and footers
     #[arg(long, help_heading = "For content")]
     pub(super) whole_page: bool,
+    /// Keep the pages that repeat an earlier one
+    #[arg(long, help_heading = "For content")]
+    pub(super) all: bool,
 }
 
 /// Returns whether every page could be read.
 pub(super) fn run(export: Export<'_>, args: &Args, dir: Option<&Path>) -> Result<bool, Failure> {
     let mut seen = Digests::new()?;
     let bodies = documents::only_html(export.selection.bodies(export.reader)?).filter_map(|body| {
-        body.and_then(|body| Ok(seen.insert(body.digest())?.then_some(body))).transpose()
+        body.and_then(|body| Ok((args.all || seen.insert(body.digest())?).then_some(body)))
+            .transpose()
     });
     if let Some(dir) = dir {
         fs::create_dir_all(dir).map_err(|cause| Failure::uncreatable(dir, cause))?;

@@ -22,6 +22,7 @@ use polite_crawl::Reader;
 use self::format::Format;
 use self::selection::Selection;
 use super::place::Folders;
+use crate::config::FromFile;
 use crate::failure::{Failure, success_if};
 use crate::output::Records;
 
@@ -92,11 +93,12 @@ struct Export<'a> {
 
 impl Args {
     /// Refuses a flag that belongs to other exports.
-    fn check_flags(&self) -> Result<(), Failure> {
+    fn check_flags(&self, from_file: &FromFile) -> Result<(), Failure> {
         let of_bodies = [What::Content, What::Fields, What::Files];
         let flags: &[(&str, bool, &[What])] = &[
             ("--text", self.content.text, &[What::Content]),
             ("--whole-page", self.content.whole_page, &[What::Content]),
+            ("--all", self.content.all, &[What::Content]),
             ("--field", !self.fields.field.is_empty(), &[What::Fields]),
             ("--each", self.fields.each.is_some(), &[What::Fields]),
             ("--output-dir", self.output_dir.is_some(), &[What::Content, What::Files]),
@@ -104,7 +106,7 @@ impl Args {
             ("--output", self.output.is_some(), &[What::Wacz]),
         ];
         for (flag, is_given, owners) in flags {
-            if *is_given && !owners.contains(&self.what) {
+            if *is_given && !from_file.has(flag) && !owners.contains(&self.what) {
                 let owners: Vec<_> = owners.iter().map(|owner| owner.name()).collect();
                 let (what, owners) = (self.what.name(), owners.join(", "));
                 let why = format!("{flag} does not go with export {what}; it is for {owners}");
@@ -115,8 +117,8 @@ impl Args {
     }
 }
 
-pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    args.check_flags()?;
+pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure> {
+    args.check_flags(from_file)?;
     let selection = &Selection::new(&args.selection)?;
     let format = args.format.unwrap_or_default();
     // Each export tells whether it took every page that it should.

@@ -53,6 +53,7 @@ impl Scheduler {
                 self.round.has_wish = true;
             }
             Message::AskPause(host) => self.call(Call::AskPause(id, host)),
+            Message::AskFirst { key, url } => self.call(Call::AskFirst { session: id, key, url }),
             Message::HookDone(ticket, result) => {
                 self.hook_jobs.remove(ticket);
                 self.actions.push_back(Action::Hook(ticket, result));
@@ -73,7 +74,7 @@ impl Scheduler {
             }
             Message::Idle(is_idle) => held.is_idle = is_idle,
             Message::Release(release) => {
-                let limit = self.settings.plan.max_pages_per_host;
+                let limit = self.settings.plan.page_limit(&held.lease.host);
                 let is_full = limit.is_some_and(|limit| held.lease.pages >= limit);
                 let for_good = Release::ParkedUntil(Timestamp::MAX.into());
                 held.draft().report.release = Some(if is_full { for_good } else { release });

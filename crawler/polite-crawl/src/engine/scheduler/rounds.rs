@@ -42,7 +42,7 @@ impl Scheduler {
                 self.budget.set_reserved(share);
                 self.hand_out(now);
             }
-            (phase, Reply::Pause(id, order)) => {
+            (phase, Reply::Order(id, order)) => {
                 self.phase = phase;
                 self.order(id, order);
             }
@@ -154,15 +154,14 @@ impl Scheduler {
     fn hand_out(&mut self, now: Now) {
         let Round { asked, has_wish, refills, samples, new_leases } =
             std::mem::take(&mut self.round);
-        let host_limit = self.settings.plan.max_pages_per_host;
         for (id, mut urls) in refills {
             let Some(held) = self.held.get_mut(&id) else { continue };
-            let is_last = held.lend(&mut urls, &mut self.budget, host_limit);
+            let is_last = held.lend(&mut urls, &mut self.budget, &self.settings.plan);
             self.order(id, Order::Urls { urls, is_last });
         }
         for (id, mut urls) in samples {
             let Some(held) = self.held.get_mut(&id) else { continue };
-            held.lend(&mut urls, &mut self.budget, host_limit);
+            held.lend(&mut urls, &mut self.budget, &self.settings.plan);
             self.order(id, Order::Sample(urls.pop()));
         }
         // A lease is durable before its first request, so that a restart knows whom to wait for.
@@ -189,13 +188,13 @@ impl Scheduler {
         let id = SessionId(self.sessions_started);
         self.explanations.remove(&lease.host);
         let mut held = Held::new(&lease, asked, now.local + TURN);
-        let host_limit = self.settings.plan.max_pages_per_host;
         let assignment = Assignment {
-            is_last: held.lend(&mut lease.urls, &mut self.budget, host_limit)
+            is_last: held.lend(&mut lease.urls, &mut self.budget, &self.settings.plan)
                 || lease.urls.is_empty(),
             hook_jobs: self.hook_jobs.hand_over(&lease.host, id),
             lease,
             seeds: Vec::new(),
+            domain: None,
             expires: self.settings.term.map(|term| asked + term),
             began: self.began.earliest,
             last_page: self.last_page,

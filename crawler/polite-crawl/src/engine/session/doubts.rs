@@ -23,7 +23,7 @@ impl HostSession {
     /// Holds the result of a job that has ended, or passes it on.
     pub(super) fn end_job(&mut self, work: Box<Work>, fetched: Fetched, was_sent: bool, now: Now) {
         // With so long a delay, every run would stop at the same doubt.
-        let policy = &self.settings.policy;
+        let policy = &self.policy;
         let is_hopeless =
             self.leaving.is_some() && policy.delay_owed(&self.host) > policy.max_wait();
         let Some(doubt) = work.job.doubt(&fetched).filter(|_| !work.is_reply() && !is_hopeless)
@@ -47,7 +47,7 @@ impl HostSession {
             !backlog.has_urls && self.supply.is_exhausted() && self.under_way() == 0;
         backlog.must_make_way = self.must_make_way;
         self.held.iter().for_each(|held| backlog.add(&held.fetched, held.doubt));
-        match self.settings.policy.inquire(&mut self.host, backlog, now.earliest) {
+        match self.policy.inquire(&mut self.host, backlog, now.earliest) {
             None => return false,
             Some(Inquiry::Probe(job)) => {
                 let has_login = self.has_login(job.url(), now);

@@ -12,16 +12,16 @@ use crate::engine::loops::Redirect;
 use crate::engine::message::{Explanation, Message};
 use crate::engine::time::Now;
 use crate::engine::work::{Source, Work, is_for_sitemaps};
-use crate::page::{Answer, Output, sight};
+use crate::page::{Answer, Findings, Output, sight};
 use crate::tag::RequestTag;
 use crate::{Reason, archive};
 
 impl HostSession {
     /// Takes a pause from the head of an answer, whose body may still be arriving.
-    pub(super) fn pause(&mut self, id: RequestId, until: Timestamp) {
+    pub(super) fn pause(&mut self, id: RequestId, until: Timestamp, now: Now) {
         let Some(InFlight { work, .. }) = self.in_flight.get(&id) else { return };
         if !work.is_away() {
-            self.host.pause(until);
+            self.host.hear_pause(until, now.earliest);
         }
         self.tell(Message::Pause(work.job.host().into(), until));
     }
@@ -46,13 +46,18 @@ impl HostSession {
         }
         let result = result.map(|response| {
             let is_page = !request.is_for_robots() && !work.is_reply();
-            let sight = if is_page { sight(request.url(), &response) } else { Sight::Nothing };
-            response.with_sight(sight)
+            let seen;
+            (seen, work.marks) = if is_page {
+                sight(request.url(), &response)
+            } else {
+                (Sight::Nothing, Vec::new())
+            };
+            response.with_sight(seen)
         });
         let mut other = work.is_away().then(Host::default);
         let host = other.as_mut().unwrap_or(&mut self.host);
         let Settled { step, diagnosis, ended, pause, also_paused, wait, .. } =
-            self.settings.policy.settle(&mut work.job, host, now, result);
+            self.policy.settle(&mut work.job, host, now, result);
 
         log.took = ended.since(log.started.into());
         log.pause = pause;
@@ -120,10 +125,11 @@ impl HostSession {
     }
 
     /// Passes on a URL of the queue that has ended.
-    fn record(&mut self, Work { job, source, .. }: Work, outcome: Outcome, now: Now) {
+    fn record(&mut self, Work { job, source, marks, .. }: Work, outcome: Outcome, now: Now) {
         let at = now.latest;
         let Source::Queue(mut queued) = source else { return };
         queued.attempts = job.attempts();
+        let findings = Findings { marks, clean_params: self.host.clean_params(job.url()) };
         match outcome {
             Outcome::Answered(_) if is_for_sitemaps(job.url(), &self.settings.plan) => {
                 let named = self.host.sitemaps(job.url()).unwrap_or_default();
@@ -137,11 +143,14 @@ impl HostSession {
                 }
                 self.processing += 1;
                 let has_login = self.has_login(job.url(), now);
-                let answer = Answer { queued, url: job.url().clone(), response, at, has_login };
+                let answer =
+                    Answer { queued, url: job.url().clone(), response, at, has_login, findings };
                 self.actions.push_back(Action::Process(Box::new(answer)));
             }
             Outcome::Blocked(rule) => {
-                self.finish(Output::blocked(queued, &rule, self.settings.policy.purposes(), at));
+                let mut output = Output::blocked(queued, &rule, self.policy.purposes(), at);
+                output.findings.clean_params = findings.clean_params;
+                self.finish(output);
             }
             Outcome::Failed(error) => self.finish(Output::failed(queued, &error, at)),
             Outcome::Unreachable(_) | Outcome::Deferred(_) => {}

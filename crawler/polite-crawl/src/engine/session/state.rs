@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 
 use crawl_frontier::{LoggedRequest, Release};
 use foldhash::HashMap;
-use polite_fetch::protocol::Host;
+use polite_fetch::protocol::{Host, Policy};
 use polite_fetch::{Timestamp, Url, keeps_credentials};
 
 use super::doubts::Held;
@@ -32,6 +32,8 @@ pub(super) enum State {
     Sleeping(Timestamp),
     /// The first job's robots.txt is on another host, whose pause has been asked for.
     AskingPause,
+    /// It has asked whether another URL stands for the page of its first job.
+    AskingFirst,
     /// The host keeps failing, and a URL from this far into its queue has been asked for.
     AskingSample(f64),
     Ended,
@@ -47,6 +49,8 @@ pub(super) struct InFlight {
 #[derive(Debug)]
 pub(crate) struct HostSession {
     pub(super) settings: Arc<Settings>,
+    /// As it holds for this host.
+    pub(crate) policy: Policy,
     pub(super) state: State,
     pub(super) actions: VecDeque<Action>,
     pub(super) name: String,
@@ -77,10 +81,13 @@ pub(crate) struct HostSession {
 
 impl HostSession {
     pub(crate) fn new(settings: Arc<Settings>, assignment: Assignment, now: Now) -> Result<Self> {
-        let Assignment { lease, seeds, hook_jobs, is_last, expires, began, last_page } = assignment;
-        let restored = settings.policy.restore(&lease.state);
+        let Assignment { lease, seeds, domain, hook_jobs, is_last, expires, began, last_page } =
+            assignment;
+        let policy = settings.policy.for_host(&lease.host).into_owned();
+        let restored = policy.restore(&lease.state);
         let mut host = restored.map_err(|cause| damaged(format!("{}: {cause}", lease.host)))?;
-        settings.policy.resume(&mut host, began, last_page, now);
+        domain.into_iter().for_each(|domain| host.join(&lease.host, domain));
+        policy.resume(&mut host, began, last_page, now);
         if settings.is_refresh {
             host.renew_robots(began);
         }
@@ -90,6 +97,7 @@ impl HostSession {
         host.pause(lease.paused_until.into());
         let mut session = Self {
             settings,
+            policy,
             state: State::Ready,
             actions: VecDeque::new(),
             name: lease.host,
@@ -130,7 +138,7 @@ impl HostSession {
         match event {
             Event::Order(order) => self.obey(order, now),
             Event::Slot => self.take_steps(now),
-            Event::Paused(id, pause) => self.pause(id, now.latest + pause),
+            Event::Paused(id, pause) => self.pause(id, now.latest + pause, now),
             Event::Stalled(id) => {
                 self.in_flight.entry(id).and_modify(|request| request.is_stalled = true);
             }
@@ -174,7 +182,7 @@ impl HostSession {
     }
 
     pub(super) fn takes_urls(&self) -> bool {
-        self.leaving.is_none() && self.under_way() < self.settings.policy.per_host() as usize
+        self.leaving.is_none() && self.under_way() < self.policy.per_host() as usize
     }
 
     /// Whether it may still use the slot that it was last given. If not, that slot is free again.
@@ -208,6 +216,7 @@ impl HostSession {
             Order::Renew(expires) => self.expires = Some(expires),
             Order::Pause(until) => self.host.pause(until),
             Order::OtherPause(name, until) => self.step_on_other_host(&name, until, now),
+            Order::First { url, first } => self.take_first(&url, first, now),
             Order::MakeWay => self.must_make_way = true,
             Order::Hook(job) => self.owe_reply(*job),
             Order::Leave => {
@@ -223,10 +232,12 @@ impl HostSession {
     }
 
     pub(super) fn has_login(&self, url: &Url, now: Now) -> bool {
-        let policy = &self.settings.policy;
+        let policy = &self.policy;
         let logs_in =
             |seed: &Url| Login::of_seed(seed, policy).is_some() && keeps_credentials(seed, url);
-        self.seeds.iter().any(logs_in) || policy.has_file_cookies_for(url, now.earliest)
+        self.seeds.iter().any(logs_in)
+            || Login::of_host(Some(&self.name), policy).is_some()
+            || policy.has_file_cookies_for(url, now.earliest)
     }
 
     fn all_works(&self) -> impl Iterator<Item = &Work> {
@@ -268,7 +279,7 @@ impl HostSession {
                 self.works.push_back(work);
                 continue;
             }
-            self.settings.policy.cancel(&mut work.job, &mut self.host, now.latest);
+            self.policy.cancel(&mut work.job, &mut self.host, now.latest);
             if let Source::Reply(ticket) = work.source {
                 self.tell(Message::HookDone(ticket, Err(Unserved::CutOff)));
             }

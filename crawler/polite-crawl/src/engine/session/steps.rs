@@ -12,6 +12,7 @@ use crate::engine::message::Message;
 use crate::engine::time::Now;
 use crate::engine::work::{Source, Work};
 use crate::page::Output;
+use crate::tag::Tag;
 use crate::{Outcome, Reason};
 
 /// A wait up to this long costs less than a new lease.
@@ -23,7 +24,7 @@ impl HostSession {
         let sent_before = self.requests_sent;
         while self.wants_slot() && self.requests_sent == sent_before {
             // A request must end within the lease. The scheduler renews it, or says to leave.
-            let ends_by = now.local + self.settings.policy.timeout();
+            let ends_by = now.local + self.policy.timeout();
             let is_probing = self.in_flight.values().any(|request| request.work.is_probe());
             if is_probing || self.expires.is_some_and(|expires| expires <= ends_by) {
                 self.state = State::Blocked;
@@ -56,9 +57,55 @@ impl HostSession {
             self.tell(Message::AskPause(work.job.host().into()));
             self.works.push_front(work);
             self.state = State::AskingPause;
+        } else if let Some(question) = self.question_of_identity(&work) {
+            self.tell(question);
+            self.works.push_front(work);
+            self.state = State::AskingFirst;
         } else {
-            let step = self.settings.policy.next(&mut work.job, &mut self.host, now);
+            let step = self.policy.next(&mut work.job, &mut self.host, now);
             self.carry_out(work, step, now);
+        }
+    }
+
+    /// A URL may have been queued before its robots.txt, or the user, named one of its parameters.
+    fn question_of_identity(&self, work: &Work) -> Option<Message> {
+        let Source::Queue(queued) = &work.source else { return None };
+        let is_untried = queued.previous.is_empty() && work.job.attempts() == 0;
+        if work.is_first || !is_untried || work.job.is_holding() || work.job.is_midway() {
+            return None;
+        }
+        let key =
+            self.settings.identity.key(&queued.url, Some(&self.host.clean_params(work.job.url())));
+        (key != queued.url).then(|| Message::AskFirst { key: key.into(), url: queued.url.clone() })
+    }
+
+    pub(super) fn take_first(&mut self, url: &str, first: Option<String>, now: Now) {
+        if matches!(self.state, State::AskingFirst) {
+            self.state = State::Ready;
+        }
+        let is_it =
+            |work: &Work| matches!(&work.source, Source::Queue(queued) if queued.url == url);
+        let Some(mut work) =
+            self.works.iter().position(|work| is_it(work)).and_then(|at| self.works.remove(at))
+        else {
+            return;
+        };
+        let is_exempt = |queued: &Queued| {
+            matches!(queued.tag.into(), Tag { seed: true, .. } | Tag { is_own_page: true, .. })
+        };
+        match (first, work.source) {
+            (Some(first), Source::Queue(queued)) if !is_exempt(&queued) => {
+                self.finish(Output::unanswered(
+                    queued,
+                    Outcome::Skipped,
+                    &Reason::SamePage(first),
+                    now.latest,
+                ));
+            }
+            (_, source) => {
+                (work.source, work.is_first) = (source, true);
+                self.works.push_front(work);
+            }
         }
     }
 
@@ -70,7 +117,7 @@ impl HostSession {
         self.state = State::Ready;
         let mut other = Host::default();
         other.pause(paused_until);
-        let step = self.settings.policy.next(&mut work.job, &mut other, now);
+        let step = self.policy.next(&mut work.job, &mut other, now);
         self.carry_out(work, step, now);
     }
 
@@ -107,10 +154,11 @@ impl HostSession {
     fn take_up(&mut self, now: Now) -> Option<Box<Work>> {
         loop {
             let mut queued = self.supply.pop()?;
+            let tag = Tag::from(queued.tag);
+            queued.tag = Tag { is_left: false, ..tag }.into();
             // Another worker may have queued it under other patterns.
-            if let Some(why) =
-                self.settings.patterns.rule_out_queued(&queued.url, queued.tag.into())
-            {
+            let mismatch = self.settings.patterns.rule_out_queued(&queued.url, tag);
+            if let Some(why) = mismatch.or(tag.is_left.then_some(Reason::Trap)) {
                 self.finish(Output::unanswered(queued, Outcome::Skipped, &why, now.latest));
                 continue;
             }
@@ -184,7 +232,7 @@ impl HostSession {
             }
             // What a job has learnt on another host is told to its own at once, while the lease lasts.
             Step::Continue if work.job.is_holding() && !work.is_away() => {
-                let step = self.settings.policy.next(&mut work.job, &mut self.host, now);
+                let step = self.policy.next(&mut work.job, &mut self.host, now);
                 self.carry_out(work, step, now);
             }
             Step::Continue => match work.source {
@@ -206,7 +254,9 @@ impl HostSession {
 
     fn wait(&mut self, until: Timestamp, reason: WaitReason, now: Now) {
         let is_brief = until.since(now.earliest) <= LINGER || self.under_way() > 0;
-        if !is_brief && !matches!(reason, WaitReason::Delay | WaitReason::CrawlDelay) {
+        if !is_brief
+            && !matches!(reason, WaitReason::Delay | WaitReason::CrawlDelay | WaitReason::Domain)
+        {
             self.explain_wait(until, reason);
         }
         match is_brief || self.must_keep_host() {
@@ -218,8 +268,8 @@ impl HostSession {
     fn send(&mut self, work: Box<Work>, request: Request, now: Now) {
         let mut log = LoggedRequest::new(now.earliest.into(), Duration::ZERO);
         log.for_robots = request.is_for_robots();
-        log.delay = self.settings.policy.delay_owed(&self.host);
-        log.per_host = self.settings.policy.per_host();
+        log.delay = self.policy.delay_owed(&self.host);
+        log.per_host = self.policy.per_host();
         // A host that needs no wait gets its next URLs before it runs out.
         if log.delay <= LINGER && self.leaving.is_none() && self.supply.is_half_used() {
             self.ask_for_urls();

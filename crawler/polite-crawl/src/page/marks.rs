@@ -1,0 +1,166 @@
+//! What a page shows, as hashes: one for each block of its text, and for each image.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use page_links::Glance;
+use polite_fetch::Url;
+use regex::bytes::Regex;
+use url::Position;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::scope::Identity;
+
+/// A page with more is also known by its whole body.
+const MAX_MARKS: usize = 10_000;
+
+/// Dates, times and years. Only the names are English: a month between a day and a year may be in any
+/// language.
+static DATES: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let year = r"(?:19|20|21)\d\d";
+    let day = r"[0-3]?\d(?:st|nd|rd|th)?";
+    let month = "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sept?(?:ember)?\
+                 |oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)";
+    let weekday =
+        "(?:(?:mon|fri|sun)(?:day)?|tue(?:sday)?|wed(?:nesday)?|thu(?:rsday)?|sat(?:urday)?)";
+    let clock = r"\d?\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:z| ?[ap]m)?";
+    let unit = "(?:m?s|(?:sec|second|min|minute|hour|day|week|month|year)s?)";
+    let forms = [
+        format!(r"{year}-\d\d-\d\dt{clock}"),
+        clock.into(),
+        format!(r"(?:{month}\.? )?{day}(?:\D\d?\d)?\D{{1,18}}{year}"),
+        format!(r"{year}(?:[-/.]\d?\d|\W{{3,4}}\d?\d){{0,2}}"),
+        format!(r"{year}[01]\d[0-3]\d"),
+        r"\d?\d[-/]\d?\d[-/]\d\d".into(),
+        format!(r"{day}\.? (?:of )?{month}"),
+        format!(r"{month}(?:\.? {day})?"),
+        weekday.into(),
+        format!(r"\d+(?:\.\d+)? ?{unit}"),
+    ];
+    Regex::new(&format!(r"(?i-u)\b(?:{})\b", forms.join("|"))).ok()
+});
+
+/// The marks of a body, at which this is a `glance` if it is HTML.
+pub(super) fn marks(url: &Url, body: &[u8], glance: Option<&Glance>) -> Vec<u64> {
+    let Some(glance) = glance else { return vec![xxh3_64(body)] };
+    let own = OwnNumbers::of(url);
+    let blocks = glance.blocks().map(|block| match has_digit(block) {
+        true => xxh3_64(&own.remove_from(&without_dates(block))),
+        false => xxh3_64(block),
+    });
+    // An image's numbers count even if the page's URL has them, or a gallery would show nothing.
+    let images = String::from_utf8_lossy(&glance.images);
+    let images =
+        images.lines().map(|source| xxh3_64(Identity::default().key(source, None).as_bytes()));
+    let mut marks: Vec<_> = blocks.chain(images).take(MAX_MARKS).collect();
+    if glance.is_cut || marks.len() == MAX_MARKS {
+        marks.push(xxh3_64(body));
+    }
+    marks
+}
+
+/// It has no early exit, so that the compiler takes many bytes at once.
+fn has_digit(text: &[u8]) -> bool {
+    text.iter().fold(false, |any, byte| any | byte.is_ascii_digit())
+}
+
+fn without_dates(block: &[u8]) -> Cow<'_, [u8]> {
+    DATES.as_ref().map_or(block.into(), |dates| dates.replace_all(block, &[][..]))
+}
+
+/// The numbers in a page's URL, and its words with digits, such as ids. They lack leading zeros.
+struct OwnNumbers(Vec<Vec<u8>>);
+
+impl OwnNumbers {
+    fn of(url: &Url) -> Self {
+        let text: Cow<'_, [u8]> =
+            percent_encoding::percent_decode_str(&url[Position::BeforePath..]).into();
+        let words = text.split(|byte| !byte.is_ascii_alphanumeric());
+        let all = words.chain(text.split(|byte| !byte.is_ascii_digit()));
+        Self(all.filter(|word| has_digit(word)).map(|word| unpadded(word).into()).collect())
+    }
+
+    fn has(&self, word: &[u8]) -> bool {
+        has_digit(word) && self.0.iter().any(|own| own == unpadded(word))
+    }
+
+    fn remove_from<'a>(&self, block: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.0.is_empty() {
+            return block.into();
+        }
+        let words = block.chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric());
+        let runs = words
+            .filter(|word| !self.has(word))
+            .flat_map(|word| word.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()));
+        runs.filter(|run| !self.has(run)).flatten().copied().collect()
+    }
+}
+
+fn unpadded(word: &[u8]) -> &[u8] {
+    &word[word.iter().take_while(|byte| **byte == b'0').count()..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(path: &str, html: &str) -> Vec<u64> {
+        let url = Url::parse("http://a.test:81/").unwrap().join(path).unwrap();
+        let glance = Glance::at(Some("text/html"), html.as_bytes(), 1 << 20);
+        marks(&url, html.as_bytes(), glance.as_ref())
+    }
+
+    #[test]
+    fn dates_times_and_years_do_not_count() {
+        for [one, other] in [
+            ["January 2026", "March 2031"],
+            ["Monday, 5 March 2026", "Sunday, 21 May 1999"],
+            ["Events for Dec. 31st, 2026", "Events for July 4, 2027"],
+            ["on 3rd of May", "on 22nd of June"],
+            ["May 3", "June 22"],
+            ["am 5. März 2026", "am 17. Dezember 2030"],
+            ["2026年12月31日", "2027年1月2日"],
+            ["at 2026-12-31T23:59:01Z", "at 2034-01-02T00:00:07.125Z"],
+            ["2026-12-31 9:05 pm", "2034-01-02 11:30 am"],
+            ["31.12.2026, 12/31/26, 20261231", "1.2.2034, 1/2/34, 20340102"],
+            ["made in 0.0042s, 3 hours ago", "made in 12 ms, 1 minute ago"],
+        ] {
+            assert_eq!(of("/", one), of("/", other), "{one}");
+        }
+    }
+
+    #[test]
+    fn other_numbers_count() {
+        for [one, other] in [
+            ["Bore: 1450 µm", "Bore: 1451 µm"],
+            ["version 1.2.10", "version 1.2.11"],
+            ["Price: 19.99", "Price: 19.98"],
+            ["part 120260", "part 120270"],
+            ["Monitor 24", "Monitor 27"],
+            ["port 81", "port "],
+            ["<img src=/7.jpg>", "<img src=/8.jpg>"],
+            ["<img src=blank.gif data-src=a.jpg>", "<img src=blank.gif data-src=b.jpg>"],
+        ] {
+            assert_ne!(of("/7", one), of("/8", other), "{one}");
+        }
+    }
+
+    #[test]
+    fn what_the_url_brings_does_not_count() {
+        let page =
+            |id, n| format!("<p>No {id} on page {n}, or p{n}<img src='i.gif;jsessionid={id}'>");
+        assert_eq!(of("/x/9f3a?p=007", &page("9f3a", 7)), of("/x/c01d?p=%312", &page("c01d", 12)));
+    }
+
+    #[test]
+    fn a_block_is_one_mark_wherever_it_stands() {
+        let filler = "<p>Some words, to have the tags before them skimmed, and not read.".repeat(2);
+        let line = "One <a href=/x>two</a> <B>three</B>";
+        let [mark] = of("/", line)[..] else { panic!() };
+        for html in
+            [format!("<title>T</title>{line}<br>x"), format!("<td>x<td>{line}</td>y{filler}")]
+        {
+            assert!(of("/", &html).contains(&mark), "{html}");
+        }
+    }
+}

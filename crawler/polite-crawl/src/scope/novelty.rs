@@ -1,0 +1,98 @@
+//! Whether a page is *new*: whether it shows anything that its host has not shown before.
+//!
+//! A run remembers the latest marks itself. The frontier has them for other runs and workers, but
+//! asking it costs more than a page does, so a host that sends pages in bursts is asked about only
+//! once in each. What neither knows counts as new, which loses no page.
+
+use crawl_frontier::{Frontier, Mark};
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::Result;
+
+/// The marks in each of two generations. So many fill a table of 2 MiB.
+const GENERATION: usize = 114_000;
+/// The most marks of a page that the frontier takes. It gets the others when they come up again.
+const KEPT_AT_ONCE: usize = 8;
+
+/// A page to be judged.
+pub(super) struct Showing<'a> {
+    pub(super) host: &'a str,
+    pub(super) url: &'a str,
+    pub(super) marks: &'a [u64],
+    pub(super) asks_frontier: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Shown {
+    page: u32,
+    /// The frontier has it.
+    is_kept: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Novelty {
+    young: HashMap<u64, Shown>,
+    old: HashMap<u64, Shown>,
+}
+
+impl Novelty {
+    /// Says of each page whether it is new. One that was new stays so if it comes again, as after a kill.
+    pub(super) fn judge(
+        &mut self,
+        frontier: &mut dyn Frontier,
+        pages: &[Showing<'_>],
+    ) -> Result<Vec<bool>> {
+        let mut are_new = Vec::with_capacity(pages.len());
+        let (mut questions, mut asked_for) = (Vec::new(), Vec::new());
+        for (place, showing) in pages.iter().enumerate() {
+            let page = xxh3_64(showing.url.as_bytes()) as u32;
+            let host = xxh3_64(showing.host.as_bytes());
+            let (mut unknown, mut repeated, mut is_own) = (Vec::new(), Vec::new(), false);
+            for content in showing.marks.iter().map(|mark| mark ^ host) {
+                match self.get(content) {
+                    None => unknown.push(Mark { content, page }),
+                    Some(shown) if shown.page == page => is_own = true,
+                    Some(Shown { page, is_kept: false }) if showing.asks_frontier => {
+                        repeated.push(Mark { content, page })
+                    }
+                    Some(_) => {}
+                }
+            }
+            unknown.iter().for_each(|mark| self.put(mark.content, Shown { page, is_kept: false }));
+            are_new.push(is_own || !showing.asks_frontier && !unknown.is_empty());
+            unknown.append(&mut repeated);
+            if showing.asks_frontier && !unknown.is_empty() {
+                questions.push((showing.host, unknown));
+                asked_for.push((place, page));
+            }
+        }
+        if questions.is_empty() {
+            return Ok(are_new);
+        }
+        let answers = frontier.keep_marks(&questions, KEPT_AT_ONCE)?;
+        for (((_, marks), firsts), (place, own)) in questions.iter().zip(answers).zip(asked_for) {
+            are_new[place] |= firsts.contains(&own);
+            for (mark, page) in marks.iter().zip(firsts) {
+                self.put(mark.content, Shown { page, is_kept: true });
+            }
+        }
+        Ok(are_new)
+    }
+
+    fn get(&mut self, content: u64) -> Option<Shown> {
+        self.young.get(&content).copied().or_else(|| {
+            let shown = self.old.get(&content).copied()?;
+            self.put(content, shown);
+            Some(shown)
+        })
+    }
+
+    fn put(&mut self, content: u64, shown: Shown) {
+        if self.young.len() >= GENERATION {
+            std::mem::swap(&mut self.young, &mut self.old);
+            self.young.clear();
+        }
+        self.young.insert(content, shown);
+    }
+}

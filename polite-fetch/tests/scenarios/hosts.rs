@@ -12,8 +12,8 @@ pub(crate) fn a_hosts_header_goes_to_that_host_alone(rig: &Rig) {
     for hop in hops.windows(2) {
         rig.web.on(hop[0], [Reply::redirect(hop[1])]);
     }
-    fetcher.get(hops[0]);
-    fetcher.get(hops[3]);
+    fetcher.ask(hops[0]);
+    fetcher.ask(hops[3]);
     let pages = rig.web.requests().into_iter().filter(|request| !request.is_for_robots());
     let key = |request: polite_fetch::Request| {
         request.headers().get_all("x-key").iter().map(|it| it.to_str().unwrap()).collect::<String>()

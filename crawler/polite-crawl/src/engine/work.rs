@@ -10,7 +10,7 @@ use polite_fetch::{ContentType, Job, Timestamp, Url, host_name, keeps_credential
 
 use super::message::Ticket;
 use super::settings::Settings;
-use crate::page::{Details, Outline, is_html, may_have_links, may_have_links_or_is_xml};
+use crate::page::{Content, Details, Outline, is_html, may_have_links, may_have_links_or_is_xml};
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag, label};
 
@@ -24,7 +24,7 @@ pub(super) struct Work {
     /// It is known to stand for its page, or need not.
     pub(super) is_first: bool,
     /// What its last answer shows.
-    pub(super) marks: Vec<u64>,
+    pub(super) content: Content,
 }
 
 /// Where a job comes from, and so where its result goes. In all else, jobs are alike.
@@ -39,7 +39,7 @@ pub(super) enum Source {
 
 impl Work {
     pub(super) fn new(job: Job, source: Source) -> Box<Self> {
-        Box::new(Self { job, source, due: None, is_first: false, marks: Vec::new() })
+        Box::new(Self { job, source, due: None, is_first: false, content: Content::default() })
     }
 
     /// `seeds` are those on its host, with their credentials.

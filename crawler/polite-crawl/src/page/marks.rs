@@ -1,18 +1,16 @@
 //! What a page shows, as hashes: one for each block of its text, and for each image.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use page_links::Glance;
-use polite_fetch::Url;
+
 use regex::bytes::Regex;
-use url::Position;
+
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::scope::Identity;
-
-/// A page with more is also known by its whole body.
-const MAX_MARKS: usize = 10_000;
+use crate::scope::{Identity, origin_of};
 
 /// Dates, times and years. Only the names are English: a month between a day and a year may be in any
 /// language.
@@ -40,23 +38,45 @@ static DATES: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i-u)\b(?:{})\b", forms.join("|"))).ok()
 });
 
-/// The marks of a body, at which this is a `glance` if it is HTML.
-pub(super) fn marks(url: &Url, body: &[u8], glance: Option<&Glance>) -> Vec<u64> {
-    let Some(glance) = glance else { return vec![xxh3_64(body)] };
-    let own = OwnNumbers::of(url);
-    let blocks = glance.blocks().map(|block| match has_digit(block) {
-        true => xxh3_64(&own.remove_from(&without_dates(block))),
-        false => xxh3_64(block),
-    });
-    // An image's numbers count even if the page's URL has them, or a gallery would show nothing.
-    let images = String::from_utf8_lossy(&glance.images);
-    let images =
-        images.lines().map(|source| xxh3_64(Identity::default().key(source, None).as_bytes()));
-    let mut marks: Vec<_> = blocks.chain(images).take(MAX_MARKS).collect();
-    if glance.is_cut || marks.len() == MAX_MARKS {
-        marks.push(xxh3_64(body));
+/// What an answer shows. Its marks are made only as they are needed.
+#[derive(Debug, Default)]
+pub(crate) struct Content {
+    glance: Glance,
+    /// That of a body which is not HTML, or was too long to be read to its end.
+    digest: Option<u64>,
+}
+
+impl Content {
+    pub(super) fn new(body: &[u8], glance: Option<Glance>) -> Self {
+        let digest = glance.as_ref().is_none_or(|glance| glance.is_cut).then(|| xxh3_64(body));
+        let mut glance = glance.unwrap_or_default();
+        glance.text.shrink_to_fit();
+        Self { glance, digest }
     }
-    marks
+
+    pub(crate) fn marks(&self, url: &str) -> impl Iterator<Item = u64> {
+        let own = LazyCell::new(move || OwnNumbers::of(url));
+        let blocks = self.glance.blocks().map(move |block| match has_digit(block) {
+            true => xxh3_64(&own.remove_from(&without_dates(block))),
+            false => xxh3_64(block),
+        });
+        // An image's numbers count even if the page's URL has them, or a gallery would show nothing.
+        let sources =
+            self.glance.images.split(|byte| *byte == b'\n').filter(|source| !source.is_empty());
+        let images = sources.map(|source| {
+            xxh3_64(Identity::default().key(&String::from_utf8_lossy(source), None).as_bytes())
+        });
+        self.digest.into_iter().chain(blocks).chain(images)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.digest.is_none() && self.glance.text.is_empty() && self.glance.images.is_empty()
+    }
+
+    /// About how much memory it takes.
+    pub(super) fn weight(&self) -> usize {
+        self.glance.text.capacity() + self.glance.images.capacity()
+    }
 }
 
 /// It has no early exit, so that the compiler takes many bytes at once.
@@ -72,9 +92,9 @@ fn without_dates(block: &[u8]) -> Cow<'_, [u8]> {
 struct OwnNumbers(Vec<Vec<u8>>);
 
 impl OwnNumbers {
-    fn of(url: &Url) -> Self {
+    fn of(url: &str) -> Self {
         let text: Cow<'_, [u8]> =
-            percent_encoding::percent_decode_str(&url[Position::BeforePath..]).into();
+            percent_encoding::percent_decode_str(&url[origin_of(url).len()..]).into();
         let words = text.split(|byte| !byte.is_ascii_alphanumeric());
         let all = words.chain(text.split(|byte| !byte.is_ascii_digit()));
         Self(all.filter(|word| has_digit(word)).map(|word| unpadded(word).into()).collect())
@@ -105,9 +125,8 @@ mod tests {
     use super::*;
 
     fn of(path: &str, html: &str) -> Vec<u64> {
-        let url = Url::parse("http://a.test:81/").unwrap().join(path).unwrap();
         let glance = Glance::at(Some("text/html"), html.as_bytes(), 1 << 20);
-        marks(&url, html.as_bytes(), glance.as_ref())
+        Content::new(html.as_bytes(), glance).marks(&format!("http://a.test:81{path}")).collect()
     }
 
     #[test]

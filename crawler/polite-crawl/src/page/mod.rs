@@ -14,6 +14,7 @@ pub use details::Change;
 pub(crate) use details::{Class, Details, Reserved};
 pub(crate) use hooks::{Hook, normalised};
 pub use hooks::{Page, Sink};
+pub(crate) use marks::Content;
 pub(crate) use outline::{
     Anchors, Outline, Reference, is_html, may_have_links, may_have_links_or_is_xml,
 };

@@ -7,6 +7,7 @@ use polite_fetch::{Blocked, CleanParams, Error, ErrorKind, Purposes, Timestamp, 
 
 use super::details::{Change, Class, Details};
 use super::hooks::{Page, normalised};
+use super::marks::Content;
 use super::packed::{LINK_WEIGHT, PackedLinks};
 use crate::Reason;
 use crate::tag::{Kind, Tag};
@@ -40,8 +41,7 @@ pub(crate) struct Output {
 /// What the session knows of a URL, and the scope needs.
 #[derive(Debug, Default)]
 pub(crate) struct Findings {
-    /// What its answer shows.
-    pub(crate) marks: Vec<u64>,
+    pub(crate) content: Content,
     /// Those of its origin.
     pub(crate) clean_params: CleanParams,
 }
@@ -168,7 +168,7 @@ impl Output {
             + self.page.as_deref().map_or(0, page_weight)
             + self.links.weight()
             + self.visit.details.len()
-            + size_of_val(&self.findings.marks[..])
+            + self.findings.content.weight()
     }
 }
 

@@ -5,36 +5,39 @@ use polite_fetch::protocol::Sight;
 use polite_fetch::{Response, Url};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::marks::marks;
+use super::marks::Content;
 use super::reading::media_type;
 use crate::scope::is_login_url;
 
 /// A page with more text than this is no notice. It is like another only if all its bytes are.
 const MAX_TEXT: usize = 8 << 10;
 /// No more of a page's text is read.
-const READ_TEXT: usize = 1 << 20;
+const READ_TEXT: usize = 256 << 10;
 /// A notice or a login page that has a template of its own has less text than this.
 const SHORT_TEXT: usize = 2000;
 /// So many bytes of markup, or those before the title, stand for a page's template.
 const TEMPLATE: usize = 64;
 
-/// The [marks] of a 2xx answer come from the same glance.
-pub(crate) fn sight(url: &Url, response: &Response) -> (Sight, Vec<u64>) {
+/// The content of a 2xx answer comes from the same glance.
+pub(crate) fn sight(url: &Url, response: &Response) -> (Sight, Content) {
     if let Some(Ok(target)) = response.redirect(url) {
         let is_temporary = !matches!(response.status().as_u16(), 301 | 308);
         // A page that has moved for good is not told where to go on to.
         let is_to_login = (is_temporary || target.query().is_some())
             && is_login_url(&target)
             && !is_login_url(url);
-        return (if is_to_login { Sight::RedirectToLogin } else { Sight::Nothing }, Vec::new());
+        return (
+            if is_to_login { Sight::RedirectToLogin } else { Sight::Nothing },
+            Content::default(),
+        );
     }
     let body = response.body();
     if !response.status().is_success() || body.is_empty() {
-        return (Sight::Nothing, Vec::new());
+        return (Sight::Nothing, Content::default());
     }
     let glance = Glance::at(media_type(response).as_deref(), body, READ_TEXT);
     let sight = glance.as_ref().map_or(Sight::Nothing, |glance| of_page(url, body, glance));
-    (sight, marks(url, body, glance.as_ref()))
+    (sight, Content::new(body, glance))
 }
 
 fn of_page(url: &Url, body: &[u8], glance: &Glance) -> Sight {

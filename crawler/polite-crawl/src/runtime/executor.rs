@@ -257,9 +257,9 @@ impl Executor {
             output.unpack_links();
             self.admission.apply(self.store.folder(), &mut output.visit)?;
         }
-        let mut hosts: Vec<_> = drafts.iter_mut().map(|draft| &mut draft.outputs[..]).collect();
-        self.traps.judge(&mut *self.store, &mut hosts)?;
-        self.admission.merge(&mut *self.store, hosts.into_iter().flatten())?;
+        self.traps.judge(&mut *self.store, &mut drafts)?;
+        self.admission
+            .merge(&mut *self.store, drafts.iter_mut().flat_map(|draft| &mut draft.outputs))?;
         let mut reports = Vec::with_capacity(drafts.len());
         let mut all_disowned = Vec::new();
         for Draft { mut report, outputs, disowned } in drafts {

@@ -1,26 +1,30 @@
 //! Whether a page is *new*: whether it shows anything that its host has not shown before.
 //!
-//! A run remembers the latest marks itself. The frontier has them for other runs and workers, but
-//! asking it costs more than a page does, so a host that sends pages in bursts is asked about only
-//! once in each. What neither knows counts as new, which loses no page.
+//! A run remembers the latest marks itself. The frontier has some for other runs and workers. What
+//! neither knows counts as new, which loses no page.
 
 use crawl_frontier::{Frontier, Mark};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Result;
+use crate::page::Content;
 
 /// The marks in each of two generations. So many fill a table of 2 MiB.
 const GENERATION: usize = 114_000;
-/// The most marks of a page that the frontier takes. It gets the others when they come up again.
+/// The most marks of a page that the frontier takes, or that a skim does. The others are taken when
+/// they come up again.
 const KEPT_AT_ONCE: usize = 8;
+/// The most marks of a page that the frontier is asked about.
+const ASKED_AT_ONCE: usize = 2000;
 
 /// A page to be judged.
 pub(super) struct Showing<'a> {
     pub(super) host: &'a str,
     pub(super) url: &'a str,
-    pub(super) marks: &'a [u64],
-    pub(super) asks_frontier: bool,
+    pub(super) content: &'a Content,
+    /// It is read only until it has proved new, and the frontier is not asked.
+    pub(super) is_skimmed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -49,20 +53,26 @@ impl Novelty {
             let page = xxh3_64(showing.url.as_bytes()) as u32;
             let host = xxh3_64(showing.host.as_bytes());
             let (mut unknown, mut repeated, mut is_own) = (Vec::new(), Vec::new(), false);
-            for content in showing.marks.iter().map(|mark| mark ^ host) {
+            let enough = if showing.is_skimmed { KEPT_AT_ONCE } else { usize::MAX };
+            for content in showing.content.marks(showing.url).map(|mark| mark ^ host) {
                 match self.get(content) {
                     None => unknown.push(Mark { content, page }),
                     Some(shown) if shown.page == page => is_own = true,
-                    Some(Shown { page, is_kept: false }) if showing.asks_frontier => {
+                    Some(Shown { page, is_kept: false }) if !showing.is_skimmed => {
                         repeated.push(Mark { content, page })
                     }
                     Some(_) => {}
                 }
+                if unknown.len() == enough {
+                    break;
+                }
             }
             unknown.iter().for_each(|mark| self.put(mark.content, Shown { page, is_kept: false }));
-            are_new.push(is_own || !showing.asks_frontier && !unknown.is_empty());
+            let asked = if showing.is_skimmed { 0 } else { ASKED_AT_ONCE };
+            are_new.push(is_own || unknown.len() > asked);
             unknown.append(&mut repeated);
-            if showing.asks_frontier && !unknown.is_empty() {
+            unknown.truncate(asked);
+            if !unknown.is_empty() {
                 questions.push((showing.host, unknown));
                 asked_for.push((place, page));
             }

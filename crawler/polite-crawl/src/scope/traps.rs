@@ -6,11 +6,13 @@
 use std::collections::VecDeque;
 
 use crawl_frontier::{Frontier, Outcome, Queued, Visit, host_of};
+use foldhash::HashMap;
 use polite_fetch::protocol::is_transient;
 use serde::{Deserialize, Serialize};
 
 use super::novelty::{Novelty, Showing};
 use crate::Result;
+use crate::engine::Draft;
 use crate::page::{Change, Class, Output};
 use crate::plan::Plan;
 use crate::store::{Store, notes};
@@ -18,6 +20,9 @@ use crate::tag::{Kind, Tag};
 
 /// A trial goes on while one in so many pages is new.
 const ONE_IN: u64 = 20;
+/// Once a host has sent so many new pages in a row under one lease, and so with no delay, its pages are
+/// only skimmed. Reading them whole would take a fifth of such a crawl's time.
+const STREAK: u32 = 16;
 /// The most URLs that a host on trial is handed at once, since those are fetched whatever the verdict.
 pub(crate) const ON_TRIAL_AT_ONCE: usize = 16;
 
@@ -57,6 +62,8 @@ impl Trial {
 pub(crate) struct Traps {
     limit: u32,
     novelty: Novelty,
+    /// For each leased host, how many of its latest pages were new.
+    streaks: HashMap<String, u32>,
 }
 
 fn is_on_trial(queued: &Queued) -> bool {
@@ -69,35 +76,35 @@ fn has_earlier_answer(visit: &Visit) -> bool {
 
 impl Traps {
     pub(crate) fn new(plan: &Plan) -> Self {
-        Self { limit: plan.trap_limit(), novelty: Novelty::default() }
+        Self { limit: plan.trap_limit(), novelty: Novelty::default(), streaks: HashMap::default() }
     }
 
-    /// Notes in each visit whether it is new, and has its links go last if not. Each list is one host's.
-    pub(crate) fn judge(
-        &mut self,
-        store: &mut dyn Store,
-        hosts: &mut [&mut [Output]],
-    ) -> Result<()> {
+    /// Notes in each visit whether it is new, and has its links go last if not.
+    pub(crate) fn judge(&mut self, store: &mut dyn Store, drafts: &mut [Draft]) -> Result<()> {
         let mut pages = Vec::new();
-        for outputs in hosts.iter() {
-            pages.extend(outputs.iter().enumerate().map(|(place, output)| {
-                let queued = &output.visit.queued;
-                Showing {
-                    host: host_of(&queued.url),
-                    url: &queued.url,
-                    marks: &output.findings.marks,
-                    asks_frontier: place == 0 || is_on_trial(queued),
-                }
+        for Draft { report, outputs, .. } in drafts.iter() {
+            let has_streak = self.streaks.get(&report.host).is_some_and(|pages| *pages >= STREAK);
+            pages.extend(outputs.iter().map(|Output { visit, findings, .. }| Showing {
+                host: &report.host,
+                url: &visit.queued.url,
+                content: &findings.content,
+                is_skimmed: has_streak && !is_on_trial(&visit.queued),
             }));
         }
         let mut are_new = self.novelty.judge(store.frontier(), &pages)?.into_iter();
-        for outputs in hosts {
-            for (Output { visit, .. }, is_new) in outputs.iter_mut().zip(&mut are_new) {
+        for Draft { report, outputs, .. } in drafts {
+            let (host, mut streak) =
+                self.streaks.remove_entry(&report.host).unwrap_or_else(|| (report.host.clone(), 0));
+            for (Output { visit, findings, .. }, is_new) in outputs.iter_mut().zip(&mut are_new) {
+                if !std::mem::take(&mut findings.content).is_empty() {
+                    streak = if is_new { streak.saturating_add(1) } else { 0 };
+                }
                 if visit.outcome == Outcome::Fetched {
                     self.apply(store, visit, is_new)?;
                 }
             }
             self.count(store, outputs)?;
+            self.streaks.extend(report.release.is_none().then_some((host, streak)));
         }
         Ok(())
     }

@@ -246,9 +246,13 @@ impl Evidence<'_> {
     }
 
     /// A failure may stand only if the host has answered well after it, or never before.
-    fn is_its_own_failure(&self, site: usize, path: &str) -> Verdict {
+    fn is_its_own_failure(&self, site: usize, path: &str, page: &PageRecord) -> Verdict {
+        // A fleet may have queued it again since, which its first worker's folder does not show.
+        let is_recorded =
+            |hit: &Hit| !hit.is_probe && page.time.is_some_and(|at| hit.start <= at.into());
         let hits = || self.web.log.iter().filter(|hit| hit.site == site && hit.is_page());
-        let Some(last) = hits().rfind(|hit| hit.path == path && !hit.is_good()) else {
+        let Some(last) = hits().rfind(|hit| hit.path == path && !hit.is_good() && is_recorded(hit))
+        else {
             return Ok(());
         };
         let was_well = hits().any(|hit| hit.end < last.start && self.is_kept(hit));
@@ -291,15 +295,19 @@ impl Evidence<'_> {
                     }
                     (Some(PageRecord { status: Some(302), .. }), Page::Redirect(to)) => knows(to)?,
                     (Some(page), Page::Links(_)) if page.outcome.is_page() => {
-                        self.is_its_own_failure(number, &path)?;
+                        self.is_its_own_failure(number, &path, page)?;
                     }
                     _ => {}
                 }
             }
         }
-        for hit in self.web.log.iter().filter(|hit| self.is_kept(hit)) {
-            // Pages that are all alike may be taken for a part of an outage that follows them.
-            let may_wait = self.web.sites[hit.site].is_shell;
+        for hit in self.web.log.iter().filter(|hit| self.is_kept(hit) && !hit.is_probe) {
+            // Pages that are all alike may be taken for a part of an outage that follows them. So may
+            // a page that is like its own answer which a crash undid.
+            let is_undone = |it: &Hit| {
+                (it.site, &it.path) == (hit.site, &hit.path) && it.is_good() && !self.is_kept(it)
+            };
+            let may_wait = self.web.sites[hit.site].is_shell || self.web.log.iter().any(is_undone);
             // A refresh may leave it queued with its answer, or find it forbidden.
             let stands = |page: &PageRecord| match page.outcome {
                 Outcome::Fetched => true,

@@ -33,6 +33,8 @@ pub(super) struct Hit {
     /// How its answer hides that the site does not serve the page.
     pub(super) disguise: Option<Failure>,
     pub(super) is_from_cache: bool,
+    /// Its answer is only for a diagnosis, and is not recorded.
+    pub(super) is_probe: bool,
 }
 
 impl Hit {
@@ -53,6 +55,7 @@ impl fmt::Display for Hit {
         write!(f, "{start:.4}-{end:.4} run {run} {}", url(self.site, &self.path))?;
         status.map_or(Ok(()), |status| write!(f, " {status}"))?;
         self.disguise.map_or(Ok(()), |disguise| write!(f, " {disguise:?}"))?;
+        f.write_str(if self.is_probe { " probe" } else { "" })?;
         f.write_str(if self.is_from_cache { " cached" } else { "" })?;
         pause.map_or(Ok(()), |pause| write!(f, " pause {pause:?}"))
     }
@@ -103,6 +106,7 @@ impl Web {
             is_over_quota: false,
             disguise: None,
             is_from_cache: false,
+            is_probe: request.wants_new_connection(),
         };
         let mut served =
             self.log.iter().rev().filter(|it| it.site == site && it.is_page() && it.is_good());

@@ -12,7 +12,7 @@ use crate::engine::loops::Redirect;
 use crate::engine::message::{Explanation, Message};
 use crate::engine::time::Now;
 use crate::engine::work::{Source, Work, is_for_sitemaps};
-use crate::page::{Answer, Findings, Output, sight};
+use crate::page::{Answer, Content, Findings, Output, sight};
 use crate::tag::RequestTag;
 use crate::{Reason, archive};
 
@@ -47,10 +47,10 @@ impl HostSession {
         let result = result.map(|response| {
             let is_page = !request.is_for_robots() && !work.is_reply();
             let seen;
-            (seen, work.marks) = if is_page {
+            (seen, work.content) = if is_page {
                 sight(request.url(), &response)
             } else {
-                (Sight::Nothing, Vec::new())
+                (Sight::Nothing, Content::default())
             };
             response.with_sight(seen)
         });
@@ -125,11 +125,11 @@ impl HostSession {
     }
 
     /// Passes on a URL of the queue that has ended.
-    fn record(&mut self, Work { job, source, marks, .. }: Work, outcome: Outcome, now: Now) {
+    fn record(&mut self, Work { job, source, content, .. }: Work, outcome: Outcome, now: Now) {
         let at = now.latest;
         let Source::Queue(mut queued) = source else { return };
         queued.attempts = job.attempts();
-        let findings = Findings { marks, clean_params: self.host.clean_params(job.url()) };
+        let findings = Findings { content, clean_params: self.host.clean_params(job.url()) };
         match outcome {
             Outcome::Answered(_) if is_for_sitemaps(job.url(), &self.settings.plan) => {
                 let named = self.host.sitemaps(job.url()).unwrap_or_default();

@@ -45,7 +45,9 @@ def _tree(width: int, depth: int) -> str:
 
     def location(digits: str, links: str) -> str:
         # Without a text of its own, a page would be part of a trap.
-        page = f'<!doctype html><html><body><p>$request_id</p>{links}<a href="{FIRST_PAGE}">up</a></body></html>'
+        page = (
+            f'<!doctype html><html><body><p>$request_id</p>{links}<a href="{FIRST_PAGE}">up</a></body></html>'
+        )
         return f"location ~ \"^/catalogue/item-(?<id>\\d{{{digits}}})\\.html$\" {{ return 200 '{page}'; }}"
 
     children = "".join(f'<a href="/catalogue/item-${{id}}{n}.html">{n}</a>' for n in range(width))

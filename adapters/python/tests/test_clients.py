@@ -154,7 +154,10 @@ def test_ctrl_c_ends_a_wait_and_leaves_the_line(make, serve, monkeypatch):
     assert client.send(site.url("/next")).text == "/next"
 
 
-@pytest.mark.parametrize("wrong", [{"delay": -1}, {"delay": float("nan")}, {"attempts": -1}, {"per_host": 0}])
+@pytest.mark.parametrize(
+    "wrong",
+    [{"delay": -1}, {"delay": float("nan")}, {"attempts": -1}, {"per_host": 0}, {"host_delays": {"a/b": 1}}],
+)
 def test_a_wrong_setting_is_refused(make, wrong):
     with pytest.raises(ValueError):
         make(**wrong)

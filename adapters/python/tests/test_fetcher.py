@@ -194,3 +194,27 @@ def test_threads_share_one_pace(serve):
         results = list(pool.map(Fetcher(delay=0, proxy="").get, [site.url(f"/{n}") for n in range(8)]))
     assert [result.body for result in results] == [f"/{n}" for n in range(8)]
     assert min(site.gaps()) >= 0.05 and site.paths().count("/robots.txt") == 1
+
+
+def test_a_host_may_have_a_delay_of_its_own():
+    world = World(interval=2.0)
+    delays = {"fast.test": 0.5, "*.slow.test": 7}
+    fetcher = Fetcher(world.send, throttle=world.throttle, host_delays=delays)
+    for host in ["fast.test", "usual.test", "www.slow.test"]:
+        fetcher.get(f"https://{host}/a")
+        fetcher.get(f"https://{host}/b")
+    assert world.turns == [0.5, 2.0, 7.0]
+
+
+@pytest.mark.parametrize(
+    ("delays", "error"),
+    [
+        ({"https://a.test": 1}, ValueError),
+        ({"a.test": -1}, ValueError),
+        ({"a.test": "1"}, TypeError),
+        (1, TypeError),
+    ],
+)
+def test_a_wrong_delay_for_a_host_is_refused(delays, error):
+    with pytest.raises(error, match="host"):
+        Fetcher(host_delays=delays)

@@ -4,6 +4,7 @@ mod mending;
 #[path = "../../../crawler/crawl-frontier/tests/redis/server.rs"]
 mod server;
 mod site;
+mod traps;
 
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;

@@ -258,3 +258,18 @@ fn a_host_can_be_leased_by_name() {
     let redis = Redis::start("");
     named::run(&mut At(redis.url()));
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_domain_has_one_holder() {
+    use crawl_frontier::Claim::{Release, Renew, Take};
+    let redis = Redis::start("");
+    let [mut one, mut other] = [(); 2].map(|()| begin(&redis.url(), "test"));
+    let state = |frontier: &mut RedisFrontier, claim| {
+        frontier.claim(&[("site.example", claim)]).unwrap().remove(0).map(|claimed| claimed.state)
+    };
+    assert_eq!([state(&mut one, Take), state(&mut other, Take)], [Some(vec![]), None]);
+    assert_eq!(state(&mut other, Release(vec![2])), None);
+    state(&mut one, Release(vec![1]));
+    assert_eq!([state(&mut other, Take), state(&mut one, Renew(vec![3]))], [Some(vec![1]), None]);
+}

@@ -105,7 +105,7 @@ impl Builder {
     }
 
     /// Adds a header for all requests to these [hosts](Self::delay_for), and no others. It counts as
-    /// sensitive, and goes over plain http only if you asked for such a URL.
+    /// sensitive, and goes over plain http only if you asked for such a URL in their domain.
     pub fn header_for(
         mut self,
         hosts: impl Into<String>,
@@ -298,7 +298,7 @@ impl Builder {
             intention: self.intention,
             pacing,
             host_pacing: Arc::default(),
-            trusts_http: true,
+            plain_domains: None,
         };
         policy.with_host_pacing(HostPacing {
             delays: ByHost::new(self.host_delays.clone())?,

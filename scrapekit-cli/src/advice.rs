@@ -26,7 +26,9 @@ fn for_reason(reason: &Reason) -> Option<&'static str> {
         Reason::Harmful => Some("to follow it, give it as a seed or name it with --include"),
         Reason::Trap => Some("to take it all the same, run with --trap-limit 0"),
         Reason::PageLimit(_) => Some("raise --max-pages"),
-        Reason::HostPageLimit(_) => Some("raise --max-pages-per-host"),
+        Reason::HostPageLimit(_) => {
+            Some("raise --max-pages-per-host, or that key in the host's table if it has one")
+        }
         other => for_cause(other.fault()?.cause),
     }
 }

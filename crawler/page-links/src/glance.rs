@@ -7,8 +7,9 @@ use crate::sniff::essence;
 /// The elements whose content is no markup. Of these, only a title is seen.
 const RAW: [&[u8]; 5] = [b"script", b"style", b"noscript", b"textarea", b"title"];
 
-/// How their names begin, and those of `input` and `img`.
-const STARTS: Starts = Starts::new(&[*b"sc", *b"st", *b"no", *b"te", *b"ti", *b"in", *b"im"]);
+/// How their names begin, and those of `input` and the media.
+const STARTS: Starts =
+    Starts::new(&[*b"sc", *b"st", *b"no", *b"te", *b"ti", *b"in", *b"im", *b"so", *b"vi", *b"au"]);
 /// How the tags begin that stand within a line. The few others that begin so mostly have a block in them.
 #[rustfmt::skip]
 const INLINE: Starts = Starts::new(&[
@@ -25,7 +26,7 @@ const END_OF_BLOCK: u8 = 0x0C;
 pub struct Glance {
     /// Its title and its text, with one byte of white space after each piece. Nothing is decoded.
     pub text: Vec<u8>,
-    /// The sources of its images as they are written, lazy ones too, with a line feed after each.
+    /// The sources of its images and other media as they are written, lazy ones too, with a line feed after each.
     pub images: Vec<u8>,
     /// It has more text than was asked for. The rest of the page was not looked at.
     pub is_cut: bool,
@@ -77,7 +78,7 @@ impl Glance {
     fn add_element(&mut self, tag: &Tag<'_>, scanner: &mut Scanner<'_>) {
         let is = |name: &[u8]| !tag.is_end && tag.name.eq_ignore_ascii_case(name);
         self.pass_tag([0, 1].map(|at| tag.name.get(at).copied().unwrap_or(b' ')));
-        if is(b"img") {
+        if is(b"img") || is(b"source") || is(b"video") || is(b"audio") {
             for source in ["src", "srcset", "data-src", "data-srcset"]
                 .into_iter()
                 .filter_map(|name| tag.get(name))

@@ -42,7 +42,7 @@ pub(crate) struct Tag {
     pub(crate) hops: u8,
     /// It is fetched even if another URL stands for the same page.
     pub(crate) is_own_page: bool,
-    /// It is where a URL that went last redirects to, and so tells of a trap as that would have.
+    /// It does not go last, but tells of a trap as those do.
     pub(crate) is_on_trial: bool,
     /// It is handed to a session only to be left, as part of a trap. No store keeps this.
     pub(crate) is_left: bool,

@@ -1,6 +1,7 @@
 //! The settings that every decision goes by.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use retry_policy::{Decision, Failure, RetryPolicy};
 use scrapekit_wire::{check_address, literal_address};
 use url::Url;
 
+use super::domain::Domain;
 use super::host::Host;
 use super::job::{Job, Repeat};
 use super::step::Step;
@@ -60,8 +62,8 @@ pub struct Policy {
     /// The usual one, unless this policy is [for one host](Self::for_host).
     pub(crate) pacing: Pacing,
     pub(crate) host_pacing: Arc<HostPacing>,
-    /// Whether a host's own headers may go over plain http.
-    pub(crate) trusts_http: bool,
+    /// The domains in which the user gave URLs of plain http, unless each job's first URL is the user's.
+    pub(crate) plain_domains: Option<Arc<HashSet<String>>>,
 }
 
 impl Policy {
@@ -91,11 +93,13 @@ impl Policy {
         Ok(Self { host_pacing: Arc::new(pacing), ..self })
     }
 
-    /// Says whether the user gave any URL of plain http, for a driver that follows links. If not, a
-    /// [host's own headers](crate::Builder::header_for) go only over https.
+    /// The same policy for a driver that follows links from these URLs of the user's. A
+    /// [host's own headers](crate::Builder::header_for) go over plain http only where those do.
     #[must_use]
-    pub fn trusting_http(self, trusts_http: bool) -> Self {
-        Self { trusts_http, ..self }
+    pub fn with_seeds<'a>(self, seeds: impl Iterator<Item = &'a Url>) -> Self {
+        let is_needed = !self.settings.host_headers.is_empty();
+        let plain = seeds.take_while(|_| is_needed).filter_map(plain_domain);
+        Self { plain_domains: Some(Arc::new(plain.map(Into::into).collect())), ..self }
     }
     /// When all of a host's waits will have passed.
     pub fn ready_at(&self, host: &Host) -> Timestamp {
@@ -273,9 +277,11 @@ impl Policy {
     pub(super) fn request(&self, job: &Job, url: Url, trusted: bool) -> Request {
         let Settings { headers, trusted_headers, host_headers, .. } = &*self.settings;
         let mut headers = Arc::clone(if trusted { trusted_headers } else { headers });
-        let began_plain = job.first_url.as_ref().unwrap_or(&job.url).scheme() == "http";
-        if !host_headers.is_empty() && (url.scheme() == "https" || began_plain && self.trusts_http)
-        {
+        let is_users_choice = |domain| match &self.plain_domains {
+            Some(given) => given.contains(domain),
+            None => plain_domain(job.first_url.as_ref().unwrap_or(&job.url)) == Some(domain),
+        };
+        if !host_headers.is_empty() && plain_domain(&url).is_none_or(is_users_choice) {
             // The closest key comes last, and so replaces the others' headers of the same name.
             for own in Vec::from_iter(host_headers.fitting(host_name(&url))).into_iter().rev() {
                 Arc::make_mut(&mut headers).extend(own.clone());
@@ -318,4 +324,9 @@ impl Policy {
             || self.settings.random.lock().unwrap_or_else(PoisonError::into_inner).random();
         self.settings.retry.decide_with(attempt, failure, random)
     }
+}
+
+/// The domain or the address of a URL, if that is plain http.
+fn plain_domain(url: &Url) -> Option<&str> {
+    (url.scheme() == "http").then(|| Domain::name_of(host_name(url)).unwrap_or(host_name(url)))
 }

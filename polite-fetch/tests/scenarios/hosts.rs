@@ -14,11 +14,13 @@ pub(crate) fn a_hosts_header_goes_to_that_host_alone(rig: &Rig) {
     }
     fetcher.ask(hops[0]);
     fetcher.ask(hops[3]);
+    rig.web.on("http://other.test/", [Reply::redirect(hops[3])]);
+    fetcher.ask("http://other.test/");
     let pages = rig.web.requests().into_iter().filter(|request| !request.is_for_robots());
     let key = |request: polite_fetch::Request| {
         request.headers().get_all("x-key").iter().map(|it| it.to_str().unwrap()).collect::<String>()
     };
-    assert_eq!(pages.map(key).collect::<Vec<_>>(), ["own", "all", "", "", "own"]);
+    assert_eq!(pages.map(key).collect::<Vec<_>>(), ["own", "all", "", "", "own", "", ""]);
 }
 
 pub(crate) fn a_hosts_setting_is_checked(rig: &Rig) {

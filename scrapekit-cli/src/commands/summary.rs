@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
             End::Finished
                 if review.queued.iter().any(|(why, _)| matches!(why, Reason::HostPageLimit(_))) =>
             {
-                "To go on with the hosts at their limit, raise --max-pages-per-host."
+                "To go on with the hosts at their limit, raise --max-pages-per-host. A host's own table wins over that flag."
             }
             End::Finished if waiting.is_empty() && !summary.lost_logins.is_empty() => {
                 "The rest waits for a login that works."

@@ -95,6 +95,10 @@ fn say_changes(plan: &[SettingChange], manners: &[(&str, String, String)], progr
         if place == 0 {
             progress.say("Settings that differ from the last run's:");
         }
-        progress.say(format_args!("  {}: {now} (was {before})", name.replace('_', "-")));
+        let name = match name {
+            "max_pages_for" => "max-pages-per-host of single hosts".into(),
+            other => other.replace("_for", " of single hosts").replace('_', "-"),
+        };
+        progress.say(format_args!("  {name}: {now} (was {before})"));
     }
 }

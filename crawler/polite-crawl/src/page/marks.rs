@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::cell::LazyCell;
 use std::sync::LazyLock;
 
+use crawl_frontier::Link;
+use foldhash::HashSet;
+use memchr::memmem::Finder;
 use page_links::Glance;
 
 use regex::bytes::Regex;
@@ -29,7 +32,7 @@ static DATES: LazyLock<Option<Regex>> = LazyLock::new(|| {
         format!(r"(?:{month}\.? )?{day}(?:\D\d?\d)?\D{{1,18}}{year}"),
         format!(r"{year}(?:[-/.]\d?\d|\W{{3,4}}\d?\d){{0,2}}"),
         format!(r"{year}[01]\d[0-3]\d"),
-        r"\d?\d[-/]\d?\d[-/]\d\d".into(),
+        r"\d?\d[-/]\d?\d[-/]\d\d|[0-3]\d\.[01]\d\.\d\d".into(),
         format!(r"{day}\.? (?:of )?{month}"),
         format!(r"{month}(?:\.? {day})?"),
         weekday.into(),
@@ -54,11 +57,17 @@ impl Content {
         Self { glance, digest }
     }
 
-    pub(crate) fn marks(&self, url: &str) -> impl Iterator<Item = u64> {
-        let own = LazyCell::new(move || OwnNumbers::of(url));
-        let blocks = self.glance.blocks().map(move |block| match has_digit(block) {
-            true => xxh3_64(&own.remove_from(&without_dates(block))),
-            false => xxh3_64(block),
+    /// `links` are those of the page at `url`.
+    pub(crate) fn marks(&self, url: &str, links: &[Link]) -> impl Iterator<Item = u64> {
+        let own = LazyCell::new(move || OwnNumbers::of(url, links));
+        let path = url[origin_of(url).len()..].split('?').next().unwrap_or_default();
+        let path = Some(path).filter(|path| path.len() > 1).map(Finder::new);
+        let blocks = self.glance.blocks().map(move |block| {
+            let block = without(block, path.as_ref());
+            match has_digit(&block) {
+                true => xxh3_64(&own.remove_from(&without_dates(&block))),
+                false => xxh3_64(&block),
+            }
         });
         // An image's numbers count even if the page's URL has them, or a gallery would show nothing.
         let sources =
@@ -84,24 +93,41 @@ fn has_digit(text: &[u8]) -> bool {
     text.iter().fold(false, |any, byte| any | byte.is_ascii_digit())
 }
 
+/// A page that says "not found" often repeats the path that was asked for.
+fn without<'a>(block: &'a [u8], path: Option<&Finder<'_>>) -> Cow<'a, [u8]> {
+    match path.and_then(|path| Some((path.find(block)?, path.needle().len()))) {
+        Some((at, length)) => [&block[..at], &block[at + length..]].concat().into(),
+        None => block.into(),
+    }
+}
+
 fn without_dates(block: &[u8]) -> Cow<'_, [u8]> {
     DATES.as_ref().map_or(block.into(), |dates| dates.replace_all(block, &[][..]))
 }
 
 /// The numbers in a page's URL, and its words with digits, such as ids. They lack leading zeros.
-struct OwnNumbers(Vec<Vec<u8>>);
+///
+/// The links that differ from that URL only in digits count too, since a pager shows their numbers.
+struct OwnNumbers(HashSet<Vec<u8>>);
 
 impl OwnNumbers {
-    fn of(url: &str) -> Self {
-        let text: Cow<'_, [u8]> =
-            percent_encoding::percent_decode_str(&url[origin_of(url).len()..]).into();
-        let words = text.split(|byte| !byte.is_ascii_alphanumeric());
-        let all = words.chain(text.split(|byte| !byte.is_ascii_digit()));
-        Self(all.filter(|word| has_digit(word)).map(|word| unpadded(word).into()).collect())
+    fn of(url: &str, links: &[Link]) -> Self {
+        let letters = |url| str::bytes(url).filter(|byte| !byte.is_ascii_digit());
+        let links =
+            links.iter().map(|link| &*link.url).filter(|link| letters(link).eq(letters(url)));
+        let mut own = HashSet::default();
+        for url in links.chain([url]) {
+            let text: Cow<'_, [u8]> =
+                percent_encoding::percent_decode_str(&url[origin_of(url).len()..]).into();
+            let words = text.split(|byte| !byte.is_ascii_alphanumeric());
+            let all = words.chain(text.split(|byte| !byte.is_ascii_digit()));
+            own.extend(all.filter(|word| has_digit(word)).map(|word| unpadded(word).to_vec()));
+        }
+        Self(own)
     }
 
     fn has(&self, word: &[u8]) -> bool {
-        has_digit(word) && self.0.iter().any(|own| own == unpadded(word))
+        has_digit(word) && self.0.contains(unpadded(word))
     }
 
     fn remove_from<'a>(&self, block: &'a [u8]) -> Cow<'a, [u8]> {
@@ -125,8 +151,12 @@ mod tests {
     use super::*;
 
     fn of(path: &str, html: &str) -> Vec<u64> {
+        let links = ["/p?n=41", "/p?n=43", "/q?n=44"]
+            .map(|to| Link::new(format!("http://a.test:81{to}"), 1));
         let glance = Glance::at(Some("text/html"), html.as_bytes(), 1 << 20);
-        Content::new(html.as_bytes(), glance).marks(&format!("http://a.test:81{path}")).collect()
+        Content::new(html.as_bytes(), glance)
+            .marks(&format!("http://a.test:81{path}"), &links)
+            .collect()
     }
 
     #[test]
@@ -141,7 +171,7 @@ mod tests {
             ["2026年12月31日", "2027年1月2日"],
             ["at 2026-12-31T23:59:01Z", "at 2034-01-02T00:00:07.125Z"],
             ["2026-12-31 9:05 pm", "2034-01-02 11:30 am"],
-            ["31.12.2026, 12/31/26, 20261231", "1.2.2034, 1/2/34, 20340102"],
+            ["31.12.2026, 12/31/26, 20261231, 31.12.26", "1.2.2034, 1/2/34, 20340102, 02.01.34"],
             ["made in 0.0042s, 3 hours ago", "made in 12 ms, 1 minute ago"],
         ] {
             assert_eq!(of("/", one), of("/", other), "{one}");
@@ -157,6 +187,8 @@ mod tests {
             ["part 120260", "part 120270"],
             ["Monitor 24", "Monitor 27"],
             ["port 81", "port "],
+            ["<video src=a.mp4>", "<video src=b.mp4>"],
+            ["<picture><source srcset=a.webp>", "<picture><source srcset=b.webp>"],
             ["<img src=/7.jpg>", "<img src=/8.jpg>"],
             ["<img src=blank.gif data-src=a.jpg>", "<img src=blank.gif data-src=b.jpg>"],
         ] {
@@ -169,6 +201,9 @@ mod tests {
         let page =
             |id, n| format!("<p>No {id} on page {n}, or p{n}<img src='i.gif;jsessionid={id}'>");
         assert_eq!(of("/x/9f3a?p=007", &page("9f3a", 7)), of("/x/c01d?p=%312", &page("c01d", 12)));
+        assert_eq!(of("/a/b/", "No /a/b/ here"), of("/b/a/c", "No /b/a/c here"));
+        assert_eq!(of("/p?n=42", "41 42 43"), of("/p?n=41", "41 41 41"));
+        assert_ne!(of("/p?n=42", "44"), of("/p?n=42", "42"));
     }
 
     #[test]

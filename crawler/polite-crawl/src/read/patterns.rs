@@ -8,12 +8,10 @@ use serde::Serialize;
 
 use super::reader::Reader;
 use crate::page::Class;
-use crate::scope::origin_of;
+use crate::scope::pattern_parts;
 use crate::store::notes;
 use crate::{Reason, Result};
 
-/// A pattern names so many folders of a path.
-const FOLDERS: usize = 2;
 /// Beyond this many patterns, the rarer half is forgotten.
 const MAX_PATTERNS: usize = 100_000;
 
@@ -42,30 +40,6 @@ impl UrlPattern {
     }
 }
 
-/// A URL's pattern, in parts. Each comes with its regular expression, unless it stands for itself.
-fn parts(url: &str) -> Vec<(&str, Option<&'static str>)> {
-    let origin = origin_of(url);
-    let (path, query) = url[origin.len()..]
-        .split_once('?')
-        .map_or((&url[origin.len()..], None), |(path, query)| (path, Some(query)));
-    let step = |name| match str::contains(name, |c: char| c.is_ascii_digit()) {
-        true => ("*", Some("[^/?]*[0-9][^/?]*")),
-        false => (name, None),
-    };
-    let mut parts = vec![(origin, None)];
-    let mut steps = path.splitn(FOLDERS + 2, '/').skip(1).peekable();
-    while let Some(name) = steps.next() {
-        parts.push(("/", None));
-        parts.push(match steps.peek() {
-            None if name.contains('/') => ("**", Some("[^?]*/[^?]*")),
-            None if query.is_none() => ("*", Some("[^/?]*")),
-            _ => step(name),
-        });
-    }
-    parts.push(if query.is_some() { ("?*", Some(r"\?")) } else { ("", Some("$")) });
-    parts
-}
-
 fn group(entries: impl Iterator<Item = Result<Entry>>) -> Result<Vec<UrlPattern>> {
     let ranked = |patterns: HashMap<String, UrlPattern>| {
         let mut list: Vec<_> = patterns.into_values().collect();
@@ -84,7 +58,7 @@ fn group(entries: impl Iterator<Item = Result<Entry>>) -> Result<Vec<UrlPattern>
             let kept = ranked(patterns).into_iter().take(MAX_PATTERNS / 2);
             patterns = kept.map(|it| (it.pattern.clone(), it)).collect();
         }
-        let parts = parts(&url);
+        let parts = pattern_parts(&url);
         let counts = patterns
             .entry(parts.iter().map(|(shown, _)| *shown).collect())
             .or_insert_with_key(|pattern: &String| {

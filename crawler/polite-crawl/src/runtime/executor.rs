@@ -57,7 +57,7 @@ impl Executor {
             admission.apply_to_all(&mut *store)?;
         }
         admission.retake_traps(&mut *store, plan.trap_limit())?;
-        let policy = policy.trusting_http(admission.origins().any(|seed| seed.scheme() == "http"));
+        let policy = policy.with_seeds(admission.origins());
         let mut remarks = Vec::new();
         let (logins, mut missing) =
             Logins::compare(store.frontier(), &policy, admission.origins())?;

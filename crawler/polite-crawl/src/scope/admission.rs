@@ -6,7 +6,7 @@ use crawl_frontier::{Folder, Frontier, Link, Notice, Outcome, Visit, host_of};
 use foldhash::{HashMap, HashSet};
 use polite_fetch::Url;
 
-use super::identity::{self, Identity, Keyed};
+use super::identity::{self, Identity, Keyed, gave_no_page};
 use super::mending;
 use super::rules::{Rules, origin_of};
 use crate::page::{Details, Output, normalised};
@@ -144,8 +144,15 @@ impl Admission {
     ) -> Result<()> {
         let mut links = Vec::new();
         for Output { visit, findings, .. } in outputs {
-            let instead = self.identity.instead_of(visit, &findings.clean_params);
-            self.to_queue.extend(instead.filter(|link| self.rules.objection(link).is_none()));
+            // Only robots.txt is reason enough to ask for a URL that no page has named.
+            if let Some(link) = self.identity.instead_of(visit, &findings.clean_params)
+                && (visit.outcome == Outcome::Blocked
+                    || store.folder().find(&link.url)?.is_some()
+                    || links.iter().any(|(named, _): &Keyed<'_>| named.url == link.url))
+                && self.rules.objection(&link).is_none()
+            {
+                self.to_queue.push(link);
+            }
             self.identity.keyed(visit, &findings.clean_params, &mut links);
         }
         self.merge_keyed(store, links)
@@ -170,11 +177,20 @@ impl Admission {
             return Ok(());
         }
         let firsts = identity::firsts(store.frontier(), &links)?;
-        for ((link, _), first) in links.into_iter().zip(firsts) {
+        for ((link, key), first) in links.into_iter().zip(firsts) {
             let Some(first) = first else { continue };
+            if key.is_none()
+                && store
+                    .folder()
+                    .entry(&first)?
+                    .is_some_and(|it| gave_no_page(it.outcome, it.status))
+            {
+                continue;
+            }
             // The link counts for the first URL, which it may bring nearer or keep from going last.
             let mut to_first = link.clone();
             to_first.url.clone_from(&first);
+            to_first.is_last |= Tag::from(link.tag).is_on_trial;
             if self.rules.objection(&to_first).is_none() {
                 link.skip = Some(Reason::SamePage(first).stored().into());
                 self.to_queue.push(to_first);

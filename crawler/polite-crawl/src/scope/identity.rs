@@ -64,15 +64,13 @@ impl Identity {
             return url.into();
         }
         let is_ignored = |param: &str| {
-            let (name, value) = param.split_once('=').unwrap_or((param, ""));
-            // These two names have other uses as well.
-            let is_session = match name.to_ascii_lowercase().as_str() {
-                "sid" => value.len() == 32 && value.bytes().all(|byte| byte.is_ascii_hexdigit()),
-                "cfid" => url.to_ascii_lowercase().contains("cftoken="),
-                _ => is_among(&SESSION_IDS, name),
-            };
+            let name = param.split('=').next().unwrap_or(param);
+            // Alone, this name has other uses as well.
+            let is_cfid =
+                name.eq_ignore_ascii_case("cfid") && url.to_ascii_lowercase().contains("cftoken=");
             let decoded = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
-            is_session
+            is_cfid
+                || is_among(&SESSION_IDS, name)
                 || is_among(&TRACKING, name)
                 || self
                     .ignored
@@ -110,14 +108,17 @@ impl Identity {
         into: &mut Vec<Keyed<'a>>,
     ) {
         let Visit { queued, links, status, .. } = visit;
+        // A page with one link may well be a redirect by other means.
+        let is_redirect = matches!(status, Some(300..400)) || links.len() == 1;
         for link in links.iter_mut().filter(|link| link.skip.is_none()) {
             let is_near = || origin_of(&link.url) == origin_of(&queued.url);
             let has_params = link.url.contains('?');
             let key = self.key(&link.url, Some(clean).filter(|_| has_params && is_near()));
             let tag = Tag::from(link.tag);
-            // A longer chain of redirects may have begun at the same page too.
-            let is_redirect = matches!(status, Some(300..400));
-            if is_redirect && (tag.hops > 1 || key == self.key(&queued.url, Some(clean))) {
+            // A longer chain of redirects may have begun at the same page too. Only a hop, or the key
+            // itself, is exempt, or each new session id could lead to the next without end.
+            let is_same = || key == self.key(&queued.url, Some(clean));
+            if is_redirect && (tag.hops > 1 || (tag.hops == 1 || key == link.url) && is_same()) {
                 link.tag = Tag { is_own_page: true, ..tag }.into();
             } else if !tag.seed {
                 let key = (key != link.url).then(|| key.into_owned());
@@ -126,13 +127,21 @@ impl Identity {
         }
     }
 
-    /// The link to a blocked URL's key. robots.txt may forbid the parameter, and allow the page.
+    /// The link to the key of a URL that has given no page. The fault may lie with its parameter.
     pub(super) fn instead_of(&self, visit: &Visit, clean: &CleanParams) -> Option<Link> {
-        let queued = Some(&visit.queued).filter(|_| visit.outcome == Outcome::Blocked)?;
+        let queued = Some(&visit.queued).filter(|_| gave_no_page(visit.outcome, visit.status))?;
         let key = Some(self.key(&queued.url, Some(clean))).filter(|key| *key != queued.url)?;
         let tag = Tag::from(queued.tag);
-        Some(Tag { is_own_page: true, ..tag.hop(tag.kind, tag.private) }.link(key, queued.depth))
+        // A redirect to the same page is followed as it is.
+        let goes_on = visit.links.iter().any(|link| self.key(&link.url, Some(clean)) == key);
+        let link =
+            Tag { is_own_page: true, ..tag.hop(tag.kind, tag.private) }.link(key, queued.depth);
+        Some(link).filter(|_| !goes_on)
     }
+}
+
+pub(super) fn gave_no_page(outcome: Outcome, status: Option<u16>) -> bool {
+    outcome == Outcome::Blocked || outcome == Outcome::Fetched && matches!(status, Some(300..500))
 }
 
 /// For each link, the URL that stands for its page, if that is another.
@@ -167,7 +176,6 @@ mod tests {
             ("/a;JSESSIONID=1;v=2/b;jsessionid=3/c?x", "/a;v=2/b/c?x"),
             ("/?PHPSESSID=1;topic=5", "/?topic=5"),
             ("/?a=1&utm_source=x&b=2&gclid", "/?a=1&b=2"),
-            ("/?sid=0123456789abcdef0123456789abcdef", "/"),
             ("/?CFID=1&CFTOKEN=2", "/"),
             ("/?sort=up&f%5B0%5D=red&page=2", "/?page=2"),
         ] {

@@ -3,7 +3,7 @@
 //! A run remembers the latest marks itself. The frontier has some for other runs and workers. What
 //! neither knows counts as new, which loses no page.
 
-use crawl_frontier::{Frontier, Mark};
+use crawl_frontier::{Frontier, Mark, Visit};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -21,7 +21,7 @@ const ASKED_AT_ONCE: usize = 2000;
 /// A page to be judged.
 pub(super) struct Showing<'a> {
     pub(super) host: &'a str,
-    pub(super) url: &'a str,
+    pub(super) visit: &'a Visit,
     pub(super) content: &'a Content,
     /// It is read only until it has proved new, and the frontier is not asked.
     pub(super) is_skimmed: bool,
@@ -50,11 +50,12 @@ impl Novelty {
         let mut are_new = Vec::with_capacity(pages.len());
         let (mut questions, mut asked_for) = (Vec::new(), Vec::new());
         for (place, showing) in pages.iter().enumerate() {
-            let page = xxh3_64(showing.url.as_bytes()) as u32;
+            let Visit { queued, links, .. } = showing.visit;
+            let page = xxh3_64(queued.url.as_bytes()) as u32;
             let host = xxh3_64(showing.host.as_bytes());
             let (mut unknown, mut repeated, mut is_own) = (Vec::new(), Vec::new(), false);
             let enough = if showing.is_skimmed { KEPT_AT_ONCE } else { usize::MAX };
-            for content in showing.content.marks(showing.url).map(|mark| mark ^ host) {
+            for content in showing.content.marks(&queued.url, links).map(|mark| mark ^ host) {
                 match self.get(content) {
                     None => unknown.push(Mark { content, page }),
                     Some(shown) if shown.page == page => is_own = true,

@@ -1,63 +1,27 @@
 //! Ending a site that has no end, by what its pages bring.
 //!
-//! The links of a page that is not [new](super::novelty) go last, and are *on trial*. Once too few of
-//! a host's latest such URLs were new themselves, its remaining ones are left.
+//! The links of a page that is not [new](super::novelty) are *on trial*, and mostly go last. Once too
+//! few of a host's latest such URLs were new themselves, those that went last are left.
 
-use std::collections::VecDeque;
-
-use crawl_frontier::{Frontier, Outcome, Queued, Visit, host_of};
+use crawl_frontier::{Folder, Frontier, Outcome, Queued, Visit, host_of};
 use foldhash::HashMap;
 use polite_fetch::protocol::is_transient;
-use serde::{Deserialize, Serialize};
 
 use super::novelty::{Novelty, Showing};
+use super::shape::shape;
+use super::trial::{Prospect, Trial};
 use crate::Result;
 use crate::engine::Draft;
 use crate::page::{Change, Class, Output};
 use crate::plan::Plan;
 use crate::store::{Store, notes};
-use crate::tag::{Kind, Tag};
+use crate::tag::Tag;
 
-/// A trial goes on while one in so many pages is new.
-const ONE_IN: u64 = 20;
 /// Once a host has sent so many new pages in a row under one lease, and so with no delay, its pages are
 /// only skimmed. Reading them whole would take a fifth of such a crawl's time.
 const STREAK: u32 = 16;
 /// The most URLs that a host on trial is handed at once, since those are fetched whatever the verdict.
 pub(crate) const ON_TRIAL_AT_ONCE: usize = 16;
-
-/// What a host's URLs on trial have brought. Only the holder of its lease changes it.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct Trial {
-    limit: u32,
-    pages: u64,
-    /// The numbers of the latest that were new: as many as it takes to pass.
-    new: VecDeque<u64>,
-}
-
-impl Trial {
-    /// One that went by another limit starts anew.
-    fn read(frontier: &mut dyn Frontier, host: &str, limit: u32) -> Result<Self> {
-        let kept: Option<Self> = notes::read(frontier, &notes::on_trial(host))?;
-        Ok(kept.filter(|it| it.limit == limit).unwrap_or(Self { limit, ..Self::default() }))
-    }
-
-    fn needed(&self) -> usize {
-        u64::from(self.limit).div_ceil(ONE_IN) as usize
-    }
-
-    fn count(&mut self, is_new: bool) {
-        self.pages += 1;
-        self.new.extend(is_new.then_some(self.pages));
-        self.new.drain(..self.new.len().saturating_sub(self.needed()));
-    }
-
-    fn is_lost(&self) -> bool {
-        let Some(before) = self.pages.checked_sub(self.limit.into()) else { return false };
-        self.new.iter().filter(|page| **page > before).count() < self.needed()
-    }
-}
 
 pub(crate) struct Traps {
     limit: u32,
@@ -68,6 +32,10 @@ pub(crate) struct Traps {
 
 fn is_on_trial(queued: &Queued) -> bool {
     queued.is_last || Tag::from(queued.tag).is_on_trial
+}
+
+fn is_repetition(visit: &Visit) -> bool {
+    Class::from(visit.class).is_repetition
 }
 
 fn has_earlier_answer(visit: &Visit) -> bool {
@@ -86,7 +54,7 @@ impl Traps {
             let has_streak = self.streaks.get(&report.host).is_some_and(|pages| *pages >= STREAK);
             pages.extend(outputs.iter().map(|Output { visit, findings, .. }| Showing {
                 host: &report.host,
-                url: &visit.queued.url,
+                visit,
                 content: &findings.content,
                 is_skimmed: has_streak && !is_on_trial(&visit.queued),
             }));
@@ -100,63 +68,53 @@ impl Traps {
                     streak = if is_new { streak.saturating_add(1) } else { 0 };
                 }
                 if visit.outcome == Outcome::Fetched {
-                    self.apply(store, visit, is_new)?;
+                    note_novelty(store.folder(), visit, is_new)?;
                 }
             }
-            self.count(store, outputs)?;
+            if outputs
+                .iter()
+                .any(|it| it.visit.queued.is_last && it.visit.outcome == Outcome::Skipped)
+            {
+                notes::write(store.folder(), notes::LEFT_UNDER, &self.limit)?;
+            }
+            if self.limit > 0 {
+                self.go_on_with_trial(store, &host, outputs)?;
+            }
             self.streaks.extend(report.release.is_none().then_some((host, streak)));
         }
         Ok(())
     }
 
-    fn apply(&self, store: &mut dyn Store, visit: &mut Visit, mut is_new: bool) -> Result<()> {
-        let class = Class::from(visit.class);
-        // A page that has not changed is what it was, and one that was new stays so.
-        if has_earlier_answer(visit)
-            && let Some(before) = store.folder().entry(&visit.queued.url)?
-        {
-            is_new = !Class::from(before.class).is_repetition
-                || is_new && class.change != Change::Unchanged;
-        }
-        visit.class = Class { is_repetition: !is_new, ..class }.into();
-        if is_new || self.limit == 0 {
+    fn go_on_with_trial(
+        &self,
+        store: &mut dyn Store,
+        host: &str,
+        outputs: &mut [Output],
+    ) -> Result<()> {
+        let matters = |visit: &&mut Visit| {
+            let is_special = is_on_trial(&visit.queued) || Tag::from(visit.queued.tag).seed;
+            visit.status.is_some_and(|status| !is_transient(status))
+                && (is_special || is_repetition(visit))
+        };
+        let mut visits =
+            outputs.iter_mut().map(|output| &mut output.visit).filter(matters).peekable();
+        if visits.peek().is_none() {
             return Ok(());
         }
-        let is_redirect = matches!(visit.status, Some(300..400));
-        for link in &mut visit.links {
-            let tag = Tag::from(link.tag);
-            // Redirects, assets and the entries of a sitemap are hops, and none of them goes last.
-            link.is_last = link.skip.is_none() && tag.kind == Kind::Page && tag.hops == 0;
-            link.tag = Tag { is_on_trial: is_redirect && is_on_trial(&visit.queued), ..tag }.into();
-        }
-        Ok(())
-    }
-
-    /// A seed gives its host a fresh trial, so a refresh does too.
-    fn count(&self, store: &mut dyn Store, outputs: &[Output]) -> Result<()> {
-        let visits = || outputs.iter().map(|output| &output.visit);
-        if visits().any(|visit| visit.queued.is_last && visit.outcome == Outcome::Skipped) {
-            notes::write(store.folder(), notes::LEFT_UNDER, &self.limit)?;
-        }
-        let is_seed = |visit: &Visit| Tag::from(visit.queued.tag).seed;
-        let counts = |visit: &&Visit| {
-            let is_tried = is_on_trial(&visit.queued) && !has_earlier_answer(visit);
-            visit.status.is_some_and(|status| !is_transient(status)) && (is_tried || is_seed(visit))
-        };
-        let Some(first) = visits().find(counts) else { return Ok(()) };
-        let host = host_of(&first.queued.url);
-        let mut trial = Trial::read(store.frontier(), host, self.limit)?;
-        let had_begun = trial.pages > 0;
-        for visit in visits().filter(counts) {
-            match is_seed(visit) {
-                true => trial = Trial { limit: self.limit, ..Trial::default() },
-                false => trial.count(!Class::from(visit.class).is_repetition),
+        let before = Trial::read(store.frontier(), host, self.limit)?;
+        let (mut trial, mut scouted) = (before.clone(), Vec::new());
+        for visit in visits {
+            // A seed gives its host a fresh trial, so a refresh does too.
+            if Tag::from(visit.queued.tag).seed {
+                trial = Trial::new(self.limit);
+            } else if is_on_trial(&visit.queued) && !has_earlier_answer(visit) {
+                trial.count(&visit.queued.url, !is_repetition(visit));
+            }
+            if is_repetition(visit) {
+                put_links_on_trial(store.folder(), visit, &trial, &mut scouted)?;
             }
         }
-        if had_begun || trial.pages > 0 {
-            notes::write(store.frontier(), &notes::on_trial(host), &trial)?;
-        }
-        Ok(())
+        if trial == before { Ok(()) } else { trial.write(store.frontier(), host) }
     }
 
     /// Marks those of one host's URLs that its session is to leave.
@@ -171,24 +129,48 @@ impl Traps {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_trial_is_lost_under_one_in_twenty() {
-        let lost_after = |limit, is_new: fn(u64) -> bool| {
-            let mut trial = Trial { limit, ..Trial::default() };
-            (1..5000).find(|page| {
-                trial.count(is_new(*page));
-                trial.is_lost()
-            })
-        };
-        assert_eq!(lost_after(300, |_| false), Some(300));
-        assert_eq!(lost_after(300, |page| page % 20 == 0), None);
-        assert_eq!(lost_after(300, |page| page % 21 == 0), Some(300));
-        assert_eq!(lost_after(300, |page| page <= 1000), Some(1286));
-        assert_eq!(lost_after(1, |page| page < 3), Some(3));
-        assert_eq!(lost_after(0, |_| false), None);
+/// A page that has not changed is what it was, and one that was new stays so.
+fn note_novelty(folder: &Folder, visit: &mut Visit, mut is_new: bool) -> Result<()> {
+    let class = Class::from(visit.class);
+    if has_earlier_answer(visit)
+        && let Some(before) = folder.entry(&visit.queued.url)?
+    {
+        is_new =
+            !Class::from(before.class).is_repetition || is_new && class.change != Change::Unchanged;
     }
+    visit.class = Class { is_repetition: !is_new, ..class }.into();
+    Ok(())
+}
+
+/// Most of them go last. Those of a shape that pays do not, and nor does the first of an untried one,
+/// which is then `scouted`. Otherwise a long row of plain lists would use up the trial before any of
+/// the pages that they list had its turn.
+fn put_links_on_trial(
+    folder: &mut Folder,
+    visit: &mut Visit,
+    trial: &Trial,
+    scouted: &mut Vec<u32>,
+) -> Result<()> {
+    let Visit { queued, links, status, .. } = visit;
+    for link in links.iter_mut().filter(|link| link.skip.is_none()) {
+        let tag = Tag::from(link.tag);
+        // Redirects, assets and the entries of a sitemap are hops, and none of them goes last.
+        if tag.hops > 0 {
+            let is_on_trial = matches!(status, Some(300..400)) && is_on_trial(queued);
+            link.tag = Tag { is_on_trial, ..tag }.into();
+            continue;
+        }
+        let shape = shape(&link.url);
+        link.is_last = match trial.prospect(shape) {
+            _ if host_of(&link.url) != host_of(&queued.url) => true,
+            Prospect::Pays => false,
+            Prospect::Untried if !scouted.contains(&shape) && folder.find(&link.url)?.is_none() => {
+                scouted.push(shape);
+                false
+            }
+            Prospect::Untried | Prospect::Poor => true,
+        };
+        link.tag = Tag { is_on_trial: !link.is_last, ..tag }.into();
+    }
+    Ok(())
 }

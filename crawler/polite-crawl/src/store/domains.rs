@@ -14,8 +14,10 @@ use polite_fetch::protocol::{Domain, Policy};
 use crate::Result;
 use crate::error::damaged;
 
-/// How long a host waits whose domain another worker has.
+/// The least that a host waits whose domain another worker has.
 const TAKEN_FOR: Duration = Duration::from_millis(250);
+/// Of many such hosts, so many come back in each delay, and one in a millisecond at most.
+const TURNS: u32 = 10;
 
 #[derive(Default)]
 struct Held {
@@ -24,12 +26,16 @@ struct Held {
 }
 
 #[derive(Default)]
-pub(crate) struct Domains(HashMap<String, Held>);
+pub(crate) struct Domains {
+    held: HashMap<String, Held>,
+    /// For the domains that other workers had, when the last host that was given back is due again.
+    turns: HashMap<String, Timestamp>,
+}
 
 impl Domains {
     /// The pace that a leased host shares.
     pub(crate) fn of(&self, host: &str) -> Option<Domain> {
-        Some(self.0.get(Domain::name_of(host)?)?.domain.clone())
+        Some(self.held.get(Domain::name_of(host)?)?.domain.clone())
     }
 
     /// Claims the domains of new leases. It gives back those for which that fails, and returns the rest.
@@ -44,11 +50,12 @@ impl Domains {
         if names.is_empty() {
             return Ok(leases);
         }
-        let renewal = |name| self.0.get(name).map(|held| Claim::Renew(held.domain.to_bytes()));
+        let renewal = |name| self.held.get(name).map(|held| Claim::Renew(held.domain.to_bytes()));
         let claims: Vec<_> =
             names.into_iter().map(|name| (name, renewal(name).unwrap_or(Claim::Take))).collect();
         let answers = frontier.claim(&claims)?;
         let now = frontier.now()?.into();
+        self.turns.retain(|_, turn| *turn > now);
         let mut taken = BTreeSet::new();
         for ((name, claim), answer) in claims.into_iter().zip(answers) {
             match answer {
@@ -59,7 +66,7 @@ impl Domains {
                     if claimed.lapsed {
                         domain.recover(policy, now);
                     }
-                    self.0.insert(name.into(), Held { domain, leases: 0 });
+                    self.held.insert(name.into(), Held { domain, leases: 0 });
                 }
                 Some(_) => {}
             }
@@ -67,13 +74,15 @@ impl Domains {
         let is_taken = |lease: &mut Lease| {
             Domain::name_of(&lease.host).is_some_and(|name| taken.contains(name))
         };
-        let returned: Vec<_> =
-            leases.extract_if(.., is_taken).map(|lease| give_back(&lease, policy, now)).collect();
+        let returned: Vec<_> = leases
+            .extract_if(.., is_taken)
+            .map(|lease| self.give_back(&lease, policy, now))
+            .collect();
         if !returned.is_empty() {
             frontier.report(&returned)?;
         }
         for name in leases.iter().filter_map(|lease| Domain::name_of(&lease.host)) {
-            self.0.get_mut(name).into_iter().for_each(|held| held.leases += 1);
+            self.held.get_mut(name).into_iter().for_each(|held| held.leases += 1);
         }
         Ok(leases)
     }
@@ -87,16 +96,16 @@ impl Domains {
     ) -> Result<Vec<bool>> {
         let names: Vec<_> = reports.iter().map(|report| Domain::name_of(&report.host)).collect();
         for (name, _) in names.iter().zip(reports).filter(|(_, report)| report.release.is_some()) {
-            name.and_then(|name| self.0.get_mut(name))
+            name.and_then(|name| self.held.get_mut(name))
                 .into_iter()
                 .for_each(|held| held.leases = held.leases.saturating_sub(1));
         }
         let mut claims = Vec::new();
         for name in names.iter().flatten().copied().collect::<BTreeSet<_>>() {
-            let Some(Held { domain, leases }) = self.0.get(name) else { continue };
+            let Some(Held { domain, leases }) = self.held.get(name) else { continue };
             let state = domain.to_bytes();
             if *leases == 0 {
-                self.0.remove(name);
+                self.held.remove(name);
                 claims.push((name, Claim::Release(state)));
             } else {
                 claims.push((name, Claim::Renew(state)));
@@ -111,17 +120,20 @@ impl Domains {
             .collect();
         Ok(names.iter().map(|name| name.is_some_and(|name| lost.contains(&name))).collect())
     }
-}
-
-/// The host's next lease will not say that an earlier holder vanished, so its bytes must.
-fn give_back(lease: &Lease, policy: &Policy, now: Timestamp) -> Report {
-    let mut report = Report::new(lease);
-    report.release = Some(Release::ReadyAt((now + TAKEN_FOR).into()));
-    if lease.lapsed
-        && let Ok(mut host) = policy.restore(&lease.state)
-    {
-        host.recover(now);
-        report.state = Some(host.to_bytes());
+    fn give_back(&mut self, lease: &Lease, policy: &Policy, now: Timestamp) -> Report {
+        let turn =
+            self.turns.entry(Domain::name_of(&lease.host).unwrap_or_default().into()).or_default();
+        let step = (policy.delay() / TURNS).max(Duration::from_millis(1));
+        *turn = (*turn + step).clamp(now + TAKEN_FOR, now + policy.longest_wait().max(TAKEN_FOR));
+        let mut report = Report::new(lease);
+        report.release = Some(Release::ReadyAt((*turn).into()));
+        // The host's next lease will not say that an earlier holder vanished, so its bytes must.
+        if lease.lapsed
+            && let Ok(mut host) = policy.restore(&lease.state)
+        {
+            host.recover(now);
+            report.state = Some(host.to_bytes());
+        }
+        report
     }
-    report
 }

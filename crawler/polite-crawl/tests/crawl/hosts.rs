@@ -41,9 +41,11 @@ async fn a_crawl_remembers_a_hosts_settings_but_not_its_headers() {
 #[tokio::test]
 async fn a_hosts_login_follows_no_harmful_link_and_never_goes_in_the_clear() {
     let world = World::new(&[("https://a.test/", "/logout http://a.test/plain")]);
-    run(world.with(fetcher().header_for("a.test", "Cookie", "id=1")).seed(url("https://a.test/")))
-        .await;
-    assert_eq!(world.asked(), "/plain https://a.test/");
+    run(world
+        .with(fetcher().header_for("a.test", "Cookie", "id=1"))
+        .seeds([url("https://a.test/"), url("//b.test/")]))
+    .await;
+    assert_eq!(world.asked(), "/plain http://b.test/ https://a.test/");
     for request in world.web.requests() {
         assert_eq!(request.headers().contains_key("cookie"), request.url().scheme() == "https");
     }

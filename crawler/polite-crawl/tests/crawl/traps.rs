@@ -150,6 +150,24 @@ async fn plain_lists_that_lead_to_new_pages_are_no_trap() {
 }
 
 #[tokio::test]
+async fn an_archive_by_date_is_no_trap_even_beside_one() {
+    let site = Made::new(|path| match path.split('/').collect::<Vec<_>>()[1..] {
+        [""] => (1990..2026).map(|year| anchors(&format!("/{year}/ /cal?n=1000"))).collect(),
+        [_, ""] => (1..=12).map(|month| anchors(&format!("{month}/"))).collect(),
+        [_, _, ""] => anchors("one two"),
+        [year, month, name] => format!("<p>{name} {}", word(number(year) * 100 + number(month))),
+        _ => calendar(path),
+    });
+    run(site.crawl()).await;
+    let asked = site.asked();
+    assert_eq!(
+        asked.iter().filter(|path| path.ends_with("one") || path.ends_with("two")).count(),
+        864
+    );
+    assert!(days(&asked) < 330, "{}", days(&asked));
+}
+
+#[tokio::test]
 async fn a_check_leaves_a_trap_and_says_so() {
     let site = Made::new(calendar);
     let report = Check::site(site.crawl().trap_limit(40)).run().await.unwrap();
@@ -160,13 +178,16 @@ async fn a_check_leaves_a_trap_and_says_so() {
 #[tokio::test]
 async fn urls_that_differ_in_what_changes_nothing_are_one_page() {
     let world = World::new(&[
+        ("/a;jsessionid=1", ""),
+        ("/d?ref=x", "/ /b"),
+        ("/e?sort=1", "/ /a /b"),
         (
             "/",
             "/a;jsessionid=1 /a /b /b?utm_id=1 /c?id=1&ref=x /c?id=1 /d?ref=x /d /e?sort=1 /e?sort=2",
         ),
         ("/b", "/a;jsessionid=2 /c?ref=y&id=1 /c?id=2"),
     ]);
-    // Five answers of 404 in a row would bring a probe.
+
     world.on("/c?id=1&ref=x", html("One"));
     world.on("/d", html("Two"));
     world.on("/robots.txt", Reply::ok("Clean-param: ref /c"));
@@ -201,8 +222,20 @@ async fn no_page_is_lost_to_a_redirect_or_a_rule_about_its_parameter() {
 }
 
 #[tokio::test]
+async fn the_plain_url_is_asked_for_if_the_first_gave_no_page() {
+    let world = World::new(&[
+        ("/", "/a?utm_id=1 /a /b?utm_id=1 /c?utm_id=1 /d?utm_id=1"),
+        ("/c?utm_id=1", "/c"),
+        ("/c", "/b /"),
+    ]);
+    world.on("/b?utm_id=1", Reply::redirect("/"));
+    run(world.crawl()).await;
+    assert_eq!(world.asked(), "/ /a /a?utm_id=1 /b /b?utm_id=1 /c /c?utm_id=1 /d?utm_id=1");
+}
+
+#[tokio::test]
 async fn each_url_of_a_broken_page_is_a_broken_link() {
-    let world = World::new(&[("/", "/gone?utm_id=1 /gone")]);
+    let world = World::new(&[("/", "/gone?utm_id=1 /gone?utm_id=2")]);
     let report = Check::site(world.crawl()).run().await.unwrap();
     assert!(report.findings.iter().map(|it| &*it.reason).eq(["404 Not Found"; 2]));
     assert_eq!(

@@ -98,7 +98,7 @@ impl Glance {
 
     fn read(html: &[u8], limit: usize) -> Self {
         let mut glance =
-            Self { text: Vec::with_capacity(limit.min(html.len())), ..Self::default() };
+            Self { text: Vec::with_capacity(limit.min(html.len() / 2)), ..Self::default() };
         let mut scanner = Scanner::new(html);
         while glance.text.len() <= limit {
             if let Some(text) = scanner.next_text(false) {

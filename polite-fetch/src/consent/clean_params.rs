@@ -17,6 +17,11 @@ impl CleanParams {
         Self((!records.is_empty()).then(|| records.into()))
     }
 
+    /// Whether there is no record.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// Whether a record names this parameter for a path or a URL.
     pub fn names(&self, param: &str, path: &str) -> bool {
         self.records().any(|it| it.params().iter().any(|name| name == param) && it.applies_to(path))

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use crawl_frontier::Link;
-use foldhash::HashSet;
+
 use memchr::memmem::Finder;
 use page_links::Glance;
 
@@ -52,9 +52,7 @@ pub(crate) struct Content {
 impl Content {
     pub(super) fn new(body: &[u8], glance: Option<Glance>) -> Self {
         let digest = glance.as_ref().is_none_or(|glance| glance.is_cut).then(|| xxh3_64(body));
-        let mut glance = glance.unwrap_or_default();
-        glance.text.shrink_to_fit();
-        Self { glance, digest }
+        Self { glance: glance.unwrap_or_default(), digest }
     }
 
     /// `links` are those of the page at `url`.
@@ -62,12 +60,15 @@ impl Content {
         let own = LazyCell::new(move || OwnNumbers::of(url, links));
         let path = url[origin_of(url).len()..].split('?').next().unwrap_or_default();
         let path = Some(path).filter(|path| path.len() > 1).map(Finder::new);
+        let mut kept = Vec::with_capacity(512);
         let blocks = self.glance.blocks().map(move |block| {
             let block = without(block, path.as_ref());
-            match has_digit(&block) {
-                true => xxh3_64(&own.remove_from(&without_dates(&block))),
-                false => xxh3_64(&block),
+            if !has_digit(&block) {
+                return xxh3_64(&block);
             }
+            kept.clear();
+            own.remove(&without_dates(&block), &mut kept);
+            xxh3_64(&kept)
         });
         // An image's numbers count even if the page's URL has them, or a gallery would show nothing.
         let sources =
@@ -108,42 +109,65 @@ fn without_dates(block: &[u8]) -> Cow<'_, [u8]> {
 /// The numbers in a page's URL, and its words with digits, such as ids. They lack leading zeros.
 ///
 /// The links that differ from that URL only in digits count too, since a pager shows their numbers.
-struct OwnNumbers(HashSet<Vec<u8>>);
+struct OwnNumbers {
+    /// Sorted.
+    hashes: Vec<u64>,
+}
 
 impl OwnNumbers {
     fn of(url: &str, links: &[Link]) -> Self {
-        let letters = |url| str::bytes(url).filter(|byte| !byte.is_ascii_digit());
-        let links =
-            links.iter().map(|link| &*link.url).filter(|link| letters(link).eq(letters(url)));
-        let mut own = HashSet::default();
-        for url in links.chain([url]) {
-            let text: Cow<'_, [u8]> =
-                percent_encoding::percent_decode_str(&url[origin_of(url).len()..]).into();
-            let words = text.split(|byte| !byte.is_ascii_alphanumeric());
-            let all = words.chain(text.split(|byte| !byte.is_ascii_digit()));
-            own.extend(all.filter(|word| has_digit(word)).map(|word| unpadded(word).to_vec()));
+        let start = origin_of(url).len();
+
+        let is_alike = |link: &&str| {
+            link.starts_with(&url[..start])
+                && without_digits(&link[start..]).eq(without_digits(&url[start..]))
+        };
+        let mut hashes = Vec::with_capacity(32);
+        for url in links.iter().map(|link| &*link.url).filter(is_alike).chain([url]) {
+            let text: Cow<'_, [u8]> = percent_encoding::percent_decode_str(&url[start..]).into();
+            for word in
+                text.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| has_digit(word))
+            {
+                let numbers =
+                    word.split(|byte| !byte.is_ascii_digit()).filter(|run| !run.is_empty());
+                hashes.extend(numbers.chain([word]).map(unpadded_hash));
+            }
         }
-        Self(own)
+        hashes.sort_unstable();
+        Self { hashes }
     }
 
     fn has(&self, word: &[u8]) -> bool {
-        has_digit(word) && self.0.contains(unpadded(word))
+        self.hashes.binary_search(&unpadded_hash(word)).is_ok()
     }
 
-    fn remove_from<'a>(&self, block: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.0.is_empty() {
-            return block.into();
+    /// Writes `block` without them, also where one stands between letters, as in `p7`.
+    fn remove(&self, block: &[u8], into: &mut Vec<u8>) {
+        let mut rest = block;
+        while let Some(first) = rest.iter().position(u8::is_ascii_digit) {
+            let start = first
+                - rest[..first].iter().rev().take_while(|byte| byte.is_ascii_alphabetic()).count();
+            let end = first
+                + rest[first..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            let last =
+                first + rest[first..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let own =
+                [start..end, first..last].into_iter().find(|part| self.has(&rest[part.clone()]));
+            let own = own.unwrap_or(end..end);
+            into.extend_from_slice(&rest[..own.start]);
+            into.extend_from_slice(&rest[own.end..end]);
+            rest = &rest[end..];
         }
-        let words = block.chunk_by(|a, b| a.is_ascii_alphanumeric() == b.is_ascii_alphanumeric());
-        let runs = words
-            .filter(|word| !self.has(word))
-            .flat_map(|word| word.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()));
-        runs.filter(|run| !self.has(run)).flatten().copied().collect()
+        into.extend_from_slice(rest);
     }
 }
 
-fn unpadded(word: &[u8]) -> &[u8] {
-    &word[word.iter().take_while(|byte| **byte == b'0').count()..]
+fn without_digits(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().filter(|byte| !byte.is_ascii_digit())
+}
+
+fn unpadded_hash(word: &[u8]) -> u64 {
+    xxh3_64(&word[word.iter().take_while(|byte| **byte == b'0').count()..])
 }
 
 #[cfg(test)]

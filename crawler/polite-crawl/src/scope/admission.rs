@@ -18,7 +18,7 @@ use crate::{Reason, Result};
 /// How a seed is announced: one of these, and then its URL.
 const GIVEN: char = '+';
 const REDIRECTED: char = '>';
-/// How many seeds are queued at once.
+/// How many seeds or links the store is told of at once.
 const BATCH: usize = 1000;
 /// Beyond this many, an origin's robots.txt may be offered to the queue again, which ignores it.
 const MAX_ORIGINS: usize = 100_000;
@@ -154,6 +154,9 @@ impl Admission {
                 self.to_queue.push(link);
             }
             self.identity.keyed(visit, &findings.clean_params, &mut links);
+            if links.len() >= BATCH {
+                self.merge_keyed(store, std::mem::take(&mut links))?;
+            }
         }
         self.merge_keyed(store, links)
     }

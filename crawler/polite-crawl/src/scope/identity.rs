@@ -58,7 +58,7 @@ impl Identity {
         })
     }
 
-    /// `clean` is from the robots.txt of its origin, if that is known.
+    /// It is borrowed if it is the URL. `clean` is from the robots.txt of its origin, if that is known.
     pub(crate) fn key<'a>(&self, url: &'a str, clean: Option<&CleanParams>) -> Cow<'a, str> {
         if memchr::memchr2(b'?', b';', url.as_bytes()).is_none() {
             return url.into();
@@ -111,9 +111,8 @@ impl Identity {
         // A page with one link may well be a redirect by other means.
         let is_redirect = matches!(status, Some(300..400)) || links.len() == 1;
         for link in links.iter_mut().filter(|link| link.skip.is_none()) {
-            let is_near = || origin_of(&link.url) == origin_of(&queued.url);
-            let has_params = link.url.contains('?');
-            let key = self.key(&link.url, Some(clean).filter(|_| has_params && is_near()));
+            let applies = !clean.is_empty() && origin_of(&link.url) == origin_of(&queued.url);
+            let key = self.key(&link.url, applies.then_some(clean));
             let tag = Tag::from(link.tag);
             // A longer chain of redirects may have begun at the same page too. Only a hop, or the key
             // itself, is exempt, or each new session id could lead to the next without end.
@@ -121,7 +120,7 @@ impl Identity {
             if is_redirect && (tag.hops > 1 || (tag.hops == 1 || key == link.url) && is_same()) {
                 link.tag = Tag { is_own_page: true, ..tag }.into();
             } else if !tag.seed {
-                let key = (key != link.url).then(|| key.into_owned());
+                let key = if let Cow::Owned(key) = key { Some(key) } else { None };
                 into.push((link, key));
             }
         }

@@ -15,6 +15,10 @@ const GENERATION: usize = 114_000;
 /// The most marks of a page that the frontier takes, or that a skim does. The others are taken when
 /// they come up again.
 const KEPT_AT_ONCE: usize = 8;
+/// Once a host has sent so many new pages in a row under one lease, and so with no delay, its pages are
+/// *skimmed*: read only until they have proved new, with no word to the frontier. Reading them whole
+/// would take a fifth of such a crawl's time.
+const STREAK: u32 = 16;
 /// The most marks of a page that the frontier is asked about.
 const ASKED_AT_ONCE: usize = 2000;
 
@@ -23,8 +27,8 @@ pub(super) struct Showing<'a> {
     pub(super) host: &'a str,
     pub(super) visit: &'a Visit,
     pub(super) content: &'a Content,
-    /// It is read only until it has proved new, and the frontier is not asked.
-    pub(super) is_skimmed: bool,
+    /// It is never skimmed.
+    pub(super) is_on_trial: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -38,6 +42,8 @@ struct Shown {
 pub(super) struct Novelty {
     young: HashMap<u64, Shown>,
     old: HashMap<u64, Shown>,
+    /// By the hash of each leased host, how many of its latest pages were new.
+    streaks: HashMap<u64, u32>,
 }
 
 impl Novelty {
@@ -48,18 +54,21 @@ impl Novelty {
         pages: &[Showing<'_>],
     ) -> Result<Vec<bool>> {
         let mut are_new = Vec::with_capacity(pages.len());
+        let mut unknown = Vec::new();
         let (mut questions, mut asked_for) = (Vec::new(), Vec::new());
         for (place, showing) in pages.iter().enumerate() {
             let Visit { queued, links, .. } = showing.visit;
             let page = xxh3_64(queued.url.as_bytes()) as u32;
             let host = xxh3_64(showing.host.as_bytes());
-            let (mut unknown, mut repeated, mut is_own) = (Vec::new(), Vec::new(), false);
-            let enough = if showing.is_skimmed { KEPT_AT_ONCE } else { usize::MAX };
+            let (mut repeated, mut is_own) = (Vec::new(), false);
+            let streak = self.streaks.get(&host).copied().unwrap_or_default();
+            let is_skimmed = streak >= STREAK && !showing.is_on_trial;
+            let enough = if is_skimmed { KEPT_AT_ONCE } else { usize::MAX };
             for content in showing.content.marks(&queued.url, links).map(|mark| mark ^ host) {
                 match self.get(content) {
                     None => unknown.push(Mark { content, page }),
                     Some(shown) if shown.page == page => is_own = true,
-                    Some(Shown { page, is_kept: false }) if !showing.is_skimmed => {
+                    Some(Shown { page, is_kept: false }) if !is_skimmed => {
                         repeated.push(Mark { content, page })
                     }
                     Some(_) => {}
@@ -69,12 +78,16 @@ impl Novelty {
                 }
             }
             unknown.iter().for_each(|mark| self.put(mark.content, Shown { page, is_kept: false }));
-            let asked = if showing.is_skimmed { 0 } else { ASKED_AT_ONCE };
+            if !showing.content.is_empty() {
+                self.streaks
+                    .insert(host, if unknown.is_empty() { 0 } else { streak.saturating_add(1) });
+            }
+            let asked = if is_skimmed { 0 } else { ASKED_AT_ONCE };
             are_new.push(is_own || unknown.len() > asked);
             unknown.append(&mut repeated);
             unknown.truncate(asked);
             if !unknown.is_empty() {
-                questions.push((showing.host, unknown));
+                questions.push((showing.host, std::mem::take(&mut unknown)));
                 asked_for.push((place, page));
             }
         }
@@ -82,13 +95,21 @@ impl Novelty {
             return Ok(are_new);
         }
         let answers = frontier.keep_marks(&questions, KEPT_AT_ONCE)?;
-        for (((_, marks), firsts), (place, own)) in questions.iter().zip(answers).zip(asked_for) {
+        for (((host, marks), firsts), (place, own)) in questions.iter().zip(answers).zip(asked_for)
+        {
             are_new[place] |= firsts.contains(&own);
+            if !are_new[place] {
+                self.end_streak(host);
+            }
             for (mark, page) in marks.iter().zip(firsts) {
                 self.put(mark.content, Shown { page, is_kept: true });
             }
         }
         Ok(are_new)
+    }
+
+    pub(super) fn end_streak(&mut self, host: &str) {
+        self.streaks.remove(&xxh3_64(host.as_bytes()));
     }
 
     fn get(&mut self, content: u64) -> Option<Shown> {

@@ -4,7 +4,7 @@
 //! few of a host's latest such URLs were new themselves, those that went last are left.
 
 use crawl_frontier::{Folder, Frontier, Outcome, Queued, Visit, host_of};
-use foldhash::HashMap;
+
 use polite_fetch::protocol::is_transient;
 
 use super::novelty::{Novelty, Showing};
@@ -17,17 +17,12 @@ use crate::plan::Plan;
 use crate::store::{Store, notes};
 use crate::tag::Tag;
 
-/// Once a host has sent so many new pages in a row under one lease, and so with no delay, its pages are
-/// only skimmed. Reading them whole would take a fifth of such a crawl's time.
-const STREAK: u32 = 16;
 /// The most URLs that a host on trial is handed at once, since those are fetched whatever the verdict.
 pub(crate) const ON_TRIAL_AT_ONCE: usize = 16;
 
 pub(crate) struct Traps {
     limit: u32,
     novelty: Novelty,
-    /// For each leased host, how many of its latest pages were new.
-    streaks: HashMap<String, u32>,
 }
 
 fn is_on_trial(queued: &Queued) -> bool {
@@ -44,29 +39,23 @@ fn has_earlier_answer(visit: &Visit) -> bool {
 
 impl Traps {
     pub(crate) fn new(plan: &Plan) -> Self {
-        Self { limit: plan.trap_limit(), novelty: Novelty::default(), streaks: HashMap::default() }
+        Self { limit: plan.trap_limit(), novelty: Novelty::default() }
     }
 
     /// Notes in each visit whether it is new, and has its links go last if not.
     pub(crate) fn judge(&mut self, store: &mut dyn Store, drafts: &mut [Draft]) -> Result<()> {
         let mut pages = Vec::new();
         for Draft { report, outputs, .. } in drafts.iter() {
-            let has_streak = self.streaks.get(&report.host).is_some_and(|pages| *pages >= STREAK);
             pages.extend(outputs.iter().map(|Output { visit, findings, .. }| Showing {
                 host: &report.host,
                 visit,
                 content: &findings.content,
-                is_skimmed: has_streak && !is_on_trial(&visit.queued),
+                is_on_trial: is_on_trial(&visit.queued),
             }));
         }
         let mut are_new = self.novelty.judge(store.frontier(), &pages)?.into_iter();
         for Draft { report, outputs, .. } in drafts {
-            let (host, mut streak) =
-                self.streaks.remove_entry(&report.host).unwrap_or_else(|| (report.host.clone(), 0));
-            for (Output { visit, findings, .. }, is_new) in outputs.iter_mut().zip(&mut are_new) {
-                if !std::mem::take(&mut findings.content).is_empty() {
-                    streak = if is_new { streak.saturating_add(1) } else { 0 };
-                }
+            for (Output { visit, .. }, is_new) in outputs.iter_mut().zip(&mut are_new) {
                 if visit.outcome == Outcome::Fetched {
                     note_novelty(store.folder(), visit, is_new)?;
                 }
@@ -78,9 +67,11 @@ impl Traps {
                 notes::write(store.folder(), notes::LEFT_UNDER, &self.limit)?;
             }
             if self.limit > 0 {
-                self.go_on_with_trial(store, &host, outputs)?;
+                self.go_on_with_trial(store, &report.host, outputs)?;
             }
-            self.streaks.extend(report.release.is_none().then_some((host, streak)));
+            if report.release.is_some() {
+                self.novelty.end_streak(&report.host);
+            }
         }
         Ok(())
     }

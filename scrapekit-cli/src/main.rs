@@ -8,7 +8,6 @@ mod commands;
 mod config;
 mod failure;
 mod file_name;
-mod html;
 mod list;
 mod markdown;
 mod output;

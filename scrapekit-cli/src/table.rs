@@ -6,14 +6,14 @@ use serde_json::Value;
 
 use crate::output::{Records, clean, clean_lines};
 
-fn cell(value: &Value) -> String {
+fn cell(value: &Value, separator: &str) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => clean(text).into_owned(),
-        Value::Array(items) if items.iter().all(Value::is_string) => {
-            items.iter().map(cell).collect::<Vec<_>>().join(" ")
+        Value::Array(items) if !items.iter().any(|item| item.is_array() || item.is_object()) => {
+            items.iter().map(|item| cell(item, separator)).collect::<Vec<_>>().join(separator)
         }
-        other => other.to_string(),
+        other => clean(&other.to_string()).into_owned(),
     }
 }
 
@@ -39,7 +39,9 @@ pub(crate) fn print(
     let mut records = records.peekable();
     let is_text = |name: &&str| records.peek().is_some_and(|first| first[name].is_string());
     let are_text: Vec<_> = columns.iter().map(is_text).collect();
-    rows.extend(records.map(|record| columns.iter().map(|name| cell(&record[name])).collect()));
+    rows.extend(
+        records.map(|record| columns.iter().map(|name| cell(&record[name], " ")).collect()),
+    );
     let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..columns.len()).map(width).collect();
     for row in rows {
@@ -58,6 +60,7 @@ pub(crate) struct Csv<W: Write> {
     writer: csv::Writer<W>,
     columns: Vec<String>,
     keeps_lines: bool,
+    separator: &'static str,
 }
 
 fn unwrap(error: csv::Error) -> io::Error {
@@ -74,7 +77,7 @@ impl<W: Write> Csv<W> {
             csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(out);
         writer.write_record(columns.iter().map(|name| defused(&clean(name)))).map_err(unwrap)?;
         let columns = columns.iter().map(|&name| name.into()).collect();
-        Ok(Self { writer, columns, keeps_lines: false })
+        Ok(Self { writer, columns, keeps_lines: false, separator: " " })
     }
 
     /// Leaves line breaks and tabs in the cells, where they would else be spelt out.
@@ -82,10 +85,16 @@ impl<W: Write> Csv<W> {
         self.keeps_lines = true;
     }
 
+    /// Puts this between the entries of a list, in place of a space.
+    pub(crate) fn join_lists_by(&mut self, separator: &'static str) {
+        self.separator = separator;
+    }
+
     pub(crate) fn record(&mut self, record: &Value) -> io::Result<()> {
         let cells = self.columns.iter().map(|name| match &record[name] {
             Value::String(text) if self.keeps_lines => defused(&clean_lines(text)),
-            other => defused(&cell(other)),
+            Value::Number(number) => number.to_string(),
+            other => defused(&cell(other, self.separator)),
         });
         self.writer.write_record(cells).map_err(unwrap)
     }

@@ -1,16 +1,22 @@
 //! A parsed page.
 
 use scraper::{ElementRef, Html};
+use serde_json::Value;
 use url::Url;
 
+use crate::compose::compose;
+use crate::content::Content;
+use crate::element::Markup;
 use crate::encoding::decode;
 use crate::error::{Error, MAX_SIZE};
-use crate::fields::{Field, Selector};
-use crate::format::{Format, is_html};
-use crate::main_content::main_content;
+use crate::fields::{self, Field, Selector};
+use crate::format::Format;
+use crate::json_ld::JsonLd;
+use crate::metadata::{self, Metadata};
 use crate::parse::parse_whole;
-use crate::view::View;
-use crate::{markdown, text};
+use crate::select::main_content;
+use crate::tree::Node;
+use crate::{read, select};
 
 /// Each link repeats the base, so a longer one would make a small page a lot of work.
 const MAX_BASE: usize = 4096;
@@ -23,7 +29,7 @@ pub enum Part {
     /// page.
     #[default]
     Main,
-    /// All the text of the page, also what it hides.
+    /// All that a reader can see, also behind a tab.
     Whole,
 }
 
@@ -43,14 +49,16 @@ impl Document {
     ///
     /// If the body is not HTML, or is over a limit.
     pub fn parse(body: &[u8], content_type: Option<&str>, url: &Url) -> Result<Self, Error> {
-        if !is_html(body, content_type) {
-            return Err(Error::NotHtml);
-        }
+        let format =
+            Format::of(body, content_type).filter(|it| it.is_html()).ok_or(Error::NotHtml)?;
         if body.len() > MAX_SIZE {
             return Err(Error::TooLarge);
         }
-        let html = parse_whole(&decode(body, content_type.unwrap_or_default(), Format::Html))?;
-        let declared = named(&html, "base").find_map(|base| base.attr("href"));
+        let mut html =
+            parse_whole(&decode(body, content_type.unwrap_or_default(), format), format)?;
+        compose(&mut html.tree);
+        let elements = root(&html).into_iter().flat_map(|root| root.descendent_elements());
+        let declared = elements.filter(|it| it.name() == "base").find_map(|base| base.get("href"));
         let base = declared.and_then(|href| url.join(href).ok());
         let base = base
             .filter(|base| !base.cannot_be_a_base() && base.as_str().len() <= MAX_BASE)
@@ -60,50 +68,56 @@ impl Document {
 
     /// The text of its `title` element.
     pub fn title(&self) -> Option<String> {
-        text::title(&self.html)
+        metadata::title(root(&self.html)?)
     }
 
     /// The language that it declares, in `lang`, `xml:lang` or a `Content-Language` meta tag.
     pub fn language(&self) -> Option<String> {
-        let root = self.html.root_element();
-        let names_language = |name: &str| name.eq_ignore_ascii_case("content-language");
-        let in_meta = named(&self.html, "meta")
-            .filter(|meta| meta.attr("http-equiv").is_some_and(names_language))
-            .map(|meta| meta.attr("content"));
-        let declared = [root.attr("lang"), root.attr("xml:lang")].into_iter().chain(in_meta);
-        declared.flatten().map(str::trim).find(|tag| !tag.is_empty()).map(Into::into)
+        metadata::language(root(&self.html)?)
+    }
+
+    /// A part of it, with what the page declares about itself.
+    pub fn content(&self, part: Part) -> Content {
+        let base = self.base.clone();
+        let Some(root) = root(&self.html) else {
+            return Content {
+                tree: Node::text(""),
+                base,
+                metadata: Metadata::default(),
+                needs_script: false,
+            };
+        };
+        let json_ld = JsonLd::of(root);
+        let metadata = Metadata::of(root, &json_ld, &base);
+        let read::Reading { mut tree, needs_script } = read::page(root);
+        if part == Part::Main {
+            let title = metadata.title.as_deref().unwrap_or_default();
+            let page = select::Page { root, title, is_article: select::is_article(root, &json_ld) };
+            tree = main_content(tree, &page);
+        }
+        Content { tree, base, metadata, needs_script }
     }
 
     /// A part of it as GitHub's Markdown, with absolute links.
     pub fn markdown(&self, part: Part) -> String {
-        markdown::write(&self.view(part), &self.base)
+        self.content(part).markdown()
     }
 
     /// A part of it as plain text: a line for each block, and a tab between the cells of a row.
     pub fn text(&self, part: Part) -> String {
-        let view = self.view(part);
-        text::lines_in(&view, view.root)
+        self.content(part).text()
     }
 
     /// The values of `fields`, in their order: a record for each element that matches `each`.
     /// Without `each` there is one record for the page, or none if it has no field at all.
-    pub fn records(&self, each: Option<&Selector>, fields: &[Field]) -> Vec<Vec<Option<String>>> {
-        let root = self.html.root_element();
-        if let Some(each) = each {
-            let record =
-                |item| fields.iter().map(|field| field.in_item(item, &self.base)).collect();
-            return each.in_page(root).map(record).collect();
-        }
-        let record: Vec<_> = fields.iter().map(|field| field.in_page(root, &self.base)).collect();
-        if record.iter().any(Option::is_some) { vec![record] } else { Vec::new() }
-    }
-
-    fn view(&self, part: Part) -> View<'_> {
-        let main = (part == Part::Main).then(|| main_content(&self.html)).flatten();
-        main.unwrap_or_else(|| View::of(*self.html.root_element()))
+    pub fn records(&self, each: Option<&Selector>, fields: &[Field]) -> Vec<Vec<Option<Value>>> {
+        root(&self.html)
+            .map(|root| fields::records(root, &self.base, each, fields))
+            .unwrap_or_default()
     }
 }
 
-fn named<'a>(html: &'a Html, name: &'a str) -> impl Iterator<Item = ElementRef<'a>> {
-    html.root_element().descendent_elements().filter(move |element| element.value().name() == name)
+/// XHTML may have no element at all.
+pub(crate) fn root(html: &Html) -> Option<ElementRef<'_>> {
+    html.tree.root().children().find_map(ElementRef::wrap)
 }

@@ -33,13 +33,9 @@ fn named_after(key: &str, text: &str) -> Option<&'static Encoding> {
 
 fn declared(body: &[u8], format: Format) -> Option<&'static Encoding> {
     let start = WINDOWS_1252.decode_without_bom_handling(&body[..body.len().min(SAMPLE)]).0;
-    let mut found = None;
-    if format == Format::Html {
-        parse(&start, |document| {
-            let mut elements = document.tree.values().filter_map(|node| node.as_element());
-            found = found.or_else(|| elements.find_map(in_meta));
-        });
-    }
+    let document = format.is_html().then(|| parse(&mut &*start, Format::Html).0);
+    let nodes = document.iter().flat_map(|document| document.tree.values());
+    let found = nodes.filter_map(|node| node.as_element()).find_map(in_meta);
     let in_xml = || named_after("encoding", start.strip_prefix("<?xml")?.split('>').next()?);
     // A declaration that could be read as ASCII is wrong if it says UTF-16.
     found.or_else(in_xml).map(Encoding::output_encoding)

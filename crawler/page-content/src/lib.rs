@@ -1,22 +1,29 @@
 #![doc = include_str!("../README.md")]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
-mod boilerplate;
+mod compose;
+mod content;
 mod document;
+mod element;
 mod encoding;
 mod error;
 mod fields;
 mod format;
-mod layout;
-mod main_content;
-mod markdown;
+mod json_ld;
+mod metadata;
 mod parse;
-mod readability;
+#[cfg(feature = "pdf")]
+mod pdf;
+mod read;
+mod select;
 mod text;
-mod view;
+mod tree;
+mod write;
 
+pub use content::Content;
 pub use document::{Document, Part};
 pub use error::{Error, MAX_SIZE};
 pub use fields::{Field, Selector, SelectorError};
-pub use format::is_html;
+pub use format::{Format, START};
+pub use metadata::Metadata;
 pub use text::text;

@@ -1,33 +1,42 @@
-//! From HTML to trees of a bounded size.
+//! From HTML or XHTML to trees of a bounded size.
+
+use std::cell::Ref;
 
 use html5ever::tendril::TendrilSink;
-use html5ever::{ParseOpts, Parser, parse_document};
+use html5ever::{ParseOpts, Parser};
 use scraper::{Html, HtmlTreeSink};
+use xml5ever::driver::{XmlParseOpts, XmlParser};
 
 use crate::error::{Error, MAX_ATTRIBUTES, MAX_DEPTH, MAX_NODES};
+use crate::format::Format;
 
 /// The limits are checked at the first tag after so many bytes.
 const STEP: usize = 4096;
+/// The parser searches all open elements for many a tag, so this bounds tags times their depth.
+const MAX_WORK: usize = 500_000_000;
 
-/// Calls `take` with the document, or with each part of one that is over the limits.
-pub(crate) fn parse(mut html: &str, mut take: impl FnMut(&Html)) {
-    while !html.is_empty() {
-        let mut parser = parser();
-        // What is over a limit stays in `html`, for the next part.
-        let _ = feed(&mut parser, &mut html);
-        take(&parser.finish());
+/// The tree of as much of `source` as the limits allow. The rest stays in `source`.
+pub(crate) fn parse(source: &mut &str, format: Format) -> (Html, Result<(), Error>) {
+    let sink = HtmlTreeSink::new(Html::new_document());
+    if format == Format::Xhtml {
+        let parser = xml5ever::driver::parse_document(sink, XmlParseOpts::default());
+        return feed(parser, |parser: &XmlParser<_>| parser.tokenizer.sink.sink.0.borrow(), source);
     }
+    let mut options = ParseOpts::default();
+    // No script runs, so what `noscript` holds is markup.
+    options.tree_builder.scripting_enabled = false;
+    let parser = html5ever::parse_document(sink, options);
+    feed(parser, |parser: &Parser<_>| parser.tokenizer.sink.sink.0.borrow(), source)
 }
 
 /// The document, unless it is over a limit.
-pub(crate) fn parse_whole(mut html: &str) -> Result<Html, Error> {
-    if html.split('>').any(|tag| tag.len() > 2 * MAX_ATTRIBUTES && attributes(tag) > MAX_ATTRIBUTES)
-    {
+pub(crate) fn parse_whole(mut source: &str, format: Format) -> Result<Html, Error> {
+    let is_over = |tag: &str| tag.len() > 2 * MAX_ATTRIBUTES && attributes(tag) > MAX_ATTRIBUTES;
+    if source.split('>').any(is_over) {
         return Err(Error::TooManyAttributes);
     }
-    let mut parser = parser();
-    feed(&mut parser, &mut html)?;
-    Ok(parser.finish())
+    let (html, result) = parse(&mut source, format);
+    result.map(|()| html)
 }
 
 /// About how many attributes the tag at the end of `text` has: its words outside of quotes.
@@ -40,28 +49,29 @@ fn attributes(text: &str) -> usize {
     outside('"').min(outside('\''))
 }
 
-fn parser() -> Parser<HtmlTreeSink> {
-    let mut options = ParseOpts::default();
-    // No script runs, so what `noscript` holds is markup.
-    options.tree_builder.scripting_enabled = false;
-    parse_document(HtmlTreeSink::new(Html::new_document()), options)
-}
-
-fn feed(parser: &mut Parser<HtmlTreeSink>, html: &mut &str) -> Result<(), Error> {
-    while !html.is_empty() {
-        let next_tag = html.bytes().skip(STEP).position(|byte| byte == b'<');
-        let (piece, rest) = html.split_at(next_tag.map_or(html.len(), |at| STEP + at));
+fn feed<P: TendrilSink<html5ever::tendril::fmt::UTF8, Output = Html>>(
+    mut parser: P,
+    so_far: impl Fn(&P) -> Ref<'_, Html>,
+    source: &mut &str,
+) -> (Html, Result<(), Error>) {
+    let mut work = 0;
+    let mut result = Ok(());
+    while !source.is_empty() && result.is_ok() {
+        let next_tag = source.bytes().skip(STEP).position(|byte| byte == b'<');
+        let (piece, rest) = source.split_at(next_tag.map_or(source.len(), |at| STEP + at));
         parser.process(piece.into());
-        *html = rest;
+        *source = rest;
 
-        let document = parser.tokenizer.sink.sink.0.borrow();
+        let document = so_far(&parser);
         let mut nodes = document.tree.nodes();
-        if nodes.len() > MAX_NODES {
-            return Err(Error::TooManyNodes);
-        }
-        if nodes.next_back().is_some_and(|newest| newest.ancestors().nth(MAX_DEPTH).is_some()) {
-            return Err(Error::TooDeep);
+        let count = nodes.len();
+        let depth = nodes.next_back().map_or(0, |newest| newest.ancestors().count());
+        work += depth * piece.bytes().filter(|byte| *byte == b'<').count();
+        if count > MAX_NODES {
+            result = Err(Error::TooManyNodes);
+        } else if depth > MAX_DEPTH || work > MAX_WORK {
+            result = Err(Error::TooDeep);
         }
     }
-    Ok(())
+    (parser.finish(), result)
 }

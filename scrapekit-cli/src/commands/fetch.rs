@@ -1,5 +1,6 @@
 //! `fetch`.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
@@ -16,11 +17,12 @@ use url::Url;
 use super::place::Redis;
 use crate::failure::{Failure, INTERRUPTED, success_if};
 use crate::list::{self, Entry, List};
+use crate::markdown::{self, Converted, Target};
 use crate::output::{Records, say};
 use crate::progress::Progress;
 use crate::settings::Settings;
 use crate::workers::Workers;
-use crate::{file_name, markdown, runtime};
+use crate::{file_name, runtime};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,7 +48,7 @@ pub(crate) struct Args {
     /// Save each body in this folder; the record names its file
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
-    /// Add the main content of each HTML page to its record, as Markdown
+    /// Give the main content of each page, PDF or text as Markdown: in its record, and in place of a saved body
     #[arg(long)]
     markdown: bool,
     #[command(flatten)]
@@ -79,22 +81,44 @@ struct Record<'a> {
 /// A URL that has ended, with all that its record needs.
 struct Ended {
     fetched: Arc<Fetched>,
-    /// Where its body was saved.
+    /// Where its body or its Markdown was saved.
     file: Option<PathBuf>,
     /// If it was asked for.
-    markdown: Option<Result<Option<String>, String>>,
+    markdown: Option<Option<String>>,
+    /// Why there is no Markdown, or no text in it.
+    remark: Option<String>,
+    is_good: bool,
 }
 
 impl Ended {
-    /// With `workers`, it waits for the Markdown.
-    async fn new(fetched: Fetched, file: Option<PathBuf>, workers: Option<&Workers>) -> Self {
-        let mut ended = Self { fetched: Arc::new(fetched), file, markdown: None };
-        if let Some(workers) = workers {
-            let (fetched, file) = (Arc::clone(&ended.fetched), ended.file.clone());
-            let extract = move || markdown::of(&fetched, file.as_deref());
-            ended.markdown = Some(workers.run(extract).await);
+    fn saved(fetched: Fetched, file: Option<PathBuf>) -> Self {
+        let is_good = is_success(&fetched);
+        Self {
+            fetched: Arc::new(fetched),
+            file: file.filter(|_| is_good),
+            markdown: None,
+            remark: None,
+            is_good,
         }
-        ended
+    }
+
+    async fn converted(fetched: Fetched, target: Option<Target>, workers: &Workers) -> Self {
+        let ended = Self::saved(fetched, None);
+        let fetched = Arc::clone(&ended.fetched);
+        let url = ended.fetched.url();
+        match workers.run(move || markdown::convert(&fetched, target)).await {
+            Ok(Converted { markdown, file, needs_script }) => {
+                let remark = needs_script
+                    .then(|| format!("warning: {url} has no text, because it needs JavaScript"));
+                Self { file, markdown: Some(markdown), remark, ..ended }
+            }
+            Err(cause) => Self {
+                markdown: Some(None),
+                remark: Some(format!("error: {url}: {cause}")),
+                is_good: false,
+                ..ended
+            },
+        }
     }
 }
 
@@ -105,9 +129,6 @@ struct Counts {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
-    if args.markdown && args.output.as_ref().is_some_and(|output| output == "-") {
-        return Err(Failure::usage("--markdown adds to the record, and --output - prints none"));
-    }
     let mut urls = list::arguments(&args.urls)?;
     let mut list = args.input.as_deref().map(List::open).transpose()?;
     if let Some(output) = &args.output {
@@ -162,7 +183,7 @@ async fn fetch(
         && output == "-"
     {
         progress.finish();
-        return print_body(fetcher, url.clone()).await;
+        return print_body(fetcher, url.clone(), args.markdown).await;
     }
     let output = args.output.clone();
     let dir = args.output_dir.clone();
@@ -173,15 +194,19 @@ async fn fetch(
     let counts = Arc::default();
     let keeps_body = args.markdown;
     let prepare = move |job: Job| match file_for_job(job.url()) {
+        _ if keeps_body => job,
         Some(file) => job.save_as(file),
-        None if keeps_body => job,
         None => job.discard_body(),
     };
     let results = fetcher.fetch_all(read(urls, list, &counts, progress)).prepare(prepare);
     let workers = args.markdown.then(Workers::start).transpose()?;
-    let results = results.map(|fetched| {
-        let file = is_success(&fetched).then(|| file_for(&fetched.url().parse().ok()?)).flatten();
-        Ended::new(fetched, file, workers.as_ref())
+    let target = if args.output.is_some() { Target::File } else { Target::InFolder };
+    let results = results.map(async |fetched| {
+        let file = fetched.url().parse().ok().and_then(|url| file_for(&url));
+        match &workers {
+            Some(workers) => Ended::converted(fetched, file.map(target), workers).await,
+            None => Ended::saved(fetched, file),
+        }
     });
     let mut results =
         pin!(results.buffer_unordered(workers.as_ref().map_or(1, |workers| 2 * workers.threads())));
@@ -189,25 +214,24 @@ async fn fetch(
     let mut out = Records::new();
     let mut done = 0;
     let mut good = 0;
-    let mut is_all_extracted = true;
+    let mut is_all_good = true;
     loop {
         // Records are buffered only while more are at hand.
         let next = match results.next().now_or_never() {
             Some(next) => next,
             None => out.flush().map(|()| results.next())?.await,
         };
-        let Some(Ended { fetched, file, markdown }) = next else { break };
-        let success = is_success(&fetched);
-        if let Some(Err(cause)) = &markdown {
-            progress.say(format_args!("error: {}: {cause}", fetched.url()));
-            is_all_extracted = false;
+        let Some(Ended { fetched, file, markdown, remark, is_good }) = next else { break };
+        is_all_good &= is_good;
+        if let Some(remark) = remark {
+            progress.say(remark);
         }
-        out.record(&record(&fetched, file.as_deref(), markdown.map(Result::unwrap_or_default)))?;
+        out.record(&record(&fetched, file.as_deref(), markdown))?;
         if out.is_terminal() {
             progress.aside(|| out.flush())?;
         }
         done += 1;
-        good += u64::from(success);
+        good += u64::from(is_success(&fetched));
         let read = counts.read.load(Relaxed);
         progress.figures(format_args!("{done} of {read} URLs, {} without a 2xx", done - good));
     }
@@ -215,7 +239,7 @@ async fn fetch(
     if done == 0 {
         progress.say("the list holds no URL");
     }
-    Ok(success_if(good == done && is_all_extracted && counts.bad_lines.load(Relaxed) == 0))
+    Ok(success_if(is_all_good && counts.bad_lines.load(Relaxed) == 0))
 }
 
 /// Reads the list on a thread of its own, since a pipe may keep it waiting.
@@ -248,13 +272,18 @@ fn read(
     stream::poll_fn(move |context| receiver.poll_recv(context))
 }
 
-async fn print_body(fetcher: &AsyncFetcher, url: Url) -> Result<ExitCode, Failure> {
+async fn print_body(
+    fetcher: &AsyncFetcher,
+    url: Url,
+    as_markdown: bool,
+) -> Result<ExitCode, Failure> {
     let mut out = Records::new();
-    let fetched = match out.is_terminal() {
+    let fetched = match as_markdown || out.is_terminal() {
         true => fetcher.fetch(Job::get(url)).await,
         false => fetcher.fetch_into(Job::get(url), tokio::io::stdout()).await,
     };
     match fetched.outcome() {
+        _ if as_markdown && is_success(&fetched) => print_markdown(fetched, out).await,
         Outcome::Answered(response) if out.is_terminal() && is_success(&fetched) => {
             Ok(out.body(response.body()).map(|()| ExitCode::SUCCESS)?)
         }
@@ -265,6 +294,19 @@ async fn print_body(fetcher: &AsyncFetcher, url: Url) -> Result<ExitCode, Failur
         Outcome::Failed(error) if is_closed_pipe(error) => Err(Failure::ClosedPipe),
         other => Err(Failure::Fatal(error(other).unwrap_or_default())),
     }
+}
+
+async fn print_markdown(fetched: Fetched, mut out: Records) -> Result<ExitCode, Failure> {
+    let Ended { markdown, remark, is_good, .. } =
+        Ended::converted(fetched, None, &Workers::start()?).await;
+    remark.into_iter().for_each(say);
+    match markdown.flatten() {
+        Some(markdown) if out.is_terminal() => out.body(markdown.as_bytes())?,
+        Some(markdown) => out.raw().write_all(markdown.as_bytes()).and_then(|()| out.flush())?,
+        None if is_good => return Err(Failure::fatal(page_content::Error::NotDocument)),
+        None => {}
+    }
+    Ok(success_if(is_good))
 }
 
 fn is_success(fetched: &Fetched) -> bool {

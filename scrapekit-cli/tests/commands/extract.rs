@@ -32,6 +32,12 @@ fn answer(path: &str, is_conditional: bool) -> (&'static str, Vec<u8>) {
         "/shop" | "/shop?again" => (HTML, SHOP.into()),
         "/source" => ("200 OK\r\nContent-Type: text/plain", SHOP.into()),
         "/untyped" => ("200 OK", format!("<html><p>{}", "Untyped ".repeat(1000)).into()),
+        "/edit" => (HTML, "<meta name=robots content=noindex><p>Edit this page".into()),
+        "/app" => (HTML, "<div id=app></div><script src=app.js></script>".into()),
+        "/torn.pdf" => ("200 OK\r\nContent-Type: application/pdf", "%PDF-1.4\n1 0 obj".into()),
+        "/passing" if !is_conditional => {
+            ("200 OK\r\nContent-Type: text/html\r\nETag: \"1\"", "<p>Sale".into())
+        }
         "/binary" => ("200 OK", vec![0; 10_000]),
         "/deep" => (HTML, "<div><span>".repeat(50_000).into()),
         "/huge" => (HTML, vec![b' '; page_content::MAX_SIZE + 1]),
@@ -80,13 +86,33 @@ fn column(run: &Run, name: &str) -> Vec<Value> {
 }
 
 #[test]
-fn content_is_each_html_body_once_and_in_order() {
+fn content_is_each_document_once_and_in_order() {
     let site = Site::crawled("~/source ~/docs/guide ~/shop ~/shop?again ~/untyped ~/binary ~/gone");
     let run = site.run("export content --dir c").ok();
-    assert_eq!(column(&run, "url"), ["~/docs/guide", "~/shop", "~/untyped"]);
-    let guide = &run.records()[0];
+    assert_eq!(column(&run, "url"), ["~/source", "~/docs/guide", "~/shop", "~/untyped"]);
+    assert_eq!(run.records()[0]["markdown"], format!("{SHOP}\n"));
+    for note in [
+        "1 file other than HTML, PDF or text, such as ~/binary",
+        "1 page with the content of an earlier one",
+    ] {
+        assert!(run.err.contains(note), "{}", run.err);
+    }
+    let guide = &run.records()[1];
     let names: Vec<_> = guide.as_object().unwrap().keys().collect();
-    assert_eq!(names, ["url", "title", "language", "time", "markdown"]);
+    assert_eq!(
+        names,
+        [
+            "url",
+            "title",
+            "language",
+            "time",
+            "author",
+            "published",
+            "description",
+            "canonical",
+            "markdown"
+        ]
+    );
     assert_eq!([&guide["title"], &guide["language"]], ["Guide: \"kettles\"", "fr"]);
     assert_eq!(guide["time"], column(&site.run("export pages --dir c"), "time")[1]);
     let markdown = guide["markdown"].as_str().unwrap();
@@ -94,11 +120,11 @@ fn content_is_each_html_body_once_and_in_order() {
     assert!(!markdown.contains("Imprint"), "{markdown}");
 
     let whole = site.run("export --text --dir c content --whole-page").ok().records();
-    let text = whole[0]["text"].as_str().unwrap();
+    let text = whole[1]["text"].as_str().unwrap();
     assert!(text.contains("Imprint") && !text.contains("]("), "{text}");
 
     let csv = site.run("export content --dir c --format csv").ok().out;
-    let row = csv::Reader::from_reader(csv.as_bytes()).records().next().unwrap().unwrap();
+    let row = csv::Reader::from_reader(csv.as_bytes()).records().nth(1).unwrap().unwrap();
     assert_eq!(&row[4], markdown);
 
     site.run("crawl --dir c --refresh").ok();
@@ -117,7 +143,7 @@ fn content_goes_to_files_with_front_matter() {
         let file = record["file"].as_str().unwrap();
         let text = fs::read_to_string(site.dir.path().join(file)).unwrap();
         let head = format!(
-            "---\nurl: \"{}/docs/guide\"\ntitle: \"Guide: \\\"kettles\\\"\"\nlanguage: \"fr\"\ntime: {}\n---\n\n",
+            "---\nurl: \"{}/docs/guide\"\ntitle: \"Guide: \\\"kettles\\\"\"\nlanguage: \"fr\"\ntime: {}\nauthor: null\npublished: null\ndescription: null\ncanonical: null\n---\n\n",
             site.origin, record["time"]
         );
         assert!(
@@ -125,6 +151,75 @@ fn content_goes_to_files_with_front_matter() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn noindex_counts_unless_every_page_says_it() {
+    let site = Site::crawled("~/edit ~/source ~/shop");
+    let urls = |flags| column(&site.run(&format!("export content --dir c {flags}")).ok(), "url");
+    assert_eq!(urls(""), ["~/source", "~/shop"]);
+    assert_eq!(urls("--all"), ["~/edit", "~/source", "~/shop"]);
+    assert_eq!(urls("--exclude shop"), ["~/edit", "~/source"]);
+}
+
+#[test]
+fn only_our_file_of_a_page_that_is_gone_is_removed() {
+    let site = Site::crawled("~/docs/guide ~/passing ~/edit");
+    let run = site.run("export content --dir c --output-dir out --all").ok();
+    let files: Vec<_> = column(&run, "file")
+        .iter()
+        .map(|file| site.dir.path().join(file.as_str().unwrap()))
+        .collect();
+    site.run("crawl --dir c --refresh").ok();
+    site.run("export content --dir c --output-dir out --include edit").ok();
+    assert!(files.iter().all(|file| file.exists()));
+    fs::write(&files[2], "My own notes, which are longer than the line that names a page's URL.")
+        .unwrap();
+    let run = site.run("export content --dir c --output-dir out").ok();
+    assert_eq!(files.iter().map(|file| file.exists()).collect::<Vec<_>>(), [true, false, true]);
+    assert!(run.err.contains("removed 1 file"), "{}", run.err);
+}
+
+#[test]
+fn lists_and_unique_records() {
+    let site = Site::crawled("~/shop ~/shop?again");
+    let call = "export fields --dir c --field names[]=a --unique";
+    assert_eq!(
+        site.run(call).ok().records(),
+        [json!({"url": "~/shop", "names": ["Kettle one", "=Toaster"]})]
+    );
+    assert_eq!(
+        site.run(&format!("{call} --format csv")).ok().out,
+        "\u{FEFF}url,names\r\n~/shop,Kettle one;' =Toaster\r\n"
+    );
+}
+
+#[test]
+fn fetch_saves_the_markdown_and_never_something_else_in_its_place() {
+    let site = Site::start();
+    let read = |file: &str| fs::read_to_string(site.dir.path().join(file)).unwrap();
+    site.run("fetch ~/shop --markdown --output page.md").ok();
+    let markdown = read("page.md");
+    assert!(markdown.starts_with("# Shop\n"), "{markdown}");
+    assert_eq!(
+        site.run("fetch ~/shop --markdown --output -").ok().out,
+        markdown.replace(&site.origin, "~")
+    );
+    for path in ["binary", "torn.pdf"] {
+        let run = site.run(&format!("fetch ~/{path} --markdown --output page.md"));
+        assert!(
+            run.code == 1 && run.err.contains("PDF") && read("page.md") == markdown,
+            "{}",
+            run.err
+        );
+    }
+    let saved = |path| {
+        let run = site.run(&format!("fetch ~/{path} --markdown --output-dir out")).ok();
+        run.records()[0]["file"].as_str().unwrap().to_owned()
+    };
+    assert!(saved("shop").ends_with(".md") && read(&saved("shop")) == markdown);
+    assert_eq!(read(&saved("binary")).len(), 10_000);
+    assert!(site.run("fetch ~/app --markdown").ok().err.contains("needs JavaScript"));
 }
 
 #[test]
@@ -200,6 +295,7 @@ fn fetch_adds_markdown_whether_or_not_it_saves() {
             match record["url"].as_str().unwrap() {
                 "~/old" => assert!(markdown.as_str().unwrap().contains("](~/docs/parts)")),
                 "~/untyped" => assert!(markdown.as_str().unwrap().contains("Untyped")),
+                "~/source" => assert!(markdown.as_str().unwrap().starts_with(SHOP)),
                 _ => assert!(markdown.is_null(), "{record}"),
             }
         }
@@ -222,7 +318,8 @@ fn wrong_calls_exit_2_and_name_the_cause() {
         ("export fields --dir c --field a=p --each p[", "--each"),
         ("export fields --dir c --field a=p --field a=b", "twice"),
         ("export fields --dir c --field url=a@href", "another name"),
-        ("fetch ~ --markdown --output -", "--markdown"),
+        ("export content --dir c --unique", "it is for fields"),
+        ("export fields --dir c --field a=ld:", "ld:Product.offers.price"),
     ] {
         let run = site.run(call);
         assert!(

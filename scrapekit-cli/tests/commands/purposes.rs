@@ -48,7 +48,7 @@ fn reserved(dir: &TempDir, folder: &str) -> Value {
 
 #[track_caller]
 fn exports(dir: &TempDir, purposes: &str, wanted: &[&str]) {
-    for what in ["content", "fields --field text=a,p", "files --output-dir files"] {
+    for what in ["content --all", "fields --field text=a,p", "files --output-dir files"] {
         let run = scrapekit(dir, &format!("export {what} --dir folder --purpose {purposes}")).ok();
         assert_eq!(run.records().iter().map(path).collect::<Vec<_>>(), wanted, "{what}");
         assert!(run.err.contains(&format!("left out {} page", 5 - wanted.len())), "{}", run.err);

@@ -22,9 +22,9 @@ impl Digests {
     }
 
     /// Returns whether it is new.
-    pub(super) fn insert(&mut self, digest: [u8; 16]) -> Result<bool, Failure> {
+    pub(super) fn insert(&mut self, digest: impl AsRef<[u8]>) -> Result<bool, Failure> {
         let insert = self.0.prepare_cached("INSERT OR IGNORE INTO digests VALUES (?)");
-        Ok(insert.and_then(|mut insert| insert.execute([digest])).map_err(failure)? == 1)
+        Ok(insert.and_then(|mut insert| insert.execute([digest.as_ref()])).map_err(failure)? == 1)
     }
 }
 

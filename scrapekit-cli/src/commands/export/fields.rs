@@ -2,9 +2,11 @@
 
 use std::iter;
 
-use page_content::{Document, Field, Selector};
-use serde_json::{Map, Value};
+use page_content::{Document, Field, Format, Selector};
+use serde_json::{Map, Value, json};
+use sha1::{Digest, Sha1};
 
+use super::digests::Digests;
 use super::{Export, documents};
 use crate::failure::Failure;
 use crate::output::say;
@@ -12,12 +14,15 @@ use crate::output::say;
 #[derive(Debug, clap::Args)]
 #[group(id = "fields")]
 pub(super) struct Args {
-    /// The text of the first match of a CSS selector, or with SELECTOR@attr an attribute; repeatable
+    /// The text of the first match of a CSS selector, an attribute (SELECTOR@attr) or JSON-LD (ld:Product.sku); NAME[] takes all matches; repeatable
     #[arg(long, value_name = "NAME=SELECTOR", help_heading = "For fields")]
     pub(super) field: Vec<String>,
     /// Print a record for each element that matches, and look for the fields inside it
     #[arg(long, value_name = "SELECTOR", help_heading = "For fields")]
     pub(super) each: Option<String>,
+    /// Leave out a record whose fields repeat an earlier one's
+    #[arg(long, help_heading = "For fields")]
+    pub(super) unique: bool,
 }
 
 /// What to take from each page.
@@ -46,7 +51,8 @@ impl<'a> Query<'a> {
 
     fn add(&mut self, text: &'a str) -> Result<(), String> {
         let (name, field) = text.split_once('=').unwrap_or_default();
-        match name.trim() {
+        let list = name.trim().strip_suffix("[]");
+        match list.unwrap_or(name).trim() {
             "" => return Err("write it as NAME=SELECTOR".into()),
             "url" => return Err("each record has the page's url, so choose another name".into()),
             name if self.columns.contains(&name) => {
@@ -54,7 +60,8 @@ impl<'a> Query<'a> {
             }
             name => self.columns.push(name),
         }
-        self.fields.push(field.parse::<Field>().map_err(|cause| cause.to_string())?);
+        let field = field.parse::<Field>().map_err(|cause| cause.to_string())?;
+        self.fields.push(if list.is_some() { field.all() } else { field });
         Ok(())
     }
 }
@@ -62,15 +69,26 @@ impl<'a> Query<'a> {
 /// Returns whether every page could be read.
 pub(super) fn run(export: Export<'_>, args: &Args) -> Result<bool, Failure> {
     let query = Query::new(args)?;
-    let bodies = documents::only_html(export.selection.bodies(export.reader)?);
-    let mut out = export.format.start(export.out, &query.columns)?;
+    let bodies = export.selection.bodies(export.reader)?;
+    let bodies = bodies
+        .filter(|body| body.as_ref().map_or(true, |it| documents::has_format(it, Format::is_html)));
+    let mut out = export.format.start(export.out, &query.columns)?.join_lists_by("; ");
     let mut is_empty = true;
-    let extract = |document: &Document| document.records(query.each.as_ref(), &query.fields);
+    let mut seen = args.unique.then(Digests::new).transpose()?;
+    let extract = |body: &[u8], content_type: Option<&str>, url: &_| {
+        Ok(Document::parse(body, content_type, url)?.records(query.each.as_ref(), &query.fields))
+    };
     let is_whole = documents::extract(bodies, extract, |page, records| {
         is_empty &= records.is_empty();
         records.into_iter().try_for_each(|values| {
+            if let Some(seen) = &mut seen
+                && !seen.insert(Sha1::digest(json!(values).to_string()))?
+            {
+                return Ok(());
+            }
             let names = query.columns.iter().map(|&name| name.to_owned());
-            let values = iter::once(Some(page.url.clone())).chain(values).map(Value::from);
+            let values =
+                iter::once(page.url.as_str().into()).chain(values.into_iter().map(Value::from));
             out.record(&names.zip(values).collect::<Map<_, _>>())
         })
     })?;

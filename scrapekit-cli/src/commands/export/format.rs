@@ -46,6 +46,14 @@ impl Printer<'_> {
         self
     }
 
+    /// For lists whose entries may hold spaces.
+    pub(super) fn join_lists_by(mut self, separator: &'static str) -> Self {
+        if let Self::Csv(out) = &mut self {
+            out.join_lists_by(separator);
+        }
+        self
+    }
+
     pub(super) fn record(&mut self, record: &impl Serialize) -> Result<(), Failure> {
         Ok(match self {
             Self::Json(out) => out.record(record),

@@ -4,6 +4,7 @@
 
 mod bodies;
 mod content;
+mod corpus;
 mod digests;
 mod documents;
 mod fields;
@@ -43,9 +44,9 @@ enum What {
     Links,
     /// Each link whose target failed, or ended in a 4xx or a 5xx
     Broken,
-    /// The main content of each HTML page, as Markdown or text
+    /// The main content of each page, PDF and text file, as Markdown or text
     Content,
-    /// What CSS selectors find on each HTML page
+    /// What CSS selectors and JSON-LD find on each HTML page
     Fields,
     /// Every 2xx body as a file, laid out as HOST/PATH
     Files,
@@ -101,6 +102,7 @@ impl Args {
             ("--all", self.content.all, &[What::Content]),
             ("--field", !self.fields.field.is_empty(), &[What::Fields]),
             ("--each", self.fields.each.is_some(), &[What::Fields]),
+            ("--unique", self.fields.unique, &[What::Fields]),
             ("--output-dir", self.output_dir.is_some(), &[What::Content, What::Files]),
             ("--purpose", !self.selection.purpose.is_empty(), &of_bodies),
             ("--output", self.output.is_some(), &[What::Wacz]),

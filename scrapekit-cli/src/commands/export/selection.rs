@@ -35,6 +35,15 @@ impl Selection {
         self.patterns.allows(url)
     }
 
+    /// Whether it is among the [`bodies`](Self::bodies).
+    pub(super) fn takes(&self, body: &Body) -> bool {
+        self.has(&body.page().url) && !self.is_reserved(body) && body.is_archived()
+    }
+
+    fn is_reserved(&self, body: &Body) -> bool {
+        !(body.page().reserved & self.purposes).is_empty()
+    }
+
     /// The chosen 2xx pages that are archived. At its end it says how many others there were.
     pub(super) fn bodies(
         &self,
@@ -47,7 +56,7 @@ impl Selection {
             for body in bodies.by_ref() {
                 match body {
                     Ok(body) if !self.has(&body.page().url) => {}
-                    Ok(body) if !(body.page().reserved & self.purposes).is_empty() => reserved += 1,
+                    Ok(body) if self.is_reserved(&body) => reserved += 1,
                     Ok(body) if !body.is_archived() => missing += 1,
                     other => return Some(other.map_err(Failure::from)),
                 }

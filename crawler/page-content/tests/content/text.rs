@@ -9,7 +9,7 @@ fn only_what_is_shown() {
         ("<p>\n a \r\n&nbsp; b&amp;c&shy;d </p><p></p>", "a b&cd\n"),
         ("<script>a</script><style>b</style><!--c--><template><p>d</template>e", "e\n"),
         ("<input type=hidden value=a><p hidden>b<p style='DISPLAY: none !important'>c<p>d", "d\n"),
-        ("<body style=display:none><svg><title>a</title></svg>b", "b\n"),
+        ("<body style=display:none><svg><desc>a</desc></svg>b", "b\n"),
         ("<table><tr><td>a <td> b<tr><th>c</table>", "a\tb\nc\n"),
         ("a<pre> b\n\n  <b>c</b></pre> d", "a\n b\n\n  c\nd\n"),
         ("", ""),
@@ -39,6 +39,6 @@ fn types_and_encodings() {
 
 #[test]
 fn deep_nesting_loses_no_text() {
-    let html = "<div>é".repeat(10_000);
-    assert_eq!(text(html.as_bytes(), None), Some("é\n".repeat(10_000)));
+    let html = "<span>é<br>".repeat(12_000);
+    assert_eq!(text(html.as_bytes(), None), Some("é\n".repeat(12_000)));
 }

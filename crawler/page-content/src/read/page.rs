@@ -1,0 +1,68 @@
+//! A whole page: whether its text is in `noscript`, and whether it has any without scripts.
+
+use scraper::ElementRef;
+
+use super::panels::Panels;
+use super::{Place, Reader, maths};
+use crate::element::Markup;
+use crate::tree::{Kind, Node};
+
+/// A page with fewer bytes of text shows no more than a sign that it is loading.
+const MIN_PAGE: u32 = 30;
+/// With fewer bytes of text, a `noscript` only asks for scripts.
+const MIN_NOSCRIPT: u32 = 250;
+
+/// A page as it is read.
+pub(crate) struct Reading {
+    pub(crate) tree: Node,
+    /// It has next to no text until a script has filled it.
+    pub(crate) needs_script: bool,
+}
+
+pub(crate) fn page(root: ElementRef<'_>) -> Reading {
+    let (mut has_script, mut has_noscript, mut place) = (false, false, Place::default());
+    for element in root.descendent_elements() {
+        has_noscript |= element.name() == "noscript";
+        has_script |= element.name() == "script"
+            && element.get("type").is_none_or(|kind| kind == "module" || kind.ends_with("script"));
+        place.has_tex = place.has_tex || maths::loads_tex(element);
+    }
+    let mut tree = read(root, place);
+    let mut needs_script = has_script && is_shell(&tree, root);
+    // Mostly `noscript` repeats an image or asks for scripts. But some pages have their text there.
+    if has_noscript {
+        let unscripted = read(root, Place { shows_noscript: true, ..place });
+        let gain = unscripted.amount.text.saturating_sub(tree.amount.text);
+        needs_script &= gain < MIN_NOSCRIPT;
+        if tree.amount.text < MIN_PAGE || gain > tree.amount.prose() + MIN_NOSCRIPT {
+            tree = unscripted;
+        }
+    }
+    Reading { tree, needs_script }
+}
+
+fn read(root: ElementRef<'_>, place: Place) -> Node {
+    let mut reader = Reader { panels: Panels::find(root) };
+    let mut nodes = reader.children(*root, place);
+    if reader.panels.put_back() {
+        nodes = reader.children(*root, place);
+    }
+    Node::of_blocks(Kind::Group, nodes)
+}
+
+/// Whether it shows nothing, or only its frame and the room that a script is to fill.
+fn is_shell(tree: &Node, root: ElementRef<'_>) -> bool {
+    let is_frame = |node: &Node| {
+        let source = node.source.and_then(|id| ElementRef::wrap(root.tree().get(id)?));
+        source.is_some_and(|it| matches!(it.name(), "header" | "nav" | "footer"))
+    };
+    let blocks = tree.walk(|node| node.is_container() && !is_frame(node));
+    let text: u32 = blocks.filter(|node| !node.is_container()).map(|node| node.amount.text).sum();
+    let is_room = |element: ElementRef<'_>| {
+        let is_named = matches!(element.name(), "div" | "main") && element.get("id").is_some();
+        let is_waiting =
+            |text: &str| text.trim().is_empty() || text.to_lowercase().contains("loading");
+        (is_named || element.name().contains('-')) && element.text().all(is_waiting)
+    };
+    !tree.amount.shows || text < MIN_PAGE && root.descendent_elements().any(is_room)
+}

@@ -67,7 +67,7 @@ impl Writer<'_> {
     }
 
     fn cell(&self, cell: &Node) -> String {
-        let lines = self.flat(cell, false);
+        let lines = self.flat(cell, &[]);
         let has_code = || cell.all().any(|node| matches!(node.kind, Kind::Listing(_)));
         match self.is_markdown() {
             true => lines.trim_end().replace('\n', "<br>"),

@@ -19,6 +19,7 @@ fn structure() {
     check(&[
         ("<h2> A <br> b </h2><p> c </p>", "## A b\n\nc"),
         ("<h2>A<a class=x href=#a>¶</a></h2>a<br>b<br><br>c<hr>", "## A\n\na  \nb\n\nc\n\n***"),
+        ("<summary><h3><b>A</b> <i>b</i></h3></summary>", "### A *b*"),
         ("<dl><dt> f(<i>x</i>)<dd>g</dl>", "**f(x)**\n\ng"),
         ("<a href='../x?a=1&b=2'>max_depth</a>", "[max_depth](http://a.test/x?a=1&b=2)"),
         ("<a href=/c><h2>T</h2><p>d</a>", "## [T](http://a.test/c)\n\n[d](http://a.test/c)"),

@@ -8,7 +8,7 @@ use crate::encoding::decode;
 use crate::error::{Error, MAX_SIZE};
 use crate::format::Format;
 use crate::metadata::Metadata;
-use crate::tree::{Kind, Node};
+use crate::tree::{Emphasis, Kind, Node};
 use crate::write;
 
 /// The content of a page, a PDF or a text file.
@@ -48,7 +48,8 @@ impl Content {
         Ok(Self { tree, base: url.clone(), metadata, needs_script: false })
     }
 
-    /// Puts back the headline of an article, which is else left to its [title](Metadata::title).
+    /// Puts back the headline and the summary of an article, which are left out if its
+    /// [metadata](Self::metadata) repeats them.
     #[must_use]
     pub fn with_headline(mut self) -> Self {
         self.tree.retain_blocks(&mut |block| {
@@ -90,7 +91,7 @@ impl Content {
                 Kind::Image(Some(address)) => {
                     hash.update(self.base.join(address).as_ref().map_or("", Url::as_str).as_bytes())
                 }
-                Kind::Emphasis(crate::tree::Emphasis::Strike) => {
+                Kind::Headline | Kind::Emphasis(Emphasis::Strike) => {
                     node.texts().for_each(|text| hash.update(text.as_bytes()))
                 }
                 _ => {}

@@ -92,7 +92,12 @@ impl Document {
         let read::Reading { mut tree, needs_script } = read::page(root);
         if part == Part::Main {
             let title = metadata.title.as_deref().unwrap_or_default();
-            let page = select::Page { root, title, is_article: select::is_article(root, &json_ld) };
+            let page = select::Page {
+                root,
+                title,
+                description: metadata.description.as_deref().unwrap_or_default(),
+                is_article: select::is_article(root, &json_ld),
+            };
             tree = main_content(tree, &page);
         }
         Content { tree, base, metadata, needs_script }

@@ -50,8 +50,18 @@ pub(crate) trait Markup<'a>: Copy {
         }
     }
 
+    /// `^` if it is raised, and `_` if it is lowered.
+    fn script_sign(self) -> Option<char> {
+        match (self.name(), self.style("vertical-align").as_deref()) {
+            ("sup", _) | ("span", Some("super")) => Some('^'),
+            ("sub", _) | ("span", Some("sub")) => Some('_'),
+            _ => None,
+        }
+    }
+
     fn layout(self) -> Layout {
         match self.name() {
+            "span" if self.style("display").is_some_and(|it| it == "block") => Layout::Block,
             "script" | "style" | "template" | "noembed" | "noframes" | "iframe" | "datalist"
             | "rp" | "audio" | "video" | "canvas" | "desc" | "metadata" | "title"
             | "annotation" | "annotation-xml" => Layout::None,
@@ -70,7 +80,8 @@ pub(crate) trait Markup<'a>: Copy {
 
 impl<'a> Markup<'a> for ElementRef<'a> {
     fn name(self) -> &'a str {
-        self.value().name()
+        // Publishers leave the prefix of MathML in their HTML.
+        self.value().name().trim_start_matches("mml:")
     }
 
     fn get(self, name: &str) -> Option<&'a str> {
@@ -96,11 +107,20 @@ impl<'a> Markup<'a> for ElementRef<'a> {
                 (Node::Text(own), _) if opens && unshown == 0 => text.push_str(own),
                 (_, Some(Layout::None)) => unshown = if opens { unshown + 1 } else { unshown - 1 },
                 (_, Some(Layout::Block)) => text.push(' '),
+                (_, Some(Layout::Inline)) if opens && unshown == 0 => {
+                    text.extend(Self::wrap(node).and_then(|inner| sign_after(&text, inner)));
+                }
                 _ => {}
             }
         }
         collapse(&text)
     }
+}
+
+/// The sign of a raised or lowered element that would else run into the number before it.
+pub(crate) fn sign_after(text: &str, element: ElementRef<'_>) -> Option<char> {
+    let sign = element.script_sign().filter(|_| text.ends_with(char::is_numeric))?;
+    element.text().next()?.starts_with(|c: char| c.is_numeric() || c == '-').then_some(sign)
 }
 
 /// Trimmed, with one space for each run of white space, and without soft hyphens.

@@ -33,7 +33,7 @@ pub(crate) enum Kind {
     /// Holds other blocks, and shows nothing itself.
     Group,
     Heading(u8),
-    /// Around the heading of an article that its title repeats.
+    /// Around an article's heading or summary that its metadata repeats.
     Headline,
     /// Around the caption of an article's picture. It goes where the picture does.
     Caption,

@@ -114,10 +114,12 @@ impl Field {
         if items.is_empty() {
             items = json_ld.objects().into_iter().filter(is_wanted).collect();
         }
+        let name = items.first().and_then(|first| first.get("name"));
+        items.retain(|item| self.is_list || item.get("name").is_none_or(|own| Some(own) == name));
         let found = items.into_iter().flat_map(|item| graph.follow(item, path));
         let found = found
             .flat_map(|value| if self.is_list { each(value) } else { std::slice::from_ref(value) });
-        self.pick(found.filter(|value| !value.is_null()).cloned())
+        self.pick(found.filter(|value| !value.is_null()).map(|value| graph.resolve(value).clone()))
     }
 
     fn pick(&self, mut values: impl Iterator<Item = Value>) -> Option<Value> {

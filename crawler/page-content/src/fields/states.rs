@@ -6,8 +6,8 @@ const CONTROL: &str = ":is(button, input, select, textarea, optgroup, option, fi
 const FIELD: &str = ":is(input, select, textarea)";
 const CHECKED: &str = "input[checked]:is([type=checkbox i], [type=radio i]), option[selected]";
 /// A menu shows its first option unless another is selected.
-const FIRST_OPTION: &str =
-    "select:not([multiple], [size], :has([selected])) > option:first-of-type";
+const FIRST_OPTION: &str = "select:not([multiple], [size], :has([selected])) > \
+    option:is(:first-child, [disabled]:first-child + *):not([disabled])";
 const DISABLED: &str =
     ":is([disabled], fieldset[disabled] :not(option, optgroup), optgroup[disabled] > *)";
 const WRITABLE: &str = "textarea:not([readonly], [disabled]), [contenteditable]:not([contenteditable=false i]), \

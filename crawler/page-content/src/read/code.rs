@@ -3,7 +3,7 @@
 use scraper::ElementRef;
 
 use super::visibility::is_hidden;
-use crate::element::{Layout, Markup};
+use crate::element::{Layout, Markup, sign_after};
 use crate::tree::{Kind, Node};
 
 const LANGUAGE_PREFIXES: &[&str] =
@@ -82,7 +82,7 @@ fn styled(block: ElementRef<'_>) -> Option<String> {
 fn has_only_lines(block: ElementRef<'_>) -> bool {
     block.descendent_elements().skip(1).all(|inner| match inner.name() {
         "div" | "br" => true,
-        name => name != "img" && name != "a" && inner.layout() != Layout::Block,
+        name => name != "img" && inner.layout() != Layout::Block,
     })
 }
 
@@ -138,7 +138,7 @@ pub(super) fn is_gutter(element: ElementRef<'_>) -> bool {
     };
     let is_marked = element.class_names().any(is_named)
         || element.style("user-select").is_some_and(|value| value == "none");
-    is_marked && !matches!(element.name(), "code") && has_only_digits(element)
+    is_marked && element.name() != "code" && has_only_digits(element)
 }
 
 fn has_only_digits(element: ElementRef<'_>) -> bool {
@@ -169,7 +169,10 @@ impl Lines {
             ("br", _) => self.push("\n"),
             ("button" | "svg", _) | (_, Layout::None) => {}
             _ if is_hidden(element) || !is_line && is_gutter(element) => {}
-            (_, Layout::Inline) if !is_line => node.children().for_each(|child| self.add(child)),
+            (_, Layout::Inline) if !is_line => {
+                self.code.extend(sign_after(&self.code, element));
+                node.children().for_each(|child| self.add(child));
+            }
             _ => {
                 if self.is_ended || !self.is_at_start() {
                     self.push("\n");
@@ -203,8 +206,9 @@ fn wrappers(block: ElementRef<'_>) -> impl Iterator<Item = ElementRef<'_>> {
     let is_wrapper = |outer: &ElementRef<'_>| {
         !matches!(outer.name(), "body" | "main" | "article" | "section")
             && outer
-                .child_elements()
-                .take(8)
+                .children()
+                .take(16)
+                .filter_map(ElementRef::wrap)
                 .all(|child| child.name() != "p" && child.heading_level().is_none())
     };
     let outer =
@@ -222,9 +226,10 @@ fn language(element: ElementRef<'_>) -> Option<&str> {
         .skip_while(|class| !matches!(*class, "brush:" | "sourceCode" | "syntaxhighlighter"));
     let in_attribute =
         ["data-lang", "data-language"].into_iter().filter_map(|name| element.get(name));
-    let in_lang = element
-        .get("lang")
-        .filter(|tag| element.name() == "pre" && tag.len() > 2 && !tag.contains('-'));
+    let is_spoken = |tag: &str| {
+        tag.contains('-') || tag.len() == 2 && !matches!(tag, "go" | "js" | "sh" | "ts")
+    };
+    let in_lang = element.get("lang").filter(|tag| element.name() == "pre" && !is_spoken(tag));
     let is_name = |name: &&str| {
         !matches!(*name, "" | "default" | "none" | "fallback" | "wrapper" | "container")
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+#-_.".contains(&byte))

@@ -6,7 +6,7 @@ use crate::element::Markup;
 use crate::tree::{Kind, Node};
 
 /// A page that loads its images late has a placeholder in `src`, so these come first.
-const LAZY: &[&str] = &["data-src", "data-lazy-src", "data-original", "data-lazy", "data-url"];
+const LAZY: &[&str] = &["data-src", "data-lazy-src", "data-original"];
 const SETS: &[&str] = &["data-srcset", "data-lazy-srcset", "srcset"];
 
 pub(super) fn image(image: ElementRef<'_>) -> Option<Node> {
@@ -17,8 +17,11 @@ pub(super) fn image(image: ElementRef<'_>) -> Option<Node> {
         .into_iter()
         .chain(others)
         .flat_map(|it| SETS.iter().filter_map(move |name| it.get(name)));
-    let single = LAZY.iter().chain(&["src"]).filter_map(|name| image.get(name)).map(str::trim);
-    let mut addresses = single.chain(sets.filter_map(largest));
+    let single =
+        LAZY.iter().chain(&["src", "data-lazy"]).filter_map(|name| image.get(name)).map(str::trim);
+    let spare = image.following().next().filter(|next| next.name() == "noscript");
+    let spare = spare.and_then(|it| it.child_elements().next()?.get("src"));
+    let mut addresses = single.chain(sets.filter_map(largest)).chain(spare);
     let address = addresses.find(|address| !address.is_empty() && !address.starts_with("data:"));
     address.or(alt)?;
     Some(Node::new(Kind::Image(address.map(Into::into)), alt.map(Node::text).into_iter().collect()))
@@ -55,6 +58,12 @@ pub(super) fn drawing(svg: ElementRef<'_>) -> Option<Node> {
     }
     let title = svg.child_elements().find(|child| child.name() == "title").map(Markup::line);
     labelled(svg, svg.get("aria-label").or(title.as_deref())?)
+}
+
+/// Whether an icon of Font Awesome is a box with a tick, or one without.
+pub(super) fn checkbox(icon: ElementRef<'_>) -> Option<bool> {
+    let is_checked = icon.has_class(&["fa-check-square-o", "fa-check-square"]);
+    (is_checked || icon.has_class(&["fa-square-o"])).then_some(is_checked)
 }
 
 /// An element without content, which a style sheet draws.

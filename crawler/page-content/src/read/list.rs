@@ -23,7 +23,26 @@ const NUMERALS: [(i32, &str); 13] = [
 
 pub(super) fn item(element: ElementRef<'_>, children: Vec<Node>) -> Node {
     let marker = number(element, "value").map_or(Marker::Bullet, Marker::Number);
-    Node::of_blocks(Kind::Item(marker), children)
+    let mut item = Node::of_blocks(Kind::Item(marker), children);
+    // Editors put the checkbox of a task beside its paragraph.
+    if let [tick, task, ..] = &mut item.children[..]
+        && tick.kind == Kind::Paragraph
+        && tick.amount.text == 0
+        && tick.all().any(|it| matches!(it.kind, Kind::Checkbox(_)))
+        && let Some(paragraph) = first_paragraph(task)
+    {
+        paragraph.children.splice(..0, tick.children.drain(..));
+        item.children.remove(0);
+    }
+    item
+}
+
+fn first_paragraph(block: &mut Node) -> Option<&mut Node> {
+    match block.kind {
+        Kind::Paragraph => Some(block),
+        Kind::Group => first_paragraph(block.children.first_mut()?),
+        _ => None,
+    }
 }
 
 pub(super) fn list(element: ElementRef<'_>, children: Vec<Node>) -> Node {

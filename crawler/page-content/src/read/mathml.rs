@@ -19,6 +19,8 @@ pub(super) fn tex(element: ElementRef<'_>) -> String {
         ("mroot", [base, index]) => format!("\\sqrt[{index}]{{{base}}}"),
         ("msup", [base, above]) => format!("{}^{}", group(base), group(above)),
         ("msub" | "munder", [base, below]) => format!("{}_{}", group(base), group(below)),
+        ("mover", [base, "^" | "ˆ"]) => format!("\\hat{{{base}}}"),
+        ("mover", [base, "~" | "˜"]) => format!("\\tilde{{{base}}}"),
         ("mover", [base, above]) => format!("\\overset{{{above}}}{{{base}}}"),
         ("msubsup" | "munderover", [base, below, above]) => {
             format!("{}_{{{below}}}^{{{above}}}", group(base))

@@ -23,14 +23,15 @@ pub(super) fn loads_tex(element: ElementRef<'_>) -> bool {
 }
 
 pub(super) fn is_named(element: ElementRef<'_>) -> bool {
-    element.has_class(&[
-        "math",
-        "arithmatex",
-        "math-container",
-        "math-tex",
-        "math-inline",
-        "math-display",
-    ])
+    element.name() == "math-renderer"
+        || element.has_class(&[
+            "math",
+            "arithmatex",
+            "math-container",
+            "math-tex",
+            "math-inline",
+            "math-display",
+        ])
 }
 
 /// The formula that an element is, or holds beside a drawn copy of it.
@@ -42,7 +43,8 @@ pub(super) fn formula(element: ElementRef<'_>) -> Option<Node> {
         "math" => Some(of_mathml(element, false)),
         "script" => {
             let mode = element.get("type")?.strip_prefix("math/tex")?;
-            Some(node(&element.text().collect::<String>(), mode.contains("display")))
+            let tex = element.text().collect::<String>().replace("%]]>", "");
+            Some(node(&tex, mode.contains("display")))
         }
         "img" if element.has_class(&["math", "latex", "tex"]) => {
             Some(node(element.get("alt")?, false))
@@ -72,7 +74,23 @@ pub(super) fn formula(element: ElementRef<'_>) -> Option<Node> {
                 _ => None,
             }
         }
+        "p" | "div" => displayed(element),
         _ => None,
+    }
+}
+
+/// A paragraph that is all one formula, whose lines an editor may have parted by `br`.
+fn displayed(paragraph: ElementRef<'_>) -> Option<Node> {
+    let start = paragraph.first_child()?.value().as_text()?.trim_start();
+    ["$$", "\\[", "\\begin{"].into_iter().find(|open| start.starts_with(open))?;
+    paragraph.child_elements().all(|inner| inner.name() == "br").then_some(())?;
+    let text = paragraph.text().collect::<Vec<_>>().join("\n");
+    let text = text.trim();
+    let is_environment =
+        text.starts_with("\\begin{") && text.contains("\\end{") && text.ends_with('}');
+    match delimited(text) {
+        Some((tex, _, "")) if has_command(tex) => Some(node(tex, true)),
+        _ => is_environment.then(|| node(text, true)),
     }
 }
 
@@ -132,11 +150,6 @@ fn delimited(text: &str) -> Option<(&str, bool, &str)> {
 
 /// Adds a text, and the formulas in it. Where no TeX is expected, only a command shows one.
 pub(super) fn add_text(mut text: &str, has_tex: bool, out: &mut Vec<Node>) {
-    let has_command = |tex: &str| {
-        tex.split('\\')
-            .skip(1)
-            .any(|name| name.bytes().take(3).filter(u8::is_ascii_lowercase).count() == 3)
-    };
     let mut from = 0;
     // Each search that fails is paid for, so that a text full of openings takes linear time.
     let mut misses = 0;
@@ -158,4 +171,9 @@ pub(super) fn add_text(mut text: &str, has_tex: bool, out: &mut Vec<Node>) {
         }
     }
     out.push(Node::text(text));
+}
+
+fn has_command(tex: &str) -> bool {
+    let is_name = |name: &str| name.bytes().take(3).filter(u8::is_ascii_lowercase).count() == 3;
+    tex.split('\\').skip(1).any(is_name)
 }

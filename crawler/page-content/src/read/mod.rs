@@ -1,5 +1,6 @@
 //! From a page's markup to what its reader sees. Nothing that is shown is left out here.
 
+mod callout;
 mod code;
 mod image;
 mod list;
@@ -18,28 +19,6 @@ use self::panels::Panels;
 use crate::element::{Layout, Markup};
 use crate::tree::{Emphasis, Kind, Node};
 
-/// The classes of a note or a warning.
-const CALLOUTS: &[&str] = &[
-    "admonition",
-    "admonitionblock",
-    "alert",
-    "attention",
-    "callout",
-    "caution",
-    "custom-block",
-    "danger",
-    "hint",
-    "important",
-    "markdown-alert",
-    "note",
-    "notecard",
-    "notice",
-    "starlight-aside",
-    "theme-admonition",
-    "tip",
-    "warning",
-];
-
 /// What a node stands in.
 #[derive(Clone, Copy, Default)]
 struct Place {
@@ -51,6 +30,7 @@ struct Place {
     in_heading: bool,
     in_code: bool,
     in_item: bool,
+    in_callout: bool,
 }
 
 struct Reader<'a> {
@@ -120,6 +100,8 @@ impl<'a> Reader<'a> {
         let level = element.heading_level();
         place.in_heading |= level.is_some();
         place.in_item |= element.name() == "li";
+        let is_callout = callout::is_callout(element);
+        place.in_callout |= is_callout;
         let children = self.children(*element, place);
         if let Some(level) = level {
             return Node::new(Kind::Heading(level), children);
@@ -129,7 +111,7 @@ impl<'a> Reader<'a> {
             "ul" | "ol" | "menu" | "dir" => list::list(element, children),
             "li" => list::item(element, children),
             "dt" | "summary" | "caption" | "legend" => Node::new(Kind::Term, children),
-            _ if is_callout(element) => callout(element, children),
+            _ if is_callout => callout::callout(element, children),
             "blockquote" => Node::of_blocks(Kind::Quote, children),
             _ => Node::of_blocks(Kind::Group, children),
         }
@@ -137,15 +119,20 @@ impl<'a> Reader<'a> {
 
     fn add_inline(&self, element: ElementRef<'a>, mut place: Place, out: &mut Vec<Node>) {
         let kind = match element.name() {
-            "img" => return out.extend(image::image(element)),
+            "img" | "amp-img" => return out.extend(image::image(element)),
             "svg" if place.in_heading => return,
             "svg" => return out.extend(image::drawing(element)),
+            "i" if place.in_item
+                && let Some(is_checked) = image::checkbox(element) =>
+            {
+                return out.push(Node::leaf(Kind::Checkbox(is_checked)));
+            }
             "input" => return out.extend(input(element, place)),
             "select" => return out.push(options(element)),
             "rt" => return self.add_between(element, place, ["(", ")"], out),
             "q" => return self.add_between(element, place, ["“", "”"], out),
             _ if self.panels.is_title(element) && !place.in_heading => Kind::Term,
-            "button" => Kind::Control,
+            "button" if !place.in_heading => Kind::Control,
             "a" if element.get("href").is_some() => {
                 Kind::Link(element.get("href").unwrap_or_default().into())
             }
@@ -158,8 +145,7 @@ impl<'a> Reader<'a> {
             "b" | "strong" => Kind::Emphasis(Emphasis::Bold),
             "em" | "i" => Kind::Emphasis(Emphasis::Italic),
             "del" | "s" | "strike" => Kind::Emphasis(Emphasis::Strike),
-            "sup" => Kind::Script('^'),
-            "sub" => Kind::Script('_'),
+            _ if let Some(sign) = element.script_sign() => Kind::Script(sign),
             _ => return self.add_transparent(element, place, out),
         };
         place.in_code |= kind == Kind::Code;
@@ -173,6 +159,9 @@ impl<'a> Reader<'a> {
                 if children.iter().flat_map(Node::texts).any(|text| !text.trim().is_empty()) {
                     children.retain(|child| !matches!(child.kind, Kind::Icon(_)));
                 }
+                let is_blank = kind == Kind::Control && !children.iter().any(|it| it.amount.shows);
+                let label = element.get("aria-label").filter(|_| is_blank);
+                children.extend(label.map(|label| Node::leaf(Kind::Icon(label.into()))));
                 out.push(Node::around(kind, children));
             }
             _ => out.push(Node::around(kind, children)),
@@ -221,29 +210,6 @@ fn add_text(text: &str, place: Place, out: &mut Vec<Node>) {
     } else {
         maths::add_text(text, place.has_tex, out);
     }
-}
-
-fn is_callout(element: ElementRef<'_>) -> bool {
-    let is_named = |class: &str| CALLOUTS.contains(&class.split("--").next().unwrap_or(class));
-    matches!(element.name(), "div" | "aside" | "section" | "p" | "details" | "blockquote")
-        && (element.class_names().any(is_named) || element.has_role(&["doc-notice", "doc-tip"]))
-}
-
-fn callout(element: ElementRef<'_>, children: Vec<Node>) -> Node {
-    let mut node = Node::of_blocks(Kind::Callout, children);
-    // What has the page's headline is the page itself, and one callout needs no second around it.
-    let is_wrapper =
-        node.children.iter().flat_map(Node::blocks).any(|block| block.kind == Kind::Heading(1))
-            || matches!(&node.children[..], [only] if only.kind == Kind::Callout);
-    let first = node.texts().map(str::trim).find(|text| !text.is_empty());
-    let label = element.get("aria-label").filter(|label| first.is_some_and(|it| it != *label));
-    if is_wrapper {
-        node.kind = Kind::Group;
-    } else if let Some(label) = label {
-        node.children.insert(0, Node::new(Kind::Term, vec![Node::text(label)]));
-    }
-    node.measure();
-    node
 }
 
 fn input(element: ElementRef<'_>, place: Place) -> Option<Node> {

@@ -9,6 +9,8 @@ use crate::tree::{Kind, Node};
 
 /// A page with fewer bytes of text shows no more than a sign that it is loading.
 const MIN_PAGE: u32 = 30;
+/// A line that asks for scripts has fewer.
+const MAX_NOTICE: u32 = 150;
 /// With fewer bytes of text, a `noscript` only asks for scripts.
 const MIN_NOSCRIPT: u32 = 250;
 
@@ -34,7 +36,7 @@ pub(crate) fn page(root: ElementRef<'_>) -> Reading {
         let unscripted = read(root, Place { shows_noscript: true, ..place });
         let gain = unscripted.amount.text.saturating_sub(tree.amount.text);
         needs_script &= gain < MIN_NOSCRIPT;
-        if tree.amount.text < MIN_PAGE || gain > tree.amount.prose() + MIN_NOSCRIPT {
+        if gain > 0 && tree.amount.text < MIN_PAGE || gain > tree.amount.prose() + MIN_NOSCRIPT {
             tree = unscripted;
         }
     }
@@ -50,19 +52,24 @@ fn read(root: ElementRef<'_>, place: Place) -> Node {
     Node::of_blocks(Kind::Group, nodes)
 }
 
-/// Whether it shows nothing, or only its frame and the room that a script is to fill.
+/// Whether it shows only its frame and the room that a script is to fill, or says that it waits.
 fn is_shell(tree: &Node, root: ElementRef<'_>) -> bool {
     let is_frame = |node: &Node| {
         let source = node.source.and_then(|id| ElementRef::wrap(root.tree().get(id)?));
         source.is_some_and(|it| matches!(it.name(), "header" | "nav" | "footer"))
     };
-    let blocks = tree.walk(|node| node.is_container() && !is_frame(node));
-    let text: u32 = blocks.filter(|node| !node.is_container()).map(|node| node.amount.text).sum();
+    let nodes = tree.walk(|node| node.is_container() && !is_frame(node));
+    let mut blocks = nodes.filter(|it| !it.is_container() && !matches!(it.kind, Kind::Heading(_)));
     let is_room = |element: ElementRef<'_>| {
         let is_named = matches!(element.name(), "div" | "main") && element.get("id").is_some();
-        let is_waiting =
-            |text: &str| text.trim().is_empty() || text.to_lowercase().contains("loading");
-        (is_named || element.name().contains('-')) && element.text().all(is_waiting)
+        (is_named || element.name().contains('-')) && element.text().all(|it| it.trim().is_empty())
     };
-    !tree.amount.shows || text < MIN_PAGE && root.descendent_elements().any(is_room)
+    match (blocks.next(), blocks.next()) {
+        (None, _) => !tree.amount.shows || root.descendent_elements().any(is_room),
+        (Some(only), None) if only.amount.text < MAX_NOTICE => {
+            let text = only.texts().collect::<String>().to_lowercase();
+            text.trim_start().starts_with("loading") || text.contains("enable javascript")
+        }
+        _ => false,
+    }
 }

@@ -97,12 +97,7 @@ impl<'a> Panels<'a> {
         let next = || control.following().next().or_else(|| control.outer()?.following().next());
         self.panels
             .extend(named.or_else(next).filter(|it| !self.is_panel(*it)).map(|it| (it.id(), None)));
-        // One word, such as "Menu" or "Share", is no title.
-        let words = control.line();
-        if control.name() == "button"
-            && (is_question(&words) || words.contains(' '))
-            && stands_alone(control)
-        {
+        if control.name() == "button" && stands_alone(control) && !control.line().is_empty() {
             self.titles.insert(control.id());
         }
     }
@@ -118,7 +113,9 @@ impl<'a> Panels<'a> {
     pub(super) fn put_back(&mut self) -> bool {
         let taken = self.taken.take();
         self.panels.values_mut().for_each(|tab| *tab = tab.filter(|it| taken.contains(&it.id())));
-        std::mem::replace(&mut self.moved, taken).len() > self.moved.len()
+        let has_unread = taken.len() < self.moved.len();
+        self.moved = taken;
+        has_unread
     }
 
     pub(super) fn is_panel(&self, element: ElementRef<'a>) -> bool {
@@ -140,7 +137,7 @@ fn toggles(element: ElementRef<'_>) -> Option<&str> {
 
 fn is_tab(element: ElementRef<'_>) -> bool {
     let is_in_tabs = || {
-        let mut classes = element.outer().into_iter().flat_map(Markup::class_names);
+        let mut classes = strip(element).into_iter().flat_map(Markup::class_names);
         classes.any(|class| {
             class.split(['-', '_']).any(|word| matches!(word, "tab" | "tabs" | "tabbed"))
         })
@@ -148,12 +145,24 @@ fn is_tab(element: ElementRef<'_>) -> bool {
     match element.name() {
         "label" => element.get("for").is_some() && is_in_tabs(),
         "a" | "button" if matches!(toggles(element), Some("tab" | "pill")) => true,
-        _ => element.has_role(&["tab"]),
+        _ if element.has_role(&["tab"]) => true,
+        "a" => element.get("href").is_some_and(|href| href.starts_with('#')) && is_in_tabs(),
+        "button" => {
+            is_in_tabs()
+                && !is_disclosure(element)
+                && element
+                    .following()
+                    .next()
+                    .or(element.prev_siblings().find_map(ElementRef::wrap))
+                    .is_some_and(|it| it.name() == "button")
+        }
+        _ => false,
     }
 }
 
 fn is_disclosure(element: ElementRef<'_>) -> bool {
     let opens = element.get("aria-expanded").is_some()
+        || element.name() == "button" && element.has_class(&["accordion", "collapsible"])
         || element.name() == "button"
             && element
                 .text()
@@ -210,7 +219,12 @@ fn by_order<'a>(
             let panels = [first].into_iter().chain(first.following());
             all(&mut panels.take_while(|it| it.has_role(&["tabpanel"])))
         }
-        None => all(&mut strip.following().next()?.child_elements())
-            .or_else(|| all(&mut strip.following())),
+        None => {
+            let next = strip.following().next()?;
+            let is_alike =
+                |it: &ElementRef<'_>| it.class_names().next() == next.class_names().next();
+            all(&mut strip.following().take_while(is_alike))
+                .or_else(|| all(&mut next.child_elements()))
+        }
     }
 }

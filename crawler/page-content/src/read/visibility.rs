@@ -1,9 +1,10 @@
 //! What a reader does not see, as far as the markup tells.
 
-use scraper::ElementRef;
+use ego_tree::NodeRef;
+use scraper::{ElementRef, Node};
 
 use super::code::is_gutter;
-use crate::element::{Layout, Markup};
+use crate::element::Markup;
 
 /// The classes of what common programs add to each page: hidden, shown only under the mouse, or
 /// about the way by which the reader came.
@@ -25,17 +26,23 @@ const SPOKEN: &[&str] = &[
     "visually-hidden",
     "visuallyhidden",
 ];
+/// What a link to a heading, or back from a footnote, shows.
+const SIGNS: &[&str] = &["", "#", "¶", "§", "🔗", "↩", "↩\u{FE0E}", "↑", "\u{200B}"];
+/// The words in the class of something that a click shows.
+const PANELS: &[&str] =
+    &["accordion", "answer", "collapse", "faq", "spoiler", "tab", "tabcontent", "tabs"];
 
 pub(super) fn is_shown(element: ElementRef<'_>) -> bool {
     let is_beside_code = || {
-        element.outer().is_some_and(|outer| {
-            outer
-                .child_elements()
-                .take(8)
-                .any(|sibling| sibling != element && sibling.name() == "pre")
-        })
+        let mut siblings = element.outer().into_iter().flat_map(|outer| outer.children().take(16));
+        element.descendent_elements().all(|it| it.name() != "pre")
+            && siblings.any(|node| ElementRef::wrap(node).is_some_and(|it| it.name() == "pre"))
     };
-    !(is_hidden(element)
+    let is_panel = || {
+        let mut words = element.class_names().flat_map(|class| class.split(['-', '_']));
+        element.name() == "dd" || words.any(|word| PANELS.contains(&word))
+    };
+    !(is_hidden(element) && !is_panel()
         || element.has_class(UNSEEN)
         || element.get("id") == Some("siteSub")
         || element.has_class(SPOKEN) && !is_label(element)
@@ -58,38 +65,45 @@ pub(super) fn is_hidden(element: ElementRef<'_>) -> bool {
     }
 }
 
-/// Spoken text is the label of an icon if it is all the text of a cell or a link, or follows a
-/// picture.
-fn is_label(spoken: ElementRef<'_>) -> bool {
-    let has_text = |node: ego_tree::NodeRef<'_, scraper::Node>| {
-        node.descendants()
-            .any(|it| it.value().as_text().is_some_and(|text| !text.trim().is_empty()))
-    };
-    let before = spoken.prev_siblings().find(|node| node.value().is_element() || has_text(*node));
-    let is_after_icon = before.is_some_and(|node| !has_text(node));
-    let is_alone = || before.is_none() && !spoken.next_siblings().any(has_text);
-    spoken.layout() == Layout::Inline && (is_after_icon || is_alone())
+fn has_text(node: NodeRef<'_, Node>) -> bool {
+    node.descendants().any(|it| it.value().as_text().is_some_and(|text| !text.trim().is_empty()))
 }
 
-/// A link to a place on its own page that shows only a sign.
+/// The nearest element or text on each side.
+fn neighbours(element: ElementRef<'_>) -> [Option<NodeRef<'_, Node>>; 2] {
+    let counts = |node: &NodeRef<'_, Node>| node.value().is_element() || has_text(*node);
+    [element.prev_siblings().find(counts), element.next_siblings().find(counts)]
+}
+
+/// Spoken text stands for what is drawn if it is a sign, as the bar of a fraction, if it is beside
+/// an icon, or if it is all that its cell or its link has.
+fn is_label(spoken: ElementRef<'_>) -> bool {
+    let beside = neighbours(spoken);
+    let is_sign = || !spoken.text().any(|text| text.contains(char::is_alphabetic));
+    spoken.heading_level().is_none()
+        && (matches!(beside, [None, None])
+            || beside.into_iter().flatten().any(|it| !has_text(it))
+            || is_sign())
+}
+
+/// A link to a place on its own page that shows only a sign, and is in no sentence.
 fn is_permalink(link: ElementRef<'_>) -> bool {
-    fn is_sign(element: ElementRef<'_>) -> bool {
-        element.children().all(|child| match (child.value().as_text(), ElementRef::wrap(child)) {
-            (Some(text), _) => {
-                matches!(
-                    text.trim(),
-                    "" | "#" | "¶" | "§" | "🔗" | "↩" | "↩\u{FE0E}" | "↑" | "\u{200B}"
-                )
-            }
-            (_, Some(inner)) => {
-                inner.name() == "svg"
-                    || inner.has_class(SPOKEN)
-                    || inner.name() != "img" && is_sign(inner)
-            }
-            _ => true,
-        })
-    }
+    let is_amid_words =
+        || neighbours(link).iter().all(|it| it.is_some_and(|it| it.value().is_text()));
     link.name() == "a"
         && link.get("href").is_some_and(|href| href.starts_with('#'))
-        && is_sign(link)
+        && shows_only_sign(link)
+        && !is_amid_words()
+}
+
+fn shows_only_sign(element: ElementRef<'_>) -> bool {
+    element.children().all(|child| match (child.value().as_text(), ElementRef::wrap(child)) {
+        (Some(text), _) => SIGNS.contains(&text.trim()),
+        (_, Some(inner)) => match inner.name() {
+            "svg" => inner.get("aria-label").is_none(),
+            "img" | "code" => false,
+            _ => inner.has_class(SPOKEN) || shows_only_sign(inner),
+        },
+        _ => true,
+    })
 }

@@ -1,6 +1,7 @@
 //! The article of a page that has one among teasers, as news and blogs do.
 //!
-//! Readability says roughly where it starts and ends. It has no say in what lies between.
+//! Readability gives its core: from the first paragraph that it chooses to the last. From there the
+//! article grows in both directions, by each neighbour against which there is no evidence.
 
 use std::ops::Range;
 
@@ -9,39 +10,10 @@ use scraper::ElementRef;
 use super::names::{self, Hint};
 use super::{Page, has_sentence, is_copyright, landmark, readability};
 use crate::element::Markup;
-use crate::json_ld::{JsonLd, types};
 use crate::tree::{Kind, Node};
 
 /// With fewer bytes of text, an article does not stand out from its page.
 const MIN_ARTICLE: u32 = 200;
-/// The types of a list or a thread. Many of those call themselves articles too.
-const COLLECTIONS: &[&str] = &["CollectionPage", "DiscussionForumPosting", "QAPage", "Question"];
-
-/// By Open Graph, or by schema.org in microdata or JSON-LD.
-pub(crate) fn is_article(root: ElementRef<'_>, json_ld: &JsonLd) -> bool {
-    let mut declared: Vec<_> = json_ld
-        .items()
-        .flat_map(|it| [Some(it), it.get("mainEntity")])
-        .flatten()
-        .flat_map(types)
-        .collect();
-    for element in root.descendent_elements() {
-        declared.extend(element.get("itemtype").and_then(|url| url.rsplit('/').next()));
-        let name = (element.name() == "meta")
-            .then(|| element.get("property").or(element.get("name")))
-            .flatten();
-        let says_article =
-            || element.get("content").is_some_and(|kind| kind.eq_ignore_ascii_case("article"));
-        declared.extend(
-            name.filter(|name| {
-                name.starts_with("article:") || *name == "og:type" && says_article()
-            })
-            .map(|_| "Article"),
-        );
-    }
-    declared.iter().any(|name| name.ends_with("Article") || name.ends_with("BlogPosting"))
-        && !declared.iter().any(|name| COLLECTIONS.contains(name))
-}
 
 /// Cuts a page down to its article, if one stands out.
 pub(super) fn cut(tree: &mut Node, page: &Page<'_>) -> bool {
@@ -62,6 +34,7 @@ pub(super) fn cut(tree: &mut Node, page: &Page<'_>) -> bool {
     true
 }
 
+#[derive(Clone, PartialEq)]
 enum Fate {
     Kept,
     /// As a headline or a caption.
@@ -69,110 +42,272 @@ enum Fate {
     Dropped,
 }
 
-/// What the containers of a block say of it. Those that hold most of the article say nothing.
-#[derive(Clone, Copy, Default)]
-struct Surroundings {
-    /// One is named like what stands beside an article.
-    is_named: bool,
-    /// One that is so named has a link or a control.
-    is_linking: bool,
-    /// One is so named and is mostly links.
-    is_teaser: bool,
-    is_caption: bool,
+/// A node, with the numbers of its blocks among those of the page.
+#[derive(Clone)]
+struct Part<'n> {
+    node: &'n Node,
+    blocks: Range<usize>,
 }
 
-struct Entry<'n> {
-    block: &'n Node,
-    around: Surroundings,
-    is_chosen: bool,
-}
-
-impl Entry<'_> {
-    fn is_plain(&self) -> bool {
-        let amount = self.block.amount;
-        let is_sentence = || self.is_chosen && amount.prose() > 0 && has_sentence(self.block);
-        !self.around.is_named && (amount.has_exhibit || !amount.is_mostly_links() || is_sentence())
+impl Part<'_> {
+    fn children(&self) -> Vec<Self> {
+        let mut end = self.blocks.start;
+        let mut parts = Vec::new();
+        for node in self.node.children.iter().filter(|_| self.node.is_container()) {
+            let start = end;
+            end += node.blocks().count();
+            parts.extend((start < end).then_some(Self { node, blocks: start..end }));
+        }
+        parts
     }
 
-    /// Whether it is text of an article, whatever Readability says.
-    fn is_body(&self) -> bool {
-        self.is_plain() && !matches!(self.block.kind, Kind::Heading(_)) && has_sentence(self.block)
+    /// The containers of one of its blocks, from the inside out.
+    fn around(&self, block: usize) -> Vec<Self> {
+        let inner =
+            |outer: &Self| outer.children().into_iter().find(|it| it.blocks.contains(&block));
+        let mut path: Vec<_> = std::iter::successors(Some(self.clone()), inner).collect();
+        path.pop();
+        path.reverse();
+        path
     }
 
-    /// Whether it is text against which only a name speaks.
-    fn is_only_named(&self) -> bool {
-        self.around.is_named
-            && !self.around.is_linking
-            && has_sentence(self.block)
-            && !is_copyright(self.block)
-    }
-
-    /// Whether an article may go on beyond it.
-    fn is_passed(&self) -> bool {
-        self.block.amount.text == 0
-            || self.around.is_caption
-            || self.is_plain() && self.block.amount.has_heading
+    fn holds(&self, blocks: &Range<usize>) -> bool {
+        self.blocks.start <= blocks.start && blocks.end <= self.blocks.end
     }
 }
 
-struct Survey<'n, 'p> {
+struct Article<'n, 'p> {
     page: &'p Page<'p>,
+    blocks: Vec<&'n Node>,
     chosen: Vec<bool>,
-    /// The prose of the chosen blocks.
-    size: u32,
-    entries: Vec<Entry<'n>>,
-    /// The entries of each container, the inner ones first.
-    containers: Vec<Range<usize>>,
-    is_thread: bool,
+    fates: Vec<Fate>,
 }
 
-impl<'n> Survey<'n, '_> {
-    fn add(&mut self, node: &'n Node, mut around: Surroundings) {
-        let element = self.page.element(node).filter(|it| !names::is_footnote(*it));
-        let beside =
-            element.filter(|it| matches!(it.name(), "aside" | "footer")).map(|_| Hint::Aside);
-        let hint = element.and_then(|element| names::of(element, node)).max(beside);
-        if hint.is_some() && node.kind != Kind::Callout && 2 * self.chosen_in(node) <= self.size {
-            around.is_named = true;
-            around.is_linking |= node.amount.has_link || node.amount.has_control;
-            around.is_caption |= hint == Some(Hint::Caption) && element.is_some_and(is_at_picture);
-            around.is_teaser |= hint != Some(Hint::Caption)
-                && node.amount.is_mostly_links()
-                && !node.amount.has_exhibit;
-        }
-        if node.is_container() {
-            self.is_thread =
-                self.is_thread || self.has_posts(node) && 2 * self.chosen_in(node) > self.size;
-            let start = self.entries.len();
-            node.children.iter().for_each(|child| self.add(child, around));
-            self.containers.extend((node.children.len() > 1).then_some(start..self.entries.len()));
-        } else {
-            self.entries.push(Entry {
-                block: node,
-                around,
-                is_chosen: self.chosen[self.entries.len()],
-            });
+/// What becomes of each block.
+fn fates(tree: &Node, page: &Page<'_>) -> Option<Vec<Fate>> {
+    let blocks: Vec<_> = tree.blocks().collect();
+    let whole = Part { node: tree, blocks: 0..blocks.len() };
+    let fates = vec![Fate::Dropped; blocks.len()];
+    let mut article = Article { page, blocks, chosen: readability::choose(tree, page)?, fates };
+
+    let mut sure = Vec::new();
+    article.find_paragraphs(&whole, article.chosen_prose(&whole), &mut sure);
+    let core = *sure.first()?..sure.last()? + 1;
+    let around: Vec<_> =
+        whole.around(core.start).into_iter().filter(|it| it.holds(&core)).collect();
+    if around.iter().any(|container| article.is_thread(container.node)) {
+        return None;
+    }
+    // The element that has the paragraphs, and the one that the page marks as its content.
+    let body = around.iter().find(|it| it.node.children.len() > 1)?;
+    let is_marked = |it: &&Part<'_>| {
+        page.is_main(it.node) || page.element(it.node).is_some_and(|it| it.name() == "article")
+    };
+    let scope = around.iter().find(is_marked).filter(|it| it.holds(&body.blocks)).unwrap_or(body);
+    let headline = article.blocks[..core.start].iter().rposition(|block| page.is_headline(block));
+    let first_heading =
+        || article.blocks[..core.start].iter().rposition(|it| it.kind == Kind::Heading(1));
+    let top = headline.map(|at| at + 1).or_else(first_heading).unwrap_or(0);
+
+    article.keep_core(&whole, &core);
+    let before =
+        whole.around(core.start).into_iter().flat_map(|outer| outer.children().into_iter().rev());
+    let before = before.filter(|it| it.blocks.end <= core.start);
+    article.grow(before.take_while(|it| top < it.blocks.end), body, scope);
+    let after = whole.around(core.end - 1).into_iter().flat_map(|outer| outer.children());
+    article.grow(after.filter(|it| it.blocks.start >= core.end), body, scope);
+    article.drop_bare_headings(core.end);
+    article.fates[..top].fill(Fate::Dropped);
+    if let Some(at) = headline {
+        article.fates[at] = Fate::Wrapped(Kind::Headline);
+        for at in (at + 1..body.blocks.start).filter(|at| page.is_summary(article.blocks[*at])) {
+            article.fates[at] = Fate::Wrapped(Kind::Headline);
         }
     }
 
-    /// The chosen prose of the node that is to be added next.
-    fn chosen_in(&self, node: &Node) -> u32 {
-        chosen_prose(node, &self.chosen[self.entries.len()..])
+    // A short article may sit among many teasers, but a much smaller share is one entry of a list.
+    let kept = article.blocks.iter().zip(&article.fates).filter(|(_, fate)| **fate == Fate::Kept);
+    let least = MIN_ARTICLE.max(landmark(tree, page).unwrap_or(tree).amount.text / 10);
+    (kept.map(|(block, _)| block.amount.text).sum::<u32>() >= least).then_some(article.fates)
+}
+
+impl Article<'_, '_> {
+    fn hint(&self, node: &Node) -> Option<Hint> {
+        let element = self.page.element(node).filter(|it| !names::is_footnote(*it))?;
+        let in_tag = matches!(element.name(), "aside" | "footer").then_some(Hint::Aside);
+        let hint = names::of(element, node).filter(|hint| *hint != Hint::Ad);
+        hint.or(in_tag).filter(|_| node.kind != Kind::Callout)
     }
 
-    /// Whether its children are posts of one kind, with the article among them. Teasers have headings.
-    fn has_posts(&self, node: &Node) -> bool {
+    fn chosen_prose(&self, part: &Part<'_>) -> u32 {
+        let chosen = part.blocks.clone().filter(|at| self.chosen[*at]);
+        chosen.map(|at| self.blocks[at].amount.prose()).sum()
+    }
+
+    /// The chosen blocks that have a sentence, and no name around them but that of a wrapper.
+    fn find_paragraphs(&self, part: &Part<'_>, all: u32, found: &mut Vec<usize>) {
+        let chosen = self.chosen_prose(part);
+        if chosen == 0 || self.hint(part.node).is_some() && 2 * chosen <= all {
+            return;
+        }
+        if part.node.is_container() {
+            part.children().iter().for_each(|child| self.find_paragraphs(child, all, found));
+        } else if has_sentence(part.node) && !part.node.amount.has_heading {
+            found.push(part.blocks.start);
+        }
+    }
+
+    /// Whether the longest child is one of several posts of a kind.
+    fn is_thread(&self, container: &Node) -> bool {
         let kind = |child: &Node| {
-            let element = self.page.element(child)?;
-            let is_teaser = child.blocks().any(|it| it.amount.has_heading && it.amount.has_link);
-            (names::is_post(element) && has_sentence(child) && !is_teaser)
-                .then(|| (element.name(), element.class_names().next()))
+            let element =
+                self.page.element(child).filter(|it| names::is_post(*it) && has_sentence(child))?;
+            Some((element.name(), element.class_names().next()))
         };
-        let longest = node.children.iter().max_by_key(|child| child.amount.prose());
-        let wanted = longest.filter(|_| node.children.len() > 1).and_then(kind);
-        wanted.is_some()
-            && node.children.iter().filter(|child| kind(child) == wanted).nth(1).is_some()
+        let longest =
+            container.children.iter().max_by_key(|child| child.amount.prose()).and_then(kind);
+        longest.is_some()
+            && container.children.iter().filter(|child| kind(child) == longest).count() > 1
     }
+
+    fn keep_core(&mut self, part: &Part<'_>, core: &Range<usize>) {
+        if core.start < part.blocks.start && part.blocks.end < core.end {
+            self.keep(part, &Self::is_teaser);
+        } else if !part.node.is_container() {
+            self.fates[part.blocks.start] = Fate::Kept;
+        } else {
+            let overlaps =
+                |it: &&Part<'_>| it.blocks.start < core.end && core.start < it.blocks.end;
+            part.children().iter().filter(overlaps).for_each(|child| self.keep_core(child, core));
+        }
+    }
+
+    /// Takes the neighbours, nearest first. Outside of `scope`, the first that is refused is the end.
+    fn grow<'n>(
+        &mut self,
+        neighbours: impl Iterator<Item = Part<'n>>,
+        body: &Part<'_>,
+        scope: &Part<'_>,
+    ) {
+        for part in neighbours {
+            let (node, first) = (part.node, part.blocks.start);
+            let in_body = body.holds(&part.blocks);
+            let is_titled = || {
+                let before = first.checked_sub(1).map(|at| self.blocks[at].kind.clone());
+                matches!(before, Some(Kind::Heading(2..) | Kind::Term))
+            };
+            let is_refused = match node {
+                _ if self.is_beside(node) => true,
+                _ if in_body && (is_titled() || self.hint(node) == Some(Hint::Caption)) => false,
+                _ if is_links(node) => true,
+                _ if self.is_form(node) || !in_body && has_teasers(node) => true,
+                _ => is_label(node) && !(in_body && self.chosen[first]),
+            };
+            if !is_refused {
+                // Above the body, a line without a sentence is a byline or a date.
+                let is_above = part.blocks.end <= body.blocks.start;
+                self.keep(&part, &|it, node| {
+                    it.is_beside(node) || is_above && node.source.is_some() && is_label(node)
+                });
+            } else if node.amount.text > 0 && !scope.holds(&part.blocks) {
+                return;
+            }
+        }
+    }
+
+    /// Its name and its links agree.
+    fn is_teaser(&self, node: &Node) -> bool {
+        self.hint(node).is_some_and(|hint| hint != Hint::Caption)
+            && (is_links(node) || has_teasers(node) && !node.amount.has_exhibit)
+    }
+
+    /// Its name and its place outside the core agree, and it is more than plain text.
+    fn is_beside(&self, node: &Node) -> bool {
+        let amount = node.amount;
+        let is_prose = !amount.has_control && has_sentence(node) && !is_copyright(node);
+        match self.hint(node) {
+            None | Some(Hint::Caption) => false,
+            // A comment, or a line about the author, is prose with a link to a person.
+            Some(Hint::Aside) => !is_prose || amount.has_link,
+            Some(_) => !is_prose || is_links(node) || has_teasers(node),
+        }
+    }
+
+    /// Whether it asks for a comment or an address.
+    fn is_form(&self, node: &Node) -> bool {
+        let is_field = |it: ElementRef<'_>| {
+            it.name() == "textarea"
+                || it.name() == "input" && matches!(it.get("type"), Some("email" | "text"))
+        };
+        !node.amount.has_exhibit
+            && self.page.element(node).is_some_and(|it| it.descendent_elements().any(is_field))
+    }
+
+    fn keep(&mut self, part: &Part<'_>, is_unwanted: &impl Fn(&Self, &Node) -> bool) {
+        if is_unwanted(self, part.node) {
+            return;
+        }
+        if !part.node.is_container() {
+            self.fates[part.blocks.start] = Fate::Kept;
+        }
+        part.children().iter().for_each(|child| self.keep(child, is_unwanted));
+        let is_caption = self.hint(part.node) == Some(Hint::Caption)
+            && self.page.element(part.node).is_some_and(is_at_picture);
+        if is_caption {
+            self.mark_caption(part.blocks.clone());
+        }
+    }
+
+    /// The caption of a table or a quote stays a paragraph.
+    fn mark_caption(&mut self, blocks: Range<usize>) {
+        let near = &self.blocks[blocks.start.saturating_sub(1)..blocks.end];
+        if near.iter().all(|block| !block.amount.has_exhibit && block.kind != Kind::Quote) {
+            for at in blocks.filter(|at| self.blocks[*at].kind == Kind::Paragraph) {
+                if self.fates[at] == Fate::Kept {
+                    self.fates[at] = Fate::Wrapped(Kind::Caption);
+                }
+            }
+        }
+    }
+
+    /// After the core, a heading goes with what it heads.
+    fn drop_bare_headings(&mut self, start: usize) {
+        for at in (start..self.blocks.len()).rev() {
+            let block = self.blocks[at];
+            let is_bare =
+                self.fates.get(at + 1).map_or(block.amount.has_link, |next| *next == Fate::Dropped);
+            if is_bare && matches!(block.kind, Kind::Heading(_)) {
+                self.fates[at] = Fate::Dropped;
+            }
+        }
+    }
+}
+
+/// Whether it is mostly links, and no sentence, heading, quote or exhibit that has some.
+fn is_links(node: &Node) -> bool {
+    let amount = node.amount;
+    let is_text = |block: &Node| match block.kind {
+        Kind::Paragraph => block.amount.prose() > 0 && has_sentence(block),
+        _ => true,
+    };
+    let mut blocks = node.blocks();
+    let is_one_text = blocks.next().is_some_and(is_text) && blocks.next().is_none();
+    amount.is_mostly_links() && amount.text > 0 && !amount.has_exhibit && !is_one_text
+}
+
+/// Whether it has only lines of text, and no sentence.
+fn is_label(node: &Node) -> bool {
+    let is_plain = |it: &Node| {
+        matches!(it.kind, Kind::Paragraph | Kind::Group)
+            && it.children.iter().all(|it| it.kind != Kind::Break)
+    };
+    node.amount.text > 0 && node.walk(Node::is_container).all(is_plain) && !has_sentence(node)
+}
+
+/// Whether several of its blocks are only a link.
+fn has_teasers(node: &Node) -> bool {
+    let mut links = node.blocks().filter(|it| it.amount.is_mostly_links());
+    links.nth(1).is_some()
 }
 
 /// Whether a picture or a film is in an element or just before it.
@@ -183,94 +318,4 @@ fn is_at_picture(element: ElementRef<'_>) -> bool {
     let mut near =
         [element].into_iter().chain(before).flat_map(|it| it.descendent_elements().take(100));
     near.any(|it| matches!(it.name(), "img" | "picture" | "video" | "iframe" | "figcaption"))
-}
-
-fn chosen_prose(node: &Node, chosen: &[bool]) -> u32 {
-    node.blocks()
-        .zip(chosen)
-        .filter(|(_, is_chosen)| **is_chosen)
-        .map(|(block, _)| block.amount.prose())
-        .sum()
-}
-
-/// What becomes of each block.
-fn fates(tree: &Node, page: &Page<'_>) -> Option<Vec<Fate>> {
-    let chosen = readability::choose(tree, page)?;
-    let size = chosen_prose(tree, &chosen);
-    let mut survey = Survey {
-        page,
-        chosen,
-        size,
-        entries: Vec::new(),
-        containers: Vec::new(),
-        is_thread: false,
-    };
-    survey.add(tree, Surroundings::default());
-    let entries = Some(survey.entries).filter(|_| !survey.is_thread)?;
-    let extent = extent(&entries, &survey.containers, page)?;
-    let headline = entries[..extent.start].iter().rposition(|entry| page.is_headline(entry.block));
-    let fate = |(at, entry): (usize, &Entry<'_>)| {
-        let before = entries[..=at].iter().rev().take(3);
-        let is_of_picture = || {
-            let mut nodes = before.flat_map(|it| it.block.all());
-            let subject = nodes
-                .find(|it| matches!(it.kind, Kind::Image(_) | Kind::Table { .. } | Kind::Quote));
-            subject.is_none_or(|it| matches!(it.kind, Kind::Image(_)))
-        };
-        match entry.block.kind {
-            _ if Some(at) == headline => Fate::Wrapped(Kind::Headline),
-            _ if !extent.contains(&at) || entry.around.is_teaser => Fate::Dropped,
-            Kind::Paragraph if entry.around.is_caption && is_of_picture() => {
-                Fate::Wrapped(Kind::Caption)
-            }
-            _ => Fate::Kept,
-        }
-    };
-    let size: u32 = entries[extent.clone()].iter().map(|entry| entry.block.amount.text).sum();
-    // A short article may sit among many teasers, but a much smaller share is one entry of a list.
-    let least = MIN_ARTICLE.max(landmark(tree, page).unwrap_or(tree).amount.text / 10);
-    (size >= least).then(|| entries.iter().enumerate().map(fate).collect())
-}
-
-/// What Readability chose, without the labels and links at its ends, and with all the text that
-/// follows on from it.
-fn extent(
-    entries: &[Entry<'_>],
-    containers: &[Range<usize>],
-    page: &Page<'_>,
-) -> Option<Range<usize>> {
-    let is_sure = |entry: &Entry<'_>| entry.is_chosen && entry.is_body();
-    let (mut start, mut end) =
-        (entries.iter().position(is_sure)?, entries.iter().rposition(is_sure)?);
-    let container =
-        containers.iter().find(|range| range.contains(&start) && range.contains(&end))?;
-    let belongs = |at, entry: &Entry<'_>| {
-        entry.is_body()
-            || container.contains(&at)
-                && (entry.is_only_named() || entry.is_chosen && entry.is_plain())
-    };
-    let is_picture =
-        |entry: &Entry<'_>| entry.block.amount.text == 0 && !entry.block.amount.has_link;
-    for (at, entry) in entries[..start].iter().enumerate().rev() {
-        let is_next = at + 1 == start
-            && (is_picture(entry)
-                || entry.is_only_named()
-                || entry.is_passed() && entry.block.amount.text > 0);
-        match entry {
-            _ if page.is_headline(entry.block) => break,
-            _ if belongs(at, entry) || is_next => start = at,
-            _ if !entry.is_passed() && !entry.is_chosen => break,
-            _ => {}
-        }
-    }
-    for (at, entry) in entries.iter().enumerate().skip(end + 1) {
-        let is_next = at == end + 1
-            && (is_picture(entry) || entry.is_only_named() || entry.around.is_caption);
-        match entry {
-            _ if belongs(at, entry) || is_next => end = at,
-            _ if !entry.is_passed() => break,
-            _ => {}
-        }
-    }
-    Some(start..end + 1)
 }

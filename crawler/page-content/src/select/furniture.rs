@@ -15,7 +15,6 @@ const ROLES: &[&str] = &[
     "dialog",
     "menu",
     "menubar",
-    "navigation",
     "search",
     "toolbar",
 ];
@@ -26,6 +25,7 @@ const MAX_NOTICE: u32 = 400;
 /// Why a block is suspected.
 #[derive(Clone, Copy, PartialEq)]
 enum Mark {
+    Navigation,
     /// Its tag or its role says that it is no content.
     Landmark,
     Named(Hint),
@@ -55,7 +55,7 @@ pub(super) fn strip(tree: &mut Node, page: &Page<'_>) {
     judge.strip(tree, Place::default());
     tree.retain_blocks(&mut |block| {
         strip_controls(block);
-        (block.amount.shows || block.kind == Kind::Rule) && !is_label_of_advert(block)
+        block.amount.shows || block.kind == Kind::Rule
     });
 }
 
@@ -64,7 +64,7 @@ impl Judge<'_, '_> {
         let mut place = self.enter(node, place);
         for child in &node.children {
             let mark = self.mark(child, place).filter(|_| !self.is_wrapper(child));
-            if mark == Some(Mark::Named(Hint::Advert)) {
+            if matches!(mark, Some(Mark::Named(Hint::Ad | Hint::Advert))) {
                 self.in_adverts += child.amount.prose();
             } else if mark.is_none() && child.is_container() {
                 self.survey(child, place);
@@ -81,7 +81,7 @@ impl Judge<'_, '_> {
         node.children.retain_mut(|child| {
             let place = next;
             next.offset += child.amount.text;
-            let is_kept = !self.is_furniture(child, place);
+            let is_kept = !self.is_furniture(child, place) && !is_label_of_advert(child);
             if is_kept && child.is_container() {
                 self.strip(child, place);
             }
@@ -98,29 +98,35 @@ impl Judge<'_, '_> {
     }
 
     fn mark(&self, node: &Node, place: Place) -> Option<Mark> {
-        let element = self.page.element(node)?;
-        let is_landmark = match element.name() {
-            _ if names::is_footnote(element) => return None,
-            "nav" | "search" | "dialog" => true,
-            // As ARIA has it, one in a section belongs to that section.
-            "header" => {
-                !place.is_inside
-                    && !place.in_section
-                    && (node.amount.has_link || !node.amount.has_heading)
+        let element = self.page.element(node).filter(|it| !names::is_footnote(*it))?;
+        let is_links = node.amount.is_mostly_links();
+        // As ARIA has it, a header, a footer or an aside in a section belongs to that section.
+        let by_tag = match element.name() {
+            _ if element.name() == "nav" || element.has_role(&["navigation"]) => {
+                Some(Mark::Navigation)
             }
-            "footer" | "aside" => !place.in_section || node.amount.is_mostly_links(),
-            _ => false,
+            _ if element.has_role(ROLES) => Some(Mark::Landmark),
+            "search" | "dialog" => Some(Mark::Landmark),
+            "header" if place.is_inside || place.in_section || self.is_of_post(node) => None,
+            "header" => Some(Mark::Landmark),
+            "footer" if !place.in_section || is_links => Some(Mark::Landmark),
+            "aside" if !place.in_section || is_links => Some(Mark::Named(Hint::Frame)),
+            _ => None,
         };
-        let hint = names::of(element, node).filter(|hint| {
-            *hint >= Hint::Links
-                || node.amount.is_mostly_links() && *hint == Hint::Aside && self.page.is_article
-        });
-        match hint {
-            Some(Hint::Advert) => Some(Mark::Named(Hint::Advert)),
-            Some(hint @ Hint::Request) if place.is_inside => Some(Mark::Named(hint)),
-            _ if is_landmark || element.has_role(ROLES) => Some(Mark::Landmark),
-            _ => hint.map(Mark::Named),
+        match names::of(element, node) {
+            Some(Hint::Ad | Hint::Advert) if 2 * self.in_adverts > self.prose => by_tag,
+            Some(hint @ (Hint::Ad | Hint::Advert)) => Some(Mark::Named(hint)),
+            Some(Hint::Request) if place.is_inside => Some(Mark::Named(Hint::Request)),
+            Some(hint) if hint >= Hint::Links => by_tag.or(Some(Mark::Named(hint))),
+            _ => by_tag,
         }
+    }
+
+    /// The header of a post has a heading, and a sentence or no link. That of a site has links.
+    fn is_of_post(&self, header: &Node) -> bool {
+        let amount = header.amount;
+        amount.has_heading
+            && (!amount.has_link || has_sentence(header) && !amount.is_mostly_links())
     }
 
     /// Wrappers of the whole page have names like `sidebar-left`.
@@ -131,53 +137,68 @@ impl Judge<'_, '_> {
     }
 
     fn is_furniture(&self, node: &Node, place: Place) -> bool {
-        let Some(mark) = self.mark(node, place).filter(|_| !self.is_wrapper(node)) else {
+        let Some(mark) = self.mark(node, place) else { return false };
+        if self.is_wrapper(node) || node.all().any(|it| matches!(it.kind, Kind::Listing(_))) {
             return false;
-        };
-        let amount = node.amount;
+        }
         let is_amid = self
             .core
             .as_ref()
             .is_some_and(|core| core.start < place.offset && place.offset < core.end);
-        let is_navigation = || {
-            self.page
-                .element(node)
-                .is_some_and(|it| it.name() == "nav" || it.has_role(&["navigation"]))
-        };
-        let is_notice = amount.text < MAX_NOTICE && !amount.has_exhibit;
-        match mark {
-            _ if node.all().any(|it| matches!(it.kind, Kind::Listing(_))) => false,
-            Mark::Named(Hint::Advert) if 2 * self.in_adverts > self.prose => false,
-            // An advert leads somewhere, or is only the label of the room for one.
-            Mark::Named(Hint::Advert)
-                if is_notice && (amount.has_link || !has_sentence(node) && !amount.has_heading) =>
-            {
-                true
+        let amount = node.amount;
+        let is_links = amount.is_mostly_links() && !amount.has_exhibit;
+        is_proven_anywhere(mark, node)
+            || match (is_amid, place.is_inside) {
+                (true, _) => is_links && !amount.has_heading,
+                (false, true) => is_links,
+                (false, false) => is_proven_outside(mark, node),
             }
-            Mark::Named(Hint::Request) if is_notice && amount.has_control => true,
-            Mark::Landmark
-                if is_navigation()
-                    && (amount.is_mostly_links() || amount.has_link && !has_sentence(node)) =>
-            {
-                true
-            }
-            _ if is_amid && amount.has_heading => false,
-            _ if is_amid || place.is_inside => amount.is_mostly_links() && !amount.has_exhibit,
-            Mark::Landmark => node.kind != Kind::Callout,
-            Mark::Named(Hint::Links | Hint::Aside) => 3 * amount.linked >= amount.text,
-            Mark::Named(_) => {
-                amount.has_link || amount.has_control || !has_sentence(node) || is_copyright(node)
-            }
+    }
+}
+
+/// Whether what a block holds bears out its mark, wherever it stands.
+fn is_proven_anywhere(mark: Mark, node: &Node) -> bool {
+    let amount = node.amount;
+    let is_notice = amount.text < MAX_NOTICE && !amount.has_exhibit;
+    // An advert ends in its link. Prose has its links within its sentences.
+    let leads_away = || is_notice && amount.has_link && ends_in_link(node);
+    match mark {
+        Mark::Navigation => amount.is_mostly_links() || amount.has_link && !has_sentence(node),
+        Mark::Named(Hint::Request) => is_notice && amount.has_control,
+        Mark::Named(Hint::Ad) => {
+            amount.is_mostly_links() && !amount.has_exhibit || !amount.has_heading && leads_away()
+        }
+        Mark::Named(Hint::Advert) => {
+            amount.is_mostly_links() || is_notice && (amount.has_link || !has_sentence(node))
+        }
+        _ => false,
+    }
+}
+
+/// Whether it does so outside of the content, where less is needed.
+fn is_proven_outside(mark: Mark, node: &Node) -> bool {
+    let amount = node.amount;
+    match mark {
+        Mark::Navigation | Mark::Landmark => node.kind != Kind::Callout,
+        Mark::Named(Hint::Links | Hint::Ad) => 3 * amount.linked >= amount.text,
+        Mark::Named(_) => {
+            amount.has_link || amount.has_control || !has_sentence(node) || is_copyright(node)
         }
     }
 }
 
+fn ends_in_link(node: &Node) -> bool {
+    let last = node.children.iter().rfind(|child| child.amount.shows);
+    matches!(node.kind, Kind::Link(_)) || last.is_some_and(ends_in_link)
+}
+
 /// A line that says nothing but "Advertisement".
-fn is_label_of_advert(block: &Node) -> bool {
-    let words = || block.texts().collect::<String>().to_lowercase();
-    block.kind == Kind::Paragraph
-        && block.amount.text < 16
-        && matches!(words().trim_matches([' ', '\n', '\t', '-']), "advert" | "advertisement")
+fn is_label_of_advert(node: &Node) -> bool {
+    let words = || node.texts().collect::<String>().to_lowercase();
+    node.kind == Kind::Group
+        && node.amount.text < 16
+        && !node.amount.has_heading
+        && matches!(words().trim_matches([' ', '\n', '\t', '-']), "ad" | "advert" | "advertisement")
 }
 
 /// A control stays only as a part of a sentence, a heading or a table.
@@ -219,7 +240,9 @@ pub(super) fn strip_menus(node: &mut Node, all: u32, page: &Page<'_>) {
     if !holder.is_container() || 2 * holder.amount.text < all || holder.blocks().nth(1).is_none() {
         return;
     }
-    strip_menus(&mut node.children[place], all, page);
+    if page.element(holder).is_none_or(|it| it.name() != "article") {
+        strip_menus(&mut node.children[place], all, page);
+    }
     let is_menu = |child: &mut Node| {
         child.amount.is_mostly_links() && !child.amount.has_exhibit && !has_sentence(child)
     };

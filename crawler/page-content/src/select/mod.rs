@@ -4,13 +4,14 @@
 //! where two things speak against one: its tag or its name, its place, its share of links.
 
 mod article;
+mod declared;
 mod furniture;
 mod names;
 mod readability;
 
 use scraper::ElementRef;
 
-pub(crate) use self::article::is_article;
+pub(crate) use self::declared::is_article;
 use crate::element::Markup;
 use crate::read;
 use crate::tree::{Kind, Node};
@@ -23,6 +24,7 @@ const MIN_PROSE: u32 = 60;
 pub(crate) struct Page<'a> {
     pub(crate) root: ElementRef<'a>,
     pub(crate) title: &'a str,
+    pub(crate) description: &'a str,
     /// It calls itself one.
     pub(crate) is_article: bool,
 }
@@ -38,6 +40,12 @@ impl<'a> Page<'a> {
 
     fn has_main(&self, node: &Node) -> bool {
         node.walk(Node::is_container).any(|inner| self.is_main(inner))
+    }
+
+    /// Whether a block says just what the description does.
+    fn is_summary(&self, block: &Node) -> bool {
+        block.amount.text > 0
+            && crate::element::collapse(&block.texts().collect::<String>()) == self.description
     }
 
     /// Whether a block is the heading that the title names.
@@ -59,7 +67,7 @@ pub(crate) fn main_content(mut tree: Node, page: &Page<'_>) -> Node {
     if page.is_article && article::cut(&mut tree, page) {
         return tree;
     }
-    let mut tree = narrow(tree, page);
+    narrow(&mut tree, page);
     if !page.has_main(&tree) {
         let all = tree.amount.text;
         furniture::strip_menus(&mut tree, all, page);
@@ -79,18 +87,33 @@ pub(crate) fn main_content(mut tree: Node, page: &Page<'_>) -> Node {
     }
 }
 
-/// The page's `main`, unless most of its prose stands elsewhere.
-fn narrow(mut tree: Node, page: &Page<'_>) -> Node {
-    let main = landmark(&tree, page)
-        .filter(|main| 4 * main.amount.prose() + 4 * MIN_PROSE > tree.amount.prose());
-    let Some(source) = main.and_then(|main| main.source) else { return tree };
-    while tree.source != Some(source) {
-        let has_it =
-            |child: &Node| child.walk(Node::is_container).any(|it| it.source == Some(source));
-        let Some(place) = tree.children.iter().position(has_it) else { break };
-        tree = tree.children.swap_remove(place);
+/// Cuts a page down to its `main`, unless most of its prose stands elsewhere.
+fn narrow(tree: &mut Node, page: &Page<'_>) {
+    let holds_enough = |main: &&Node| 4 * (main.amount.prose() + MIN_PROSE) > tree.amount.prose();
+    let Some(main) = landmark(tree, page).filter(holds_enough) else { return };
+    let lacks_headline = !main.blocks().any(|block| block.kind == Kind::Heading(1));
+    let is_content = |node: &Node| match node.kind {
+        Kind::Callout => page.element(node).is_some_and(|it| names::of(it, node).is_none()),
+        _ if page.element(node).is_some_and(names::is_footnote) => true,
+        _ => {
+            let is_headline = |it: &Node| it.kind == Kind::Heading(1) && !it.amount.has_link;
+            lacks_headline && node.children.iter().any(is_headline)
+        }
+    };
+    if let Some(source) = main.source {
+        keep_only(tree, &|node| node.source == Some(source) || is_content(node));
     }
-    tree
+}
+
+fn keep_only(node: &mut Node, is_wanted: &impl Fn(&Node) -> bool) {
+    node.children.retain_mut(|child| {
+        is_wanted(child)
+            || child.is_container() && {
+                keep_only(child, is_wanted);
+                !child.children.is_empty()
+            }
+    });
+    node.measure();
 }
 
 /// The smallest block that holds each `main`.

@@ -17,25 +17,29 @@ pub(super) enum Hint {
     Frame,
     /// What asks the reader to agree or to sign up.
     Request,
+    /// The two letters that may be short for an advert, or for anything.
+    Ad,
     Advert,
 }
 
 fn hint(word: &str) -> Option<Hint> {
     Some(match word {
-        "author" | "bio" | "byline" | "comment" | "comments" | "copyright" | "date"
-        | "dateline" | "disqus" | "meta" | "outbrain" | "popular" | "promo" | "recirc"
-        | "recirculation" | "taboola" | "teaser" | "trending" | "widget" | "recommended"
-        | "related" | "tags" | "timestamp" => Hint::Aside,
+        "author" | "banner" | "bio" | "carousel" | "gallery" | "player" | "slideshow" | "video"
+        | "byline" | "comment" | "comments" | "copyright" | "date" | "dateline" | "disqus"
+        | "meta" | "outbrain" | "popular" | "promo" | "recirc" | "recirculation" | "taboola"
+        | "teaser" | "trending" | "widget" | "recommended" | "related" | "tags" | "timestamp" => {
+            Hint::Aside
+        }
         "caption" | "credit" | "credits" => Hint::Caption,
         "menu" | "nav" | "navigation" | "share" | "sharing" | "sidebar" | "social" => Hint::Links,
         "breadcrumb" | "breadcrumbs" | "catlinks" | "footer" | "masthead" | "modal" | "navbar"
         | "navfooter" | "navheader" | "pager" | "pagination" | "popup" | "toolbar" => Hint::Frame,
-        "consent" | "cookie" | "gdpr" | "newsletter" | "signup" | "subscribe" | "subscription" => {
+        "consent" | "cookie" | "gdpr" | "newsletter" | "onetrust" | "signup" | "subscribe" => {
             Hint::Request
         }
-        "ad" | "ads" | "adsbygoogle" | "advert" | "advertisement" | "advertising" | "sponsored" => {
-            Hint::Advert
-        }
+        "ad" | "ads" | "sponsor" => Hint::Ad,
+        "adsbygoogle" | "adsense" | "adslot" | "adunit" | "advert" | "advertisement"
+        | "advertising" | "carbonads" | "sponsored" => Hint::Advert,
         _ => return None,
     })
 }
@@ -63,7 +67,8 @@ pub(super) fn of(element: ElementRef<'_>, block: &Node) -> Option<Hint> {
     };
     let in_id = element.get("id").and_then(strongest).filter(|_| !is_titled());
     let in_tag = matches!(element.name(), "figure" | "figcaption").then_some(Hint::Caption);
-    classes.filter_map(strongest).chain(in_id).max().or(in_tag)
+    let in_label = element.get("aria-label").and_then(strongest).filter(|it| *it == Hint::Advert);
+    classes.filter_map(strongest).chain(in_id).chain(in_label).max().or(in_tag)
 }
 
 /// A footnote stands aside and is often only a link, and yet it is content.

@@ -2,7 +2,7 @@
 
 use super::line::Mark;
 use super::{Writer, escape};
-use crate::tree::{Kind, Node};
+use crate::tree::{Emphasis, Kind, Node};
 
 /// Among words, an image whose `alt` has no more bytes stands for a word itself, as an emoji does.
 const MAX_ICON: usize = 24;
@@ -26,6 +26,9 @@ impl Writer<'_> {
             Kind::Break if self.line.is_after_break() => self.end_paragraph(),
             Kind::Break => self.line.add_break(),
             Kind::Emphasis(emphasis) if self.unmarked.contains(emphasis) => self.children(node),
+            Kind::Emphasis(Emphasis::Strike) if !self.is_markdown() => {
+                self.apart(|writer| writer.children(node))
+            }
             Kind::Emphasis(emphasis) => self.marked(Some(Mark::Emphasis(*emphasis)), node),
             Kind::Link(target) => {
                 let target = if self.is_markdown() {

@@ -6,12 +6,15 @@ use crate::tree::{Kind, Marker, Node};
 impl Writer<'_> {
     pub(super) fn list(&mut self, list: &Node) {
         // Only such a list may follow the text of its item without an empty line.
-        let is_in_item = self.levels.last().is_some_and(|level| level.rest.starts_with(' '));
+        let is_in_item = self
+            .levels
+            .last()
+            .is_some_and(|level| level.first.is_none() && level.rest.starts_with(' '));
         let starts_plainly = |item: &Node| {
             matches!(item.kind, Kind::Item(Marker::Bullet | Marker::Number(1) | Marker::Word(_)))
         };
         let mut shown = list.children.iter().filter(|child| child.amount.shows).peekable();
-        self.is_tight = is_in_item && shown.peek().is_some_and(|first| starts_plainly(first));
+        self.is_tight |= is_in_item && shown.peek().is_some_and(|first| starts_plainly(first));
         while let Some(child) = shown.next() {
             self.node(child);
             let is_item = |node: &Node| matches!(node.kind, Kind::Item(_));

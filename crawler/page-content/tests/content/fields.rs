@@ -53,6 +53,12 @@ fn fields_are_found() {
 }
 
 #[test]
+fn a_value_is_not_taken_for_another() {
+    let html = r#"<p>19<sup>99</sup><script type=application/ld+json>[{"@type":"Product","name":"A"},{"@type":"Product","name":"B","sku":1}]</script>"#;
+    assert_eq!(records(html, None, &["p", "ld:Product.sku"]), json!([["19^99", null]]));
+}
+
+#[test]
 fn json_ld_keeps_its_types() {
     let html = r##"<script type=application/ld+json>{"@graph":[{"@id":"#b","name":"B"},{"@type":"https://schema.org/Product","sku":"007",
         "brand":{"@id":"#b"},"image":["a","b"],"offers":[{"@type":"Offer","price":5.5},{"price":6}],"isRelatedTo":{"@type":"Product","gtin":"1"}}]}</script>"##;

@@ -32,6 +32,7 @@ fn the_author_is_that_of_the_page() {
             None,
         ),
         (json_ld(r#"[{"@type":"Article","author":"A"},{"@type":"Article","author":"B"}]"#), None),
+        (json_ld(r#"{"@type":"Article","author":"A &amp; B"}"#), Some("A & B")),
         (json_ld("{") + "<meta name=Author content=' A '>", Some("A")),
         ("<meta property=article:author content=https://a.test/me><p class=author>A".into(), None),
     ] {
@@ -62,10 +63,17 @@ fn a_date_is_never_guessed() {
             "<article><time datetime=2026-03-01></time></article><article><time datetime=2026-03-02></time>",
             None,
         ),
+        ("<h1>A</h1><article><time datetime=2026-03-01></time>", None),
+        ("<article><dl><dt>Starts<dd><time datetime=2026-03-01></time>", None),
+        (
+            "<div itemtype=https://schema.org/Review><meta itemprop=datePublished content=2026-03-01>",
+            None,
+        ),
+        ("<meta property=article:published_time content=1969-02-28T25:99>", Some("1969-02-28")),
         ("<footer><time datetime=2026-03-01></time>", None),
         ("<meta property=article:published_time content=03/01/2026>", None),
         ("<meta property=article:published_time content=0001-01-01>", None),
-        ("<meta property=article:published_time content=2026-02-31>", None),
+        ("<meta property=article:published_time content=2026-02-29>", None),
     ] {
         assert_eq!(metadata(html).published.as_deref(), wanted, "{html}");
     }

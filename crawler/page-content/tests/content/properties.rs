@@ -80,7 +80,8 @@ fn each_word_comes_once_and_in_order_whatever_is_around_it() {
                 .split(|c: char| !c.is_alphanumeric())
                 .filter(|it| it.starts_with('w'))
                 .collect();
-            assert!(found == words, "{html}\n{output}");
+            let lost = words.iter().find(|word| !found.contains(&word.as_str()));
+            assert!(found == words, "{lost:?} of {html}");
         }
     }
 }

@@ -46,6 +46,8 @@ fn lists_have_the_numbers_of_a_browser() {
         ("<ol reversed><li>a<li>b</ol>", "2. a\n\n1) b"),
         ("<ol><li><li hidden>a</li><div><li>b</li></div></ol>", "2. b"),
         ("<ol type=a><li>a<li>b</ol><ol type=I start=9><li>c</ol>", "- a. a\n- b. b\n\n- IX. c"),
+        ("a<ol start=3><li><ul><li>b</ul></ol>", "a\n\n3. - b"),
+        ("<ul><li><input type=checkbox><div><p>a</ul>", "- [ ] a"),
         ("<ol start=-1><li>a</ol>", "- -1\\. a"),
         ("<ul><li>a</li><ul><li>b</ul><li>c</ul>", "- a\n  - b\n- c"),
         ("<ul><li><p>a<pre>b\n\nc</pre><li>d</ul>", "- a\n\n  ```\n  b\n\n  c\n  ```\n- d"),
@@ -123,6 +125,7 @@ fn code_has_its_lines_language_and_title() {
         ("<div style='white-space: pre'>a:\n  b</div>", "```\na:\n  b\n```"),
         ("<p style=white-space:pre-wrap>a\n<a href=/>b</a>", "a  \n[b](http://a.test/)"),
         ("<code>a:<br>\n&nbsp;b</code>", "```\na:\n b\n```"),
+        ("<pre class=linenums>a</pre><pre class=linenums>42</pre>", "```\na\n```\n\n```\n42\n```"),
     ]);
 }
 
@@ -172,6 +175,14 @@ fn maths_comes_once_and_as_tex() {
             "${}_{6}^{14}C$",
         ),
         (r"<span class=math>\(&lt;b>[a](b)\)</span>", "$< b>[a] (b)$"),
+        (
+            r"<p>$$\frac{a}{b} \\<br>c$$<p>\begin{x}d\end{x}",
+            "$$\\frac{a}{b} \\\\ c$$\n\n$$\\begin{x}d\\end{x}$$",
+        ),
+        (
+            "<mml:math><mml:mfrac><mml:mn>3</mml:mn><mml:mn>4</mml:mn></mml:mfrac></mml:math>",
+            r"$\frac{3}{4}$",
+        ),
     ]);
 }
 
@@ -188,6 +199,12 @@ fn raised_and_lowered_text_stays_apart() {
         ),
         ("a<sup>[1]</sup> <sub>small print</sub>", r"a\[1\] small print"),
         ("<ruby>薬<rp>(</rp><rt>や</rt><rp>)</rp>缶<rt>かん</rt></ruby>で", "薬(や)缶(かん)で"),
+        (
+            "10<span style=vertical-align:super>3</span><pre>2<sup>31</sup></pre>",
+            "10^3\n\n```\n2^31\n```",
+        ),
+        ("<span>3</span><span class=sr-only>/</span><span>4</span>", "3/4"),
+        ("<span style=display:block>1</span><span style=display:block>2</span>", "1\n\n2"),
     ]);
 }
 
@@ -224,6 +241,19 @@ fn each_panel_is_under_its_label() {
             "<h3><button aria-expanded=false aria-controls=x>A</button></h3><p id=x hidden>a",
             "### A\n\na",
         ),
+        (
+            "<ul class=tabs><li><a href=#x>A</a><li><a href=#y>B</a></ul><p id=x>a<p id=y hidden>b",
+            wanted,
+        ),
+        (
+            "<div class=tab><button>A</button><button>B</button></div><p class=c>a<p class=c hidden>b",
+            wanted,
+        ),
+        (
+            "<button class=accordion>A</button><p hidden>a</p><button aria-expanded=false>B</button><p hidden>b",
+            wanted,
+        ),
+        ("<dl><dt>A<dd hidden>a<dt>B</dl><p class=faq-answer hidden>b", wanted),
     ]);
 }
 
@@ -245,6 +275,15 @@ fn callouts_icons_and_images() {
         ("<img srcset='a,1 1x,b,2 2x, c'>", "![](http://a.test/d/b,2)"),
         ("<img src=wait data-lazy-src=a><img src=data:, alt=b>", "![](http://a.test/d/a)b"),
         ("<picture><source srcset=a><img></picture>", "![](http://a.test/d/a)"),
+        (
+            "See <a href=#a>§</a> 3, <button aria-label=Save></button>.",
+            "See [§](http://a.test/d/#a) 3, Save.",
+        ),
+        ("<div class=admonitionblock><table><tr><td>Note<td>a</table></div>", "> Note\n>\n> a"),
+        (
+            "<img data-lazy=true src=a><img src=data:,><noscript><img src=b></noscript>",
+            "![](http://a.test/d/a)![](http://a.test/d/b)",
+        ),
     ]);
 }
 
@@ -323,7 +362,7 @@ fn a_page_that_needs_scripts_is_known() {
         "<body><noscript>You need to enable JavaScript to run this app.</noscript><div id=a>Loading</div><script src=a></script>"
     ));
     assert!(
-        !needs("<p>Hi<script src=a></script>")
+        !needs("<p>Hi<div id=modal></div><script src=a></script>")
             && !needs(&format!("<script src=a></script><noscript>{}", crate::prose()))
     );
 }

@@ -28,6 +28,10 @@ fn a_name_alone_removes_nothing() {
         "<div class=sidebar><table><tr><td><a href=/>kept</a><td>1</table></div>",
         "<div class=toolbar><a href=/>A long link</a><pre>kept</pre></div>",
         "<aside><p>kept</aside>",
+        "<p class='ab ad'>Read <a href=/>this</a> to see what is kept.</p>",
+        "<p class=ad>kept</p>",
+        "<div id=ad-hoc><h2>Queries</h2><p>Only some of them are kept, see <a href=/>limits</a></div>",
+        "<table><tr><td><h4>a</h4><td>b<tr><td>c<td class=share><a href=/>kept</a></table>",
         "<footer><p>kept</footer>",
         "<aside class=footnote-list><a href=/>kept</a></aside>",
         "<p class=caption>kept</p>",
@@ -47,7 +51,9 @@ fn what_name_and_links_agree_on_is_removed() {
     for part in [
         "<div class=ad-slot><p>Buy this junk today, while it lasts. <a href=/>Shop</a></div>",
         "<aside class=advertisement><h3>junk</h3><a href=/>Buy a kettle</a></aside>",
-        "<div id=div-gpt-ad-1>junk</div>",
+        "<div class=advertisement>junk</div>",
+        "<div id=carbonads><a href=/>junk</a></div>",
+        "<div aria-label=Advertisement><table><tr><td><a href=/>junk</a><td><a href=/>more</a></table></div>",
         "<ul class=share><li><a href=/>junk</a></ul>",
         "<nav><h2>On this page</h2><a href=#a>A long list of junk</a></nav>",
         "<nav><label>A long section of junk</label><a href=/>More</a></nav>",
@@ -62,6 +68,36 @@ fn what_name_and_links_agree_on_is_removed() {
 }
 
 #[test]
+fn content_goes_on_at_both_ends() {
+    for part in [
+        "<div><a href=/>Print</a><h2>Pancakes</h2><ul><li>kept</ul></div>",
+        "<h2>Prices</h2><p><a href=/>Price list</a></p><div><h2>Hours</h2><p>All are kept.</p></div>",
+        "<figure><blockquote><p>kept</p><a href=/>A long name</a></blockquote></figure>",
+        "<header><h1>Kettles</h1><p>By <a href=/>the desk</a><p>This summary is kept.</header>",
+        "<div id=ad-hoc><h2>Queries</h2><p>Some are kept, see <a href=/>limits</a>.</div>",
+        "<p>Roses are red<br>and kept in a bed",
+        "<h2><button aria-expanded=false>Shipping</button></h2><ul><li>kept</ul>",
+        "<aside><p>This remark is kept.</aside>",
+    ] {
+        for (head, frame) in
+            ["", ARTICLE].into_iter().flat_map(|head| [(head, "<main>"), (head, "<article>")])
+        {
+            let body = format!("<div>{}</div>", prose());
+            for page in [format!("{head}{frame}{part}{body}"), format!("{head}{frame}{body}{part}")]
+            {
+                assert!(main_text(&page).contains("kept"), "{}", page.replace(&prose(), "…"));
+            }
+        }
+    }
+    let around = format!(
+        "<div><h1>kept</h1></div><p class=warning>kept<main>{}</main><p>junk<ol class=footnotes><li>kept",
+        prose()
+    );
+    let text = main_text(&around);
+    assert!(text.matches("kept").count() == 3 && !text.contains("junk"), "{text}");
+}
+
+#[test]
 fn a_thread_keeps_all_its_posts() {
     let declared =
         r#"<script type=application/ld+json>{"@type":"DiscussionForumPosting"}</script>"#;
@@ -72,8 +108,9 @@ fn a_thread_keeps_all_its_posts() {
         (&format!("{ARTICLE}{declared}"), "div"),
     ] {
         let end = post.split(' ').next().unwrap();
-        let posts = ["Why?", &prose(), "Try vinegar."]
-            .map(|words| format!("<{post}><p><a href=/u>A member</a><div>{words}</div></{end}>"));
+        let posts = ["Why?", &prose(), "Try vinegar."].map(|words| {
+            format!("<{post}><h4><a href=/u>A member</a></h4><div>{words}</div></{end}>")
+        });
         let text = main_text(&format!("{head}{}", posts.concat()));
         assert!(text.contains("Why?") && text.contains("vinegar"), "{head}{post}: {text}");
     }

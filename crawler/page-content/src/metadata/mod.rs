@@ -1,17 +1,21 @@
 //! What a page declares about itself. Nothing is guessed from its text.
 
+mod date;
+
+use html_escape::decode_html_entities;
 use html5ever::ns;
 use scraper::ElementRef;
 use serde_json::Value;
 use url::Url;
 
-use crate::element::{Layout, Markup, collapse};
+use crate::element::{Markup, collapse};
 use crate::json_ld::{Graph, JsonLd, each, types};
 
 /// The ends of the names of the types that describe a page, and not something that it shows.
 const WORKS: &[&str] = &["Article", "Posting", "Recipe", "HowTo", "Report"];
 
-/// What a document declares about itself. What it leaves open, or says two things of, is `None`.
+/// What a document declares about itself. JSON-LD comes before meta tags, and those before the
+/// body, except for the description. What none of them settles is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Metadata {
@@ -38,7 +42,7 @@ impl Metadata {
             title: title(root),
             language: language(root),
             author: page.author(),
-            published: page.published(),
+            published: page.published(root),
             description: page.description(),
             canonical: page.canonical(base),
         }
@@ -77,31 +81,20 @@ impl<'a> Declarations<'a> {
             .or_else(|| in_meta.into_iter().find_map(|name| names(self.in_meta(name))))
     }
 
-    fn published(&self) -> Option<String> {
+    fn published(&self, root: ElementRef<'_>) -> Option<String> {
         let in_meta = [
             "article:published_time",
             "citation_publication_date",
             "dcterms.issued",
             "dc.date.issued",
         ];
-        let stated = |tag: &ElementRef<'_>| date(tag.get("datetime").or(tag.get("content"))?);
-        let is_marked = |tag: &&ElementRef<'_>| {
-            tag.get("pubdate").is_some()
-                || tag
-                    .get("itemprop")
-                    .is_some_and(|names| names.split(' ').any(|it| it == "datePublished"))
-                || tag.has_class(&["published", "dt-published"])
-        };
-        self.in_json_ld("datePublished", |value| date(value.as_str()?))
+        self.in_json_ld("datePublished", |value| date::iso(value.as_str()?))
             .or_else(|| {
-                in_meta.into_iter().find_map(|name| agreed(self.in_meta(name).filter_map(date)))
+                in_meta
+                    .into_iter()
+                    .find_map(|name| agreed(self.in_meta(name).filter_map(date::iso)))
             })
-            .or_else(|| agreed(self.tags.iter().filter(is_marked).filter_map(stated)))
-            .or_else(|| {
-                let mut times = self.tags.iter().filter(|tag| tag.name() == "time");
-                let first = times.next().filter(|time| is_dateline(**time))?;
-                stated(first).filter(|date| times.all(|other| stated(other).as_ref() == Some(date)))
-            })
+            .or_else(|| date::in_markup(&self.tags, root))
     }
 
     fn description(&self) -> Option<String> {
@@ -123,8 +116,11 @@ impl<'a> Declarations<'a> {
             .tags
             .iter()
             .filter(|tag| tag.name() == "link" && tag.get("rel").is_some_and(is_canonical));
-        agreed(links.filter_map(|link| absolute(link.get("href")?)))
-            .or_else(|| agreed(self.in_meta("og:url").filter_map(absolute)))
+        let mut urls: Vec<_> = links.filter_map(|link| absolute(link.get("href")?)).collect();
+        if urls.is_empty() {
+            urls.extend(self.in_meta("og:url").filter_map(absolute));
+        }
+        agreed(urls.into_iter())
     }
 
     fn in_meta(&self, name: &str) -> impl Iterator<Item = &'a str> {
@@ -153,36 +149,9 @@ impl<'a> Declarations<'a> {
                 .filter(|item| types(item).any(|name| ends.iter().any(|end| name.ends_with(end))));
             agreed(items.filter_map(|item| read(item.get(property)?)))
         };
-        of(WORKS).or_else(|| of(&["Page"]))
+        // Many programs escape a text for HTML before they write it as JSON.
+        Some(decode_html_entities(&of(WORKS).or_else(|| of(&["Page"]))?).into())
     }
-}
-
-/// A `time` that says no more dates its page if it is in an article, and in no sentence, table or
-/// note of a change.
-fn is_dateline(time: ElementRef<'_>) -> bool {
-    let around = || time.ancestors().filter_map(ElementRef::wrap);
-    let Some(block) = around().find(|outer| outer.layout() == Layout::Block) else { return false };
-    let words = block
-        .children()
-        .filter(|child| ElementRef::wrap(*child).is_none_or(|it| it.layout() == Layout::Inline));
-    let words =
-        words.flat_map(|child| child.descendants()).filter(|node| node.parent() != Some(*time));
-    let words =
-        words.filter_map(|node| node.value().as_text()).flat_map(|text| text.chars()).take(200);
-    let words = String::from_iter(words).to_lowercase();
-    let names = [time, block]
-        .into_iter()
-        .flat_map(|it| it.class_names().chain(it.get("itemprop")))
-        .collect::<String>()
-        .to_lowercase();
-    let is_change =
-        ["updat", "modif", "edit"].iter().any(|stem| words.contains(stem) || names.contains(stem));
-    let is_byline = match words.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()) {
-        Some(first) => matches!(first, "published" | "posted" | "by"),
-        None => true,
-    };
-    let is_in = |names: &[&str]| around().any(|outer| names.contains(&outer.name()));
-    is_in(&["article"]) && !is_in(&["td", "aside", "blockquote"]) && is_byline && !is_change
 }
 
 fn filled(text: &str) -> Option<String> {
@@ -196,23 +165,10 @@ fn agreed(mut values: impl Iterator<Item = String>) -> Option<String> {
 
 /// The address of a profile is no name.
 fn names<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
-    let mut names: Vec<_> = names.filter_map(filled).filter(|name| !name.contains("://")).collect();
+    let mut names: Vec<_> = names
+        .filter_map(filled)
+        .filter(|name| !name.contains("://") && !name.starts_with('/'))
+        .collect();
     names.dedup();
     filled(&names.join(", "))
-}
-
-/// A date with its year first, which alone cannot be misread, and its time if that is in ISO 8601.
-fn date(text: &str) -> Option<String> {
-    let (day, time) = text.trim().split_at_checked(10)?;
-    let day = day.replace('/', "-");
-    humantime::parse_rfc3339(&format!("2000{}T00:00:00Z", day.get(4..)?)).ok()?;
-    day.get(..4)?.parse::<u16>().ok().filter(|year| *year >= 1000)?;
-    let is_time = |time: &&str| {
-        time.get(2..3) == Some(":")
-            && time.bytes().all(|byte| byte.is_ascii_digit() || b":.+-Z".contains(&byte))
-    };
-    Some(match time.strip_prefix(['T', ' ']).filter(is_time) {
-        Some(time) => format!("{day}T{time}"),
-        None => day,
-    })
 }

@@ -58,13 +58,19 @@ fn is_in_response(tag: ElementRef<'_>) -> bool {
     })
 }
 
-/// In the article that has the page's headline, if it has one, and so in no teaser.
+/// In the article that has the page's headline or beside it in `main`, and so in no teaser.
 fn is_in_own_article(time: ElementRef<'_>, root: ElementRef<'_>) -> bool {
     let has_headline =
         |outer: ElementRef<'_>| outer.descendent_elements().any(|it| it.name() == "h1");
-    let holder =
-        around(time).find(|it| matches!(it.name(), "article" | "td" | "aside" | "blockquote"));
-    holder.is_some_and(|it| it.name() == "article" && (has_headline(it) || !has_headline(root)))
+    let mut holders = around(time).filter_map(|outer| match outer.name() {
+        "article" => Some(has_headline(outer) || !has_headline(root)),
+        "main" => Some(
+            outer.descendent_elements().find(|it| it.name() == "article").is_some_and(has_headline),
+        ),
+        "td" | "aside" | "blockquote" => Some(false),
+        _ => None,
+    });
+    holders.next() == Some(true)
 }
 
 /// Whether its line and its label say nothing, or that this is when the page was published.

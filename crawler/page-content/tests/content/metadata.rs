@@ -70,6 +70,7 @@ fn a_date_is_never_guessed() {
             None,
         ),
         ("<meta property=article:published_time content=1969-02-28T25:99>", Some("1969-02-28")),
+        ("<main><p><time datetime=2026-03-01></time><article><h1>A", Some("2026-03-01")),
         ("<footer><time datetime=2026-03-01></time>", None),
         ("<meta property=article:published_time content=03/01/2026>", None),
         ("<meta property=article:published_time content=0001-01-01>", None),

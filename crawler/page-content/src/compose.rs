@@ -90,12 +90,8 @@ fn place_streamed(tree: &mut Tree<Node>, templates: &[NodeId]) {
 fn replace_placeholder(tree: &mut Tree<Node>, id: NodeId, segment: NodeId) -> Option<()> {
     let template = tree.get(id)?;
     // A segment cannot move into itself.
-    let mut around = template.ancestors().take(OUTER_LEVELS);
-    around
-        .find(|outer| outer.id() == segment || outer.value().is_document())?
-        .parent()
-        .is_none()
-        .then_some(())?;
+    let mut around = template.ancestors().take(OUTER_LEVELS).take_while(|it| it.id() != segment);
+    around.find(|outer| outer.value().is_document())?;
     let mut fallback = Vec::new();
     if template.prev_sibling().and_then(comment).is_some_and(|mark| mark == "$?") {
         let mut open = 1_usize;

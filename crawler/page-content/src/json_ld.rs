@@ -27,6 +27,11 @@ impl JsonLd {
         })
     }
 
+    /// The items, and what each says that it is mainly about.
+    pub(crate) fn subjects(&self) -> impl Iterator<Item = &Value> {
+        self.items().flat_map(|item| [Some(item), item.get("mainEntity")]).flatten()
+    }
+
     /// All objects, the outer ones first.
     pub(crate) fn objects(&self) -> Vec<&Value> {
         let mut all: Vec<_> = self.0.iter().flat_map(each).collect();

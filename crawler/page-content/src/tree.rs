@@ -3,6 +3,9 @@
 use std::ops::AddAssign;
 
 use ego_tree::NodeId;
+use scraper::ElementRef;
+
+use crate::element::collapse;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
@@ -228,6 +231,16 @@ impl Node {
                 return Some(node);
             }
         })
+    }
+
+    /// The element that it was read from, on the page of `root`.
+    pub(crate) fn element<'a>(&self, root: ElementRef<'a>) -> Option<ElementRef<'a>> {
+        ElementRef::wrap(root.tree().get(self.source?)?)
+    }
+
+    /// Its text: trimmed, with one space for each run of white space.
+    pub(crate) fn line(&self) -> String {
+        collapse(&self.texts().collect::<String>())
     }
 
     /// Its pieces of text, without those of formulas and icons.

@@ -193,10 +193,10 @@ async fn fetch(
     let file_for_job = file_for.clone();
     let counts = Arc::default();
     let keeps_body = args.markdown;
-    let prepare = move |job: Job| match file_for_job(job.url()) {
-        _ if keeps_body => job,
-        Some(file) => job.save_as(file),
-        None => job.discard_body(),
+    let prepare = move |job: Job| match keeps_body {
+        true => job,
+        false if let Some(file) = file_for_job(job.url()) => job.save_as(file),
+        false => job.discard_body(),
     };
     let results = fetcher.fetch_all(read(urls, list, &counts, progress)).prepare(prepare);
     let workers = args.markdown.then(Workers::start).transpose()?;

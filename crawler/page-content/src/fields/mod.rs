@@ -3,6 +3,7 @@
 mod selector;
 mod states;
 
+use std::cell::LazyCell;
 use std::str::FromStr;
 
 use scraper::ElementRef;
@@ -83,11 +84,14 @@ impl Field {
         &self,
         root: ElementRef<'a>,
         base: &Url,
+        json_ld: &LazyCell<JsonLd, impl FnOnce() -> JsonLd>,
         items: Option<&[ElementRef<'a>]>,
     ) -> Vec<Option<Value>> {
         let scopes = items.unwrap_or(std::slice::from_ref(&root));
         match &self.source {
-            Source::JsonLd { kind, path } => vec![self.in_json_ld(root, kind, path); scopes.len()],
+            Source::JsonLd { kind, path } => {
+                vec![self.in_json_ld(json_ld, kind, path); scopes.len()]
+            }
             Source::Element { selector, attribute } => {
                 let read = |found: &mut dyn Iterator<Item = ElementRef<'a>>| {
                     self.pick(
@@ -105,8 +109,7 @@ impl Field {
         }
     }
 
-    fn in_json_ld(&self, root: ElementRef<'_>, kind: &str, path: &[String]) -> Option<Value> {
-        let json_ld = JsonLd::of(root);
+    fn in_json_ld(&self, json_ld: &JsonLd, kind: &str, path: &[String]) -> Option<Value> {
         let graph = json_ld.graph();
         let is_wanted = |item: &&Value| types(item).any(|name| name == kind);
         // A related product is no stand-in for the page's own.
@@ -134,11 +137,12 @@ pub(crate) fn records(
     fields: &[Field],
 ) -> Vec<Vec<Option<Value>>> {
     let items = each.map(|each| each.in_page(root).collect::<Vec<_>>());
+    let json_ld = LazyCell::new(|| JsonLd::of(root));
     let mut records = vec![Vec::new(); items.as_ref().map_or(1, Vec::len)];
     for field in fields {
         records
             .iter_mut()
-            .zip(field.column(root, base, items.as_deref()))
+            .zip(field.column(root, base, &json_ld, items.as_deref()))
             .for_each(|(record, value)| record.push(value));
     }
     let is_found = |value: &Value| value.as_array().is_none_or(|list| !list.is_empty());

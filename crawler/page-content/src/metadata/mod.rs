@@ -142,10 +142,7 @@ impl<'a> Declarations<'a> {
         let of = |ends: &[&str]| {
             let items = self
                 .json_ld
-                .items()
-                .flat_map(|item| [Some(item), item.get("mainEntity")])
-                .flatten();
-            let items = items
+                .subjects()
                 .filter(|item| types(item).any(|name| ends.iter().any(|end| name.ends_with(end))));
             agreed(items.filter_map(|item| read(item.get(property)?)))
         };

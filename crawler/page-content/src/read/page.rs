@@ -24,7 +24,8 @@ pub(crate) struct Reading {
 pub(crate) fn page(root: ElementRef<'_>) -> Reading {
     let (mut has_script, mut has_noscript, mut place) = (false, false, Place::default());
     for element in root.descendent_elements() {
-        has_noscript |= element.name() == "noscript";
+        has_noscript |=
+            element.name() == "noscript" && element.text().any(|it| !it.trim().is_empty());
         has_script |= element.name() == "script"
             && element.get("type").is_none_or(|kind| kind == "module" || kind.ends_with("script"));
         place.has_tex = place.has_tex || maths::loads_tex(element);
@@ -55,8 +56,7 @@ fn read(root: ElementRef<'_>, place: Place) -> Node {
 /// Whether it shows only its frame and the room that a script is to fill, or says that it waits.
 fn is_shell(tree: &Node, root: ElementRef<'_>) -> bool {
     let is_frame = |node: &Node| {
-        let source = node.source.and_then(|id| ElementRef::wrap(root.tree().get(id)?));
-        source.is_some_and(|it| matches!(it.name(), "header" | "nav" | "footer"))
+        node.element(root).is_some_and(|it| matches!(it.name(), "header" | "nav" | "footer"))
     };
     let nodes = tree.walk(|node| node.is_container() && !is_frame(node));
     let mut blocks = nodes.filter(|it| !it.is_container() && !matches!(it.kind, Kind::Heading(_)));
@@ -67,8 +67,8 @@ fn is_shell(tree: &Node, root: ElementRef<'_>) -> bool {
     match (blocks.next(), blocks.next()) {
         (None, _) => !tree.amount.shows || root.descendent_elements().any(is_room),
         (Some(only), None) if only.amount.text < MAX_NOTICE => {
-            let text = only.texts().collect::<String>().to_lowercase();
-            text.trim_start().starts_with("loading") || text.contains("enable javascript")
+            let text = only.line().to_lowercase();
+            text.starts_with("loading") || text.contains("enable javascript")
         }
         _ => false,
     }

@@ -93,8 +93,8 @@ fn fates(tree: &Node, page: &Page<'_>) -> Option<Vec<Fate>> {
     let mut sure = Vec::new();
     article.find_paragraphs(&whole, article.chosen_prose(&whole), &mut sure);
     let core = *sure.first()?..sure.last()? + 1;
-    let around: Vec<_> =
-        whole.around(core.start).into_iter().filter(|it| it.holds(&core)).collect();
+    let around_start = whole.around(core.start);
+    let around = &around_start[around_start.iter().position(|it| it.holds(&core))?..];
     if around.iter().any(|container| article.is_thread(container.node)) {
         return None;
     }
@@ -110,8 +110,7 @@ fn fates(tree: &Node, page: &Page<'_>) -> Option<Vec<Fate>> {
     let top = headline.map(|at| at + 1).or_else(first_heading).unwrap_or(0);
 
     article.keep_core(&whole, &core);
-    let before =
-        whole.around(core.start).into_iter().flat_map(|outer| outer.children().into_iter().rev());
+    let before = around_start.iter().flat_map(|outer| outer.children().into_iter().rev());
     let before = before.filter(|it| it.blocks.end <= core.start);
     article.grow(before.take_while(|it| top < it.blocks.end), body, scope);
     let after = whole.around(core.end - 1).into_iter().flat_map(|outer| outer.children());

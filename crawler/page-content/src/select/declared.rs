@@ -10,12 +10,11 @@ const COLLECTIONS: &[&str] = &["CollectionPage", "DiscussionForumPosting", "QAPa
 
 /// By Open Graph, or by schema.org in microdata or JSON-LD.
 pub(crate) fn is_article(root: ElementRef<'_>, json_ld: &JsonLd) -> bool {
-    let items = json_ld.items().flat_map(|item| [Some(item), item.get("mainEntity")]).flatten();
     let in_markup = root.descendent_elements().filter_map(|element| {
         let in_microdata = || element.get("itemtype")?.rsplit('/').next();
         if says_article(element) { Some("Article") } else { in_microdata() }
     });
-    let declared: Vec<_> = items.flat_map(types).chain(in_markup).collect();
+    let declared: Vec<_> = json_ld.subjects().flat_map(types).chain(in_markup).collect();
     declared.iter().any(|name| name.ends_with("Article") || name.ends_with("BlogPosting"))
         && !declared.iter().any(|name| COLLECTIONS.contains(name))
 }

@@ -31,7 +31,7 @@ pub(crate) struct Page<'a> {
 
 impl<'a> Page<'a> {
     fn element(&self, node: &Node) -> Option<ElementRef<'a>> {
-        ElementRef::wrap(self.root.tree().get(node.source?)?)
+        node.element(self.root)
     }
 
     fn is_main(&self, node: &Node) -> bool {
@@ -44,14 +44,13 @@ impl<'a> Page<'a> {
 
     /// Whether a block says just what the description does.
     fn is_summary(&self, block: &Node) -> bool {
-        block.amount.text > 0
-            && crate::element::collapse(&block.texts().collect::<String>()) == self.description
+        block.amount.text > 0 && block.line() == self.description
     }
 
     /// Whether a block is the heading that the title names.
     fn is_headline(&self, block: &Node) -> bool {
         let is_named = || {
-            let words = crate::element::collapse(&block.texts().collect::<String>());
+            let words = block.line();
             2 * words.len() > self.title.len().min(24)
                 && self
                     .title

@@ -60,8 +60,7 @@ pub(super) fn of(element: ElementRef<'_>, block: &Node) -> Option<Hint> {
     // The id of a section is made from its heading, as in `http-cookies`.
     let is_titled = || {
         let first = block.blocks().next().filter(|it| matches!(it.kind, Kind::Heading(_)));
-        let heading =
-            first.map(|it| it.texts().collect::<String>().to_lowercase()).unwrap_or_default();
+        let heading = first.map(|it| it.line().to_lowercase()).unwrap_or_default();
         words(element.get("id").unwrap_or_default())
             .any(|word| hint(&word).is_some() && heading.contains(&word))
     };

@@ -194,11 +194,12 @@ fn ends_in_link(node: &Node) -> bool {
 
 /// A line that says nothing but "Advertisement".
 fn is_label_of_advert(node: &Node) -> bool {
-    let words = || node.texts().collect::<String>().to_lowercase();
+    let words = || node.line().to_lowercase();
     node.kind == Kind::Group
         && node.amount.text < 16
         && !node.amount.has_heading
-        && matches!(words().trim_matches([' ', '\n', '\t', '-']), "ad" | "advert" | "advertisement")
+        && !node.amount.has_exhibit
+        && matches!(words().trim_matches([' ', '-']), "ad" | "advert" | "advertisement")
 }
 
 /// A control stays only as a part of a sentence, a heading or a table.

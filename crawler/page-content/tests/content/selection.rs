@@ -134,6 +134,12 @@ fn headline_and_captions_of_an_article() {
 }
 
 #[test]
+fn code_is_no_label_of_an_advert() {
+    let text = main_text(&format!("{}<p>Advertisement</p><pre>ad</pre>", prose()));
+    assert!(text.ends_with("kitchens.\nad\n"), "{text}");
+}
+
+#[test]
 fn a_page_of_adverts_keeps_them() {
     let text = main_text(&format!(
         "<main>{}",

@@ -9,7 +9,7 @@ use syn::visit::{self, Visit};
 use syn::{Fields, Ident, ImplItem, Item, TraitItem, Type, UseName, UseRename, Visibility};
 
 /// Names that belong to other projects, and words that are no names.
-const FOREIGN: &str = "Age B::default ClientBuilder Clone Date Debug Dissallow Foo GiB KiB Range TiB \
+const FOREIGN: &str = "Accept Age B::default ClientBuilder Clone Date Debug Dissallow Foo GiB KiB Range TiB \
     Url::join application_id default_headers dont_obey_robotstxt io scheduler_empty sign_out user_version";
 
 /// The public names, alone and as `Owner::member`.

@@ -28,9 +28,16 @@ fuzz_target!(|input: &[u8]| {
     let outline = extractor.outline(&document);
     let sound = outline.references().iter().filter(|reference| reference.fault().is_none());
     let outlined: BTreeSet<_> = sound.map(|reference| reference.url()).collect();
+    let may_have_template =
+        input.contains(&0) || input.to_ascii_lowercase().windows(8).any(|it| it == b"template");
     for link in page.links() {
-        assert!(outlined.contains(link.url()), "{link:?}");
+        assert!(outlined.contains(link.url()) || may_have_template, "{link:?}");
         assert!(link.url().starts_with("http") && !link.url().contains('#'), "{link:?}");
+    }
+
+    for located in [None, Some("file")] {
+        let rewritten = extractor.rewrite(&document, |_| located.map(Into::into)).unwrap();
+        assert!(located.is_none() || rewritten.len() <= 4 * input.len());
     }
 
     let glance = Glance::at(Some("text/html"), input, 100).unwrap();

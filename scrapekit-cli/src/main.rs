@@ -15,6 +15,7 @@ mod pace;
 mod progress;
 mod report;
 mod runtime;
+mod scratch;
 mod settings;
 mod signing;
 mod small_file;

@@ -28,6 +28,21 @@ fn escape<'a>(text: &'a str, keep: &[char]) -> Cow<'a, str> {
     if copied == 0 { text.into() } else { (escaped + &text[copied..]).into() }
 }
 
+/// Spells out the bracket of `##[` and `##vso[`, which the runners of CI jobs take for the start of a
+/// command anywhere in a line.
+fn disarm(text: Cow<'_, str>) -> Cow<'_, str> {
+    if !text.contains("##") {
+        return text;
+    }
+    let piece = |piece: &str| match piece.strip_suffix('[') {
+        Some(before) if before.trim_end_matches(char::is_alphabetic).ends_with("##") => {
+            format!("{before}\\u005b")
+        }
+        _ => piece.into(),
+    };
+    text.split_inclusive('[').map(piece).collect::<String>().into()
+}
+
 /// Text that is safe to show, with its line breaks and tabs.
 pub(crate) fn clean_lines(text: &str) -> Cow<'_, str> {
     escape(text, &['\n', '\t'])
@@ -35,7 +50,7 @@ pub(crate) fn clean_lines(text: &str) -> Cow<'_, str> {
 
 /// Text that is safe to show on one line.
 pub(crate) fn clean(text: &str) -> Cow<'_, str> {
-    escape(text, &[])
+    disarm(escape(text, &[]))
 }
 
 /// Such as "1 link" or "2 links".
@@ -82,7 +97,7 @@ impl Records {
         } else {
             serde_json::to_string(record)?
         };
-        writeln!(self.out, "{}", escape(&json, &['\n']))
+        writeln!(self.out, "{}", disarm(escape(&json, &['\n'])))
     }
 
     pub(crate) fn line(&mut self, line: impl Display) -> io::Result<()> {
@@ -92,7 +107,11 @@ impl Records {
     /// Shows a body on a terminal.
     pub(crate) fn body(&mut self, body: &[u8]) -> io::Result<()> {
         let text = String::from_utf8_lossy(body);
-        text.lines().try_for_each(|line| self.line(line.replace('\t', "    ")))?;
+        for line in text.lines().map(|line| line.replace('\t', "    ")) {
+            // GitHub's runner takes such a line for a command too.
+            let is_command = line.trim_start().starts_with("::");
+            self.line(if is_command { line.replacen(':', "\\u003a", 1) } else { line })?;
+        }
         self.flush()
     }
 
@@ -111,6 +130,14 @@ mod tests {
     #[test]
     fn control_characters_are_spelt_out() {
         assert_eq!(super::clean("é\u{1b}[2J\u{9b}\n\u{202e}"), r"é\u001b[2J\u009b\u000a\u202e");
+    }
+
+    #[test]
+    fn a_command_to_a_runner_is_spelt_out() {
+        assert_eq!(
+            super::clean("a###[b] ##vso[c] ## [d] #[e]"),
+            r"a###\u005bb] ##vso\u005bc] ## [d] #[e]"
+        );
     }
 
     #[test]

@@ -1,8 +1,13 @@
 //! The text of any body, for comparing its versions.
 
+use foldhash::HashSet;
+use scraper::ElementRef;
+
 use crate::compose::compose;
 use crate::content::plain;
+use crate::element::Markup;
 use crate::encoding::decode;
+use crate::fields::Selector;
 use crate::format::Format;
 use crate::parse::parse;
 use crate::{metadata, read, write};
@@ -14,7 +19,14 @@ pub fn text(body: &[u8], content_type: Option<&str>) -> Option<String> {
     let format = Format::of(body, content_type)?;
     let content_type = content_type.unwrap_or_default();
     match format {
-        Format::Html | Format::Xhtml => Some(of_page(&decode(body, content_type, format), format)),
+        Format::Html | Format::Xhtml => {
+            let mut text = String::new();
+            each_part(&decode(body, content_type, format), format, |root| {
+                text.extend(metadata::title(root).map(|title| title + "\n"));
+                text += &write::text(&read::page(root).tree);
+            });
+            Some(text)
+        }
         Format::Plain | Format::Data => Some(write::text(&plain(body, content_type))),
         #[cfg(feature = "pdf")]
         Format::Pdf => crate::pdf::read(body).ok().map(|(tree, _)| write::text(&tree)),
@@ -23,15 +35,57 @@ pub fn text(body: &[u8], content_type: Option<&str>) -> Option<String> {
     }
 }
 
+/// The text of some elements of a page.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Excerpt {
+    /// In the order of the page. Each line ends in `\n`.
+    pub text: String,
+    /// For each selector, whether it matches anything.
+    pub matched: Vec<bool>,
+}
+
+/// The [`text`] of the elements that any of the `selectors` match, each on lines of its own. One that
+/// shows no text gives what it hides, or else its `content` or `value`. What is not HTML has no elements.
+pub fn excerpt(body: &[u8], content_type: Option<&str>, selectors: &[Selector]) -> Excerpt {
+    let mut excerpt = Excerpt { text: String::new(), matched: vec![false; selectors.len()] };
+    let Some(format) = Format::of(body, content_type).filter(|it| it.is_html()) else {
+        return excerpt;
+    };
+    each_part(&decode(body, content_type.unwrap_or_default(), format), format, |root| {
+        let mut chosen = HashSet::default();
+        for (selector, matched) in selectors.iter().zip(&mut excerpt.matched) {
+            let own = selector.matches(root);
+            *matched |= !own.is_empty();
+            chosen.extend(own);
+        }
+        // The text of an outer element has that of all inside it, but not their attributes.
+        let is_covered = |it: &ElementRef<'_>| {
+            it.has_children() && it.ancestors().any(|it| chosen.contains(&it.id()))
+        };
+        let elements: Vec<_> = root
+            .descendent_elements()
+            .filter(|it| chosen.contains(&it.id()) && !is_covered(it))
+            .collect();
+        for (element, tree) in elements.iter().zip(read::elements(root, &elements)) {
+            let shown = Some(write::text(&tree)).filter(|text| !text.is_empty());
+            excerpt.text.extend(shown.or_else(|| unshown(*element)));
+        }
+    });
+    excerpt
+}
+
+fn unshown(element: ElementRef<'_>) -> Option<String> {
+    let hidden = Some(element.line()).filter(|line| !line.is_empty());
+    let stated = || element.get("content").or(element.get("value")).map(Into::into);
+    hidden.or_else(stated).map(|line| line + "\n")
+}
+
 /// A page that is over a limit is read in parts.
-fn of_page(mut source: &str, format: Format) -> String {
-    let mut text = String::new();
+fn each_part(mut source: &str, format: Format, mut read: impl FnMut(ElementRef<'_>)) {
     while !source.is_empty() {
         let (mut html, _) = parse(&mut source, format);
         compose(&mut html.tree);
-        let Some(root) = crate::document::root(&html) else { continue };
-        text.extend(metadata::title(root).map(|title| title + "\n"));
-        text += &write::text(&read::page(root).tree);
+        crate::document::root(&html).into_iter().for_each(&mut read);
     }
-    text
 }

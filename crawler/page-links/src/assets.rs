@@ -1,10 +1,12 @@
 //! Which attributes name something that a browser loads with the page.
 
-use crate::found::{Form, Found};
+use crate::form::Form;
+use crate::found::Found;
 use crate::scan::Tag;
 use crate::{LinkKind, rel};
 
 const ASSET: Form = Form::Url(LinkKind::Asset);
+const IMAGE: Form = Form::Url(LinkKind::Image);
 const MEDIA: Form = Form::Url(LinkKind::Media);
 const SET: Form = Form::SourceSet;
 
@@ -16,18 +18,19 @@ pub(crate) fn in_html<'a>(name: &[u8], tag: &Tag<'a>, found: &mut Found<'a>) {
     let attributes: &[(&str, Form)] = match name {
         // The parser takes `image` for `img`. Scripts load lazy images from the `data-` forms.
         b"img" | b"image" => {
-            &[("src", ASSET), ("srcset", SET), ("data-src", ASSET), ("data-srcset", SET)]
+            &[("src", IMAGE), ("srcset", SET), ("data-src", IMAGE), ("data-srcset", SET)]
         }
         b"source" => &[("src", MEDIA), ("srcset", SET), ("data-src", MEDIA), ("data-srcset", SET)],
-        b"script" | b"embed" | b"input" | b"track" => &[("src", ASSET)],
+        b"script" | b"embed" | b"track" => &[("src", ASSET)],
+        b"input" => &[("src", IMAGE)],
         b"object" => &[("data", ASSET)],
-        b"video" => &[("poster", ASSET), ("src", MEDIA), ("data-src", MEDIA)],
+        b"video" => &[("poster", IMAGE), ("src", MEDIA), ("data-src", MEDIA)],
         b"audio" => &[("src", MEDIA), ("data-src", MEDIA)],
         b"body" | b"table" | b"thead" | b"tbody" | b"tfoot" | b"tr" | b"td" | b"th" => {
-            &[("background", ASSET)]
+            &[("background", IMAGE)]
         }
         b"meta" if tag.get("name").is_some_and(|name| rel::has(name, &TILES)) => {
-            &[("content", ASSET)]
+            &[("content", IMAGE)]
         }
         b"link" => match tag.rel.and_then(|list| rel::asset(list, tag.get("as"))) {
             Some(kind) => {
@@ -55,7 +58,8 @@ const TILES: [&str; 5] = [
 /// Takes a start tag within SVG or MathML, with its `name` in lower case.
 pub(crate) fn in_foreign<'a>(name: &[u8], tag: &Tag<'a>, found: &mut Found<'a>) {
     if let b"image" | b"use" | b"feimage" | b"script" = name {
-        found.refer(tag.href.or_else(|| tag.get("xlink:href")), ASSET);
+        let form = if name == b"script" { ASSET } else { IMAGE };
+        found.refer(tag.href.or_else(|| tag.get("xlink:href")), form);
     }
     found.refer(tag.get("style"), Form::Style);
 }

@@ -1,6 +1,10 @@
 //! The files that a style sheet needs (CSS Syntax 3, section 4).
 
+use std::ops::Range;
+
 use encoding_rs::Encoding;
+
+use crate::LinkKind;
 
 /// The encoding in a leading `@charset` rule.
 pub(crate) fn charset(css: &[u8]) -> Option<&'static Encoding> {
@@ -9,61 +13,91 @@ pub(crate) fn charset(css: &[u8]) -> Option<&'static Encoding> {
 }
 
 /// The references in `url(..)`, `@import ".."` and `image-set("..")`, outside comments and other
-/// strings. Each comes with the offset of its opening bracket or quote.
-pub(crate) fn references(mut css: &str) -> impl Iterator<Item = (usize, String)> {
+/// strings. Each comes with the place where it is written, and without its escapes.
+pub(crate) fn references(mut css: &str) -> impl Iterator<Item = (Range<usize>, String, LinkKind)> {
     let length = css.len();
     // How many brackets are open since `image-set`. A string in `type(..)` within it is no file.
     let mut depth: usize = 0;
+    let mut place = Place::Elsewhere;
     std::iter::from_fn(move || {
         loop {
             let marks = |byte| {
-                matches!(byte, b'(' | b'"' | b'\'' | b'/' | b'\\')
+                matches!(byte, b'(' | b'"' | b'\'' | b'/' | b'\\' | b'@')
                     || depth > 0 && matches!(byte, b')' | b'}')
+                    || place != Place::Elsewhere && matches!(byte, b';' | b'{')
             };
             let at = css.bytes().position(marks)?;
             let before = &css[..at];
             let mark = css.as_bytes()[at].into();
-            let offset = length - css.len() + at;
             css = &css[at + 1..];
-            let (value, wanted) = match mark {
+            let (end, is_wanted) = match mark {
                 '/' if css.starts_with('*') => {
                     css = css[1..].split_once("*/")?.1;
                     continue;
                 }
-                '\\' => (unescape(&mut css).and(None), false),
-                '"' | '\'' => {
-                    let wanted = depth == 1 || ends_in_word(before.trim_ascii_end(), "@import");
-                    (take(&mut css, mark), wanted)
-                }
+                '"' | '\'' => (mark, depth == 1 || place == Place::Import),
                 '(' if ends_in_word(before, "url") => {
                     css = css.trim_ascii_start();
                     let quote = css.chars().next().filter(|c| matches!(c, '"' | '\''));
                     css = &css[usize::from(quote.is_some())..];
                     // After a quoted URL, its closing bracket is still to come.
                     depth += usize::from(depth > 0 && quote.is_some());
-                    (take(&mut css, quote.unwrap_or(')')), true)
+                    (quote.unwrap_or(')'), true)
                 }
-                '(' => {
-                    let opens_set = ends_in_word(before, "image-set")
-                        || ends_in_word(before, "-webkit-image-set");
-                    depth += usize::from(depth > 0 || opens_set);
+                _ => {
+                    match mark {
+                        '\\' => drop(unescape(&mut css)),
+                        '@' if starts_with_word(css, "import") => place = Place::Import,
+                        '@' => place = Place::Prelude,
+                        ';' | '{' => place = Place::Elsewhere,
+                        '(' => depth += usize::from(depth > 0 || opens_image_set(before)),
+                        ')' => depth -= 1,
+                        '}' => depth = 0,
+                        _ => {}
+                    }
                     continue;
                 }
-                ')' | '}' => {
-                    depth = if mark == ')' { depth - 1 } else { 0 };
-                    continue;
-                }
-                _ => continue,
             };
-            if wanted && let Some(value) = value {
-                return Some((offset, value));
-            }
+            let start = length - css.len();
+            let Some(value) = take(&mut css, end).filter(|_| is_wanted) else { continue };
+            let kind = match place {
+                Place::Prelude => continue,
+                Place::Elsewhere => LinkKind::Image,
+                Place::Import => {
+                    place = Place::Prelude;
+                    LinkKind::StyleSheet
+                }
+            };
+            return Some((start..length - css.len() - 1, value, kind));
         }
     })
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// After `@import`, and before its file.
+    Import,
+    /// Before the block or the end of any other rule with an `@`. A URL there is only a name or a
+    /// condition, as in `@namespace`, `@document` and `@supports`.
+    Prelude,
+    Elsewhere,
+}
+
+fn opens_image_set(before: &str) -> bool {
+    ends_in_word(before, "image-set") || ends_in_word(before, "-webkit-image-set")
+}
+
+fn in_name(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '-' | '_')
+}
+
+fn starts_with_word(text: &str, word: &str) -> bool {
+    text.split_at_checked(word.len()).is_some_and(|(start, after)| {
+        start.eq_ignore_ascii_case(word) && !after.starts_with(in_name)
+    })
+}
+
 fn ends_in_word(text: &str, word: &str) -> bool {
-    let in_name = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
     let start = text.len().saturating_sub(word.len());
     text.split_at_checked(start)
         .is_some_and(|(before, end)| end.eq_ignore_ascii_case(word) && !before.ends_with(in_name))

@@ -1,6 +1,10 @@
 //! A body, with what is known of it from outside.
 
+use encoding_rs::Encoding;
 use url::Url;
+
+use crate::encoding::charset;
+use crate::sniff;
 
 /// A body, with what its answer's head says of it, for [`Extractor::read`](crate::Extractor::read).
 ///
@@ -22,6 +26,16 @@ pub struct Document<'a> {
     pub(crate) refresh_headers: Vec<&'a [u8]>,
     pub(crate) link_headers: Vec<&'a [u8]>,
     pub(crate) is_manifest: bool,
+}
+
+/// How a body holds its links.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Format {
+    Html,
+    Xhtml,
+    Css,
+    /// It has no type, and is HTML if it starts with a tag.
+    Unknown,
 }
 
 impl<'a> Document<'a> {
@@ -59,4 +73,51 @@ impl<'a> Document<'a> {
     pub fn manifest(self, is_manifest: bool) -> Self {
         Self { is_manifest, ..self }
     }
+
+    /// Whether it is read as HTML or XHTML.
+    pub fn is_html(&self) -> bool {
+        match self.format() {
+            Some(Format::Html | Format::Xhtml) => true,
+            Some(Format::Unknown) => starts_with_tag(self.declared_encoding().1),
+            Some(Format::Css) | None => false,
+        }
+    }
+
+    /// Whether it is read as a style sheet.
+    pub fn is_css(&self) -> bool {
+        self.format() == Some(Format::Css)
+    }
+
+    /// Whether only its body can tell what it is.
+    pub fn is_untyped(&self) -> bool {
+        self.format() == Some(Format::Unknown)
+    }
+
+    /// Whether its media type is this one, such as `image/png`.
+    pub fn has_type(&self, name: &str) -> bool {
+        sniff::essence(self.content_type).is_some_and(|it| it.eq_ignore_ascii_case(name))
+    }
+
+    pub(crate) fn format(&self) -> Option<Format> {
+        match sniff::essence(self.content_type) {
+            Some(it) if it.eq_ignore_ascii_case("text/html") => Some(Format::Html),
+            Some(it) if it.eq_ignore_ascii_case("application/xhtml+xml") => Some(Format::Xhtml),
+            Some(it) => it.eq_ignore_ascii_case("text/css").then_some(Format::Css),
+            // A browser applies a style sheet that comes without a type.
+            None if self.url.path().ends_with(".css") => Some(Format::Css),
+            None => Some(Format::Unknown),
+        }
+    }
+
+    /// The encoding of its byte-order mark or else of its header, and its body without that mark.
+    pub(crate) fn declared_encoding(&self) -> (Option<&'static Encoding>, &'a [u8]) {
+        match Encoding::for_bom(self.body) {
+            Some((encoding, mark)) => (Some(encoding), &self.body[mark..]),
+            None => (charset(self.content_type.as_bytes()), self.body),
+        }
+    }
+}
+
+pub(crate) fn starts_with_tag(body: &[u8]) -> bool {
+    body.trim_ascii_start().starts_with(b"<")
 }

@@ -6,34 +6,26 @@ use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, WINDOWS_1252, X_USER_DEFINED};
 use url::Url;
 
 use crate::collect::{Collector, Limits, Sink};
+use crate::document::{Format, starts_with_tag};
 use crate::encoding::{Lazy, charset, xml_declaration};
 use crate::foreign::Foreign;
-use crate::found::{Form, Found, refresh_target, source_set};
+use crate::form::{Form, refresh_target, source_set};
+use crate::found::Found;
 use crate::notes::Notes;
 use crate::outliner::Outliner;
 use crate::resolve::Base;
 use crate::scan::{Scanner, Tag};
-use crate::{
-    Directives, Document, LinkKind, Outline, Page, assets, link_header, manifest, rel, sniff,
-};
+use crate::{Directives, Document, LinkKind, Outline, Page, assets, link_header, manifest, rel};
 
 /// Each `srcdoc` within another is decoded and scanned once more, so a bound keeps the time linear.
-const MAX_NESTING: usize = 3;
+pub(crate) const MAX_NESTING: usize = 3;
 
 /// Reads pages for one crawler.
 #[derive(Clone, Debug)]
 pub struct Extractor {
     product_token: String,
     assets: bool,
-    limits: Limits,
-}
-
-#[derive(Clone, Copy)]
-enum Format {
-    Html,
-    Xhtml,
-    Css,
-    Unknown,
+    pub(crate) limits: Limits,
 }
 
 impl Extractor {
@@ -90,28 +82,17 @@ impl Extractor {
 
     /// Returns the title and the directives.
     fn read_body<S: Sink>(&self, document: &Document<'_>, links: &mut S) -> Page {
-        let Document { url, body, content_type, is_manifest, .. } = *document;
-        let essence = sniff::essence(content_type);
-        let is = |name| essence.is_some_and(|essence| essence.eq_ignore_ascii_case(name));
-        let (declared, body) = match Encoding::for_bom(body) {
-            Some((encoding, mark)) => (Some(encoding), &body[mark..]),
-            None => (charset(content_type.as_bytes()), body),
-        };
-        if self.assets && (is_manifest || is("application/manifest+json")) {
+        let url = document.url;
+        let (declared, body) = document.declared_encoding();
+        if self.assets && (document.is_manifest || document.has_type("application/manifest+json")) {
             let utf8 = Lazy::transcoded(UTF_8);
             let base = Base::new(url, &utf8);
             for icon in manifest::icons(body) {
-                links.add(&base, &icon, LinkKind::Asset, false);
+                links.add(&base, &icon, LinkKind::Image, false);
             }
         }
-        let format = match essence {
-            _ if is("text/html") => Format::Html,
-            _ if is("application/xhtml+xml") => Format::Xhtml,
-            _ if is("text/css") && self.assets => Format::Css,
-            // A browser applies a style sheet that comes without a type.
-            None if self.assets && url.path().ends_with(".css") => Format::Css,
-            None => Format::Unknown,
-            Some(_) => return Page::default(),
+        let Some(format) = document.format().filter(|it| self.assets || *it != Format::Css) else {
+            return Page::default();
         };
         let mut finish = |found: Found<'_>, encoding: Lazy<'_>| {
             self.resolve(&found, &Base::new(url, &encoding), links, 0);
@@ -169,16 +150,16 @@ impl Extractor {
                 {
                     add(link.target, kind, false);
                     source_set(link.get("imagesrcset").unwrap_or_default())
-                        .for_each(|image| add(image, LinkKind::Asset, false));
+                        .for_each(|image| add(image, LinkKind::Image, false));
                 }
             }
         }
     }
 
-    fn find<'a>(&self, body: &'a [u8], format: Format, outlines: bool) -> Found<'a> {
+    pub(crate) fn find<'a>(&self, body: &'a [u8], format: Format, outlines: bool) -> Found<'a> {
         let mut found = match format {
             Format::Css => Found::style_sheet(body),
-            Format::Unknown if !body.trim_ascii_start().starts_with(b"<") => Found::default(),
+            Format::Unknown if !starts_with_tag(body) => Found::default(),
             Format::Html | Format::Unknown => self.scan(body, false, outlines),
             Format::Xhtml => self.scan(body, true, outlines),
         };

@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
+use url::Url;
 
 use crate::collect::Sink;
 use crate::encoding::Lazy;
+use crate::form::Form;
 use crate::lines::{Lines, offset};
 use crate::notes::Notes;
 use crate::resolve::Base;
@@ -15,31 +17,13 @@ use crate::{Directives, LinkKind, css, rel};
 const MAX_BASE: usize = 4096;
 const MAX_TITLE: usize = 2000;
 
-/// How a text holds its references.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Form {
-    Url(LinkKind),
-    /// A URL with `rel=nofollow`.
-    Nofollow(LinkKind),
-    /// The HTML in `srcdoc`.
-    Document,
-    Refresh,
-    SourceSet,
-    /// CSS in an attribute.
-    Style,
-    /// CSS in an SVG element, which has entities too.
-    StyleText,
-    /// CSS in an element or a file, where there are no entities.
-    StyleSheet,
-}
-
 /// What the scan finds, as written: the encoding and the base may come later in the page.
 #[derive(Default)]
 pub(crate) struct Found<'a> {
-    references: Vec<(&'a [u8], Form)>,
+    pub(crate) references: Vec<(&'a [u8], Form)>,
     /// What the references are slices of. `None` where they have no lines of their own.
     pub(crate) source: Option<&'a [u8]>,
-    /// Only for an outline of HTML.
+    /// Only for HTML that is outlined or rewritten.
     pub(crate) notes: Option<Notes<'a>>,
     pub(crate) base: Option<&'a [u8]>,
     pub(crate) title: Option<&'a [u8]>,
@@ -109,12 +93,7 @@ impl<'a> Found<'a> {
         inline: &dyn Fn(&str, &Base<'_>, &mut S),
     ) {
         let encoding = outer.encoding;
-        // Escaping can make it many times as long, so one that is far too long is not even parsed.
-        let own_url = self
-            .base
-            .filter(|base| base.len() <= 16 * MAX_BASE)
-            .and_then(|base| outer.join(&text(base, encoding)))
-            .filter(|base| base.as_str().len() <= MAX_BASE && !base.cannot_be_a_base());
+        let own_url = self.own_base(outer);
         let own_base = own_url.as_ref().map(|url| Base::new(url, encoding));
         let base = own_base.as_ref().unwrap_or(outer);
 
@@ -123,6 +102,9 @@ impl<'a> Found<'a> {
         for &(written, form) in &self.references {
             let mut line = None;
             if S::OUTLINES {
+                if self.is_in_template(written) {
+                    continue;
+                }
                 links.set_text(self.notes.as_ref().and_then(|notes| notes.text(written, encoding)));
                 line = lines.as_mut().map(|lines| lines.of(written));
                 if line.is_some() {
@@ -133,27 +115,32 @@ impl<'a> Found<'a> {
                 Form::StyleSheet => encoding.decode(written),
                 _ => text(written, encoding),
             };
-            let nofollow = matches!(form, Form::Nofollow(_));
-            let mut add = |reference: &str, kind| links.add(base, reference, kind, nofollow);
-            match form {
-                Form::Url(kind) | Form::Nofollow(kind) => add(&value, kind),
-                Form::Refresh => {
-                    refresh_target(&value).into_iter().for_each(|to| add(to, LinkKind::Refresh))
-                }
-                Form::SourceSet => source_set(&value).for_each(|image| add(image, LinkKind::Asset)),
-                Form::Style | Form::StyleText | Form::StyleSheet => {
-                    let first = line.filter(|_| form != Form::Style);
-                    let mut lines = first.map(|first| Lines::new(value.as_bytes(), first));
-                    for (offset, file) in css::references(&value) {
-                        if let Some(lines) = &mut lines {
-                            links.set_line(Some(lines.at(offset)));
-                        }
-                        links.add(base, &file, LinkKind::Asset, false);
-                    }
-                }
-                Form::Document => inline(&value, base, links),
+            if form == Form::Document {
+                inline(&value, base, links);
             }
+            let first = line.filter(|_| matches!(form, Form::StyleText | Form::StyleSheet));
+            let mut lines = first.map(|first| Lines::new(value.as_bytes(), first));
+            form.each(&value, |place, reference, kind| {
+                if let Some(lines) = &mut lines {
+                    links.set_line(Some(lines.at(place.start)));
+                }
+                links.add(base, reference, kind, matches!(form, Form::Nofollow(_)));
+            });
         }
+    }
+
+    /// What its `base` element makes of the `outer` base, if it has one that counts.
+    pub(crate) fn own_base(&self, outer: &Base<'_>) -> Option<Url> {
+        // Escaping can make it many times as long, so one that is far too long is not even parsed.
+        self.base
+            .filter(|base| base.len() <= 16 * MAX_BASE)
+            .and_then(|base| outer.join(&text(base, outer.encoding)))
+            .filter(|base| base.as_str().len() <= MAX_BASE && !base.cannot_be_a_base())
+    }
+
+    /// Only a scan with notes can tell.
+    pub(crate) fn is_in_template(&self, written: &[u8]) -> bool {
+        self.notes.as_ref().is_some_and(|notes| notes.templates.hold(written))
     }
 }
 
@@ -169,35 +156,4 @@ fn text<'a>(written: &'a [u8], encoding: &Lazy<'_>) -> Cow<'a, str> {
         Some(_) => htmlize::unescape_attribute(text.replace('\0', "\u{FFFD}")),
         None => text,
     }
-}
-
-/// The URL in `5; url='next.html'` (WHATWG HTML, 4.2.5.3).
-pub(crate) fn refresh_target(content: &str) -> Option<&str> {
-    let content = content.trim_ascii_start();
-    let rest = content.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if rest.len() == content.len() || !rest.starts_with([';', ',', ' ', '\t', '\n', '\r', '\x0C']) {
-        return None;
-    }
-    let rest = rest.trim_ascii_start();
-    let rest = rest.strip_prefix([';', ',']).unwrap_or(rest).trim_ascii_start();
-    let named = rest
-        .split_at_checked(3)
-        .filter(|(word, _)| word.eq_ignore_ascii_case("url"))
-        .and_then(|(_, after)| after.trim_ascii_start().strip_prefix('='));
-    let target = named.unwrap_or(rest).trim_ascii_start();
-    match target.chars().next()? {
-        quote @ ('"' | '\'') => target[1..].split(quote).next(),
-        _ => Some(target),
-    }
-}
-
-/// The URLs in `a.png 1x, b.png 2x`. A URL may hold commas, but does not end in one.
-pub(crate) fn source_set(mut rest: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(|c: char| c == ',' || c.is_ascii_whitespace());
-        let (url, after) = rest.split_once(|c: char| c.is_ascii_whitespace()).unwrap_or((rest, ""));
-        let after_descriptors = || after.split_once(',').map_or("", |(_, next)| next);
-        rest = if url.ends_with(',') { after } else { after_descriptors() };
-        Some(url.trim_end_matches(',')).filter(|url| !url.is_empty())
-    })
 }

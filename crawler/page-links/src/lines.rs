@@ -1,8 +1,16 @@
-//! Line numbers for places in a text.
+//! Places in a text, and their line numbers.
+
+use std::ops::Range;
 
 /// Where `part`, a slice of `whole`, starts.
 pub(crate) fn offset(whole: &[u8], part: &[u8]) -> usize {
     part.as_ptr().addr().saturating_sub(whole.as_ptr().addr())
+}
+
+/// Where `part`, a slice of `whole`, lies.
+pub(crate) fn range(whole: &[u8], part: &[u8]) -> Range<usize> {
+    let start = offset(whole, part);
+    start..start + part.len()
 }
 
 /// Counts on from the place that was last asked for, so places must come in order.

@@ -1,4 +1,4 @@
-//! What a scan notes for an outline: the anchors, and the texts of links and images.
+//! What a scan notes beside the references, for an outline or a rewrite.
 
 use std::ops::Range;
 
@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use crate::encoding::Lazy;
 use crate::scan::{Scanner, Tag};
+use crate::templates::Templates;
 
 /// In characters.
 const MAX_TEXT: usize = 200;
@@ -21,6 +22,11 @@ struct Label<'a> {
 #[derive(Default)]
 pub(crate) struct Notes<'a> {
     pub(crate) anchors: Vec<&'a [u8]>,
+    pub(crate) templates: Templates,
+    /// Each `href` attribute of a `base`, whole.
+    pub(crate) bases: Vec<&'a [u8]>,
+    /// Each whole attribute that keeps a browser from loading a local file, after all those of its tag.
+    pub(crate) guards: Vec<(&'a [u8], &'a [u8])>,
     /// The text within links. A piece belongs to one link only, which keeps the time linear.
     pieces: Vec<&'a [u8]>,
     /// By the address of the attribute value that holds the reference.
@@ -51,8 +57,15 @@ impl<'a> Notes<'a> {
         if name == b"a" {
             self.open = None;
         }
+        if name == b"template" && !(foreign && tag.closes_itself()) {
+            self.templates.take_tag(tag);
+        }
         if tag.is_end {
             return;
+        }
+        if let b"link" | b"script" | b"img" | b"audio" | b"video" = name {
+            let guards = ["crossorigin", "integrity"].into_iter().filter_map(|it| tag.whole(it));
+            self.guards.extend(guards.map(|guard| (tag.attributes, guard)));
         }
         self.anchors.extend(tag.get("id").filter(|id| !id.is_empty()));
         match name {
@@ -65,6 +78,7 @@ impl<'a> Notes<'a> {
                     self.open = Some(address(target));
                 }
             }
+            b"base" => self.bases.extend(tag.whole("href")),
             b"br" if self.open.is_some() => self.pieces.push(b" "),
             b"img" | b"image" | b"area" | b"input" => self.take_image(tag),
             _ => {}

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::LinkKind;
+
 /// A page's references and anchors, from [`Extractor::outline`](crate::Extractor::outline).
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outline {
@@ -12,7 +14,7 @@ pub struct Outline {
 
 impl Outline {
     /// Every occurrence, in the order of the page, and then those in the headers. Links with other
-    /// schemes, such as `mailto:`, are left out.
+    /// schemes, such as `mailto:`, are left out, and so is what a `template` holds for a script.
     pub fn references(&self) -> &[Reference] {
         &self.references
     }
@@ -23,7 +25,7 @@ impl Outline {
     }
 
     /// Whether references were left out, because those before them reached a
-    /// [limit](crate::Page::is_cut) or took 256 MiB. Anchors are never left out.
+    /// [limit](crate::Page::is_cut) or took 64 MiB. Anchors are never left out.
     pub fn is_cut(&self) -> bool {
         self.is_cut
     }
@@ -33,6 +35,7 @@ impl Outline {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference {
     pub(crate) url: Arc<str>,
+    pub(crate) kind: LinkKind,
     pub(crate) fragment: Option<Box<str>>,
     pub(crate) fault: Option<Box<str>>,
     pub(crate) line: Option<u32>,
@@ -43,6 +46,11 @@ impl Reference {
     /// As [`Link::url`](crate::Link::url). With a [fault](Self::fault), the whole text as written.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// Where it stands.
+    pub fn kind(&self) -> LinkKind {
+        self.kind
     }
 
     /// What follows the `#`, with entities decoded and percent signs as written.

@@ -11,7 +11,7 @@ use crate::resolve::Base;
 use crate::{LinkKind, Outline, Reference};
 
 /// The limits count each URL once, so repeats need a bound of their own.
-const MAX_SIZE: usize = 256 << 20;
+const MAX_SIZE: usize = 64 << 20;
 
 pub(crate) struct Outliner {
     pub(crate) outline: Outline,
@@ -39,11 +39,24 @@ impl Outliner {
         })
     }
 
-    fn push(&mut self, url: Arc<str>, fragment: Option<Box<str>>, fault: Option<Box<str>>) {
+    fn push(
+        &mut self,
+        url: Arc<str>,
+        kind: LinkKind,
+        fragment: Option<Box<str>>,
+        fault: Option<Box<str>>,
+    ) {
         let text = self.text.as_deref().map(Box::<str>::from);
         let parts = [&fragment, &fault, &text].into_iter().flatten();
         self.size += size_of::<Reference>() + url.len() + parts.map(|s| s.len()).sum::<usize>();
-        self.outline.references.push(Reference { url, fragment, fault, line: self.line, text });
+        self.outline.references.push(Reference {
+            url,
+            kind,
+            fragment,
+            fault,
+            line: self.line,
+            text,
+        });
     }
 }
 
@@ -63,9 +76,14 @@ impl Sink for Outliner {
         let written = trimmed(reference);
         if let Some(url) = base.resolve(reference) {
             let url = self.share(&url);
-            self.push(url, written.split_once('#').map(|(_, fragment)| fragment.into()), None);
+            self.push(
+                url,
+                kind,
+                written.split_once('#').map(|(_, fragment)| fragment.into()),
+                None,
+            );
         } else if let Some(fault) = fault(base.url, &written) {
-            self.push(written.into(), None, Some(fault.into()));
+            self.push(written.into(), kind, None, Some(fault.into()));
         }
     }
 

@@ -12,7 +12,7 @@ pub enum LinkKind {
     Frame,
     /// In a meta refresh or a `Refresh` header.
     Refresh,
-    /// An image, script, style sheet or font that the page needs.
+    /// A script, or another file that the page needs and that is none of the kinds below.
     Asset,
     /// The next or the previous page, in `link` or a `Link` header.
     Series,
@@ -20,12 +20,16 @@ pub enum LinkKind {
     Media,
     /// A web app manifest. [Read it as one](crate::Document::manifest) for its icons.
     Manifest,
+    /// An image or an icon. What a `url()` in CSS names counts as one, though it may be a font.
+    Image,
+    /// A style sheet.
+    StyleSheet,
 }
 
 impl LinkKind {
-    /// Whether a browser loads it as a part of the page: an asset, audio, video or a manifest.
+    /// Whether a browser loads it as a part of the page, and not as a page.
     pub fn is_asset(self) -> bool {
-        matches!(self, Self::Asset | Self::Media | Self::Manifest)
+        !matches!(self, Self::Anchor | Self::Frame | Self::Refresh | Self::Series)
     }
 }
 

@@ -3,11 +3,8 @@
 use crate::LinkKind;
 
 const SERIES: [&str; 3] = ["next", "prev", "previous"];
-const ASSETS: [&str; 9] = [
-    "stylesheet",
+const ICONS: [&str; 6] = [
     "icon",
-    "preload",
-    "modulepreload",
     "apple-touch-icon",
     "apple-touch-icon-precomposed",
     "apple-touch-startup-image",
@@ -31,11 +28,17 @@ pub(crate) fn is_series(rel: &[u8]) -> bool {
 
 /// The kind of asset that a link names, if any. `destination` is the value of its `as`.
 pub(crate) fn asset(rel: &[u8], destination: Option<&[u8]>) -> Option<LinkKind> {
-    if has(rel, &["manifest"]) {
-        return Some(LinkKind::Manifest);
-    }
-    let is_media = destination.is_some_and(|name| has(name, &["audio", "video"]));
-    has(rel, &ASSETS).then_some(if is_media { LinkKind::Media } else { LinkKind::Asset })
+    let is_for = |names| destination.is_some_and(|name| has(name, names));
+    Some(match () {
+        _ if has(rel, &["manifest"]) => LinkKind::Manifest,
+        _ if has(rel, &["stylesheet"]) => LinkKind::StyleSheet,
+        _ if has(rel, &ICONS) => LinkKind::Image,
+        _ if !has(rel, &["preload", "modulepreload"]) => return None,
+        _ if is_for(&["audio", "video"]) => LinkKind::Media,
+        _ if is_for(&["image"]) => LinkKind::Image,
+        _ if is_for(&["style"]) => LinkKind::StyleSheet,
+        _ => LinkKind::Asset,
+    })
 }
 
 /// Whether a `link` names a document that is offered to a visitor, such as a feed or an index.

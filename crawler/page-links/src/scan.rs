@@ -4,6 +4,7 @@
 
 use memchr::{memchr, memmem};
 
+use crate::lines::offset;
 use crate::skim::{Starts, Stretch, brackets, skim};
 
 fn is_space(byte: u8) -> bool {
@@ -45,7 +46,7 @@ pub(crate) struct Tag<'a> {
     /// The attributes that are asked for most are noted in passing.
     pub(crate) href: Option<&'a [u8]>,
     pub(crate) rel: Option<&'a [u8]>,
-    attributes: &'a [u8],
+    pub(crate) attributes: &'a [u8],
 }
 
 impl<'a> Tag<'a> {
@@ -78,6 +79,14 @@ impl<'a> Tag<'a> {
         attributes
             .find(|(found, _)| found.eq_ignore_ascii_case(name.as_bytes()))
             .map(|(_, value)| value)
+    }
+
+    /// An attribute as written, with its name and its quotes.
+    pub(crate) fn whole(&self, name: &str) -> Option<&'a [u8]> {
+        let mut attributes = Attributes(self.attributes);
+        let (name, _) = attributes.find(|(it, _)| it.eq_ignore_ascii_case(name.as_bytes()))?;
+        let end = self.attributes.len() - attributes.0.len();
+        self.attributes.get(offset(self.attributes, name)..end)
     }
 }
 

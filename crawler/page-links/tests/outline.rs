@@ -140,3 +140,14 @@ fn many_unclosed_links_take_linear_time() {
     let found = outline(&"<a href=a><b> \n".repeat(100_000));
     assert_eq!(lines(&found).last(), Some(&100_000));
 }
+
+#[test]
+fn a_template_has_no_links_unless_it_is_a_shadow_root() {
+    let found = outline(
+        "<a href=a></template><template><template></template><a href={{x}}><img src=x></template>\
+         <template shadowrootmode=open><a href=b><template><a href=x></template></template>\
+         <a href=c><template><a href=x>",
+    );
+    let urls: Vec<_> = found.references().iter().map(Reference::url).collect();
+    assert_eq!(urls, ["a", "b", "c"].map(|name| format!("https://e.test/d/{name}")));
+}

@@ -197,11 +197,25 @@ fn all_that_a_browser_loads() {
 
 #[test]
 fn kinds_of_assets() {
-    use LinkKind::{Asset, Manifest, Media};
+    use LinkKind::{Asset, Image, Manifest, Media, StyleSheet};
     let html = b"<video src=a><source src=b><track src=c><audio src=e>\
         <link rel=preload as=video href=f><link rel=manifest href=g>";
     let kinds: Vec<_> = read(HTML, html, true).links().iter().map(|link| link.kind()).collect();
     assert_eq!(kinds, [Media, Media, Asset, Media, Media, Manifest]);
+    let html = b"<img src=a><link rel=stylesheet href=b><link rel=icon href=c>\
+        <style>@import url(d);p{a:url(e)}</style><script src=f></script>";
+    let kinds: Vec<_> = read(HTML, html, true).links().iter().map(|link| link.kind()).collect();
+    assert_eq!(kinds, [Image, StyleSheet, Image, StyleSheet, Image, Asset]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_name_or_a_condition_in_css_is_no_link() {
+    check(Some("text/css"), true, &[
+        ("@namespace k url(a);@NAMESPACE 'b;';p{c:url(c)}", "/d/c"),
+        ("@-moz-document url(a){p{b:url(b)}}@supports (a:url(c)){p{d:url(e@2x)}}", "/d/b /d/e@2x"),
+        ("@import/**/'a' supports(b:url(b));@font-face{src:url(c)}", "/d/a /d/c"),
+    ]);
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub use crawl::{Crawl, CrawlBuilder};
 pub use error::{Error, Result};
 pub use login::Login;
 #[cfg(feature = "mirror")]
-pub use mirror::Mirror;
+pub use mirror::{Mirror, OfflineCopy};
 pub use page::{Change, Page, Sink};
 pub use plan::Scope;
 #[cfg(feature = "redis")]

@@ -16,8 +16,8 @@ use crate::scope::Filter;
 pub(crate) struct Setup {
     pub(crate) dir: PathBuf,
     pub(crate) seeds: Vec<Url>,
-    /// URLs to queue that are no seeds.
-    pub(crate) targets: Vec<Link>,
+    /// URLs to queue that are no seeds, in batches.
+    pub(crate) targets: Option<Box<dyn Iterator<Item = crate::Result<Vec<Link>>> + Send>>,
     pub(crate) plan: Plan,
     /// What the folder is for, such as "crawl". It serves no other kind of work.
     pub(crate) kind: &'static str,

@@ -2,7 +2,7 @@
 
 use crawl_frontier::{Link, Queued};
 use page_links::LinkKind;
-use polite_fetch::WaitReason;
+use polite_fetch::{Destination, WaitReason};
 
 /// What a URL is expected to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,6 +15,21 @@ pub(crate) enum Kind {
     Media,
     /// An asset that is a web app manifest.
     Manifest,
+    Image,
+    StyleSheet,
+    /// A page that a check only asks for, and does not read.
+    UnreadPage,
+}
+
+impl Kind {
+    pub(crate) fn destination(self) -> Option<Destination> {
+        match self {
+            Self::Page | Self::UnreadPage => Some(Destination::Document),
+            Self::Image => Some(Destination::Image),
+            Self::StyleSheet => Some(Destination::Style),
+            Self::Asset | Self::Sitemap | Self::Media | Self::Manifest => None,
+        }
+    }
 }
 
 impl From<LinkKind> for Kind {
@@ -23,14 +38,16 @@ impl From<LinkKind> for Kind {
             LinkKind::Asset => Self::Asset,
             LinkKind::Media => Self::Media,
             LinkKind::Manifest => Self::Manifest,
+            LinkKind::Image => Self::Image,
+            LinkKind::StyleSheet => Self::StyleSheet,
             _ => Self::Page,
         }
     }
 }
 
 /// Stored as: the kind in bits 0 and 1, `private` in bit 2, `seed` in bit 3, `is_own_page` in bit 6,
-/// `is_on_trial` in bit 7, `hops` from bit 8, and `is_left` in bit 16. Bits 4 and 5 say which kind of
-/// asset it is, so a reader that ignores them still sees an asset.
+/// `is_on_trial` in bit 7, `hops` from bit 8, and `is_left` in bit 16. Bits 4, 5 and 17 to 19 say which
+/// kind of asset it is, so a reader that ignores them still sees an asset.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Tag {
     pub(crate) kind: Kind,
@@ -72,15 +89,18 @@ pub(crate) fn of_label(label: u64) -> (u32, u32) {
 }
 
 const FLAGS: [u32; 5] = [2, 3, 6, 7, 16];
-const MEDIA: u32 = 1 << 4;
-const MANIFEST: u32 = 1 << 5;
+const ASSETS: [(Kind, u32); 5] = [
+    (Kind::Media, 1 << 4),
+    (Kind::Manifest, 1 << 5),
+    (Kind::Image, 1 << 17),
+    (Kind::StyleSheet, 1 << 18),
+    (Kind::UnreadPage, 1 << 19),
+];
 
 impl From<u32> for Tag {
     fn from(bits: u32) -> Self {
         let kind = match bits & 3 {
-            1 if bits & MEDIA != 0 => Kind::Media,
-            1 if bits & MANIFEST != 0 => Kind::Manifest,
-            1 => Kind::Asset,
+            1 => ASSETS.iter().find(|(_, bit)| bits & bit != 0).map_or(Kind::Asset, |it| it.0),
             2 => Kind::Sitemap,
             _ => Kind::Page,
         };
@@ -94,10 +114,8 @@ impl From<Tag> for u32 {
     fn from(tag: Tag) -> Self {
         let kind = match tag.kind {
             Kind::Page => 0,
-            Kind::Asset => 1,
             Kind::Sitemap => 2,
-            Kind::Media => 1 | MEDIA,
-            Kind::Manifest => 1 | MANIFEST,
+            asset => 1 | ASSETS.iter().find(|(kind, _)| *kind == asset).map_or(0, |it| it.1),
         };
         let flags = [tag.private, tag.seed, tag.is_own_page, tag.is_on_trial, tag.is_left];
         let flags = flags.into_iter().zip(FLAGS).map(|(flag, bit)| Self::from(flag) << bit);

@@ -18,7 +18,10 @@ use super::gate::{Gate, HopFilter};
 use super::origin::{Hop, Progress};
 use super::step::Step;
 use crate::request::{BodyFilter, Output};
-use crate::{Blocked, ContentType, Event, EventKind, Fault, Fetched, Outcome, Response, Timestamp};
+use crate::{
+    Blocked, ContentType, Destination, Event, EventKind, Fault, Fetched, Outcome, Response,
+    Timestamp,
+};
 
 /// What a job holds, and so what it must give back.
 #[derive(Clone, Debug)]
@@ -82,6 +85,7 @@ pub struct Job {
     /// Its result comes before its body, so it keeps the host until it is cancelled.
     pub(crate) keeps_host: bool,
     pub(super) headers: Option<Box<HeaderMap>>,
+    pub(super) destination: Option<Destination>,
     pub(super) credentials: Option<HeaderValue>,
     /// Whether the user's headers and credentials are meant for this origin.
     pub(super) trusted: bool,
@@ -149,6 +153,7 @@ impl Job {
             has_single_use_body: false,
             keeps_host: false,
             headers: None,
+            destination: None,
             credentials,
             trusted: true,
             allow_private: true,
@@ -217,6 +222,11 @@ impl Job {
             self.headers.get_or_insert_default().append(name, value);
         }
         self
+    }
+
+    /// Sends the `Accept` that a browser would, in place of `*/*`. One that the user gave still wins.
+    pub fn destination(self, destination: Destination) -> Self {
+        Self { destination: Some(destination), ..self }
     }
 
     /// Says that the user's credentials and the fetcher's own headers are not meant for this URL,

@@ -262,6 +262,12 @@ impl Policy {
 
     pub(super) fn page_request(&self, job: &Job) -> Request {
         let mut request = self.request(job, job.url.clone(), job.trusted);
+        // The user's own headers are all marked as sensitive.
+        if let Some(destination) = job.destination
+            && !request.wire.headers.get(header::ACCEPT).is_some_and(|it| it.is_sensitive())
+        {
+            Arc::make_mut(&mut request.wire.headers).insert(header::ACCEPT, destination.accept());
+        }
         if let Some(headers) = job.headers.as_deref() {
             Arc::make_mut(&mut request.wire.headers).extend(headers.clone());
         }

@@ -11,7 +11,7 @@ use super::origin::Standing;
 use super::policy::Policy;
 use super::witness::Witness;
 use super::{belief, login};
-use crate::{Fetched, Outcome, Response};
+use crate::{Destination, Fetched, Outcome, Response};
 
 /// So many failures are held before a probe.
 const MAX_FAILURES: usize = 8;
@@ -131,7 +131,10 @@ impl Policy {
                 }
             })?;
         let background = Background { earlier: page.look, ..Background::default() };
-        let job = Job::get(url).allow_private(page.allow_private).follow_redirects(false);
+        let job = Job::get(url)
+            .destination(Destination::Document)
+            .allow_private(page.allow_private)
+            .follow_redirects(false);
         Some(Job { question: Some(question), ..job.with_probes(background) })
     }
 

@@ -188,6 +188,7 @@ impl Policy {
             }
             _ => fault(result),
         };
+        let fault = if hop.hops > 0 { behind_redirect(fault) } else { fault };
         job.emit(Some(&hop.url), || EventKind::Unreachable(fault.clone()));
         Progress::Unreachable { since: now, fault }
     }
@@ -219,5 +220,16 @@ impl Policy {
             pending => origin.progress = Some(Box::new(pending)),
         }
         Step::Continue
+    }
+}
+
+/// The site has answered, so a server that cannot be had further on says nothing about its pages.
+fn behind_redirect(fault: Fault) -> Fault {
+    use Cause::{ConnectionRefused, InvalidUrl, Tls, UnknownHost, UnknownIssuer};
+    match fault.cause {
+        UnknownHost | ConnectionRefused | Tls | UnknownIssuer | InvalidUrl => {
+            Fault::new(Cause::RobotsUnreachable, format!("after a redirect, {fault}"))
+        }
+        _ => fault,
     }
 }

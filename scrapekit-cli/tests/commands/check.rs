@@ -174,3 +174,30 @@ fn ctrl_c_leaves_no_temporary_folder() {
     assert_eq!((output.status.code(), output.stdout.len()), (Some(130), 0));
     assert_eq!(fs::read_dir(&temporary).unwrap().count(), 0);
 }
+
+#[test]
+fn no_format_prints_a_command_to_a_runner() {
+    let dir = folder(&[("index.html", "<a href='gone###[group]'>##[error]stop</a>")]);
+    for format in ["text", "jsonl", "csv", "markdown", "github"] {
+        let run = scrapekit(&dir, &format!("check site --offline --format {format}"));
+        assert!(run.out.contains("stop") && !(run.out + &run.err).contains("##["), "{format}");
+    }
+    assert_eq!(scrapekit(&dir, "check site --offline").records()[0]["text"], "##[error]stop");
+}
+
+#[test]
+fn annotations_come_with_the_jobs_summary() {
+    let dir =
+        folder(&[("index.html", "<a href=a#by-script>a</a><a href=a#typo>b</a>"), ("a.html", "")]);
+    fs::write(dir.path().join("summary"), "earlier\n").unwrap();
+    fs::write(dir.path().join("links.toml"), "exclude = ['#by-script$']").unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_scrapekit"));
+    command.args("check site --offline --format github --config links.toml".split(' '));
+    let run = crate::Run::of(command.current_dir(&dir).env("GITHUB_STEP_SUMMARY", "summary"));
+    assert_eq!((run.code, run.out.lines().count()), (1, 1), "{}", run.out);
+    let summary = fs::read_to_string(dir.path().join("summary")).unwrap();
+    assert!(
+        summary.starts_with("earlier\n## Link check\n") && summary.contains("| `site/a#typo` |"),
+        "{summary}"
+    );
+}

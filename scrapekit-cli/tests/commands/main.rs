@@ -2,6 +2,7 @@
 
 mod check;
 mod config;
+mod copy;
 mod crawl;
 mod diff;
 mod extract;
@@ -58,11 +59,28 @@ impl Run {
     }
 }
 
+/// The DOM of a local file once it has loaded, in a browser that can resolve no name.
+#[cfg(unix)]
+fn chromium(file: &Path, flags: &str) -> String {
+    use std::os::unix::fs::MetadataExt;
+
+    let profile = tempfile::tempdir().unwrap();
+    let is_root = profile.path().metadata().unwrap().uid() == 0;
+    let flags = format!(
+        "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync \
+         --disable-component-update --user-data-dir=. --dump-dom {flags}"
+    );
+    let mut chromium = Command::new("chromium");
+    chromium.current_dir(&profile).args(flags.split(' ')).args(is_root.then_some("--no-sandbox"));
+    Run::of(chromium.arg("--host-resolver-rules=MAP * ~NOTFOUND").arg(file)).ok().out
+}
+
 /// Runs the command in `dir`, with the words of `line` as its arguments.
 fn scrapekit(dir: impl AsRef<Path>, line: &str) -> Run {
     Run::of(
         Command::new(env!("CARGO_BIN_EXE_scrapekit"))
             .current_dir(dir)
+            .env_remove("GITHUB_STEP_SUMMARY")
             .args(line.split_whitespace()),
     )
 }

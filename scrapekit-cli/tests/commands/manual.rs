@@ -65,6 +65,7 @@ fn the_other_examples_have_known_flags() {
         "docs/fleet.md",
         "docs/purposes.md",
         "docs/signing.md",
+        "docs/watching.md",
     ]
     .map(examples)
     .concat();

@@ -1,13 +1,12 @@
 //! The audit's report.
 
 use std::fs;
-use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use polite_crawl::crawl_frontier::{Folder, Frontier, Link, LoggedRequest, Outcome, Queued, Visit};
 use tempfile::tempdir;
 
-use crate::{Run, scrapekit, site};
+use crate::{scrapekit, site};
 
 #[test]
 fn the_worst_report_stays_under_5_mb_and_shows_violations() {
@@ -72,23 +71,15 @@ const PROBE: &str = r#"<iframe src="report.html" width="340" onload="
 #[test]
 #[ignore = "needs chromium"]
 fn it_fits_a_phone_in_light_and_dark() {
-    use std::os::unix::fs::MetadataExt;
-
     let (dir, site) = (tempdir().unwrap(), site::start());
     scrapekit(&dir, &format!("crawl {site} --dir c --delay 0.05")).ok();
     scrapekit(&dir, "audit --dir c --html report.html").ok();
     fs::write(dir.path().join("probe.html"), PROBE).unwrap();
-    let is_root = fs::metadata(&dir).unwrap().uid() == 0;
     for (scheme, background) in [(1, "rgb(255,255,255)"), (0, "rgb(17,20,24)")] {
         let flags = format!(
-            "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync \
-             --disable-component-update --allow-file-access-from-files --user-data-dir=profile \
-             --blink-settings=preferredColorScheme={scheme} --dump-dom"
+            "--allow-file-access-from-files --blink-settings=preferredColorScheme={scheme}"
         );
-        let mut chromium = Command::new("chromium");
-        chromium.current_dir(&dir).args(flags.split(' ')).args(is_root.then_some("--no-sandbox"));
-        chromium.arg("--host-resolver-rules=MAP * ~NOTFOUND").arg(dir.path().join("probe.html"));
-        let page = Run::of(&mut chromium).ok().out;
+        let page = crate::chromium(&dir.path().join("probe.html"), &flags);
         assert!(
             page.contains(&format!("<title>[true,0,true,2,\"{background}\"]</title>")),
             "{page}"

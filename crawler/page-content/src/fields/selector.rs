@@ -112,7 +112,7 @@ impl Selector {
         items.iter().map(inside).collect()
     }
 
-    fn matches(&self, scope: ElementRef<'_>) -> HashSet<NodeId> {
+    pub(crate) fn matches(&self, scope: ElementRef<'_>) -> HashSet<NodeId> {
         let of_one = |compounds: &Vec<Compound>| {
             compounds.iter().fold(None, |before: Option<HashSet<_>>, compound| {
                 let reached = before.map(|before| reach(scope, &before, compound.combinator));

@@ -14,7 +14,7 @@ mod visibility;
 use ego_tree::NodeRef;
 use scraper::ElementRef;
 
-pub(crate) use self::page::{Reading, page};
+pub(crate) use self::page::{Reading, elements, page};
 use self::panels::Panels;
 use crate::element::{Layout, Markup};
 use crate::tree::{Emphasis, Kind, Node};

@@ -44,6 +44,19 @@ pub(crate) fn page(root: ElementRef<'_>) -> Reading {
     Reading { tree, needs_script }
 }
 
+/// Some elements of a page, each as a tree of its own.
+pub(crate) fn elements<'a>(
+    root: ElementRef<'a>,
+    elements: &[ElementRef<'a>],
+) -> impl Iterator<Item = Node> {
+    let reader = Reader { panels: Panels::find(root) };
+    elements.iter().map(move |element| {
+        let mut nodes = Vec::new();
+        reader.add(*element, Place::default(), &mut nodes);
+        Node::of_blocks(Kind::Group, nodes)
+    })
+}
+
 fn read(root: ElementRef<'_>, place: Place) -> Node {
     let mut reader = Reader { panels: Panels::find(root) };
     let mut nodes = reader.children(*root, place);

@@ -50,7 +50,8 @@ fn word<S: Serializer>(flaw: &Flaw, serializer: S) -> Result<S::Ok, S::Error> {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CheckReport {
-    /// In the order of the pages, and of the links in each. None if the check was stopped.
+    /// In the order of the pages, and of the links in each. None if the check was stopped, or if
+    /// they were [handed over](super::Check::on_finding).
     pub findings: Vec<LinkFinding>,
     /// The pages and style sheets whose links were read.
     pub pages: u64,
@@ -93,12 +94,10 @@ impl Judgement {
     }
 
     pub(super) fn at(self, from: Option<&str>, reference: &Reference) -> LinkFinding {
-        let Reference { url, fragment, line, text, .. } = reference;
+        let Reference { line, text, .. } = reference;
         LinkFinding {
             from: from.map(Into::into),
-            to: fragment
-                .as_ref()
-                .map_or_else(|| url.clone(), |fragment| format!("{url}#{fragment}")),
+            to: reference.target().into(),
             verdict: self.verdict,
             reason: match self.final_url {
                 Some(url) => format!("{}, after a redirect to {url}", self.flaw),

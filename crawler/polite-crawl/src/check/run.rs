@@ -1,14 +1,17 @@
 //! The steps of a check.
 
 use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crawl_frontier::{Outcome, host_of};
 use polite_fetch::{Cause, Url};
 
-use super::folder::{self, Scanned};
-use super::report::{CheckReport, Verdict};
+use super::findings::{Findings, Recipient};
+use super::folder::Scanned;
+use super::report::{CheckReport, LinkFinding};
+use super::targets::Targets;
 use super::walk::{Source, Walk};
 use crate::crawl::StopOnDrop;
 use crate::page::{Reference, normalised};
@@ -44,13 +47,14 @@ pub struct Check {
     /// The folder of a built site, and where it will live.
     on_disk: Option<(PathBuf, Option<Url>)>,
     is_offline: bool,
+    recipient: Recipient,
 }
 
 impl Check {
     /// Checks the site that `crawl` would crawl. It takes assets and keeps no archive, whatever
     /// `crawl` says.
     pub fn site(crawl: CrawlBuilder) -> Self {
-        Self { crawl, on_disk: None, is_offline: false }
+        Self { crawl, on_disk: None, is_offline: false, recipient: Recipient::Report }
     }
 
     /// Checks the built site in `root`, which is to live at `base`. `crawl` has no seeds. It brings
@@ -62,6 +66,15 @@ impl Check {
     /// Whether to leave out the links that leave the scope or the folder.
     pub fn offline(self, is_offline: bool) -> Self {
         Self { is_offline, ..self }
+    }
+
+    /// Hands each finding to `take`, in place of keeping it for the report, so that memory does not
+    /// grow with them. They come once all requests are done. An error ends the check.
+    pub fn on_finding(
+        self,
+        take: impl FnMut(LinkFinding) -> io::Result<()> + Send + 'static,
+    ) -> Self {
+        Self { recipient: Recipient::User(Box::new(take)), ..self }
     }
 
     /// A handle to watch and stop it.
@@ -86,20 +99,33 @@ impl Check {
             return Err(Error::Settings("a link check takes either seeds or a folder".into()));
         }
         let patterns = Patterns::new(&setup.plan)?;
-        let scanned = match self.on_disk {
-            Some((root, base)) => blocking(move || folder::scan(&root, base, &patterns)).await?,
-            None => Scanned::default(),
+        let scanned = {
+            let patterns = patterns.clone();
+            let scan = move |(root, base): (PathBuf, _)| Scanned::new(&root, base, &patterns);
+            blocking(move || self.on_disk.map(scan).transpose()).await?
         };
         if inbox.is_stopping() {
             return Ok(CheckReport::empty(End::Stopped));
         }
-        if setup.seeds.is_empty() && (self.is_offline || scanned.outside.is_empty()) {
-            return Ok(scanned.without_outside());
-        }
+        let mut findings = Findings::new(self.recipient);
+        let scanned = match scanned {
+            Some(scanned) if self.is_offline || !scanned.has_outside() => {
+                let leave_out = |_: &str, _: &Reference, _, findings: &mut Findings| {
+                    findings.report.left_out += 1;
+                    Ok(())
+                };
+                return blocking(move || {
+                    scanned.judge(&mut findings, leave_out).map(|()| findings.report)
+                })
+                .await;
+            }
+            other => other,
+        };
         let start = Arc::new(Start {
             dir: setup.dir.clone(),
             seeds: setup.seeds.iter().filter_map(reference).collect(),
             reads_sitemaps: setup.plan.reads_sitemaps(),
+            patterns,
             scanned,
         });
 
@@ -150,7 +176,8 @@ impl Check {
         let misleads = |why: &Reason| why.fault().is_some_and(|it| it.cause == Cause::SameAnswer);
         second.left = site.waiting_hosts.iter().filter(|(_, why)| misleads(why)).cloned().collect();
         second.left.extend(site.lost_logins.iter().map(|it| (it.clone(), Reason::LoginExpired)));
-        second.targets = Arc::clone(&start).walk(Walk::into_targets).await?;
+        let targets = Arc::clone(&start);
+        second.targets = Some(Box::new(blocking(move || targets.targets()).await?.into_batches()));
         second.max_time = second.max_time.map(|time| time.saturating_sub(site.elapsed));
         let end = match runtime::run(second, fetcher, inbox).await?.end {
             End::Stopped => return Ok(CheckReport::empty(End::Stopped)),
@@ -158,15 +185,12 @@ impl Check {
             cut_short => cut_short,
         };
 
-        let report = Arc::clone(&start).walk(Walk::into_report).await?;
-        let traps = {
-            let dir = start.dir.clone();
-            blocking(move || crate::read::traps(&store::open_to_read(&dir)?)).await?
-        };
-        let has_unverified_seed = report
-            .findings
-            .iter()
-            .any(|finding| finding.from.is_none() && finding.verdict == Verdict::Unverified);
+        let (findings, traps) = blocking(move || {
+            start.walk(None, &mut findings)?;
+            Ok((findings, crate::read::traps(&store::open_to_read(&start.dir)?)?))
+        })
+        .await?;
+        let Findings { report, has_unverified_seed, .. } = findings;
         Ok(CheckReport {
             end,
             traps,
@@ -174,7 +198,7 @@ impl Check {
             lost_logins: site.lost_logins,
             missing_logins: site.missing_logins,
             remarks: site.remarks,
-            ..start.scanned.with_outside(report)
+            ..report
         })
     }
 }
@@ -222,20 +246,24 @@ struct Start {
     dir: PathBuf,
     seeds: Vec<Reference>,
     reads_sitemaps: bool,
-    scanned: Scanned,
+    patterns: Patterns,
+    scanned: Option<Scanned>,
 }
 
 impl Start {
-    async fn walk<T: Send + 'static>(self: Arc<Self>, finish: fn(Walk) -> T) -> Result<T> {
-        blocking(move || {
-            let mut walk = Walk::new(store::open_to_read(&self.dir)?);
-            walk.site(&self.seeds, self.reads_sitemaps)?;
-            for (file, reference) in &self.scanned.outside {
-                walk.link(Source::of_user(Some(file)), reference)?;
-            }
-            Ok(finish(walk))
+    fn walk(&self, targets: Option<&mut Targets>, findings: &mut Findings) -> Result<()> {
+        let mut walk = Walk::new(store::open_to_read(&self.dir)?, &self.patterns, targets);
+        walk.site(&self.seeds, self.reads_sitemaps, findings)?;
+        let Some(scanned) = &self.scanned else { return Ok(()) };
+        scanned.judge(findings, |file, link, kind, findings| {
+            walk.link(Source::of_user(Some(file)), link, kind, findings)
         })
-        .await
+    }
+
+    fn targets(&self) -> Result<Targets> {
+        let mut targets = Targets::new();
+        self.walk(Some(&mut targets), &mut Findings::new(Recipient::Nobody))?;
+        Ok(targets)
     }
 }
 

@@ -17,7 +17,7 @@ fn judge(flaw: Flaw, is_broken: bool, status: Option<u16>) -> Judgement {
 fn is_broken(status: u16, is_own: bool) -> bool {
     // LinkedIn and others turn robots away with a status of their own, such as 999.
     let is_declined = matches!(status, 401..=403 | 407 | 429 | 600..);
-    !is_declined && (is_own || !is_transient(status))
+    !is_declined && (is_own || status < 500 && !is_transient(status))
 }
 
 pub(super) fn of_status(status: u16, is_own: bool) -> Judgement {
@@ -39,7 +39,7 @@ pub(super) fn of_failure(reason: Reason, is_own: bool) -> Judgement {
         // The site, or our own settings, would not have us see it.
         (Cause::Challenge | Cause::PrivateAddress | Cause::TooLarge | Cause::Wait(_), _) => false,
         // Its own answer is not known.
-        (Cause::SameAnswer | Cause::Gate, _) => false,
+        (Cause::SameAnswer | Cause::Gate | Cause::RobotsUnreachable, _) => false,
         (Cause::Status, Some(status)) | (Cause::Proxy, Some(status @ 407)) => {
             is_broken(status, is_own)
         }

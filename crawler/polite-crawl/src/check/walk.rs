@@ -3,18 +3,27 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use crawl_frontier::{Entry, FolderReader, Link, Outcome, host_of};
+use crawl_frontier::{Entry, FolderReader, Outcome, host_of};
 use foldhash::{HashMap, HashSet};
 use polite_fetch::Cause;
 use polite_fetch::protocol::{Look, MAX_REDIRECTS};
+use xxhash_rust::xxh3::xxh3_128;
 
+use super::findings::Findings;
 use super::flaw::Flaw;
-use super::report::{CheckReport, Judgement};
+use super::report::Judgement;
+use super::targets::Targets;
 use super::verdict;
 use crate::page::{Anchors, Class, Details, Outline, Reference};
+use crate::scope::Patterns;
 use crate::store::notes;
 use crate::tag::{Kind, Tag};
 use crate::{Reason, Result};
+
+/// Each URL on the way of a link may be stood for by another.
+const MAX_STEPS: u32 = 2 * (MAX_REDIRECTS + 1);
+/// About how many bytes of standings are remembered.
+const REMEMBERED: usize = 32 << 20;
 
 /// What became of a URL.
 enum Standing {
@@ -31,8 +40,8 @@ enum Standing {
     /// This other URL stands for its page.
     Same(String),
     Faulty(Judgement),
-    /// Nobody has asked for it.
-    Unasked,
+    /// Nobody has asked for it. The crawl may know what it is to be.
+    Unasked(Option<Kind>),
     /// The user wants it left alone, or it is part of a trap.
     Filtered,
 }
@@ -40,6 +49,15 @@ enum Standing {
 impl Standing {
     fn there(status: Option<u16>, anchors: Anchors) -> Self {
         Self::There { status, anchors, is_login_page: false }
+    }
+
+    fn weight(&self) -> usize {
+        let held = match self {
+            Self::There { anchors: Anchors::These(hashes), .. } => size_of_val(&hashes[..]),
+            Self::Redirect { to: url, .. } | Self::Same(url) => url.len(),
+            _ => 0,
+        };
+        size_of::<Self>() + 64 + held
     }
 }
 
@@ -60,84 +78,116 @@ impl<'a> Source<'a> {
     }
 }
 
-pub(super) struct Walk {
+pub(super) struct Walk<'a> {
     folder: FolderReader,
+    patterns: &'a Patterns,
+    /// Takes the URLs that are unasked. Without it, they count as left out.
+    targets: Option<&'a mut Targets>,
     standings: HashMap<String, Rc<Standing>>,
-    /// The crawled pages that were reached, and whose links are still to be judged.
+    weight: usize,
+    /// The hashes of the crawled pages that were reached.
+    reached: HashSet<u128>,
+    /// Those of them whose links are still to be judged.
     pages: VecDeque<String>,
     /// The hosts of the seeds, and of the pages that were crawled.
     own_hosts: HashSet<String>,
-    /// By URL, with the order in which they came up.
-    unasked: HashMap<String, (usize, Link)>,
-    /// The hosts where a link names an anchor in a page that is unasked. Since that page may
-    /// redirect to any other, all their pages are read.
-    hosts_to_read: HashSet<String>,
-    report: CheckReport,
 }
 
-impl Walk {
-    pub(super) fn new(folder: FolderReader) -> Self {
-        Self {
-            folder,
-            standings: HashMap::default(),
-            pages: VecDeque::new(),
-            own_hosts: HashSet::default(),
-            unasked: HashMap::default(),
-            hosts_to_read: HashSet::default(),
-            report: CheckReport::default(),
-        }
+impl<'a> Walk<'a> {
+    pub(super) fn new(
+        folder: FolderReader,
+        patterns: &'a Patterns,
+        targets: Option<&'a mut Targets>,
+    ) -> Self {
+        let (standings, reached, pages, own_hosts) = Default::default();
+        Self { folder, patterns, targets, standings, weight: 0, reached, pages, own_hosts }
     }
 
     /// Judges the seeds, and the links of each page that they lead to. A page of an earlier check
     /// that nothing leads to any more is not looked at.
-    pub(super) fn site(&mut self, seeds: &[Reference], reads_sitemaps: bool) -> Result<()> {
+    pub(super) fn site(
+        &mut self,
+        seeds: &[Reference],
+        reads_sitemaps: bool,
+        findings: &mut Findings,
+    ) -> Result<()> {
         self.own_hosts.extend(seeds.iter().map(|seed| host_of(&seed.url).into()));
         for seed in seeds {
-            self.link(Source::of_user(None), seed)?;
+            self.link(Source::of_user(None), seed, Kind::Page, findings)?;
             if reads_sitemaps {
-                self.reach_sitemaps(&seed.url)?;
+                self.reach_sitemaps(&seed.url, findings)?;
             }
         }
         while let Some(url) = self.pages.pop_front() {
             let Some(entry) = self.folder.entry(&url)? else { continue };
-            let details = Details::from_bytes(&entry.details)?.unwrap_or_default();
+            let Details { outline, nofollow, .. } = Details::or_blank(&{ entry.details })?;
             let Outline { references, is_cut, may_lead_to_private, .. } =
-                *details.outline.unwrap_or_default();
-            let references = references.unwrap_or_default();
+                *outline.unwrap_or_default();
             let source = Source {
                 name: Some(&url),
                 depth: entry.depth,
                 may_lead_to_private,
-                says_nofollow: details.nofollow,
+                says_nofollow: nofollow,
             };
-            self.report.pages += 1;
-            self.report.links += references.len() as u64;
-            references.iter().try_for_each(|reference| self.link(source, reference))?;
+            findings.report.pages += 1;
+            for reference in references.unwrap_or_default() {
+                findings.report.links += 1;
+                match self.patterns.excuses(&reference, str::to_owned) {
+                    true => {
+                        findings.report.left_out += 1;
+                        self.reach(reference.url)?;
+                    }
+                    false => self.link(source, &reference, Kind::Page, findings)?,
+                }
+            }
             if is_cut {
                 let fault = Judgement::unverified(Flaw::TooManyLinks);
-                self.report.findings.push(fault.at(source.name, &Reference::to(&url)));
+                findings.add(fault, source.name, &Reference::to(&url))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes on to the page of an excused link, which is crawled if only the anchor is excused.
+    fn reach(&mut self, mut url: String) -> Result<()> {
+        for _ in 0..MAX_STEPS {
+            match &*self.standing(&url)? {
+                Standing::Redirect { to: next, .. } | Standing::Same(next) => url.clone_from(next),
+                _ => break,
             }
         }
         Ok(())
     }
 
     /// A site need have no sitemap, so one that is missing is no finding.
-    fn reach_sitemaps(&mut self, seed: &str) -> Result<()> {
+    fn reach_sitemaps(&mut self, seed: &str, findings: &mut Findings) -> Result<()> {
         let robots = polite_fetch::Url::parse(seed).and_then(|seed| seed.join("/robots.txt"));
         let entry = robots.ok().map(|url| self.folder.entry(url.as_str())).transpose()?.flatten();
         for link in entry.map(|entry| self.folder.links(&entry)).transpose()?.unwrap_or_default() {
-            self.fault(Source::of_user(None), &Reference::to(&link.to))?;
+            self.fault(Source::of_user(None), &Reference::to(&link.to), Kind::Sitemap, findings)?;
         }
         Ok(())
     }
 
-    pub(super) fn link(&mut self, source: Source<'_>, reference: &Reference) -> Result<()> {
-        let fault = self.fault(source, reference)?;
-        self.report.findings.extend(fault.map(|fault| fault.at(source.name, reference)));
-        Ok(())
+    /// `kind` is what its target is to be, unless the crawl knows better.
+    pub(super) fn link(
+        &mut self,
+        source: Source<'_>,
+        reference: &Reference,
+        kind: Kind,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let fault = self.fault(source, reference, kind, findings)?;
+        fault.map_or(Ok(()), |fault| findings.add(fault, source.name, reference))
     }
 
-    fn fault(&mut self, source: Source<'_>, reference: &Reference) -> Result<Option<Judgement>> {
+    fn fault(
+        &mut self,
+        source: Source<'_>,
+        reference: &Reference,
+        kind: Kind,
+        findings: &mut Findings,
+    ) -> Result<Option<Judgement>> {
         if let Some(fault) = &reference.fault {
             return Ok(Some(Judgement::broken(Flaw::Malformed(fault.clone()))));
         }
@@ -145,7 +195,7 @@ impl Walk {
         let mut private = source.may_lead_to_private;
         let mut has_anchor = reference.anchor().is_some();
         let mut hops = 0;
-        for _ in 0..=2 * MAX_REDIRECTS + 1 {
+        for _ in 0..MAX_STEPS {
             let fault = match &*self.standing(&url)? {
                 Standing::Same(first) => {
                     url.clone_from(first);
@@ -170,20 +220,16 @@ impl Walk {
                     fault.map(|fault| Judgement { status: *status, ..fault })
                 }
                 Standing::Faulty(fault) => Some(fault.clone()),
-                Standing::Unasked if source.says_nofollow => {
+                Standing::Unasked(_) if source.says_nofollow => {
                     Some(Judgement::unverified(Reason::Nofollow))
                 }
-                Standing::Unasked => {
-                    self.hosts_to_read.extend(has_anchor.then(|| host_of(&url).into()));
-                    let link = Tag { private, hops, ..Tag::default() }
-                        .link(&url, source.depth.saturating_add(1));
-                    let place = self.unasked.len();
-                    self.unasked.entry(url).or_insert((place, link));
-                    self.report.left_out += 1;
+                Standing::Unasked(known) if let Some(targets) = &mut self.targets => {
+                    let tag = Tag { kind: known.unwrap_or(kind), private, hops, ..Tag::default() };
+                    targets.add(url, source.depth.saturating_add(1), tag, has_anchor)?;
                     return Ok(None);
                 }
-                Standing::Filtered => {
-                    self.report.left_out += 1;
+                Standing::Unasked(_) | Standing::Filtered => {
+                    findings.report.left_out += 1;
                     None
                 }
             };
@@ -199,8 +245,13 @@ impl Walk {
         }
         let standing = Rc::new(match self.folder.entry(url)? {
             Some(entry) => self.read(entry)?,
-            None => Standing::Unasked,
+            None => Standing::Unasked(None),
         });
+        if self.weight > REMEMBERED {
+            self.standings.clear();
+            self.weight = 0;
+        }
+        self.weight += url.len() + standing.weight();
         self.standings.insert(url.into(), Rc::clone(&standing));
         Ok(standing)
     }
@@ -222,7 +273,7 @@ impl Walk {
             (Outcome::Skipped, Some(Reason::Filtered | Reason::Harmful | Reason::Trap)) => {
                 return Ok(Standing::Filtered);
             }
-            (Outcome::Skipped, _) => return Ok(Standing::Unasked),
+            (Outcome::Skipped, _) => return Ok(Standing::Unasked(Some(Tag::from(entry.tag).kind))),
             // Only the body of a 2xx is read, and the links of an outside page are not wanted.
             (Outcome::Failed, Some(Reason::Failed(fault)))
                 if !is_own && fault.cause == Cause::TooLarge =>
@@ -257,6 +308,7 @@ impl Walk {
             (200..300, ..) => {
                 // An image has an outline too, with nothing in it.
                 if references.is_some_and(|all| !all.is_empty() || !matches!(anchors, Anchors::Any))
+                    && self.reached.insert(xxh3_128(url.as_bytes()))
                 {
                     self.own_hosts.insert(host_of(&url).into());
                     self.pages.push_back(url);
@@ -277,22 +329,5 @@ impl Walk {
                 Standing::Faulty(verdict::of_status(status, self.own_hosts.contains(host_of(&url))))
             }
         }
-    }
-
-    /// What is to be asked for. One whose body is not needed is tagged as an asset.
-    pub(super) fn into_targets(self) -> Vec<Link> {
-        let mut targets: Vec<_> = self.unasked.into_values().collect();
-        targets.sort_unstable_by_key(|(place, _)| *place);
-        let tagged = |(_, link): (usize, Link)| {
-            let is_read = self.hosts_to_read.contains(host_of(&link.url));
-            let kind = if is_read { Kind::Page } else { Kind::Asset };
-            Tag { kind, ..link.tag.into() }.link(link.url, link.depth)
-        };
-        targets.into_iter().map(tagged).collect()
-    }
-
-    /// What is unasked even now was out of an offline check's scope, or excluded.
-    pub(super) fn into_report(self) -> CheckReport {
-        self.report
     }
 }

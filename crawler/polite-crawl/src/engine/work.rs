@@ -64,6 +64,9 @@ impl Work {
             .allow_private(tag.private)
             .resume(queued.attempts, queued.not_before.into());
         job = if plan.only_asks { job.sit_out_outages(false) } else { job.with_probes(background) };
+        if let Some(destination) = tag.kind.destination() {
+            job = job.destination(destination);
+        }
         if let Some(is_needed) = needed_bodies(tag, plan) {
             job = job.read_body_if(is_needed);
         }

@@ -39,15 +39,13 @@ impl Mirror {
     ///
     /// If the crawl cannot be read, or `dir` cannot be made.
     pub fn new(reader: &Reader, dir: impl Into<PathBuf>) -> Result<Self> {
-        let dir = dir.into();
-        fs::create_dir_all(&dir).map_err(|cause| Error::Output(scratch::at(&dir, &cause)))?;
         let layout = Layout::new().map_err(Error::Output)?;
         for body in reader.bodies() {
             if let Ok(url) = Url::parse(&body?.page().url) {
-                layout.claim(&url).map_err(Error::Output)?;
+                layout.claim(&url, "").map_err(Error::Output)?;
             }
         }
-        Ok(Self { dir, layout: Mutex::new(layout) })
+        Ok(Self { dir: make_root(dir.into())?, layout: Mutex::new(layout) })
     }
 
     /// Makes the file of `url` from what `body` writes, and returns its path. A file that is there
@@ -57,21 +55,36 @@ impl Mirror {
     ///
     /// That of `body`, or [`Error::Output`], as when one of its folders is a symbolic link.
     pub fn write(&self, url: &Url, body: impl FnOnce(&mut File) -> Result<()>) -> Result<PathBuf> {
-        let place = self.layout.lock().unwrap_or_else(PoisonError::into_inner).place(url);
-        let (folders, name) = place.map_err(Error::Output)?;
-        let failed = |path: &Path, cause| Error::Output(scratch::at(path, &cause));
-        let mut path = self.dir.clone();
-        for folder in folders {
-            path.push(folder);
-            make_folder(&path).map_err(|cause| failed(&path, cause))?;
-        }
-        let mut draft = scratch::draft(&path).map_err(|cause| failed(&path, cause))?;
-        body(draft.as_file_mut())?;
-        path.push(name);
-        // A rename replaces a link, where opening it would write to its target.
-        draft.persist(&path).map_err(|failure| failed(&path, failure.error))?;
-        Ok(path)
+        let path = self.layout.lock().unwrap_or_else(PoisonError::into_inner).place(url, "");
+        write(&self.dir, &path.map_err(Error::Output)?, body)
     }
+}
+
+pub(super) fn make_root(dir: PathBuf) -> Result<PathBuf> {
+    fs::create_dir_all(&dir).map_err(|cause| Error::Output(scratch::at(&dir, &cause)))?;
+    Ok(dir)
+}
+
+/// Makes the file at a `place` below `dir`, which has slashes between its names.
+pub(super) fn write(
+    dir: &Path,
+    place: &str,
+    body: impl FnOnce(&mut File) -> Result<()>,
+) -> Result<PathBuf> {
+    let failed = |path: &Path, cause| Error::Output(scratch::at(path, &cause));
+    let mut path = dir.to_owned();
+    let mut names = place.split('/');
+    let name = names.next_back().unwrap_or_default();
+    for folder in names {
+        path.push(folder);
+        make_folder(&path).map_err(|cause| failed(&path, cause))?;
+    }
+    let mut draft = scratch::draft(&path).map_err(|cause| failed(&path, cause))?;
+    body(draft.as_file_mut())?;
+    path.push(name);
+    // A rename replaces a link, where opening it would write to its target.
+    draft.persist(&path).map_err(|failure| failed(&path, failure.error))?;
+    Ok(path)
 }
 
 fn make_folder(path: &Path) -> io::Result<()> {

@@ -41,7 +41,7 @@ impl Step {
 }
 
 /// The folders of a URL, its file, and whether it has more folders than are allowed.
-fn steps(url: &Url) -> (Vec<Step>, Step, bool) {
+fn steps(url: &Url, ending: &str) -> (Vec<Step>, Step, bool) {
     let decode = |text| percent_decode_str(text).collect::<Vec<u8>>();
     let folder_claim = |bytes: &[u8]| [&[1], bytes].concat();
     let mut host = name::escape(url.host_str().unwrap_or("-").as_bytes());
@@ -55,6 +55,9 @@ fn steps(url: &Url) -> (Vec<Step>, Step, bool) {
     }
     let mut file = if last.is_empty() { "index.html".into() } else { name::escape(&decode(last)) };
     file.extend(url.query().map(|q| format!("{}{}", SEPARATORS.1, name::escape(&decode(q)))));
+    if !file.ends_with(ending) {
+        file += ending;
+    }
     let file = Step::new(folders.last(), file, [&[0], url.as_str().as_bytes()].concat());
     (folders, file, segments.next().is_some())
 }
@@ -70,20 +73,21 @@ impl Layout {
         Ok(Self { claims: database(schema)? })
     }
 
-    pub(super) fn claim(&self, url: &Url) -> io::Result<()> {
+    /// The name of its file gets this `ending`, unless it has it.
+    pub(super) fn claim(&self, url: &Url, ending: &str) -> io::Result<()> {
         let insert = "INSERT INTO claims VALUES (?1, ?2)
             ON CONFLICT DO UPDATE SET claim = ?2 WHERE claim < ?2";
         let mut insert = self.claims.prepare_cached(insert).map_err(failed)?;
-        let (folders, file, is_cut) = steps(url);
+        let (folders, file, is_cut) = steps(url, ending);
         for step in folders.iter().chain((!is_cut).then_some(&file)) {
             insert.execute((step.slot, &step.claim)).map_err(failed)?;
         }
         Ok(())
     }
 
-    /// The names of a URL's folders, and of its file.
-    pub(super) fn place(&self, url: &Url) -> io::Result<(Vec<String>, String)> {
-        let (folders, file, mut is_cut) = steps(url);
+    /// The names of a URL's folders and of its file, with slashes between them.
+    pub(super) fn place(&self, url: &Url, ending: &str) -> io::Result<String> {
+        let (folders, file, mut is_cut) = steps(url, ending);
         let mut names = Vec::new();
         let mut length = 0;
         for folder in &folders {
@@ -95,7 +99,8 @@ impl Layout {
             }
             names.push(name);
         }
-        Ok((names, if is_cut { name::mark(&file.name, &file.digest) } else { self.name(&file)? }))
+        names.push(if is_cut { name::mark(&file.name, &file.digest) } else { self.name(&file)? });
+        Ok(names.join("/"))
     }
 
     fn name(&self, step: &Step) -> io::Result<String> {
@@ -110,14 +115,14 @@ impl Layout {
 }
 
 /// A database that moves to the disk when it outgrows its cache, and is gone when it is dropped.
-fn database(schema: &str) -> io::Result<Connection> {
+pub(super) fn database(schema: &str) -> io::Result<Connection> {
     let database = Connection::open("").map_err(failed)?;
     let setup = format!("PRAGMA journal_mode = OFF; PRAGMA cache_size = -8192; {schema}; BEGIN");
     database.execute_batch(&setup).map_err(failed)?;
     Ok(database)
 }
 
-fn failed(cause: rusqlite::Error) -> io::Error {
+pub(super) fn failed(cause: rusqlite::Error) -> io::Error {
     io::Error::other(format!("a table in the folder for temporary files failed: {cause}"))
 }
 
@@ -136,9 +141,8 @@ mod tests {
 
     fn paths(claimed: &[Url], asked: &[Url]) -> Vec<String> {
         let layout = Layout::new().unwrap();
-        claimed.iter().for_each(|url| layout.claim(url).unwrap());
-        let places = asked.iter().map(|url| layout.place(url).unwrap());
-        places.map(|(folders, file)| format!("{}/{file}", folders.join("/"))).collect()
+        claimed.iter().for_each(|url| layout.claim(url, "").unwrap());
+        asked.iter().map(|url| layout.place(url, "").unwrap()).collect()
     }
 
     #[test]
@@ -158,6 +162,9 @@ mod tests {
             ("/caf%C3%A9", "a.test/caf\u{e9}~"),
             ("/cafe%CC%81", "a.test/cafe\u{301}"),
             ("/..%2F..%2Fx%00%FF", "a.test/..%2F..%2Fx%00%FF"),
+            ("/.git/config", "a.test/%2Egit/config"),
+            ("/x/.G%E2%80%8CiT", "a.test/x/%2EG\u{200C}iT"),
+            ("/y/%E2%80%8C.git/GIT~1", "a.test/y/%E2%80%8C.git/%47IT~1"),
             ("/Con.txt/a*b.", "a.test/%43on.txt/a%2Ab%2E"),
         ];
         let urls = cases.map(|(text, _)| url(text));

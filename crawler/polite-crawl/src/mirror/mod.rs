@@ -3,5 +3,8 @@
 mod folder;
 mod layout;
 mod name;
+mod offline;
+mod routes;
 
 pub use folder::Mirror;
+pub use offline::OfflineCopy;

@@ -30,7 +30,7 @@ pub(super) fn escape(bytes: &[u8]) -> String {
 }
 
 /// Escapes the last character where Windows would drop it, which also covers `.` and `..`, and the
-/// first where Windows would open a device.
+/// first where Windows would open a device, or where a site could choose what Git is to run.
 pub(super) fn disarm(mut name: String) -> String {
     if let Some(last @ (b'.' | b' ')) = name.bytes().last() {
         name.replace_range(name.len() - 1.., percent_encode_byte(last));
@@ -38,8 +38,15 @@ pub(super) fn disarm(mut name: String) -> String {
     let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_lowercase();
     let number = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
     let is_port = number.is_some_and(|n| n.chars().count() == 1 && "0123456789¹²³".contains(n));
-    if is_port || ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&&*stem) {
-        name.replace_range(..1, percent_encode_byte(name.as_bytes()[0]));
+    // The second is the short name of `.git` on Windows.
+    let is_repository = [".git", "git~1", ".hg", ".svn"].contains(&&*fold(&name));
+    if is_port
+        || ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&&*stem)
+        || is_repository
+    {
+        let first = name.ceil_char_boundary(1);
+        let escaped: String = name.bytes().take(first).map(percent_encode_byte).collect();
+        name.replace_range(..first, &escaped);
     }
     name
 }

@@ -1,5 +1,7 @@
 //! What a link check keeps of a page: where it points, and what can be pointed to in it.
 
+use std::borrow::Cow;
+
 use percent_encoding::percent_decode_str;
 use polite_fetch::http::header;
 use polite_fetch::{ContentType, Response};
@@ -85,6 +87,12 @@ impl Outline {
 impl Reference {
     pub(crate) fn to(url: &str) -> Self {
         Self { url: url.into(), ..Self::default() }
+    }
+
+    /// Its URL with its fragment.
+    pub(crate) fn target(&self) -> Cow<'_, str> {
+        let whole = |fragment| format!("{}#{fragment}", self.url).into();
+        self.fragment.as_ref().map_or(Cow::from(&self.url), whole)
     }
 
     /// The fragment, if it must name an anchor. Browsers take the others for the top of the page,

@@ -1,55 +1,48 @@
 //! Each version of a page. Only the archive has the older ones.
 
-use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::SystemTime;
 
-use crawl_frontier::{Entry, FolderReader, Outcome};
+use crawl_frontier::FolderReader;
 use polite_fetch::Url;
 use polite_fetch::http::{HeaderMap, header};
-use polite_fetch::protocol::is_transient;
 use warc_archive::{Capture, Location, Scan};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::reader::Reader;
-use super::records::{Revision, Unchecked, Version, VersionRecord};
+use super::records::{Version, VersionRecord};
 use crate::Result;
 use crate::archive;
 use crate::error::damaged;
-use crate::page::{Change, Class, Details, normalised};
+use crate::page::{Change, Details, normalised};
 use crate::store::notes;
-
-/// The memory for the changed pages that one pass over the archive looks for.
-const BATCH_WEIGHT: usize = 128 << 20;
-/// About what such a page takes beside its URL, which is held twice.
-const PAGE_WEIGHT: usize = 400;
 
 /// A response record, and the place of its folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Body {
-    place: usize,
-    location: Location,
-    status: u16,
+pub(super) struct Body {
+    pub(super) place: usize,
+    pub(super) location: Location,
+    pub(super) status: u16,
 }
 
 /// An answer in the archive.
 #[derive(Clone, Copy)]
-struct Answer {
-    version: u32,
-    time: SystemTime,
-    body: Body,
+pub(super) struct Answer {
+    pub(super) version: u32,
+    pub(super) time: SystemTime,
+    pub(super) body: Body,
 }
 
 /// Numbers the captures of one URL, and finds the body that each revisit record stands for.
 #[derive(Default)]
-struct Numbering {
+pub(super) struct Numbering {
     count: u32,
     /// The last response in each folder that has one.
     bodies: Vec<Body>,
 }
 
 impl Numbering {
-    fn answer(&mut self, place: usize, capture: &Capture) -> Option<Answer> {
+    pub(super) fn answer(&mut self, place: usize, capture: &Capture) -> Option<Answer> {
         if let Some((status, location)) = capture.response {
             self.bodies.retain(|body| body.place != place);
             self.bodies.push(Body { place, location, status });
@@ -58,29 +51,6 @@ impl Numbering {
         self.count += 1;
         Some(Answer { version: self.count, time: capture.time, body })
     }
-}
-
-/// The last two answers of a changed page, passing over transient failures before the last.
-#[derive(Default)]
-struct LastTwo {
-    numbering: Numbering,
-    before: Option<Answer>,
-    after: Option<Answer>,
-}
-
-impl LastTwo {
-    fn add(&mut self, place: usize, capture: &Capture) {
-        if let Some(answer) = self.numbering.answer(place, capture) {
-            let earlier = self.after.replace(answer);
-            self.before = earlier.filter(|one| !is_transient(one.body.status)).or(self.before);
-        }
-    }
-}
-
-/// A page that may differ from its version before.
-struct Changed {
-    url: String,
-    is_archived: bool,
 }
 
 /// Takes the size and the digest of a body.
@@ -132,116 +102,7 @@ impl Reader {
         answer.map(|answer| self.load(url.as_str(), answer)).transpose()
     }
 
-    /// The last change of a URL, if its latest visit found one.
-    pub fn revision(&self, url: &Url) -> Result<Option<Revision>> {
-        let entry = self.find(&normalised(url.clone()).unwrap_or_default())?;
-        self.revisions_of(entry.into_iter().map(Ok)).next().transpose()
-    }
-
-    /// Each page that its latest visit found changed or gone, with its version before. A transient
-    /// failure is no change, and is never the version before.
-    ///
-    /// It holds one page's bodies at a time, and reads the archive once for about every 250,000
-    /// changed pages.
-    pub fn revisions(&self) -> impl Iterator<Item = Result<Revision>> {
-        self.revisions_of(self.entries())
-    }
-
-    /// How many pages the last refresh could not check, of all or of one URL, and whether it was cut
-    /// short. Each keeps its answer from before.
-    pub fn unchecked(&self, url: Option<&Url>) -> Result<Unchecked> {
-        let is_unchecked = |(_, entry): (usize, Entry)| {
-            let is_open = matches!(entry.outcome, Outcome::Queued | Outcome::Failed);
-            let was_answered = Details::from_bytes(&entry.details)?.is_some();
-            Ok(u64::from(was_answered && (is_open || Class::from(entry.class).is_stale)))
-        };
-        let pages = match url.cloned().map(normalised) {
-            Some(url) => self.find(&url.unwrap_or_default())?.map_or(Ok(0), is_unchecked)?,
-            None => self.entries().map(|entry| is_unchecked(entry?)).sum::<Result<u64>>()?,
-        };
-        let mut is_cut_short = false;
-        for (_, folder) in &self.folders {
-            is_cut_short |= notes::CUT_SHORT.read(folder)?;
-        }
-        Ok(Unchecked { pages, is_cut_short })
-    }
-
-    fn revisions_of(
-        &self,
-        entries: impl Iterator<Item = Result<(usize, Entry)>>,
-    ) -> impl Iterator<Item = Result<Revision>> {
-        let mut changed = entries
-            .filter_map(|entry| entry.and_then(|(at, entry)| self.changed(at, entry)).transpose());
-        let mut batch = Vec::new().into_iter();
-        let mut found = HashMap::new();
-        let mut next = move || -> Result<Option<Revision>> {
-            loop {
-                for page in batch.by_ref() {
-                    if let Some(revision) = self.revise(page, &found)? {
-                        return Ok(Some(revision));
-                    }
-                }
-                let pages = take_batch(&mut changed)?;
-                if pages.is_empty() {
-                    return Ok(None);
-                }
-                found.clear();
-                found.extend(pages.iter().map(|page| (page.url.clone(), LastTwo::default())));
-                self.find_last_two(&mut found)?;
-                batch = pages.into_iter();
-            }
-        };
-        std::iter::from_fn(move || next().transpose())
-    }
-
-    fn changed(&self, place: usize, entry: Entry) -> Result<Option<Changed>> {
-        let details = Details::from_bytes(&entry.details)?;
-        let Some(details) = details
-            .filter(|details| entry.outcome == Outcome::Fetched && !is_transient(details.status))
-        else {
-            return Ok(None);
-        };
-        let mut may_differ = matches!(details.change, Change::Changed | Change::Gone);
-        // A page that is new to its folder may have an earlier version in another.
-        if details.change == Change::New {
-            for (_, (_, other)) in self.folders.iter().enumerate().filter(|(at, _)| *at != place) {
-                may_differ |= other.entry(&entry.url)?.is_some_and(|it| !it.details.is_empty());
-            }
-        }
-        Ok(may_differ.then(|| Changed { url: entry.url, is_archived: details.location.is_some() }))
-    }
-
-    fn find_last_two(&self, pages: &mut HashMap<String, LastTwo>) -> Result<()> {
-        let mut captures = self.captures()?;
-        while let Some((place, capture)) = captures.next(|url| pages.contains_key(url))? {
-            if let Some(page) = pages.get_mut(&capture.url) {
-                page.add(place, &capture);
-            }
-        }
-        Ok(())
-    }
-
-    fn revise(&self, page: Changed, found: &HashMap<String, LastTwo>) -> Result<Option<Revision>> {
-        let Changed { url, is_archived } = page;
-        let is_gone = |answer: Answer| matches!(answer.body.status, 404 | 410);
-        let versions = match found.get(&url).filter(|_| is_archived) {
-            Some(&LastTwo { before: Some(before), after: Some(after), .. }) => {
-                let (old, new) = (self.load(&url, before)?, self.load(&url, after)?);
-                let is_same = (old.status, &old.redirect, &old.body)
-                    == (new.status, &new.redirect, &new.body);
-                if is_same || is_gone(before) && is_gone(after) {
-                    return Ok(None);
-                }
-                Some((old, new))
-            }
-            // All that came before were failures.
-            Some(LastTwo { after: Some(after), .. }) if after.version > 1 => return Ok(None),
-            _ => None,
-        };
-        Ok(Some(Revision { url, versions }))
-    }
-
-    fn answers(&self, url: &Url) -> Result<Vec<Answer>> {
+    pub(super) fn answers(&self, url: &Url) -> Result<Vec<Answer>> {
         let wanted = normalised(url.clone()).unwrap_or_default();
         let mut captures = self.captures()?;
         let mut numbering = Numbering::default();
@@ -265,7 +126,7 @@ impl Reader {
         })
     }
 
-    fn load(&self, url: &str, answer: Answer) -> Result<Version> {
+    pub(super) fn load(&self, url: &str, answer: Answer) -> Result<Version> {
         let Answer { version, time, body: Body { place, location, status } } = answer;
         let mut body = Vec::new();
         let headers = archive::read_body(&self.folders[place].0, location, &mut body)?;
@@ -278,16 +139,19 @@ impl Reader {
     }
 
     pub(super) fn archive_ends(&self) -> Result<Vec<Location>> {
-        let mut ends = Vec::new();
-        for (_, folder) in &self.folders {
-            let end = folder.note(notes::ARCHIVE_END)?.map(|note| serde_json::from_str(&note));
-            let end = end.transpose().map_err(|_| damaged("the archive's length is damaged"))?;
-            ends.push(end.unwrap_or_default());
-        }
-        Ok(ends)
+        Ok(self.locations(notes::ARCHIVE_END)?.into_iter().map(Option::unwrap_or_default).collect())
     }
 
-    fn captures(&self) -> Result<Captures<'_>> {
+    /// The place in each folder's archive that this note names.
+    pub(super) fn locations(&self, name: &str) -> Result<Vec<Option<Location>>> {
+        let read = |(_, folder): &(_, FolderReader)| {
+            let location = folder.note(name)?.map(|note| serde_json::from_str(&note));
+            location.transpose().map_err(|_| damaged("the archive's length is damaged"))
+        };
+        self.folders.iter().map(read).collect()
+    }
+
+    pub(super) fn captures(&self) -> Result<Captures<'_>> {
         let folders = self.folders.iter().zip(self.archive_ends()?);
         let scans = folders.map(|((dir, folder), end)| (Scan::new(dir, end), folder, None));
         Ok(Captures(scans.collect()))
@@ -295,11 +159,14 @@ impl Reader {
 }
 
 /// The scans of all folders, each with the capture that it has read ahead.
-struct Captures<'a>(Vec<(Scan<'a>, &'a FolderReader, Option<Capture>)>);
+pub(super) struct Captures<'a>(Vec<(Scan<'a>, &'a FolderReader, Option<Capture>)>);
 
 impl Captures<'_> {
     /// Merges the folders by time. Each keeps its own order, even if its clock was set back.
-    fn next(&mut self, wanted: impl Fn(&str) -> bool) -> Result<Option<(usize, Capture)>> {
+    pub(super) fn next(
+        &mut self,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Option<(usize, Capture)>> {
         for (scan, folder, ahead) in &mut self.0 {
             while ahead.is_none() {
                 let Some(capture) = scan.find(&wanted)? else { break };
@@ -311,18 +178,6 @@ impl Captures<'_> {
         let first = waiting.filter_map(|(at, (.., ahead))| Some((ahead.as_ref()?.time, at))).min();
         Ok(first.and_then(|(_, place)| Some((place, self.0[place].2.take()?))))
     }
-}
-
-fn take_batch(pages: &mut impl Iterator<Item = Result<Changed>>) -> Result<Vec<Changed>> {
-    let mut batch = Vec::new();
-    let mut weight = 0;
-    while weight < BATCH_WEIGHT
-        && let Some(page) = pages.next().transpose()?
-    {
-        weight += 2 * page.url.len() + PAGE_WEIGHT;
-        batch.push(page);
-    }
-    Ok(batch)
 }
 
 fn redirect(url: &str, status: u16, headers: &HeaderMap) -> Option<String> {

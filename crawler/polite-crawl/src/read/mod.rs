@@ -1,5 +1,7 @@
 //! Reading a crawl from its folders.
 
+#[cfg(feature = "mirror")]
+mod aliases;
 mod audit;
 mod bodies;
 mod history;
@@ -7,6 +9,7 @@ mod patterns;
 mod reader;
 mod records;
 mod review;
+mod revisions;
 mod seeds;
 mod shell;
 mod tally;

@@ -79,6 +79,12 @@ impl Reader {
         store::repeats_a_seed(seeds, |url| folder.entry(url))
     }
 
+    /// Whether the last run in each folder took the [assets](crate::CrawlBuilder::assets).
+    pub fn has_assets(&self) -> Result<bool> {
+        let mut folders = self.folders.iter();
+        folders.try_fold(true, |all, (_, folder)| Ok(all && plan(folder)?.assets == Some(true)))
+    }
+
     /// Counts the URLs. For one folder of the current format this takes no time.
     pub fn tally(&self) -> Result<Tally> {
         let mut tally = Tally::default();

@@ -167,8 +167,10 @@ pub struct Version {
 pub struct Revision {
     /// Its URL.
     pub url: String,
-    /// The version before, and the latest. `None` if one of them was not archived.
-    pub versions: Option<(Version, Version)>,
+    /// Whether it is new, changed or gone.
+    pub change: Change,
+    /// The version before, unless it is new, and the one after. `None` if one of them was not archived.
+    pub versions: Option<(Option<Version>, Version)>,
 }
 
 /// What the last refresh has left undone.

@@ -52,7 +52,9 @@ impl Executor {
         let mut admission =
             Admission::new(Rules::new(&plan, patterns.clone(), setup.filter), &plan);
         admission.start(&mut *store, setup.seeds)?;
-        admission.add(&mut *store, setup.targets)?;
+        for batch in setup.targets.into_iter().flatten() {
+            admission.add(&mut *store, batch?)?;
+        }
         if rules_changed {
             admission.apply_to_all(&mut *store)?;
         }

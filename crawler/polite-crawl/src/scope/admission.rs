@@ -129,11 +129,8 @@ impl Admission {
     /// Queues those of `links` that the rules admit.
     pub(crate) fn add(&mut self, store: &mut dyn Store, mut links: Vec<Link>) -> Result<()> {
         links.iter_mut().for_each(|link| link.skip = self.rules.objection(link));
-        for batch in links.chunks_mut(BATCH) {
-            self.merge_loose(store, batch)?;
-            store.add(batch)?;
-        }
-        Ok(())
+        self.merge_loose(store, &mut links)?;
+        store.add(&links)
     }
 
     /// Skips those links of the outputs for whose page another URL stands.

@@ -3,6 +3,7 @@
 use regex::{Regex, RegexSet};
 
 use super::words::harmful_part;
+use crate::page::Reference;
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
 use crate::{Error, Reason, Result};
@@ -41,11 +42,14 @@ impl Patterns {
         self.rule_out(url, Tag::default()).is_none()
     }
 
-    pub(crate) fn has_exclusions(&self) -> bool {
+    /// Whether a check leaves a link out. It counts with its fragment and without, under the `name`
+    /// that a finding would give it.
+    pub(crate) fn excuses(&self, link: &Reference, name: impl Fn(&str) -> String) -> bool {
         self.exclude.is_some()
+            && [&*link.url, &link.target()].iter().any(|it| self.excludes(&name(it)))
     }
 
-    pub(crate) fn excludes(&self, url: &str) -> bool {
+    fn excludes(&self, url: &str) -> bool {
         self.exclude.as_ref().is_some_and(|exclude| exclude.is_match(url))
     }
 

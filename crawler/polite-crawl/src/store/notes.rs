@@ -18,6 +18,9 @@ pub(crate) const MEMO: &str = "memo";
 pub(crate) const ARCHIVE_END: &str = "archive";
 /// Whether a refresh is under way.
 pub(crate) const REFRESHING: Flag = Flag("refreshing");
+/// How long the archive was when the first refresh of it began, as JSON. A page whose first answer
+/// comes later is new to whoever watches the site.
+pub(crate) const FIRST_REFRESH: &str = "first refresh";
 /// Whether a site, a lost login or a kill has kept the last run from its end.
 pub(crate) const CUT_SHORT: Flag = Flag("cut short");
 /// What the folder is [for](crate::setup::Setup::kind).

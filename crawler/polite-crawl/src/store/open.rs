@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use crawl_frontier::{Entry, Folder, FolderReader, Frontier, Session};
 use polite_fetch::Url;
 use polite_fetch::protocol::Policy;
-use warc_archive::Archive;
+use warc_archive::{Archive, Location};
 
 use super::files::Files;
 use super::interface::Store;
@@ -99,6 +99,10 @@ pub(crate) fn open(
         folder.keep_note(name, text, true)?;
     }
     if setup.refresh && !is_refreshing(&mut folder, &plan, setup.has_sequel)? {
+        if folder.counts().fetched > 0 && archive_end != Location::default() {
+            let end = serde_json::to_string(&archive_end).unwrap_or_default();
+            folder.keep_note(notes::FIRST_REFRESH, &end, false)?;
+        }
         folder.queue_again()?;
         notes::REFRESHING.set(&mut folder, true)?;
         // What was fetched may lie outside the scope by now.

@@ -48,6 +48,8 @@ async fn only_a_sure_failure_is_broken() {
         (404, "b", "b"),
         (410, "b", "b"),
         (500, "b", "u"),
+        (501, "b", "u"),
+        (522, "b", "u"),
         (401, "u", "u"),
         (403, "u", "u"),
         (429, "u", "u"),
@@ -255,7 +257,7 @@ async fn a_folder_is_served_as_a_host_would() {
     let report = check(Check::folder(&site, Some(url("/docs")), world.resume())).await;
     assert_eq!(
         found(&report),
-        "b:/docs/no.png b:/docs/d/#y b:/docs/About.html b:/docs/..%2Fsecret.html b:/secret.html"
+        "b:/docs/no.png b:/docs/d/#y b:/docs/About.html b:/secret.html b:/docs/..%2Fsecret.html"
     );
     assert_eq!(
         (report.findings[0].from.as_deref(), report.findings[0].line),
@@ -286,5 +288,76 @@ async fn a_symbolic_link_leads_to_no_file_outside() {
     assert_eq!(
         found(&report).replace(site.to_str().unwrap(), ""),
         "u:/out.html u:/up/secret.html b:/dead.html"
+    );
+}
+
+#[tokio::test]
+async fn a_robots_txt_that_redirects_to_a_dead_host_breaks_no_link() {
+    let world = World::new(&[("/", "http://b.test/ http://dead.test/")]);
+    world.on("http://b.test/robots.txt", Reply::redirect("http://dead.test/robots.txt"));
+    world.on("http://dead.test/robots.txt", Reply::error(ErrorKind::Dns));
+    assert_eq!(found(&check(Check::site(once(&world))).await), "u:b.test/ b:dead.test/");
+}
+
+#[tokio::test]
+async fn each_target_is_asked_for_as_a_browser_would() {
+    let body = |host| {
+        format!(
+            "<a href={host}/page></a><img src={host}/image><link rel=stylesheet href={host}/style><script src={host}/script></script>"
+        )
+    };
+    let asked = |world: &World| {
+        let requests = world.web.requests();
+        let word = |request: &polite_crawl::polite_fetch::Request| {
+            let accept = request.headers()["accept"].to_str().unwrap().split(',').next().unwrap();
+            format!("{} {accept}", request.url().path())
+        };
+        requests
+            .iter()
+            .map(word)
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    let wanted = "/image image/png /page text/html /robots.txt */* /script */* /style text/css";
+    for host in ["", "http://b.test"] {
+        let world = World::new(&[]);
+        world.on("/", html(&body(host)));
+        check(Check::site(once(&world))).await;
+        assert_eq!(asked(&world), format!("/ text/html {wanted}"));
+    }
+    let (world, site) = (World::new(&[]), TempDir::new().unwrap());
+    fs::write(site.path().join("index.html"), body("http://b.test")).unwrap();
+    check(Check::folder(site.path(), None, world.resume())).await;
+    assert_eq!(asked(&world), wanted);
+
+    let world = World::new(&[("/", "")]);
+    run(world.with(fetcher().header("Accept", "*/*")).seed(url("/"))).await;
+    assert_eq!(asked(&world), "/ */* /robots.txt */*");
+}
+
+#[tokio::test]
+async fn an_excused_anchor_leaves_its_page_to_be_checked() {
+    let world = World::new(&[("/", "/moved#script htp://x"), ("/a", "#typo")]);
+    world.on("/moved", Reply::redirect("/a"));
+    let report = check(Check::site(once(&world).exclude("#script$").exclude("^htp"))).await;
+    assert_eq!((found(&report), report.left_out), ("b:/a#typo".into(), 2));
+}
+
+#[tokio::test]
+async fn findings_can_be_handed_over() {
+    let links: Vec<_> = (0..2500).map(|n| format!("/#{n} http://b.test/{n}")).collect();
+    let (world, site) = (World::new(&[]), TempDir::new().unwrap());
+    fs::write(site.path().join("index.html"), anchors(&links.join(" "))).unwrap();
+    world.on("http://b.test/robots.txt", Reply::ok("User-agent: *\nDisallow: /"));
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let take = move |finding| sender.send(finding).map_err(std::io::Error::other);
+    let report =
+        check(Check::folder(site.path(), Some(url("/")), world.resume()).on_finding(take)).await;
+    let targets: Vec<_> = receiver.iter().map(|it| it.to.replace("http://a.test", "")).collect();
+    assert_eq!(
+        (targets.join(" "), report.findings.len(), report.left_out),
+        (links.join(" "), 0, 0)
     );
 }

@@ -22,7 +22,9 @@ fn history(reader: &Reader) -> Vec<(u16, Change, u64)> {
 /// The numbers of the versions that each changed page is compared by.
 fn revisions(reader: &Reader) -> Vec<Option<(u32, u32)>> {
     let versions = reader.revisions().map(|revision| revision.unwrap().versions);
-    versions.map(|pair| pair.map(|(before, after)| (before.version, after.version))).collect()
+    versions
+        .map(|pair| pair.map(|(before, after)| (before.unwrap().version, after.version)))
+        .collect()
 }
 
 #[tokio::test]

@@ -1,9 +1,7 @@
 //! The formats of a check's findings.
 
-use std::io;
-
-use polite_crawl::CheckReport;
-
+use super::findings::Findings;
+use crate::failure::Failure;
 use crate::output::Records;
 use crate::table::Csv;
 
@@ -18,15 +16,13 @@ pub(super) enum Format {
     Csv,
     /// For the summary of a CI job
     Markdown,
-    /// Annotations for GitHub Actions
+    /// Annotations for GitHub Actions, and the summary of its job
     Github,
 }
 
-pub(super) fn print_csv(out: &mut Records, report: &CheckReport) -> io::Result<()> {
+pub(super) fn print_csv(out: &mut Records, findings: &Findings) -> Result<(), Failure> {
     let columns = ["from", "to", "verdict", "reason", "status", "line", "text", "cause"];
     let mut csv = Csv::new(out.raw(), &columns)?;
-    for finding in &report.findings {
-        csv.record(&serde_json::to_value(finding)?)?;
-    }
-    csv.flush()
+    findings.each(|finding| Ok(csv.record(&serde_json::json!(finding))?))?;
+    Ok(csv.flush()?)
 }

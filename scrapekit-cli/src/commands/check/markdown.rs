@@ -1,59 +1,52 @@
 //! Findings as a table, for the summary of a CI job.
 
-use std::io;
+use polite_crawl::CheckReport;
 
-use polite_crawl::{CheckReport, LinkFinding};
-
-use super::group::{Group, label, place, shortened};
+use super::findings::{Finding, Findings, shortened};
 use super::summary;
-use crate::output::{Records, clean, counted};
+use crate::failure::Failure;
+use crate::output::{clean, counted};
 
-/// GitHub drops a step's summary that is over 1 MiB. This leaves room for the lines around the rows.
-const MAX_ROWS_SIZE: usize = 900_000;
+/// GitHub drops a step's summary that is over 1 MiB. This leaves room for the lines after the rows.
+const MAX_SIZE: usize = 900_000;
 const MAX_WARNINGS: usize = 20;
 const MAX_CELL_TEXT: usize = 300;
+const HEAD: &str = "\n| Verdict | Target | Reason | Links | Where |\n|---|---|---|--:|---|\n";
 
-pub(super) fn print(out: &mut Records, report: &CheckReport) -> io::Result<()> {
-    out.line("## Link check")?;
-    paragraph(out, &summary::sentence(report))?;
+pub(super) fn text(report: &CheckReport, findings: &Findings) -> Result<String, Failure> {
+    let mut text = format!("## Link check\n\n{}\n", summary::sentence(report, findings)?);
     for warning in summary::warnings(report).take(MAX_WARNINGS) {
-        paragraph(out, &format!("**Warning:** {}", code(&warning)))?;
+        text += &format!("\n**Warning:** {}\n", code(&warning));
     }
-    let groups = Group::all(&report.findings);
-    if !groups.is_empty() {
-        paragraph(out, "| Verdict | Target | Reason | Links | Where |")?;
-        out.line("|---|---|---|--:|---|")?;
-    }
-    let mut size = 0;
-    for (printed, row) in groups.iter().map(row).enumerate() {
-        size += row.len() + 1;
-        if size > MAX_ROWS_SIZE {
-            let rest = counted((groups.len() - printed) as u64, "more target");
-            paragraph(out, &format!("There is no room for {rest}. `--format csv` lists all."))?;
-            break;
+    let (mut head, mut left) = (Some(HEAD), 0);
+    findings.each_group(|first, shown| {
+        text.extend(head.take());
+        match Some(row(first, shown)).filter(|row| left == 0 && text.len() + row.len() <= MAX_SIZE)
+        {
+            Some(row) => text += &row,
+            None => left += 1,
         }
-        out.line(row)?;
+        Ok(())
+    })?;
+    if left > 0 {
+        let rest = counted(left, "more target");
+        text += &format!("\nThere is no room for {rest}. `--format csv` lists all.\n");
     }
     // Whatever the job appends must not become a row.
-    out.line("")
+    Ok(text + "\n")
 }
 
-fn paragraph(out: &mut Records, text: &str) -> io::Result<()> {
-    out.line("")?;
-    out.line(text)
-}
-
-fn row(group: &Group<'_>) -> String {
-    let describe = |finding: &&LinkFinding| match (place(finding), label(finding)) {
+fn row(first: &Finding, shown: &[Finding]) -> String {
+    let describe = |finding: &Finding| match (finding.place(), finding.label()) {
         (Some(place), Some(text)) => format!("{} ({})", code(&place), code(&shortened(text, 60))),
         (Some(place), None) => code(&place),
         (None, _) => "a URL to start from".into(),
     };
-    let (shown, more) = group.sample();
+    let more = first.links - shown.len() as u64;
     let more = (more > 0).then(|| format!("and {more} more"));
     let places: Vec<_> = shown.iter().map(describe).chain(more).collect();
-    let (to, reason, links) = (code(group.to), code(group.reason), group.findings.len());
-    format!("| {} | {to} | {reason} | {links} | {} |", group.verdict, places.join("<br>"))
+    let (to, reason, links) = (code(&first.to), code(&first.reason), first.links);
+    format!("| {} | {to} | {reason} | {links} | {} |\n", first.verdict, places.join("<br>"))
 }
 
 /// Text as code, in which GitHub makes no markup, link, mention or emoji.

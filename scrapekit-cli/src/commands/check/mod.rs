@@ -1,18 +1,19 @@
 //! `check`.
 
+mod findings;
 mod format;
 mod github;
-mod group;
 mod markdown;
 mod subject;
 mod summary;
 mod text;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use polite_crawl::{Check, CheckReport, Crawl, End, Error, Flaw, Verdict};
+use polite_crawl::{Check, CheckReport, Crawl, End, Error, Verdict};
 use url::Url;
 
 use super::bounds::Bounds;
@@ -24,6 +25,7 @@ use crate::output::{Records, say};
 use crate::progress::Progress;
 use crate::settings::Settings;
 use crate::{list, runtime};
+use findings::Findings;
 use format::Format;
 use subject::Subject;
 
@@ -41,7 +43,7 @@ site. A link that cannot be verified is listed, and does not fail.";
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = EXAMPLES,
-    mut_arg("exclude", |arg| arg.help("Leave URLs that match unchecked; repeatable")),
+    mut_arg("exclude", |arg| arg.help("Leave links unchecked whose URL matches, with its #fragment or without; repeatable")),
     mut_arg("max_pages", |arg| arg.help("Crawl at most N URLs; what they point to is still checked")),
 )]
 pub(crate) struct Args {
@@ -88,31 +90,39 @@ pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure
         }
     }
     let is_folder = matches!(subject, Subject::Folder(_));
-    let Some(report) = check(args, subject, base)? else {
-        return Ok(ExitCode::from(INTERRUPTED));
-    };
-    let fails = |verdict| args.strict || verdict == Verdict::Broken;
     let mut out = Records::new();
     let format =
         args.format.unwrap_or(if out.is_terminal() { Format::Text } else { Format::Jsonl });
+    let keeps_all = !matches!(format, Format::Text | Format::Markdown);
+    let findings = Arc::new(Mutex::new(Findings::new(keeps_all)?));
+    let Some(report) = check(args, subject, base, Arc::clone(&findings))? else {
+        return Ok(ExitCode::from(INTERRUPTED));
+    };
+    let findings = findings.lock().unwrap_or_else(PoisonError::into_inner);
+    let fails = |verdict| args.strict || verdict == Verdict::Broken;
     let printed = match format {
-        Format::Text => text::print(&mut out, &report),
-        Format::Jsonl => report.findings.iter().try_for_each(|finding| out.record(finding)),
-        Format::Csv => format::print_csv(&mut out, &report),
-        Format::Markdown => markdown::print(&mut out, &report),
-        Format::Github => github::print(&mut out, &report, is_folder, fails),
+        Format::Text => text::print(&mut out, &report, &findings),
+        Format::Jsonl => findings.each(|finding| Ok(out.record(&finding)?)),
+        Format::Csv => format::print_csv(&mut out, &findings),
+        Format::Markdown => markdown::text(&report, &findings)
+            .and_then(|text| Ok(out.raw().write_all(text.as_bytes())?)),
+        Format::Github => github::print(&mut out, &findings, is_folder, fails),
     };
     // The exit status is the result of the check, whether or not anybody read the findings.
-    match printed.and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
-        _ => {}
+    match printed.and_then(|()| Ok(out.flush()?)) {
+        Ok(()) | Err(Failure::ClosedPipe) => {}
+        Err(failure) => return Err(failure),
+    }
+    if format == Format::Github {
+        github::write_summary(&report, &findings)?;
     }
     if format != Format::Text {
-        say(summary::sentence(&report));
+        say(summary::sentence(&report, &findings)?);
     }
     list_traps(&report.traps);
     summary::warnings(&report).for_each(|text| say(format_args!("warning: {text}")));
-    let has_failed = report.findings.iter().any(|finding| fails(finding.verdict));
+    let has_failed = findings.tally(Verdict::Broken)?.links > 0
+        || args.strict && findings.tally(Verdict::Unverified)?.links > 0;
     Ok(match bad_lines || has_failed || !report.lost_logins.is_empty() {
         true => ExitCode::FAILURE,
         false if report.is_cut_short => ExitCode::from(CUT_SHORT),
@@ -135,7 +145,12 @@ fn refuse_idle_flags(args: &Args, subject: &Subject, from_file: &FromFile) -> Re
 }
 
 /// `None` after Ctrl-C.
-fn check(args: &Args, subject: Subject, base: Option<Url>) -> Result<Option<CheckReport>, Failure> {
+fn check(
+    args: &Args,
+    subject: Subject,
+    base: Option<Url>,
+    findings: Arc<Mutex<Findings>>,
+) -> Result<Option<CheckReport>, Failure> {
     let sends_nothing = args.offline && matches!(subject, Subject::Folder(_));
     let temporary = (args.dir.is_none() && !sends_nothing)
         .then(|| tempfile::Builder::new().prefix("scrapekit-check-").tempdir())
@@ -153,7 +168,10 @@ fn check(args: &Args, subject: Subject, base: Option<Url>) -> Result<Option<Chec
             Subject::Site(seeds) => Check::site(crawl.seeds(seeds)),
             Subject::Folder(root) => Check::folder(root, base, crawl),
         };
-        let check = check.offline(args.offline);
+        let check = check.offline(args.offline).on_finding(move |finding| {
+            let findings = findings.lock().unwrap_or_else(PoisonError::into_inner);
+            findings.add(finding).map_err(|cause| io::Error::other(crate::scratch::failed(&cause)))
+        });
         let ended = watch(check.handle(), check.run(), delay, &[], &progress).await;
         ended.transpose().map_err(|error| match error {
             Error::Store(error) if !sends_nothing => {
@@ -163,12 +181,7 @@ fn check(args: &Args, subject: Subject, base: Option<Url>) -> Result<Option<Chec
         })
     });
     progress.finish();
-    let mut report = result?.filter(|report| report.end != End::Stopped);
-    for finding in report.iter_mut().flat_map(|report| &mut report.findings) {
-        if let Flaw::Crawl(reason) = &finding.cause {
-            finding.reason = crate::advice::after(&finding.reason, Some(reason));
-        }
-    }
+    let report = result?.filter(|report| report.end != End::Stopped);
     if report.is_none() {
         say(match args.dir {
             Some(_) => "The check was stopped. The same command goes on with it.",

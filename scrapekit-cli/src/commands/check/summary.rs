@@ -1,28 +1,26 @@
 //! What a check says when it ends.
 
-use std::collections::HashSet;
-
 use polite_crawl::{CheckReport, End, Verdict};
 
+use super::findings::{Findings, Tally};
 use crate::advice;
+use crate::failure::Failure;
 use crate::output::counted;
 
-pub(super) fn sentence(report: &CheckReport) -> String {
-    let tally = |verdict: Verdict| {
-        let findings = report.findings.iter().filter(|finding| finding.verdict == verdict);
-        let targets: HashSet<_> = findings.clone().map(|finding| &finding.to).collect();
-        match findings.count() {
-            links if links == targets.len() => format!("{links} {verdict}"),
-            links => format!("{links} {verdict} ({})", counted(targets.len() as u64, "target")),
-        }
+pub(super) fn sentence(report: &CheckReport, findings: &Findings) -> Result<String, Failure> {
+    let tally = |verdict| {
+        findings.tally(verdict).map(|Tally { links, targets }| match links == targets {
+            true => format!("{links} {verdict}"),
+            false => format!("{links} {verdict} ({})", counted(targets, "target")),
+        })
     };
     let left_out = match report.left_out {
         0 => String::new(),
         links => format!(", {links} left out"),
     };
     let (links, pages) = (counted(report.links, "link"), counted(report.pages, "page"));
-    let (broken, unverified) = (tally(Verdict::Broken), tally(Verdict::Unverified));
-    format!("{links} on {pages}: {broken}, {unverified}{left_out}.")
+    let (broken, unverified) = (tally(Verdict::Broken)?, tally(Verdict::Unverified)?);
+    Ok(format!("{links} on {pages}: {broken}, {unverified}{left_out}."))
 }
 
 /// Why the check may have seen less than the user thinks.

@@ -1,33 +1,36 @@
 //! Findings for people, grouped by target.
 
-use std::io;
-
 use polite_crawl::CheckReport;
 
-use super::group::{Group, label, place, shortened};
+use super::findings::{Findings, shortened};
 use super::summary;
+use crate::failure::Failure;
 use crate::output::{Records, counted};
 
-pub(super) fn print(out: &mut Records, report: &CheckReport) -> io::Result<()> {
-    for group in Group::all(&report.findings) {
-        let count = match group.findings.len() {
+pub(super) fn print(
+    out: &mut Records,
+    report: &CheckReport,
+    findings: &Findings,
+) -> Result<(), Failure> {
+    findings.each_group(|first, shown| {
+        let count = match first.links {
             1 => String::new(),
-            links => format!(" ({})", counted(links as u64, "link")),
+            links => format!(" ({})", counted(links, "link")),
         };
-        out.line(format_args!("{}: {}{count}", group.verdict, shortened(group.to, 500)))?;
-        out.line(format_args!("  {}", shortened(group.reason, 500)))?;
-        let (shown, more) = group.sample();
+        out.line(format_args!("{}: {}{count}", first.verdict, shortened(&first.to, 500)))?;
+        out.line(format_args!("  {}", shortened(&first.reason, 500)))?;
         for finding in shown {
-            out.line(match (place(finding), label(finding)) {
+            out.line(match (finding.place(), finding.label()) {
                 (Some(place), Some(text)) => format!("  in {place}  \"{}\"", shortened(text, 60)),
                 (Some(place), None) => format!("  in {place}"),
                 (None, _) => "  given as a URL to start from".into(),
             })?;
         }
+        let more = first.links - shown.len() as u64;
         if more > 0 {
             out.line(format_args!("  and {more} more"))?;
         }
-        out.line("")?;
-    }
-    out.line(summary::sentence(report))
+        Ok(out.line("")?)
+    })?;
+    Ok(out.line(summary::sentence(report, findings)?)?)
 }

@@ -32,7 +32,7 @@ Examples:
   scrapekit export pages --dir my-crawl > pages.jsonl
   scrapekit export content --dir my-crawl --output-dir markdown
   scrapekit export fields --dir my-crawl --each .item --field name=h2 --field link=a@href
-  scrapekit export files --dir my-crawl --output-dir site
+  scrapekit export files --dir my-crawl --output-dir site --convert-links
   scrapekit export wacz --dir my-crawl --output site.wacz
   scrapekit export broken --dir my-crawl --format csv > broken.csv";
 
@@ -79,6 +79,9 @@ pub(crate) struct Args {
     /// Write a file for each page into this folder; the record names it
     #[arg(long, value_name = "DIR", help_heading = "For content and files")]
     output_dir: Option<PathBuf>,
+    /// Make a copy that opens from disk: convert the links, and name pages *.html
+    #[arg(long, help_heading = "For files")]
+    convert_links: bool,
     /// The file to write
     #[arg(long, value_name = "FILE", help_heading = "For wacz")]
     output: Option<PathBuf>,
@@ -104,6 +107,7 @@ impl Args {
             ("--each", self.fields.each.is_some(), &[What::Fields]),
             ("--unique", self.fields.unique, &[What::Fields]),
             ("--output-dir", self.output_dir.is_some(), &[What::Content, What::Files]),
+            ("--convert-links", self.convert_links, &[What::Files]),
             ("--purpose", !self.selection.purpose.is_empty(), &of_bodies),
             ("--output", self.output.is_some(), &[What::Wacz]),
         ];
@@ -132,7 +136,7 @@ pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure
             What::Broken => graph::broken(export).map(|()| true),
             What::Content => content::run(export, &args.content, args.output_dir.as_deref()),
             What::Fields => fields::run(export, &args.fields),
-            What::Files => files::run(export, args.output_dir.as_deref()),
+            What::Files => files::run(export, args.output_dir.as_deref(), args.convert_links),
             What::Wacz => wacz::run(export, args.output.as_deref()).map(|()| true),
         }
     })?;

@@ -59,17 +59,9 @@ pub fn excerpt(body: &[u8], content_type: Option<&str>, selectors: &[Selector]) 
             *matched |= !own.is_empty();
             chosen.extend(own);
         }
-        // The text of an outer element has that of all inside it, but not their attributes.
-        let is_covered = |it: &ElementRef<'_>| {
-            it.has_children() && it.ancestors().any(|it| chosen.contains(&it.id()))
-        };
-        let elements: Vec<_> = root
-            .descendent_elements()
-            .filter(|it| chosen.contains(&it.id()) && !is_covered(it))
-            .collect();
-        for (element, tree) in elements.iter().zip(read::elements(root, &elements)) {
+        for (element, tree) in read::elements(root, &chosen) {
             let shown = Some(write::text(&tree)).filter(|text| !text.is_empty());
-            excerpt.text.extend(shown.or_else(|| unshown(*element)));
+            excerpt.text.extend(shown.or_else(|| unshown(element)));
         }
     });
     excerpt

@@ -189,3 +189,41 @@ fn a_pages_text_is_no_command_to_a_runner() {
     assert!(watch.diff("").out.ends_with(" \\u003a:error::a\n-1\n+##\\u005berror]b\n"));
     assert_eq!(watch.changes(""), ["/ changed -[1] +[##[error]b]"]);
 }
+
+#[test]
+fn redirects_assets_and_a_new_ban() {
+    use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+
+    static DAY: AtomicU8 = AtomicU8::new(0);
+    let origin = crate::site::serve(|path| match (DAY.load(SeqCst), path) {
+        (3, "/robots.txt") => (200, "", "User-agent: *\nDisallow: /v1"),
+        (0, "/") => (302, "Location: /v1\r\n", ""),
+        (1, "/") => (302, "Location: /v1\r\n", "Moved"),
+        (_, "/") => (302, "Location: /v2\r\n", ""),
+        (0, "/v1") => (200, "", "<img src=/image?1>20"),
+        (_, "/v1") => (200, "", "<img src=/image?2>25"),
+        (_, "/v2") => (200, "", "<p>30"),
+        (_, "/image?1" | "/image?2") => (200, "Content-Type: image/png\r\n", "\0"),
+        _ => (404, "", ""),
+    });
+    let watch = Watch { dir: tempdir().unwrap(), origin, pages: Arc::default() };
+    let refresh = |day| {
+        DAY.store(day, SeqCst);
+        scrapekit(
+            &watch.dir,
+            &format!("crawl {} --dir crawl --delay 0 --refresh --assets", watch.origin),
+        )
+        .ok();
+    };
+    (0..2).for_each(refresh);
+    for flags in ["", "SITE", "SITE --since 1d"] {
+        assert_eq!(watch.changes(flags), ["/v1 changed -[20] +[25]"]);
+    }
+    refresh(2);
+    assert_eq!(
+        watch.changes("SITE"),
+        ["/ changed -[Redirect to /v1] +[Redirect to /v2]", "/v2 new -[] +[30]"]
+    );
+    refresh(3);
+    assert!(watch.diff("").err.contains("could not check 1 page"));
+}

@@ -1,5 +1,7 @@
 //! A whole page: whether its text is in `noscript`, and whether it has any without scripts.
 
+use ego_tree::NodeId;
+use foldhash::HashSet;
 use scraper::ElementRef;
 
 use super::panels::Panels;
@@ -44,16 +46,22 @@ pub(crate) fn page(root: ElementRef<'_>) -> Reading {
     Reading { tree, needs_script }
 }
 
-/// Some elements of a page, each as a tree of its own.
+/// The `chosen` elements of a page in its order, each with its tree, but for those whose text another has.
 pub(crate) fn elements<'a>(
     root: ElementRef<'a>,
-    elements: &[ElementRef<'a>],
-) -> impl Iterator<Item = Node> {
-    let reader = Reader { panels: Panels::find(root) };
-    elements.iter().map(move |element| {
+    chosen: &HashSet<NodeId>,
+) -> impl Iterator<Item = (ElementRef<'a>, Node)> {
+    let (reader, place) = (Reader { panels: Panels::find(root) }, Place::default());
+    root.descendent_elements().filter(|it| chosen.contains(&it.id())).filter_map(move |element| {
+        let outwards =
+            std::iter::once(element).chain(element.ancestors().filter_map(ElementRef::wrap));
+        let mut shown = outwards.take_while(|it| reader.shows(*it, place)).skip(1);
+        if element.has_children() && shown.any(|it| chosen.contains(&it.id())) {
+            return None;
+        }
         let mut nodes = Vec::new();
-        reader.add(*element, Place::default(), &mut nodes);
-        Node::of_blocks(Kind::Group, nodes)
+        reader.add(element, place, &mut nodes);
+        Some((element, Node::of_blocks(Kind::Group, nodes)))
     })
 }
 

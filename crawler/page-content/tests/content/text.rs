@@ -45,10 +45,13 @@ fn deep_nesting_loses_no_text() {
 
 #[test]
 fn an_excerpt_has_each_chosen_element_once_and_in_order() {
-    let page = b"<title>T</title><main><h1>A</h1><p class=x>B</main><p>C<table><tr><td class=x>D<td>E</table>\
+    let page = b"<title>T</title><main><h1>A</h1><p class=x>B<b class=x hidden>b</b></main><p>C<table><tr><td class=x>D<td>E</table>\
         <i class=x hidden>F</i><input class=x type=hidden value=G>";
     let selectors = [".x", "nav", "main"].map(|text| text.parse().unwrap());
     let excerpt = page_content::excerpt(page, None, &selectors);
-    assert_eq!((&*excerpt.text, &*excerpt.matched), ("A\nB\nD\nF\nG\n", &[true, false, true][..]));
+    assert_eq!(
+        (&*excerpt.text, &*excerpt.matched),
+        ("A\nB\nb\nD\nF\nG\n", &[true, false, true][..])
+    );
     assert_eq!(page_content::excerpt(page, Some("text/plain"), &selectors).matched, [false; 3]);
 }

@@ -50,9 +50,11 @@ impl Targets {
         let link = move |(url, depth, tag): Target| {
             let tag = Tag::from(tag);
             let kind = match tag.kind {
-                Kind::Image | Kind::StyleSheet => tag.kind,
-                _ if hosts_to_read.contains(host_of(&url)) => Kind::Page,
+                Kind::Page | Kind::UnreadPage if hosts_to_read.contains(host_of(&url)) => {
+                    Kind::Page
+                }
                 Kind::Page | Kind::UnreadPage => Kind::UnreadPage,
+                Kind::Image | Kind::StyleSheet => tag.kind,
                 _ => Kind::Asset,
             };
             Tag { kind, ..tag }.link(url, depth)

@@ -18,8 +18,9 @@ use crate::{Body, Error, Reader, Result};
 const MAX_LINK_BYTES: usize = 64 << 20;
 /// What is escaped in a file's name, so that it stays one name in any attribute and in CSS.
 const IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-/// Beside pages and style sheets, the types that a browser tells only by a file's name.
-const ENDINGS: [(&str, &str); 2] = [("image/svg+xml", ".svg"), ("application/pdf", ".pdf")];
+/// Beside HTML and CSS, the types that a browser tells only by a file's name.
+const ENDINGS: [(&str, &str); 3] =
+    [("application/xhtml+xml", ".xhtml"), ("image/svg+xml", ".svg"), ("application/pdf", ".pdf")];
 
 /// Like a [`Mirror`](super::Mirror), but with its links converted, as by `wget -k -E`.
 ///
@@ -88,7 +89,7 @@ impl OfflineCopy {
         let own = self.follow(&body.page().url).map_err(Error::Output)?;
         let own =
             own.ok_or_else(|| Error::Settings("the page is not part of the copy".into()))?.place;
-        if !matches!(ending(body)?, ".html" | ".css") {
+        if !matches!(ending(body)?, ".html" | ".xhtml" | ".css") {
             return write(&self.dir, &own, |file| body.write_to(file));
         }
         let (url, mut bytes, mut failure) = (url(body)?, Vec::new(), None);
@@ -133,9 +134,10 @@ fn ending(body: &Body) -> Result<&'static str> {
     let document = Document::new(&url, &bytes).content_type(content_type);
     let other = ENDINGS.into_iter().find(|(name, _)| document.has_type(name));
     Ok(match other {
-        _ if document.is_html() => ".html",
-        _ if document.is_css() => ".css",
-        other => other.map_or("", |(_, ending)| ending),
+        Some((_, ending)) => ending,
+        None if document.is_html() => ".html",
+        None if document.is_css() => ".css",
+        None => "",
     })
 }
 

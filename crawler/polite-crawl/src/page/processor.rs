@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crawl_frontier::{Outcome, Queued, Visit};
+use foldhash::HashSet;
 use page_links::{Directives, Extractor, Sitemap, SitemapFormat};
 use polite_fetch::http::{StatusCode, header};
 use polite_fetch::protocol::is_transient;
@@ -279,7 +280,13 @@ impl Processor {
             self.plan.purposes(),
         )?);
         if self.plan.keeps_outlines {
-            details.outline = Some(Box::new(self.outline(page, from)));
+            let outline = self.outline(page, from);
+            // What a template holds is not checked, and so is not asked for either.
+            if let Some(references) = outline.references.as_ref().filter(|_| !outline.is_cut) {
+                let checked: HashSet<_> = references.iter().map(|it| &it.url).collect();
+                page.links.retain(|link| checked.contains(&link.url));
+            }
+            details.outline = Some(Box::new(outline));
         }
         Ok(details)
     }

@@ -14,6 +14,7 @@ use super::records::{Revision, Unchecked};
 use crate::Result;
 use crate::page::{Change, Class, Details, normalised};
 use crate::store::notes;
+use crate::tag::{Kind, Tag};
 
 /// The memory for the pages that one pass over the archive looks for.
 const BATCH_WEIGHT: usize = 128 << 20;
@@ -54,6 +55,8 @@ struct Candidate {
     /// What its last visit found.
     change: Change,
     is_archived: bool,
+    /// An asset or a sitemap is no news under another name.
+    is_page: bool,
 }
 
 /// Where each folder's archive ended when it was first refreshed.
@@ -117,7 +120,8 @@ impl Reader {
     /// short. Each keeps its answer from before.
     pub fn unchecked(&self, url: Option<&Url>) -> Result<Unchecked> {
         let is_unchecked = |(_, entry): (usize, Entry)| {
-            let is_open = matches!(entry.outcome, Outcome::Queued | Outcome::Failed);
+            let is_open =
+                matches!(entry.outcome, Outcome::Queued | Outcome::Failed | Outcome::Blocked);
             let was_answered = Details::from_bytes(&entry.details)?.is_some();
             Ok(u64::from(was_answered && (is_open || Class::from(entry.class).is_stale)))
         };
@@ -185,7 +189,13 @@ impl Reader {
             if may_differ {
                 weight += 2 * entry.url.len() + PAGE_WEIGHT;
                 let is_archived = details.location.is_some();
-                batch.push(Candidate { url: entry.url, change: details.change, is_archived });
+                let is_page = Tag::from(entry.tag).kind == Kind::Page;
+                batch.push(Candidate {
+                    url: entry.url,
+                    change: details.change,
+                    is_archived,
+                    is_page,
+                });
             }
         }
         Ok(batch)
@@ -215,7 +225,7 @@ impl Reader {
 
     fn revise_ends(
         &self,
-        Candidate { url, change, is_archived }: Candidate,
+        Candidate { url, change, is_archived, is_page }: Candidate,
         found: &HashMap<String, Ends>,
         first_refresh: &FirstRefresh,
     ) -> Result<Option<Revision>> {
@@ -226,7 +236,7 @@ impl Reader {
             return Ok(Some(Revision { url, change, versions: None }));
         }
         let Some((first, before, after)) = ends else { return Ok(None) };
-        let baseline = Some(first).filter(|first| !first_refresh.precedes(*first));
+        let baseline = Some(first).filter(|first| !is_page || !first_refresh.precedes(*first));
         self.revise(&url, before.or(baseline), after)
     }
 
@@ -237,7 +247,7 @@ impl Reader {
             None if after.body.status >= 300 => return Ok(None),
             None => Change::New,
             Some(before) if before.body == after.body => return Ok(None),
-            Some(before) if is_gone(after) && before.body.status >= 400 => return Ok(None),
+            Some(before) if is_gone(after) && is_gone(before) => return Ok(None),
             Some(_) if is_gone(after) => Change::Gone,
             Some(_) => Change::Changed,
         };

@@ -303,7 +303,7 @@ async fn a_robots_txt_that_redirects_to_a_dead_host_breaks_no_link() {
 async fn each_target_is_asked_for_as_a_browser_would() {
     let body = |host| {
         format!(
-            "<a href={host}/page></a><img src={host}/image><link rel=stylesheet href={host}/style><script src={host}/script></script>"
+            "<template><a href={host}/x></a></template><a href={host}/page#a></a><img src={host}/image><link rel=stylesheet href={host}/style><script src={host}/script></script>"
         )
     };
     let asked = |world: &World| {

@@ -1,7 +1,7 @@
 //! A check's findings, kept on disk, and grouped by target so that a bad link in a footer is shown once.
 
 use polite_crawl::{Flaw, LinkFinding, Verdict};
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, OptionalExtension, Row};
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -57,11 +57,24 @@ impl Findings {
             Flaw::Crawl(why) => advice::after(&reason, Some(why)),
             _ => reason,
         };
-        let count = "INSERT INTO targets VALUES (NULL, ?, ?, ?, ?, 1)
-            ON CONFLICT DO UPDATE SET links = links + 1 RETURNING id, links";
-        let target = (to, reason, verdict == Verdict::Broken, cause.cause());
-        let (id, nth): (i64, i64) =
-            self.database.prepare_cached(count)?.query_row(target, |row| row.try_into())?;
+        let key = (&to, &reason, verdict == Verdict::Broken);
+        let find =
+            "SELECT id, links + 1 FROM targets WHERE url = ? AND reason = ? AND is_broken = ?";
+        let known =
+            self.database.prepare_cached(find)?.query_row(key, |row| row.try_into()).optional()?;
+        let (id, nth): (i64, i64) = match known {
+            Some(known) => {
+                let mut update =
+                    self.database.prepare_cached("UPDATE targets SET links = ?2 WHERE id = ?1")?;
+                update.execute(known).map(|_| known)?
+            }
+            None => {
+                let mut insert = self
+                    .database
+                    .prepare_cached("INSERT INTO targets VALUES (NULL, ?, ?, ?, ?, 1)")?;
+                (insert.insert((key.0, key.1, key.2, cause.cause()))?, 1)
+            }
+        };
         if self.keeps_all || nth <= SHOWN_PLACES.into() {
             let mut insert =
                 self.database.prepare_cached("INSERT INTO places VALUES (?, ?, ?, ?, ?, ?)")?;

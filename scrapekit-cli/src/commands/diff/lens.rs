@@ -3,7 +3,6 @@
 use page_content::{Selector, SelectorError, excerpt};
 use polite_crawl::{Reader, Version};
 use regex::Regex;
-use url::Url;
 
 use crate::failure::Failure;
 
@@ -40,6 +39,11 @@ impl Lens {
         let (body, content_type) = version
             .map_or((&[][..], Some("text/plain")), |it| (&it.body, it.content_type.as_deref()));
         let (text, matched) = match self.select.is_empty() {
+            // Its query is left out, since that often holds a token.
+            true if let Some(target) = version.and_then(|it| it.redirect.as_ref()) => (
+                target.split('?').next().map(|target| format!("Redirect to {target}\n")),
+                Vec::new(),
+            ),
             true => (page_content::text(body, content_type), Vec::new()),
             false => {
                 let excerpt = excerpt(body, content_type, &self.compiled());
@@ -49,14 +53,13 @@ impl Lens {
         View { text: text.map(|text| mask(&text, &self.ignore)), matched }
     }
 
-    /// Those that have not `matched` so far, and match nothing in the crawl or its page at `url` either.
+    /// Those that have not `matched` so far, and match nothing in the crawl or its `page` either.
     pub(super) fn idle_selectors(
         &self,
         mut matched: Vec<bool>,
         reader: &Reader,
-        url: Option<&Url>,
+        page: Option<&str>,
     ) -> Result<Vec<&str>, Failure> {
-        let page = url.map(|url| reader.page(url)).transpose()?.flatten();
         let (selectors, mut bodies) = (self.compiled(), reader.bodies());
         while matched.contains(&false)
             && let Some(body) = bodies.next().transpose()?
@@ -64,10 +67,7 @@ impl Lens {
             let content_type = body.page().content_type.as_deref();
             let may_be_html =
                 page_content::Format::of(b"<p>", content_type).is_some_and(|it| it.is_html());
-            if may_be_html
-                && body.is_archived()
-                && page.as_ref().is_none_or(|it| it.url == body.page().url)
-            {
+            if may_be_html && body.is_archived() && page.is_none_or(|url| url == body.page().url) {
                 let mut bytes = Vec::new();
                 body.write_to(&mut bytes)?;
                 let own = excerpt(&bytes, content_type, &selectors).matched;

@@ -8,7 +8,8 @@ mod since;
 use std::process::ExitCode;
 use std::time::SystemTime;
 
-use polite_crawl::{Reader, Revision, Unchecked};
+use polite_crawl::{Reader, Reason, Revision, Unchecked};
+use polite_fetch::protocol::MAX_REDIRECTS;
 use url::Url;
 
 use self::dates::Dates;
@@ -68,11 +69,15 @@ fn compare(args: &Args) -> Result<ExitCode, Failure> {
             return Err(Failure::fatal("the crawl ran with --no-archive, so no version was kept"));
         }
         let mut printer = Printer::new(args, out);
-        match (&url, args.since) {
-            (Some(url), since) => printer.page(reader, url, since)?,
+        let way = url.map(|url| way_to_page(reader, url)).transpose()?;
+        match (&way, args.since) {
+            (Some(way), since) => {
+                way.iter().try_for_each(|url| printer.page(reader, url, since))?
+            }
             (None, Some(since)) => printer.pages(reader.revisions_since(since))?,
             (None, None) => printer.pages(reader.revisions())?,
         }
+        let url = way.and_then(|mut way| way.pop());
         let differs = printer.finish(reader, url.as_ref())?;
         let Unchecked { pages, is_cut_short, .. } = reader.unchecked(url.as_ref())?;
         let is_cut_short = is_cut_short && pages > 0;
@@ -87,11 +92,34 @@ fn compare(args: &Args) -> Result<ExitCode, Failure> {
     })
 }
 
+/// The URLs with an answer by which `url` leads to its page, as the crawl writes them.
+fn way_to_page(reader: &Reader, url: Url) -> Result<Vec<Url>, Failure> {
+    let (mut way, mut next) = (Vec::new(), Some(url));
+    for _ in 0..=2 * MAX_REDIRECTS {
+        let Some(url) = next.take().filter(|url| !way.contains(url)) else { break };
+        let page = known_page(reader, &url)?;
+        next = match (&page.cause, page.status) {
+            (Some(Reason::SamePage(first)), _) => first.parse().ok(),
+            (_, Some(_)) => {
+                way.extend(page.url.parse().ok());
+                page.redirect.and_then(|target| target.parse().ok())
+            }
+            _ if way.is_empty() => return Err(no_body(&page)),
+            _ => {
+                say(format_args!("warning: it leads to {url}, which the crawl has not fetched"));
+                None
+            }
+        };
+    }
+    Ok(way)
+}
+
 /// Prints differences, and keeps what is to be said after them.
 struct Printer<'a> {
     args: &'a Args,
     out: &'a mut Records,
-    differs: bool,
+    /// How many differences it has printed.
+    shown: u64,
     lacks_version: bool,
     /// For each selector, whether it has matched anything.
     matched: Vec<bool>,
@@ -101,7 +129,7 @@ struct Printer<'a> {
 impl<'a> Printer<'a> {
     fn new(args: &'a Args, out: &'a mut Records) -> Self {
         let matched = vec![false; args.lens.selectors().count()];
-        Self { args, out, differs: false, lacks_version: false, matched, dates: Dates::default() }
+        Self { args, out, shown: 0, lacks_version: false, matched, dates: Dates::default() }
     }
 
     fn pages(
@@ -131,15 +159,12 @@ impl<'a> Printer<'a> {
         url: &Url,
         since: Option<SystemTime>,
     ) -> Result<(), Failure> {
-        let page = known_page(reader, url)?;
-        if page.status.is_none() {
-            return Err(no_body(&page));
-        }
         if let Some(since) = since {
             return self.pages(reader.revision_since(url, since).transpose().into_iter());
         }
         let mut revisions = reader.revisions_of(url)?;
-        while !self.differs
+        let shown = self.shown;
+        while self.shown == shown
             && !self.lacks_version
             && let Some(revision) = revisions.next()
         {
@@ -156,7 +181,7 @@ impl<'a> Printer<'a> {
         };
         self.matched.iter_mut().zip(&difference.matched).for_each(|(all, own)| *all |= own);
         if let Some(report) = &difference.report {
-            self.differs = true;
+            self.shown += 1;
             self.dates.count(report);
             report.print(self.out, self.args.format.unwrap_or_default())?;
         }
@@ -175,14 +200,14 @@ impl<'a> Printer<'a> {
             ));
         }
         // A watch that sees nothing must not pass for one where nothing has changed.
-        for selector in self.args.lens.idle_selectors(self.matched, reader, url)? {
+        for selector in self.args.lens.idle_selectors(self.matched, reader, url.map(Url::as_str))? {
             let place = if url.is_some() { "this page" } else { "any page" };
             let why = format!("--select {} matches nothing in {place}", quoted(selector));
-            if !self.differs {
+            if self.shown == 0 {
                 return Err(Failure::Fatal(why));
             }
             say(format_args!("warning: {why}"));
         }
-        Ok(self.differs)
+        Ok(self.shown > 0)
     }
 }

@@ -28,8 +28,8 @@ pub(super) fn run(export: Export<'_>, dir: Option<&Path>, converts: bool) -> Res
         write_all(export, bodies, |body| copy.write(body).map_err(|cause| cause.to_string()))?;
     if !reader.has_assets()? {
         say(
-            "warning: the crawl ran without --assets, so the copy loads its images, styles and scripts \
-             from the site. Run the crawl again with that flag, and then this export.",
+            "warning: the last crawl ran without --assets, so the copy may lack images, styles and scripts. \
+             To get them, run it again with that flag, and then this export.",
         );
     }
     // The first URL of a crawl is a seed.

@@ -79,6 +79,12 @@ pub trait Clock: Send + Sync {
     /// The time. It must not run backwards.
     fn now(&self) -> Timestamp;
 
+    /// The date and time to tell others. Unlike `now`, it jumps when the clock is set or the machine
+    /// has slept.
+    fn time_of_day(&self) -> SystemTime {
+        self.now().into()
+    }
+
     /// Blocks the thread for `duration`.
     fn sleep(&self, duration: Duration);
 }
@@ -94,6 +100,10 @@ impl Clock for SystemClock {
         static START: LazyLock<(Timestamp, Instant)> =
             LazyLock::new(|| (SystemTime::now().into(), Instant::now()));
         START.0 + START.1.elapsed()
+    }
+
+    fn time_of_day(&self) -> SystemTime {
+        SystemTime::now()
     }
 
     fn sleep(&self, duration: Duration) {

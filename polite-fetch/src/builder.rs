@@ -10,7 +10,7 @@ use rand::{SeedableRng, rngs::SmallRng};
 use retry_policy::{RetryPolicy, RetryPolicyBuilder};
 
 use crate::consent::Intention;
-use crate::driver::{Engine, Hosts};
+use crate::driver::{Engine, Hosts, SharedHosts};
 use crate::protocol::{Observer, Policy, Settings, SharedThrottle};
 use crate::{
     BuildError, ByHost, Event, HostPacing, HostStore, MetaReader, Purpose, Transport, by_host,
@@ -252,6 +252,12 @@ impl Builder {
         Self { transport: Some(Arc::new(transport)), ..self }
     }
 
+    /// Replaces the user agent.
+    pub fn user_agent(mut self, user_agent: impl Into<String>) -> Self {
+        self.user_agent = user_agent.into();
+        self
+    }
+
     /// Builds the policy alone, for a driver of your own. It needs no transport and no runtime.
     ///
     /// # Errors
@@ -278,6 +284,8 @@ impl Builder {
             headers: Arc::new(headers),
             #[cfg(feature = "signing")]
             signer: self.signer.clone(),
+            #[cfg(feature = "signing")]
+            clock: self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock)),
             trusted_headers: Arc::new(trusted_headers),
             host_headers: self.headers_by_host()?,
             pacing,
@@ -307,10 +315,14 @@ impl Builder {
     }
 
     pub(crate) fn engine(&self) -> Result<Arc<Engine>, BuildError> {
+        self.engine_over(Arc::new(Hosts::new(self.cache)))
+    }
+
+    pub(crate) fn engine_over(&self, hosts: Arc<Hosts>) -> Result<Arc<Engine>, BuildError> {
         let policy = self.build_policy()?;
         let clock = self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock));
-        let (hosts, store) = (Hosts::new(self.cache), self.store.clone());
-        Ok(Arc::new(Engine { policy, hosts, clock, store, skew: 0.into() }))
+        let shared = self.store.clone().map(|store| SharedHosts::new(store, &policy, &clock));
+        Ok(Arc::new(Engine { policy, hosts, clock, shared }))
     }
 
     fn headers_by_host(&self) -> Result<ByHost<HeaderMap>, BuildError> {

@@ -66,6 +66,8 @@ pub enum Cause {
     SameAnswer,
     /// A step on the way through a cookie gate failed.
     Gate,
+    /// `tdmrep.json` could not be had.
+    TdmrepUnreachable,
 }
 
 impl fmt::Display for Cause {

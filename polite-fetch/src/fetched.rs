@@ -8,7 +8,7 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Cause, Error, ErrorKind, Fault, Purposes, Response, WaitReason};
+use crate::{Cause, Error, ErrorKind, Fault, Purposes, Response, SiteFile, WaitReason};
 
 /// The result of fetching one URL.
 #[derive(Clone, Debug)]
@@ -122,8 +122,11 @@ impl Refusal {
     pub fn cause(&self) -> Cause {
         match self {
             Self::Blocked(rule) => rule.cause(),
-            Self::Unreachable(why) if why.for_host => why.fault.cause,
-            Self::Unreachable(_) => Cause::RobotsUnreachable,
+            Self::Unreachable(why) => match why.file {
+                Some(SiteFile::Robots) => Cause::RobotsUnreachable,
+                Some(SiteFile::TdmRep) => Cause::TdmrepUnreachable,
+                None => why.fault.cause,
+            },
             Self::Deferred(wait) => Cause::Wait(wait.reason),
             Self::Failed(error) => error.fault().cause,
         }
@@ -160,6 +163,8 @@ pub enum Place {
     Header,
     /// In a meta tag of the page.
     MetaTag,
+    /// In `/.well-known/tdmrep.json`.
+    TdmRep,
 }
 
 impl Blocked {
@@ -179,15 +184,16 @@ impl Blocked {
             Place::Robots(line) => format!("line {line}: {}", self.text),
             Place::Header => format!("the header {}", self.text),
             Place::MetaTag => format!("the meta tag {}", self.text),
+            Place::TdmRep => format!("tdmrep.json, which reserves {}", self.text),
         }
     }
 
-    /// Whether it stands in robots.txt. If not, the URL was asked for, and its answer refused.
+    /// Whether it stands in robots.txt.
     pub fn is_by_robots(&self) -> bool {
         matches!(self.place, Place::Robots(_))
     }
 
-    /// The rule's line in robots.txt, from 1. It is 0 for a header or a meta tag.
+    /// The rule's line in robots.txt, from 1. It is 0 for any other place.
     pub fn line(&self) -> u32 {
         if let Place::Robots(line) = self.place { line } else { 0 }
     }
@@ -203,20 +209,25 @@ impl Blocked {
     }
 }
 
-/// Why robots.txt, or the host itself, could not be reached.
+/// Why a [file of the site's](SiteFile), or the host itself, could not be reached.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{} is unreachable: {fault}", if *.for_host { "the host" } else { "robots.txt" })]
+#[error("{} is unreachable: {fault}", .file.map_or("the host", SiteFile::name))]
 pub struct Unreachable {
     pub(crate) fault: Fault,
     pub(crate) until: Timestamp,
-    pub(crate) for_host: bool,
+    pub(crate) file: Option<SiteFile>,
 }
 
 impl Unreachable {
     /// Whether trouble on our own side, such as a proxy's, keeps us from the whole host. If not, it
-    /// is about the robots.txt of one origin.
+    /// is about a file of one origin.
     pub fn is_for_host(&self) -> bool {
-        self.for_host
+        self.file.is_none()
+    }
+
+    /// That file.
+    pub fn file(&self) -> Option<SiteFile> {
+        self.file
     }
 
     /// The status or the error that it ended in.

@@ -19,6 +19,7 @@ mod network;
 pub mod protocol;
 mod request;
 mod response;
+mod site_file;
 mod stepper;
 pub mod testing;
 
@@ -50,6 +51,7 @@ pub use scrapekit_wire::HyperTransport;
 #[cfg(feature = "ureq")]
 pub use scrapekit_wire::UreqTransport;
 pub use scrapekit_wire::{Body, Peer, host_name, is_private, keeps_credentials};
+pub use site_file::SiteFile;
 pub use stepper::{Action, Stepper, Turn};
 
 #[doc(no_inline)]

@@ -9,13 +9,14 @@ use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 use crate::consent::Intention;
-use crate::{ContentType, Error};
+use crate::{ContentType, Error, SiteFile};
 
 /// Where the body of a 2xx answer goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Output {
     Memory,
     Discard,
+    Spool,
     File(PathBuf),
     Writer,
 }
@@ -37,7 +38,7 @@ impl BodyFilter {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub(crate) wire: scrapekit_wire::Request,
-    pub(crate) robots: bool,
+    pub(crate) site_file: Option<SiteFile>,
     pub(crate) follows: bool,
     pub(crate) max_body: u64,
     pub(crate) keep_raw: bool,
@@ -77,9 +78,14 @@ impl Request {
         self.output != Output::Memory
     }
 
-    /// Whether it is for robots.txt, or for a hop on the way there.
+    /// Whether it is for robots.txt or another [file of the site's](Self::site_file), and so for no page.
     pub fn is_for_robots(&self) -> bool {
-        self.robots
+        self.site_file.is_some()
+    }
+
+    /// The file that it is for, if it is for one or for a hop on the way there.
+    pub fn site_file(&self) -> Option<SiteFile> {
+        self.site_file
     }
 
     /// Whether it should not go on a connection that was used before. That is so for a probe, and

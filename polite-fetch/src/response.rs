@@ -1,14 +1,16 @@
 //! A whole answer.
 
 use std::borrow::Cow;
+use std::io::{self, Read, Seek};
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::response::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Version, header};
 use percent_encoding::{CONTROLS, percent_encode};
+use tempfile::SpooledTempFile;
 use url::Url;
 
 use crate::protocol::{Look, Sight};
@@ -22,6 +24,7 @@ pub struct Response {
     pub(crate) headers: HeaderMap,
     pub(crate) body: Bytes,
     pub(crate) raw: Option<Bytes>,
+    pub(crate) spool: Option<Arc<Mutex<SpooledTempFile>>>,
     pub(crate) size: u64,
     pub(crate) peer: Option<IpAddr>,
     /// The request was not allowed to go to a private address.
@@ -77,14 +80,25 @@ impl Response {
         ContentType::extract(&self.headers)
     }
 
-    /// The decoded body. It is empty if it went to a file or a writer, or was discarded.
+    /// The decoded body. It is empty if it went to a file or a writer, or was spooled or discarded.
+    /// For such a job, the body of an answer other than a 2xx is cut at 1 MiB.
     pub fn body(&self) -> &Bytes {
         &self.body
     }
 
-    /// The body as text, by its byte-order mark, else the charset of its `Content-Type`, else as
-    /// UTF-8. As in a browser, `ISO-8859-1` means `windows-1252`, and what is malformed becomes
-    /// U+FFFD. It does not look for a charset inside the body.
+    /// The decoded body, also if it was [spooled](crate::Job::spool_body).
+    ///
+    /// # Errors
+    /// If its temporary file cannot be read.
+    pub fn read_body(&self) -> io::Result<Bytes> {
+        let Some(spool) = &self.spool else { return Ok(self.body.clone()) };
+        let mut spool = spool.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut body = Vec::with_capacity(self.size as usize);
+        spool.rewind().and_then(|()| spool.read_to_end(&mut body)).map(|_| body.into())
+    }
+
+    /// The body as text, decoded as a browser would: by its byte-order mark, else the charset of its
+    /// `Content-Type`, else the one that it declares itself, else a guess.
     pub fn text(&self) -> Cow<'_, str> {
         scrapekit_body::text(&self.headers, &self.body)
     }
@@ -139,9 +153,11 @@ impl Response {
 
     /// Whether a cache has answered in place of the site.
     pub(crate) fn is_from_cache(&self) -> bool {
-        self.headers
-            .iter()
-            .any(|(name, value)| tells_of_hit(name, value.to_str().unwrap_or_default()))
+        has_age(&self.headers)
+            || self
+                .headers
+                .iter()
+                .any(|(name, value)| tells_of_hit(name, value.to_str().unwrap_or_default()))
     }
 
     /// Whether it came from a private address.
@@ -188,17 +204,19 @@ pub(crate) fn location(status: StatusCode, headers: &HeaderMap) -> Option<&[u8]>
     redirects.then(location)?.filter(|location| !location.is_empty())
 }
 
-/// `Age`, `Cache-Status` (RFC 9211), and the CDNs' own headers, whose names have the word `cache`.
+pub(crate) fn has_age(headers: &HeaderMap) -> bool {
+    let mut ages = headers.get_all(header::AGE).iter();
+    ages.any(|age| age.to_str().is_ok_and(|age| age.trim().parse::<u64>().is_ok_and(|age| age > 0)))
+}
+
+/// `Cache-Status` (RFC 9211), and the CDNs' own headers, whose names have the word `cache`.
 fn tells_of_hit(name: &HeaderName, value: &str) -> bool {
     let is_hit =
         |word: &str| ["hit", "stale", "updating"].iter().any(|it| it.eq_ignore_ascii_case(word));
-    match name.as_str() {
-        "age" => value.trim().parse::<u64>().is_ok_and(|age| age > 0),
-        name if name.ends_with("cache-control") => false,
-        name => {
-            name.contains("cache") && value.split(|c: char| !c.is_ascii_alphabetic()).any(is_hit)
-        }
-    }
+    let name = name.as_str();
+    name.contains("cache")
+        && !name.ends_with("cache-control")
+        && value.split(|c: char| !c.is_ascii_alphabetic()).any(is_hit)
 }
 
 /// Whether a service in front of the site has answered with a test for browsers.

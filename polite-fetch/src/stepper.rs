@@ -80,6 +80,14 @@ impl Builder {
     pub fn build_stepper(&self) -> Result<Stepper, BuildError> {
         self.engine().map(Stepper)
     }
+
+    /// Builds one that shares the hosts of `other`, and so their pace, but goes by its own user agent.
+    ///
+    /// # Errors
+    /// If a setting is wrong.
+    pub fn build_stepper_beside(&self, other: &Stepper) -> Result<Stepper, BuildError> {
+        self.engine_over(Arc::clone(&other.0.hosts)).map(Stepper)
+    }
 }
 
 impl Stepper {

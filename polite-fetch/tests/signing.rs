@@ -106,3 +106,28 @@ fn no_other_signature_goes_with_ours() {
     let _ = rig.builder().build().unwrap().fetch(job);
     rig.verify(&rig.web.requests()[1], "a.test");
 }
+
+#[test]
+fn a_signature_has_the_time_of_day_after_a_suspend() {
+    struct Suspended(FakeClock);
+
+    impl Clock for Suspended {
+        fn now(&self) -> polite_fetch::Timestamp {
+            self.0.now()
+        }
+
+        fn time_of_day(&self) -> std::time::SystemTime {
+            self.0.time_of_day() + Duration::from_secs(3600)
+        }
+
+        fn sleep(&self, time: Duration) {
+            self.0.sleep(time);
+        }
+    }
+
+    let rig = Rig::new();
+    let _ =
+        rig.builder().clock(Suspended(rig.clock.clone())).build().unwrap().get("http://a.test/");
+    let (created, _) = rig.verify(&rig.web.requests()[0], "a.test");
+    assert_eq!(created, rig.clock.now().as_micros() / 1_000_000 + 3600);
+}

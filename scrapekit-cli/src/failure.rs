@@ -14,7 +14,7 @@ pub(crate) const CUT_SHORT: u8 = 3;
 /// The exit status after Ctrl-C.
 pub(crate) const INTERRUPTED: u8 = 130;
 
-#[derive(Debug)]
+#[derive(Debug, derive_more::Display)]
 pub(crate) enum Failure {
     /// The call is wrong, and nothing was done.
     Usage(String),

@@ -8,6 +8,7 @@ mod commands;
 mod config;
 mod failure;
 mod file_name;
+mod files;
 mod list;
 mod markdown;
 mod output;

@@ -70,6 +70,32 @@ pub(crate) fn say(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", clean(&message.to_string()));
 }
 
+/// Standard output. For a command whose work is more than what it prints, a closed pipe ends nothing.
+pub(crate) struct Stdout {
+    pub(crate) outlasts_pipe: bool,
+}
+
+impl Stdout {
+    fn pardon<T>(&self, result: io::Result<T>, instead: T) -> io::Result<T> {
+        match result {
+            Err(error) if self.outlasts_pipe && error.kind() == io::ErrorKind::BrokenPipe => {
+                Ok(instead)
+            }
+            other => other,
+        }
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.pardon(io::stdout().write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.pardon(io::stdout().flush(), ())
+    }
+}
+
 /// Standard output: indented JSON on a terminal, else JSON Lines.
 pub(crate) struct Records {
     out: BufWriter<Box<dyn Write + Send>>,
@@ -79,6 +105,10 @@ pub(crate) struct Records {
 impl Records {
     pub(crate) fn new() -> Self {
         Self::through(io::stdout())
+    }
+
+    pub(crate) fn outlasting_pipe() -> Self {
+        Self::through(Stdout { outlasts_pipe: true })
     }
 
     /// For a writer that leads to standard output.

@@ -205,8 +205,8 @@ impl Settings {
             let bytes = small_file::read(path, CookieFile::MAX_SIZE)?;
             let file =
                 CookieFile::parse(&bytes).map_err(|cause| Failure::unreadable(path, cause))?;
-            if file.is_empty() {
-                progress.say(format_args!("warning: {} holds no cookies", path.display()));
+            for skipped in file.skipped() {
+                progress.say(format_args!("warning: left out of {}: {skipped}", path.display()));
             }
             builder = builder.cookie_file(file);
         }

@@ -6,21 +6,29 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::failure::Failure;
 
 /// The extractor walks a page's tree by recursion.
 const STACK_SIZE: usize = 16 << 20;
-/// Enough that one slow page does not leave the other threads idle.
-const ITEMS_PER_THREAD: usize = 16;
-/// The input that may be begun and not yet delivered. A page's tree is many times its size.
-const MAX_BYTES: u64 = 32 << 20;
+/// The input that may be begun and not yet delivered. A page's tree can be a hundred times its size.
+const MAX_BYTES: u32 = 4 << 20;
+/// What any item counts for, since even a small page can give some megabytes.
+const MIN_BYTES: u32 = MAX_BYTES / 24;
+
+/// An item's share of [`MAX_BYTES`]. A large one has all, and so is alone.
+fn share(size: u64) -> u32 {
+    size.clamp(MIN_BYTES.into(), MAX_BYTES.into()) as u32
+}
 
 /// The result of one piece of work, or why it has none. A panic fails only that piece.
 pub(crate) type Outcome<T> = Result<T, String>;
 
-pub(crate) struct Workers(ThreadPool);
+pub(crate) struct Workers {
+    pool: ThreadPool,
+    room: Semaphore,
+}
 
 impl Workers {
     pub(crate) fn start() -> Result<Self, Failure> {
@@ -29,20 +37,24 @@ impl Workers {
 
     fn with_threads(threads: usize) -> Result<Self, Failure> {
         let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
-        pool.map(Self).map_err(|cause| Failure::Fatal(format!("cannot start a thread: {cause}")))
+        let pool =
+            pool.map_err(|cause| Failure::Fatal(format!("cannot start a thread: {cause}")))?;
+        Ok(Self { pool, room: Semaphore::new(MAX_BYTES as usize) })
     }
 
     pub(crate) fn threads(&self) -> usize {
-        self.0.current_num_threads()
+        self.pool.current_num_threads()
     }
 
     /// Does one piece of work away from the async threads.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
+        size: u64,
         work: impl FnOnce() -> Outcome<T> + Send + 'static,
     ) -> Outcome<T> {
+        let _room = self.room.acquire_many(share(size)).await;
         let (sender, receiver) = oneshot::channel();
-        self.0.spawn_fifo(move || drop(sender.send(contained(work))));
+        self.pool.spawn_fifo(move || drop(sender.send(contained(work))));
         receiver.await.map_err(|cause| cause.to_string())?
     }
 
@@ -55,20 +67,19 @@ impl Workers {
         work: impl Fn(&I) -> Outcome<T> + Sync,
         mut deliver: impl FnMut(I, Outcome<T>) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let max_items = self.threads() * ITEMS_PER_THREAD;
         let work = &work;
         let mut finish = |receiver: mpsc::Receiver<(I, Outcome<T>)>| {
             let (item, outcome) = receiver.recv().map_err(Failure::fatal)?;
             deliver(item, outcome)
         };
-        self.0.in_place_scope_fifo(|scope| {
+        self.pool.in_place_scope_fifo(|scope| {
             let mut begun = VecDeque::new();
             let mut bytes = 0;
             for item in items {
                 let item = item?;
-                let size = size(&item).min(MAX_BYTES);
+                let size = share(size(&item));
                 bytes += size;
-                while (bytes > MAX_BYTES || begun.len() >= max_items)
+                while bytes > MAX_BYTES
                     && let Some((size, receiver)) = begun.pop_front()
                 {
                     bytes -= size;
@@ -124,7 +135,7 @@ mod tests {
     #[test]
     fn it_reads_ahead_by_count_and_by_size() {
         let workers = Workers::with_threads(2).unwrap();
-        for (size, wanted) in [(1, 2 * ITEMS_PER_THREAD), (MAX_BYTES / 3, 3), (u64::MAX, 1)] {
+        for (size, wanted) in [(1, 24), (u64::from(MAX_BYTES / 3), 3), (u64::MAX, 1)] {
             let read = Cell::new(0);
             let mut most = 0;
             let items = (0..100_usize).inspect(|&item| read.set(item)).map(Ok);

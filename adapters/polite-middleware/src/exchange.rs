@@ -55,11 +55,14 @@ pub(crate) async fn run<C: Client>(
     loop {
         let url = pending.url().clone();
         let refuse = |url, refusal| C::refuse(Refused::new(url, refusal));
-        let permit = match permit(pending, &mut client).await {
+        let permit = match permit(fetcher, pending, &mut client).await {
             Ok(permit) => permit,
             Err(refusal) => return Err(refuse(url, refusal)),
         };
         let cleared = permit.request();
+        if let Err(error) = fetcher.check_name(cleared).await {
+            return Err(refuse(url, Refusal::Failed(error)));
+        }
         if !permit.keeps_credentials() {
             headers::drop_credentials(&mut own);
         }
@@ -108,10 +111,19 @@ pub(crate) async fn run<C: Client>(
     }
 }
 
-async fn permit<C: Client>(pending: AsyncPending, client: &mut C) -> Result<AsyncPermit, Refusal> {
+async fn permit<C: Client>(
+    fetcher: &AsyncFetcher,
+    pending: AsyncPending,
+    client: &mut C,
+) -> Result<AsyncPermit, Refusal> {
     // The callback is shared, though its calls never overlap.
     let client = &Mutex::new(client);
-    pending.permit_via(|request| async move { robots(*client.lock().await, request).await }).await
+    pending
+        .permit_via(|request| async move {
+            fetcher.check_name(&request).await?;
+            robots(*client.lock().await, request).await
+        })
+        .await
 }
 
 /// A client that decodes the body removes `Content-Encoding`, so the fetcher decodes what is left.
@@ -129,7 +141,7 @@ fn into_bytes(mut data: impl Buf) -> Bytes {
     data.copy_to_bytes(data.remaining())
 }
 
-/// The client resolves names by itself, so an address is known only once it has answered.
+/// The client resolves names by itself, and may have got another address than the fetcher.
 fn check_peer<B>(request: &Request, response: &mut Response<B>) -> Result<(), Error> {
     let extensions = response.extensions_mut();
     if let Some(info) = extensions.get::<HttpInfo>() {

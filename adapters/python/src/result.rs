@@ -60,7 +60,7 @@ impl FetchResult {
         }
     }
 
-    /// The body as text: by its byte-order mark, else its charset, else as UTF-8.
+    /// The body as text: decoded as a browser would.
     #[getter]
     fn body<'py>(&self, py: Python<'py>) -> Bound<'py, PyString> {
         let is_text = self.given.as_ref().is_some_and(|given| given.is_text);

@@ -7,6 +7,7 @@ import gzip
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -18,8 +19,8 @@ import pytest
 import requests
 
 from polite_fetch import _gate
-from polite_fetch.httpx import AsyncPoliteTransport, PoliteTransport
-from polite_fetch.requests import PoliteAdapter
+from polite_fetch.httpx import AsyncClient, AsyncPoliteTransport, Client, PoliteTransport
+from polite_fetch.requests import PoliteAdapter, Session
 
 PRIVATE = "User-agent: mybot\nDisallow: /private\n"
 OK = (200, {}, b"ok")
@@ -212,3 +213,75 @@ def test_asyncio_is_paced_and_a_cancelled_task_frees_its_host(serve):
 def test_no_client_is_imported_with_the_package():
     check = "import sys, polite_fetch; assert not {'requests', 'httpx', 'scrapy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def by_asyncio(url, **options):
+    async def get():
+        async with AsyncClient("mybot/1", delay=0, follow_redirects=True, **options) as client:
+            return await client.get(url)
+
+    return asyncio.run(get())
+
+
+@pytest.fixture(
+    params=[
+        lambda url, **options: Session("mybot/1", delay=0, **options).get(url),
+        lambda url, **options: Client("mybot/1", delay=0, follow_redirects=True, **options).get(url),
+        lambda url, **options: httpx.Client(
+            transport=PoliteTransport("mybot/1", delay=0, **options), follow_redirects=True
+        ).get(url),
+        by_asyncio,
+    ],
+    ids=["session", "client", "transport", "async"],
+)
+def get(request):
+    return request.param
+
+
+@pytest.fixture
+def proxy(serve, monkeypatch):
+    """Stands for every site. The names have addresses, to which nothing is sent."""
+    proxy = serve()
+    monkeypatch.setenv("http_proxy", proxy.origin)
+    monkeypatch.setenv("no_proxy", "")
+    names = {"public.test": "203.0.113.1", "private.test": "127.0.0.9", "inner.test": "127.0.0.8"}
+    real = socket.getaddrinfo
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *more, **options: real(names.get(host, host), *more, **options)
+    )
+    return proxy
+
+
+@pytest.mark.parametrize("target", ["http://private.test/", "http://127.0.0.9/"])
+def test_only_a_private_site_may_redirect_to_a_private_one(get, proxy, target):
+    for source in ("public", "inner"):
+        proxy.route(f"http://{source}.test/", (302, {"Location": target}, b""))
+    with pytest.raises(Exception, match="private address") as refusal:
+        get("http://public.test/")
+    assert refusal.value.cause == "private-address"
+    assert proxy.paths() == ["http://public.test/robots.txt", "http://public.test/"]
+    assert get("http://inner.test/").text == target
+
+
+def test_meta_tags_refuse_a_purpose(get, serve):
+    site = serve()
+    headers = {"Content-Type": "text/html", "Content-Encoding": "gzip"}
+    site.route("/mine", (200, headers, gzip.compress(b"<meta name=robots content=noai>")))
+    site.route("/open", (200, headers, gzip.compress(b"<p>Open")))
+    assert get(site.url("/open"), purpose="ai-train").text == "<p>Open"
+    with pytest.raises(Exception, match="meta tag robots: noai"):
+        get(site.url("/mine"), purpose="ai-train")
+
+
+def test_no_argument_or_mount_bypasses_a_polite_client(serve):
+    site = serve(PRIVATE)
+    site.route("http://a.test/robots.txt", (200, {}, PRIVATE.encode()))
+    mounts = {"all://": httpx.HTTPTransport(proxy=site.origin)}
+    for options in ({"proxy": site.origin}, {"mounts": mounts}, {"transport": mounts["all://"]}):
+        with pytest.raises(httpx.RequestError, match="Disallow"):
+            Client(headers={"User-Agent": "mybot/1"}, **options).get("http://a.test/private")
+    session = Session("mybot/1")
+    session.mount(site.origin, requests.adapters.HTTPAdapter())
+    with pytest.raises(TypeError, match="bypass"):
+        session.get(site.url("/private"))
+    assert site.paths() == ["http://a.test/robots.txt"] * 3

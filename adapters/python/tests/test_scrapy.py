@@ -43,8 +43,8 @@ print(json.dumps({**crawler.stats.get_stats(), "errors": errors}, default=str))
 """
 
 
-def crawl(seeds, **settings):
-    command = [sys.executable, "-c", SPIDER, json.dumps([seeds, settings])]
+def crawl(seeds, prelude="", **settings):
+    command = [sys.executable, "-c", prelude + SPIDER, json.dumps([seeds, settings])]
     run = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert run.returncode == 0 and "Traceback" not in run.stderr, run.stderr
     return json.loads(run.stdout)
@@ -93,7 +93,7 @@ def test_a_purpose_blocks_what_is_reserved(serve, purpose):
     site.route("/", page("/news", "/header"))
     site.route("/header", page("/hidden", headers={"TDM-Reservation": "1"}))
     stats = crawl([site.url()], POLITE_PURPOSE=purpose)
-    assert site.paths() == ["/robots.txt", "/", "/header"]
+    assert site.paths() == ["/robots.txt", "/.well-known/tdmrep.json", "/", "/header"]
     assert (stats["polite_fetch/refused/blocked"], stats["robotstxt/forbidden"]) == (2, 1)
     assert "blocked by the header TDM-Reservation: 1" in stats["errors"]
 
@@ -128,3 +128,58 @@ def test_redirects_to_a_waiting_host_do_not_hold_up_their_own(serve):
         quick.route(f"/{n}", (302, {"Location": slow.url(f"/{n}")}, b""))
     crawl([quick.url()], CLOSESPIDER_TIMEOUT=2)
     assert len(quick.visits) == 14
+
+
+@pytest.mark.parametrize("trouble", ["/3", "/robots.txt"])
+def test_a_host_that_cannot_be_asked_now_loses_no_url(serve, tmp_path, trouble):
+    site, other = serve(), serve()
+    other.route("/", page("/a", *(site.url(f"/{n}") for n in range(10))))
+    site.route(trouble, (429, {"Retry-After": "400"}, b""), (200, {}, b""))
+    stats = crawl([other.url()], JOBDIR=str(tmp_path))
+    assert (stats["finish_reason"], stats["errors"], "/a" in other.paths()) == (
+        "polite_fetch_unsent",
+        [],
+        True,
+    )
+    assert crawl([], JOBDIR=str(tmp_path))["finish_reason"] == "finished"
+    assert {f"/{n}" for n in range(10)} <= set(site.paths()) and site.paths().count(trouble) == 2
+
+
+def test_a_postponed_request_is_sent_if_its_time_comes(serve):
+    site, slow = serve(), serve("User-agent: *\nCrawl-delay: 0.9\n")
+    site.route("/", (429, {"Retry-After": "2"}, b""), page())
+    stats = crawl([site.url(), *(slow.url(f"/{n}") for n in range(6))], POLITE_MAX_WAIT=1)
+    assert (stats["finish_reason"], site.paths()) == ("finished", ["/robots.txt", "/", "/"])
+
+
+def test_the_name_that_is_sent_and_the_retry_codes_and_the_tags_count(serve):
+    site = serve("User-agent: sent\nDisallow: /private\nUser-agent: *\nDisallow: /\n")
+    site.route("/", (418, {}, b""), page("/private", "/mine"))
+    status, headers, body = page("/behind", head='<meta name="sent" content="noai">')
+    site.route("/mine", (status, {**headers, "Content-Encoding": "gzip"}, gzip.compress(body)))
+    sent = {"User-Agent": "sent/1"}
+    crawl([site.url()], DEFAULT_REQUEST_HEADERS=sent, RETRY_HTTP_CODES=[418], POLITE_PURPOSE="ai-train")
+    assert site.paths()[2:] == ["/", "/", "/mine"]
+
+
+def test_a_public_site_cannot_redirect_to_a_private_one(serve):
+    proxy = serve()
+    proxy.route("http://public.test/", (302, {"Location": "http://private.test/"}, b""))
+    prelude = f"""
+import os, socket
+os.environ.update(http_proxy={proxy.origin!r}, no_proxy="")
+names = {{"public.test": "203.0.113.1", "private.test": "127.0.0.9"}}
+socket.getaddrinfo = lambda host, port, *_, **__: [
+    (socket.AF_INET, socket.SOCK_STREAM, 6, "", (names.get(host, host), port or 0))
+]
+"""
+    stats = crawl(["http://public.test/"], prelude, HTTPPROXY_ENABLED=True)
+    assert proxy.paths() == ["http://public.test/robots.txt", "http://public.test/"]
+    assert "private address" in stats["errors"][0]
+
+
+def test_it_does_not_start_without_its_hook(serve):
+    site = serve()
+    with pytest.raises(AssertionError, match="lacks Downloader._enqueue_request"):
+        crawl([site.url()], "from scrapy.core.downloader import Downloader\ndel Downloader._enqueue_request")
+    assert not site.visits

@@ -355,19 +355,20 @@ fn page_limits_count_over_sessions(harness: &mut dyn Harness) -> Result<()> {
 
 fn a_page_can_be_queued_again(harness: &mut dyn Harness) -> Result<()> {
     let mut frontier = begin(harness, HOUR, &[("a/1", 2)])?;
-    let lease = frontier.lease(1, 1)?.remove(0);
-    let queued = Queued { attempts: 4, ..lease.urls[0].clone() };
-    let url = queued.url.clone();
-    let page = Entry { url, outcome: Outcome::Failed, depth: 2, tag: 7, ..Entry::default() };
-    let visits = vec![Visit::new(queued, Outcome::Failed, UNIX_EPOCH)];
-    frontier.report(&[Report { visits, release: READY_AT_ONCE, ..Report::new(&lease) }])?;
+    let mut lease = frontier.lease(1, 1)?.remove(0);
+    for outcome in [Outcome::Failed, Outcome::Skipped] {
+        let queued = Queued { attempts: 4, ..lease.urls[0].clone() };
+        let page = Entry { url: queued.url.clone(), outcome, depth: 2, tag: 7, ..Entry::default() };
+        let visits = vec![Visit::new(queued, outcome, UNIX_EPOCH)];
+        frontier.report(&[Report { visits, release: READY_AT_ONCE, ..Report::new(&lease) }])?;
 
-    frontier.reopen(&[page.clone(), page])?;
-    let counts = frontier.outlook()?.counts;
-    assert_eq!((counts.queued, counts.failed), (1, 0));
-    let lease = frontier.lease(1, 9)?.remove(0);
-    assert_eq!((names(&lease.urls), lease.pages), (vec!["a/1"], 0));
-    assert_eq!((lease.urls[0].attempts, lease.urls[0].depth, lease.urls[0].tag), (0, 2, 7));
+        frontier.reopen(&[page.clone(), page])?;
+        let counts = frontier.outlook()?.counts;
+        assert_eq!((counts.queued, counts.failed, counts.skipped), (1, 0, 0));
+        lease = frontier.lease(1, 9)?.remove(0);
+        assert_eq!((names(&lease.urls), lease.pages), (vec!["a/1"], 0));
+        assert_eq!((lease.urls[0].attempts, lease.urls[0].depth, lease.urls[0].tag), (0, 2, 7));
+    }
     Ok(())
 }
 
@@ -415,8 +416,13 @@ fn a_url_that_goes_last_is_left_until_a_link_promotes_it(harness: &mut dyn Harne
     let mut frontier = restart(harness, frontier)?;
     frontier.add(&last)?;
     frontier.add(&links(&[("a/2", 2)]))?;
-    let left =
-        Entry { url: "http://a/3".into(), outcome: Outcome::Skipped, depth: 1, ..Entry::default() };
+    let left = Entry {
+        url: "http://a/3".into(),
+        outcome: Outcome::Skipped,
+        depth: 1,
+        is_left: true,
+        ..Entry::default()
+    };
     frontier.reopen(&[left.clone(), left])?;
     let lease = only(&mut *frontier, 9)?;
     assert_eq!((names(&lease.urls), lease.pages), (vec!["a/1", "a/2", "a/3"], 1));

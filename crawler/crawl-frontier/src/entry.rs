@@ -22,4 +22,6 @@ pub struct Entry {
     pub status: Option<u16>,
     pub details: Vec<u8>,
     pub class: u8,
+    /// It was [left](crate::Link::is_last).
+    pub is_left: bool,
 }

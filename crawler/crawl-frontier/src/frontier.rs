@@ -44,8 +44,8 @@ pub trait Frontier: Send {
     /// pages that stand. It stops once `most` of a list's own stand. It may forget old marks.
     fn keep_marks(&mut self, marks: &[(&str, Vec<Mark>)], most: usize) -> Result<Vec<Vec<u32>>>;
 
-    /// Queues URLs again that a folder has as fetched, failed or [left](Link::is_last), with no attempts
-    /// used. Those that were left go last again.
+    /// Queues URLs again that a folder has as fetched, failed, or skipped in their turn, with no
+    /// attempts used. Those that were [left](Entry::is_left) go last again.
     fn reopen(&mut self, pages: &[Entry]) -> Result<()>;
 
     /// Leases up to `hosts` hosts that are due, each with up to `urls` URLs.

@@ -116,9 +116,22 @@ impl Document {
     /// The values of `fields`, in their order: a record for each element that matches `each`.
     /// Without `each` there is one record for the page, or none if it has no field at all.
     pub fn records(&self, each: Option<&Selector>, fields: &[Field]) -> Vec<Vec<Option<Value>>> {
+        self.records_within(each, fields, usize::MAX).unwrap_or_default()
+    }
+
+    /// The [records](Self::records) of a page that may be made to exhaust memory.
+    ///
+    /// # Errors
+    ///
+    /// If they would take more than about so many `bytes`.
+    pub fn records_within(
+        &self,
+        each: Option<&Selector>,
+        fields: &[Field],
+        bytes: usize,
+    ) -> Result<Vec<Vec<Option<Value>>>, Error> {
         root(&self.html)
-            .map(|root| fields::records(root, &self.base, each, fields))
-            .unwrap_or_default()
+            .map_or(Ok(Vec::new()), |root| fields::records(root, &self.base, each, fields, bytes))
     }
 }
 

@@ -25,12 +25,16 @@ pub enum Error {
     /// million.
     #[error("its elements are nested too deeply")]
     TooDeep,
-    /// It has more than two million elements and texts.
-    #[error("it has more than {MAX_NODES} elements and texts")]
+    /// It has more than two million elements and texts, or far more than its size can spell out. An
+    /// attribute counts as half of one.
+    #[error("it has too many elements and texts")]
     TooManyNodes,
     /// One of its tags has more than 4,096 attributes.
     #[error("one of its tags has more than {MAX_ATTRIBUTES} attributes")]
     TooManyAttributes,
+    /// Its [records](crate::Document::records_within) take more memory than they may.
+    #[error("its fields take too much memory")]
+    FieldsTooLarge,
     /// It is a PDF that cannot be read, or one of whose pages cannot.
     #[error("it is a damaged PDF")]
     Damaged,

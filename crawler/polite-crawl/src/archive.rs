@@ -7,6 +7,7 @@ use polite_fetch::http::{HeaderMap, Method, header};
 use polite_fetch::{Request, Response, Timestamp, Url};
 use warc_archive::{Exchange, Location};
 
+use crate::plan::Plan;
 use crate::{Error, Result};
 
 /// The lines of the record that starts each file.
@@ -19,7 +20,12 @@ pub(crate) const INFO: &str = concat!(
 const ROBOTS_SIZE: u64 = 500 << 10;
 
 /// The exchange of a GET whose answer came at `time`.
-pub(crate) fn exchange<'a>(url: &'a Url, response: &'a Response, time: Timestamp) -> Exchange<'a> {
+pub(crate) fn exchange<'a>(
+    url: &'a Url,
+    response: &'a Response,
+    time: Timestamp,
+    plan: &Plan,
+) -> Exchange<'a> {
     static NO_HEADERS: std::sync::LazyLock<HeaderMap> = std::sync::LazyLock::new(HeaderMap::new);
     let body = response.raw_body().unwrap_or(response.body());
     Exchange {
@@ -32,19 +38,23 @@ pub(crate) fn exchange<'a>(url: &'a Url, response: &'a Response, time: Timestamp
         body,
         is_compressed: body.len() < response.body().len(),
         truncated: None,
+        has_login: plan.has_secrets,
         peer: response.peer(),
         time: time.into(),
     }
 }
 
-/// The records of an exchange that is no page: one on the way to robots.txt, or one of a hook.
-pub(crate) fn evidence(request: &Request, response: &Response, time: Timestamp) -> Vec<u8> {
-    let exchange = exchange(request.url(), response, time);
+/// The records of an exchange that is no page: one on the way to a file such as robots.txt, or one of a hook.
+pub(crate) fn evidence(
+    request: &Request,
+    response: &Response,
+    time: Timestamp,
+    plan: &Plan,
+) -> Vec<u8> {
+    let exchange = exchange(request.url(), response, time, plan);
     let (method, request_headers) = (request.method(), request.headers());
     let exchange = Exchange { method, request_headers, ..exchange };
-    if !request.is_for_robots() {
-        return exchange.evidence("hook", true);
-    }
+    let Some(file) = request.site_file() else { return exchange.evidence("hook", true) };
     let stated = response.headers().get(header::CONTENT_LENGTH);
     // Only a 2xx is read, and only up to a limit.
     let is_cut = stated.and_then(|length| length.to_str().ok()?.parse().ok()).map_or(
@@ -52,7 +62,7 @@ pub(crate) fn evidence(request: &Request, response: &Response, time: Timestamp) 
         |stated: usize| stated != exchange.body.len(),
     );
     Exchange { truncated: is_cut.then_some("length"), ..exchange }
-        .evidence("robots.txt", request.url().path() == "/robots.txt")
+        .evidence(file.name(), request.url().path() == file.path())
 }
 
 /// Writes the decoded body of the response record at `location`. Returns its headers.

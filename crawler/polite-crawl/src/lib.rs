@@ -9,6 +9,7 @@ mod error;
 mod login;
 #[cfg(feature = "mirror")]
 mod mirror;
+mod output;
 mod page;
 mod plan;
 mod progress;
@@ -16,8 +17,6 @@ mod read;
 mod reason;
 mod runtime;
 mod scope;
-#[cfg(any(feature = "mirror", feature = "wacz"))]
-mod scratch;
 mod setup;
 #[cfg(test)]
 mod simulation;
@@ -30,6 +29,7 @@ pub use error::{Error, Result};
 pub use login::Login;
 #[cfg(feature = "mirror")]
 pub use mirror::{Mirror, OfflineCopy};
+pub use output::check_output;
 pub use page::{Change, Page, Sink};
 pub use plan::Scope;
 #[cfg(feature = "redis")]

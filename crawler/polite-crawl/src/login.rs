@@ -25,6 +25,19 @@ pub enum Login {
 }
 
 impl Login {
+    /// Whether a run has one for any origin.
+    pub(crate) fn is_given(seeds: &[Url], policy: &Policy) -> bool {
+        policy.has_cookie_file()
+            || Self::in_headers(policy.header_names()).or(Self::of_host(None, policy)).is_some()
+            || seeds.iter().any(|seed| seed.authority().contains('@'))
+    }
+
+    /// Also true if it has a header that may be one, such as `X-API-Key`.
+    pub(crate) fn may_be_given(seeds: &[Url], policy: &Policy) -> bool {
+        let mut names = policy.header_names().chain(policy.host_header_names(None));
+        Self::is_given(seeds, policy) || names.any(|name| !name.as_str().starts_with("accept"))
+    }
+
     /// The one that goes to the origin of `seed`, unless that is a cookie file's.
     pub(crate) fn of_seed(seed: &Url, policy: &Policy) -> Option<Self> {
         let password = seed.authority().contains('@').then_some(Self::Password);

@@ -45,6 +45,9 @@ pub(crate) struct Plan {
     /// It follows only redirects, and waits for no host that is down.
     #[serde(skip)]
     pub(crate) only_asks: bool,
+    /// It has a login or cookies, so what sites set may be a session.
+    #[serde(skip)]
+    pub(crate) has_secrets: bool,
 }
 
 impl Plan {

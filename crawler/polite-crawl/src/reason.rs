@@ -89,6 +89,8 @@ pub enum Reason {
     Waiting { wait: WaitReason, until: Timestamp },
     #[error("robots.txt is unreachable: {0}")]
     RobotsUnreachable(Fault),
+    #[error("tdmrep.json is unreachable: {0}")]
+    TdmrepUnreachable(Fault),
     /// Trouble on our own side, such as a proxy's, keeps us from it.
     #[error("the host is unreachable: {0}")]
     HostUnreachable(Fault),
@@ -141,6 +143,7 @@ impl Reason {
             | Self::Failed(fault)
             | Self::RefreshFailed(fault)
             | Self::RobotsUnreachable(fault)
+            | Self::TdmrepUnreachable(fault)
             | Self::HostUnreachable(fault)
             | Self::HostDown(fault)
             | Self::HostRefuses(fault)
@@ -151,7 +154,13 @@ impl Reason {
 
     /// Whether it says that a site does not serve us.
     pub(crate) fn is_outage(&self) -> bool {
-        matches!(self, Self::HostDown(_) | Self::HostRefuses(_) | Self::RobotsUnreachable(_))
+        matches!(
+            self,
+            Self::HostDown(_)
+                | Self::HostRefuses(_)
+                | Self::RobotsUnreachable(_)
+                | Self::TdmrepUnreachable(_)
+        )
     }
 
     /// For a host that keeps failing like this.

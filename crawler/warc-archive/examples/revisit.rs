@@ -18,6 +18,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         body: b"<p>Hello",
         is_compressed: false,
         truncated: None,
+        has_login: false,
         peer: None,
         time: SystemTime::now(),
     };

@@ -16,7 +16,7 @@ const REVISIT: &str = "http://netpreserve.org/warc/1.1/revisit";
 const RESPONSE: &str = "application/http;msgtype=response";
 
 /// A request and its answer. Headers that are marked as sensitive are left out of their records, and
-/// so is a `Set-Cookie` that repeats a cookie of the request.
+/// so is `Set-Cookie` under a login.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "most fields are HTTP's own")]
 pub struct Exchange<'a> {
@@ -32,6 +32,8 @@ pub struct Exchange<'a> {
     pub is_compressed: bool,
     /// Why the body is not whole, as the value of `WARC-Truncated`.
     pub truncated: Option<&'static str>,
+    /// It is part of a session that is logged in. So is any request with `Cookie` or `Authorization`.
+    pub has_login: bool,
     /// The address that answered.
     pub peer: Option<IpAddr>,
     /// When the answer came.
@@ -121,17 +123,15 @@ impl Exchange<'_> {
         let mut head = Vec::with_capacity(512);
         let reason = self.status.canonical_reason().unwrap_or("Unknown");
         let _ = write!(head, "{:?} {} {reason}\r\n", self.version, self.status.as_str());
-        let sent = || self.request_headers.get_all(header::COOKIE).iter().flat_map(pairs);
-        let repeats_cookie = |(name, value): &(&HeaderName, &HeaderValue)| {
-            *name == header::SET_COOKIE && sent().any(|pair| pairs(value).next() == Some(pair))
-        };
-        write_headers(&mut head, self.headers.iter().filter(|header| !repeats_cookie(header)));
+        let has_login = self.has_login
+            || [header::COOKIE, header::AUTHORIZATION]
+                .iter()
+                .any(|it| self.request_headers.contains_key(it));
+        let headers =
+            self.headers.iter().filter(|(name, _)| !has_login || *name != header::SET_COOKIE);
+        write_headers(&mut head, headers);
         head
     }
-}
-
-fn pairs(cookies: &HeaderValue) -> impl Iterator<Item = &[u8]> {
-    cookies.as_bytes().split(|byte| *byte == b';').map(<[u8]>::trim_ascii)
 }
 
 fn write_headers<'a>(

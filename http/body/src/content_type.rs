@@ -1,9 +1,6 @@
 //! The media type of an answer (WHATWG Fetch, "extract a MIME type").
 
-use std::borrow::Cow;
-
 use data_url::mime::Mime;
-use encoding_rs::{Encoding, UTF_8};
 use http::{HeaderMap, header};
 
 /// The rest of a longer value is ignored, since parsing takes quadratic time in its parameters.
@@ -51,14 +48,6 @@ impl ContentType {
     pub fn charset(&self) -> Option<&str> {
         self.0.get_parameter("charset")
     }
-}
-
-/// A decoded body as text, by its byte-order mark, else the charset of its `Content-Type`, else as
-/// UTF-8. As in a browser, `ISO-8859-1` means `windows-1252`, and what is malformed becomes U+FFFD.
-/// It does not look for a charset inside the body.
-pub fn text<'a>(headers: &HeaderMap, body: &'a [u8]) -> Cow<'a, str> {
-    let named = |kind: ContentType| Encoding::for_label(kind.charset()?.as_bytes());
-    ContentType::extract(headers).and_then(named).unwrap_or(UTF_8).decode(body).0
 }
 
 fn parse(value: &str) -> Option<Mime> {

@@ -4,10 +4,14 @@
 mod coding;
 mod content_type;
 mod decoder;
-mod keep;
+mod partial_file;
+mod pieces;
 mod stream;
+mod text;
 
 pub use coding::{Error, is_encoded, is_whole, stated_length};
-pub use content_type::{ContentType, text};
+pub use content_type::ContentType;
 pub use decoder::{Decoder, decode};
-pub use keep::{PartialFile, Pieces};
+pub use partial_file::PartialFile;
+pub use pieces::Pieces;
+pub use text::text;

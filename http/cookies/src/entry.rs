@@ -1,8 +1,10 @@
 //! One cookie, and whether a site may set it.
 
+use std::borrow::Cow;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use cookie_store::{Cookie, CookieDomain, RawCookie};
+use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
 use url::Url;
 
 /// The most bytes of a name and its value, as in browsers.
@@ -23,13 +25,20 @@ pub(super) struct Entry {
     pub(super) is_pinned: bool,
     /// Its value is still the file's.
     pub(super) is_from_file: bool,
+    /// It is not UTF-8, so each of its characters stands for one byte.
+    pub(super) is_raw: bool,
+}
+
+/// The bytes as text, and whether they are [raw](Entry::is_raw).
+pub(super) fn as_text(bytes: &[u8]) -> (Cow<'_, str>, bool) {
+    str::from_utf8(bytes).map_or_else(|_| (decode_latin1(bytes), true), |text| (text.into(), false))
 }
 
 impl Entry {
     /// Reads a `Set-Cookie` from `url`. `None` if a browser would ignore it.
     pub(super) fn parse(header: &[u8], url: &Url, now: SystemTime) -> Option<Self> {
-        let text = str::from_utf8(header).ok().filter(|text| text.len() <= MAX_HEADER)?;
-        let raw = RawCookie::parse(text.to_owned()).ok()?;
+        let (text, is_raw) = (header.len() <= MAX_HEADER).then(|| as_text(header))?;
+        let raw = RawCookie::parse(&*text).ok()?;
         let expires = match (raw.max_age(), raw.expires_datetime()) {
             (Some(age), _) => now.checked_add(Duration::try_from(age).unwrap_or_default()),
             (None, Some(date)) => UNIX_EPOCH
@@ -37,13 +46,19 @@ impl Entry {
             (None, None) => None,
         };
         let entry = Self::new(&raw, url, expires)?;
-        entry.keeps_its_prefix().then_some(Self { weight: entry.weight + text.len(), ..entry })
+        entry.keeps_its_prefix().then_some(Self {
+            weight: entry.weight + text.len(),
+            is_raw,
+            ..entry
+        })
     }
 
     pub(super) fn new(raw: &RawCookie<'_>, url: &Url, expires: Option<SystemTime>) -> Option<Self> {
         let (name, value) = raw.name_value();
         let size = name.len() + value.len();
-        if size > MAX_PAIR || name.bytes().chain(value.bytes()).any(|b| b.is_ascii_control()) {
+        if size > MAX_PAIR
+            || name.bytes().chain(value.bytes()).any(|b| b.is_ascii_control() && b != b'\t')
+        {
             return None;
         }
         let mut cookie = Cookie::try_from_raw_cookie(raw, url).ok()?.into_owned();
@@ -57,7 +72,13 @@ impl Entry {
             cookie.domain = CookieDomain::host_only(url).ok()?;
         }
         let weight = OVERHEAD + size + cookie.path.len();
-        Some(Self { cookie, expires, weight, is_pinned: false, is_from_file: false })
+        Some(Self { cookie, expires, weight, is_pinned: false, is_from_file: false, is_raw: false })
+    }
+
+    /// Its name and its value, as they came.
+    pub(super) fn pair(&self) -> Vec<u8> {
+        let pair = format!("{}={}", self.cookie.name(), self.cookie.value());
+        if self.is_raw { encode_latin1_lossy(&pair).into() } else { pair.into() }
     }
 
     pub(super) fn is_alive(&self, now: SystemTime) -> bool {

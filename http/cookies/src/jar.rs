@@ -126,9 +126,11 @@ impl Jar {
         if entries.is_empty() {
             return None;
         }
-        let ours = entries.iter().map(|it| format!("{}={}", it.cookie.name(), it.cookie.value()));
-        let pairs: Vec<_> =
-            own.into_iter().map(<[u8]>::to_vec).chain(ours.map(String::into_bytes)).collect();
+        let pairs: Vec<_> = own
+            .into_iter()
+            .map(<[u8]>::to_vec)
+            .chain(entries.into_iter().map(Entry::pair))
+            .collect();
         let mut value = HeaderValue::from_bytes(&pairs.join(&b"; "[..])).ok()?;
         value.set_sensitive(true);
         Some(value)

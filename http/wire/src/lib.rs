@@ -19,7 +19,7 @@ mod request;
 
 pub use address::{Peer, check_address, is_private, literal_address};
 #[cfg(feature = "async")]
-pub use asynchronous::{Deadline, HyperBody, HyperTransport, offload};
+pub use asynchronous::{Deadline, HyperBody, HyperTransport, NameGuard, offload};
 #[cfg(feature = "blocking")]
 pub use blocking::{UreqBody, UreqTransport};
 pub use body::Body;

@@ -22,6 +22,10 @@ use crate::{Fetched, Job, host_name};
 const MAX_AWAY: usize = 32;
 /// How many URLs are read before the others get a turn.
 const READ_AT_ONCE: usize = 1024;
+/// A host whose rules take more memory is heavy.
+const HEAVY: usize = 256 << 10;
+/// While the heavy hosts in use take more than this together, no further host is begun.
+const ROOM_FOR_HEAVY: usize = 64 << 20;
 
 #[derive(Default)]
 struct Queue {
@@ -31,6 +35,9 @@ struct Queue {
     occupied: bool,
     /// How far the queue is turned, while its host keeps failing.
     turned_to: Option<f64>,
+    is_begun: bool,
+    /// Its share of [`Batch::heavy`].
+    weight: usize,
 }
 
 impl Queue {
@@ -75,6 +82,10 @@ pub struct Batch<S> {
     waiting: usize,
     queues: HashMap<Arc<str>, Queue>,
     ready: VecDeque<Arc<str>>,
+    /// The memory of the heavy hosts that are begun.
+    heavy: usize,
+    /// The hosts that were ready, and wait for that to shrink.
+    held_back: Vec<Arc<str>>,
     slots: Arc<Semaphore>,
     next_slot: Option<BoxFuture<'static, Option<OwnedSemaphorePermit>>>,
     /// A task sends the name of its host when it makes way for the next.
@@ -95,6 +106,8 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             waiting: 0,
             queues: HashMap::default(),
             ready: VecDeque::new(),
+            heavy: 0,
+            held_back: Vec::new(),
             next_slot: None,
             make_way,
             made_way,
@@ -144,8 +157,23 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             queue.occupied = true;
             self.ready.push_back(host);
         } else if !queue.occupied && queue.running == 0 {
+            self.heavy -= queue.weight;
             self.queues.remove(&host);
+            if self.heavy <= ROOM_FOR_HEAVY {
+                self.ready.extend(self.held_back.drain(..));
+            }
         }
+    }
+
+    /// Takes in that a host's task has made way, by when its robots.txt is known.
+    fn free(&mut self, host: Arc<str>) {
+        let weight = Some(self.fetcher.engine.weight(&host)).filter(|weight| *weight > HEAVY);
+        if let Some(queue) = self.queues.get_mut(&host) {
+            let growth = weight.unwrap_or_default().saturating_sub(queue.weight);
+            queue.weight += growth;
+            self.heavy += growth;
+        }
+        self.update(host, |queue| queue.occupied = false);
     }
 
     /// A task starts only with a slot, so that a million hosts do not make a million tasks.
@@ -158,6 +186,11 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             self.next_slot = None;
             let Some(host) = self.ready.pop_front() else { break };
             let Some(queue) = self.queues.get_mut(&host) else { continue };
+            if !queue.is_begun && self.heavy > ROOM_FOR_HEAVY {
+                self.held_back.push(host);
+                continue;
+            }
+            queue.is_begun = true;
             queue.turn(self.fetcher.engine.elsewhere(&host));
             let Some(url) = queue.urls.pop_front() else { continue };
             queue.running += 1;
@@ -181,7 +214,7 @@ impl<S: Stream<Item: AsRef<str>>> Stream for Batch<S> {
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Fetched>> {
         let this = self.get_mut();
         while let Poll::Ready(Some(host)) = this.made_way.poll_recv(context) {
-            this.update(host, |queue| queue.occupied = false);
+            this.free(host);
         }
         if let Err(invalid) = this.read(context).and_then(|()| this.start(context)) {
             return Poll::Ready(Some(*invalid));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use host_throttle::{Clock, SystemClock, Timestamp};
-use scrapekit_wire::{Deadline, HyperTransport, descriptor_capacity, offload};
+use scrapekit_wire::{Deadline, HyperTransport, NameGuard, descriptor_capacity, offload};
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
@@ -35,6 +35,7 @@ pub struct AsyncFetcher {
     concurrency: usize,
     own_clock: bool,
     own_transport: bool,
+    pub(super) names: NameGuard,
 }
 
 /// These need the `async` feature.
@@ -90,6 +91,7 @@ impl Builder {
             }
         };
         Ok(AsyncFetcher {
+            names: NameGuard::new(&self.network),
             engine,
             transport,
             slots: Arc::new(Semaphore::new(concurrency)),
@@ -259,6 +261,10 @@ struct TokioClock {
 }
 
 impl Clock for TokioClock {
+    fn time_of_day(&self) -> std::time::SystemTime {
+        std::time::SystemTime::now()
+    }
+
     fn now(&self) -> Timestamp {
         self.start + self.started.elapsed()
     }

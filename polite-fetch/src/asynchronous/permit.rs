@@ -21,6 +21,14 @@ impl AsyncFetcher {
         self.pending(intent).permit().await
     }
 
+    /// Looks up the host of a request that you are about to send, unless it may go to any address.
+    ///
+    /// # Errors
+    /// If that has a private address.
+    pub async fn check_name(&self, request: &Request) -> Result<(), Error> {
+        Ok(self.names.check(&request.wire).await?)
+    }
+
     /// A request before its first permit, for [`AsyncPending::permit_via`].
     pub fn pending(&self, intent: Intent) -> AsyncPending {
         Pending::new(self.clone(), &self.engine, intent)

@@ -4,6 +4,7 @@ mod clean_params;
 mod permissions;
 mod purpose;
 mod reservations;
+mod tdmrep;
 mod vocabulary;
 
 pub use clean_params::CleanParams;
@@ -11,3 +12,5 @@ pub use permissions::Permissions;
 pub use purpose::{Purpose, Purposes};
 pub(crate) use reservations::Intention;
 pub use reservations::{MetaReader, Reservations};
+pub(crate) use tdmrep::TdmRep;
+pub(crate) use vocabulary::in_tdmrep;

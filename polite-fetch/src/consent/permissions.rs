@@ -3,6 +3,7 @@
 use robots_rfc9309::{Robots, Rules};
 
 use super::reservations::Line;
+use super::tdmrep::TdmRep;
 use crate::{Blocked, CleanParams, Place, Purposes, Reservations};
 
 /// The rules and the preferences that a robots.txt has for one crawler, as a fetcher applies them.
@@ -11,6 +12,8 @@ pub struct Permissions {
     rules: Rules,
     preferences: Vec<Line>,
     pub(crate) clean_params: CleanParams,
+    /// It has these in place of all else if it comes from a `tdmrep.json`.
+    tdmrep: TdmRep,
 }
 
 impl Permissions {
@@ -21,7 +24,12 @@ impl Permissions {
             rules: robots.for_agent(token),
             preferences: Line::all(robots, token),
             clean_params: CleanParams::new(robots),
+            tdmrep: TdmRep::default(),
         }
+    }
+
+    pub(crate) fn of_tdmrep(body: &[u8]) -> Self {
+        Self { tdmrep: TdmRep::parse(body).unwrap_or_default(), ..Self::default() }
     }
 
     /// The rules alone.
@@ -42,7 +50,7 @@ impl Permissions {
 
     /// All that it refuses for a path or a URL.
     pub fn reservations(&self, path: &str) -> Reservations {
-        Reservations::in_robots(&self.preferences, path)
+        Reservations::in_robots(&self.preferences, path).with(self.tdmrep.refusal(path))
     }
 
     /// Whether it asks for nothing.
@@ -50,11 +58,13 @@ impl Permissions {
         self.rules.iter().len() == 0
             && self.rules.interval().is_none()
             && self.preferences.is_empty()
+            && self.tdmrep.is_empty()
     }
 
     pub(crate) fn weight(&self) -> usize {
         let rules = self.rules.iter().map(|rule| 40 + rule.pattern().len());
         rules.chain(self.preferences.iter().map(Line::weight)).sum::<usize>()
             + self.clean_params.weight()
+            + self.tdmrep.weight()
     }
 }

@@ -159,6 +159,11 @@ impl Reservations {
         self
     }
 
+    pub(super) fn with(mut self, refusal: Option<Blocked>) -> Self {
+        self.0.extend(refusal);
+        self
+    }
+
     /// A statement that adds no purpose is not kept, so there are three at most.
     fn add(&mut self, reserved: Purposes, statement: impl FnOnce() -> Blocked) {
         if self.purposes() | reserved != self.purposes() {

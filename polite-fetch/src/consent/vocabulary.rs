@@ -29,7 +29,8 @@ const ANY_USE: &[&str] = &["bots", "all", "tdm"];
 /// The records of robots.txt that state preferences.
 pub(super) const RECORDS: [&str; 2] = ["content-signal", "content-usage"];
 /// The headers, each with the field that it stands for, or none if it states preferences.
-pub(super) const HEADERS: [(&str, Option<&str>); 3] = [
+pub(super) const HEADERS: [(&str, Option<&str>); 4] = [
+    ("Content-Signal", None),
     ("Content-Usage", None),
     ("TDM-Reservation", Some("tdm-reservation")),
     ("X-Robots-Tag", Some("robots")),
@@ -56,4 +57,9 @@ pub(super) fn reserved_by(field: &str, word: &str) -> Purposes {
 /// The purposes that a meta tag can reserve.
 pub(super) fn in_meta_tags() -> Purposes {
     TABLE.iter().filter(|words| !words.fields.is_empty()).map(|words| words.purpose).collect()
+}
+
+/// The purposes that `tdmrep.json` can reserve.
+pub(crate) fn in_tdmrep() -> Purposes {
+    reserved_by("tdm-reservation", "1")
 }

@@ -1,22 +1,19 @@
 //! What the clones of a fetcher share, and the calls that they make to its policy.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use host_throttle::{Clock, Timestamp};
 
 use super::hosts::{Entry, Hosts};
-use super::store::HostStore;
+use super::shared::SharedHosts;
 use crate::protocol::{Host, Policy, Step};
 use crate::{Error, Job, Response};
 
 pub(crate) struct Engine {
     pub(crate) policy: Policy,
-    pub(crate) hosts: Hosts,
+    pub(crate) hosts: Arc<Hosts>,
     pub(crate) clock: Arc<dyn Clock>,
-    pub(crate) store: Option<Arc<dyn HostStore>>,
-    /// By how many microseconds the store's clock was last seen to be ahead of `clock`.
-    pub(crate) skew: AtomicI64,
+    pub(crate) shared: Option<SharedHosts>,
 }
 
 impl Engine {
@@ -30,6 +27,12 @@ impl Engine {
         self.entry(host).with_host(|host| host.elsewhere())
     }
 
+    /// About how much memory a host takes.
+    #[cfg(feature = "async")]
+    pub(crate) fn weight(&self, host: &str) -> usize {
+        self.entry(host).weight()
+    }
+
     /// A signed request anew, if it has waited a second or more for a descriptor. Nothing bounds that
     /// wait, so its signature could expire in it. `since` is by `clock`.
     #[cfg(any(feature = "ureq", feature = "async"))]
@@ -40,7 +43,7 @@ impl Engine {
     ) -> Option<Box<crate::Request>> {
         (self.policy.signs() && self.clock.now().since(since).as_secs() > 0).then(|| {
             let mut request = Box::new(request.clone());
-            self.policy.sign(&mut request, self.now());
+            self.policy.sign(&mut request);
             request
         })
     }
@@ -74,8 +77,7 @@ impl Engine {
 
     /// The time by the clock that the hosts' states go by, without asking the store.
     pub(crate) fn now(&self) -> Timestamp {
-        let local = self.clock.now().as_micros();
-        Timestamp::from_micros(local.saturating_add_signed(self.skew.load(Relaxed)))
+        self.shared.as_ref().map_or_else(|| self.clock.now(), |shared| shared.caller.now())
     }
 }
 

@@ -53,6 +53,11 @@ impl Entry {
         work(&mut lock(&self.state).host)
     }
 
+    #[cfg(feature = "async")]
+    pub(super) fn weight(&self) -> usize {
+        lock(&self.state).weight
+    }
+
     pub(super) fn releases(&self) -> u64 {
         lock(&self.state).releases
     }
@@ -132,17 +137,13 @@ impl Hosts {
     }
 
     pub(super) fn entry(&self, name: &str, policy: &Policy, clock: &dyn Clock) -> Arc<Entry> {
+        self.sweep_if_grown(policy, clock);
         let mut entries = lock(&self.entries);
         if let Some(entry) = entries.get(name) {
             return Arc::clone(entry);
         }
         let weight = Host::default().weight();
-        if self.growth.fetch_add(weight, Relaxed) > self.budget / 4 {
-            self.growth.store(0, Relaxed);
-            let now = clock.now();
-            sweep(&mut entries, self.budget / 4 * 3, policy, now);
-            lock(&self.domains).retain(|_, domain| domain.has_hosts() || now < domain.idle_at());
-        }
+        self.growth.fetch_add(weight, Relaxed);
         let mut host = Host::default();
         if let Some(domain) = Domain::name_of(name) {
             host.join(name, lock(&self.domains).entry(domain.into()).or_default().clone());
@@ -151,6 +152,15 @@ impl Hosts {
         let entry = Arc::new(Entry { name: name.into(), state });
         entries.insert(Arc::clone(&entry.name), Arc::clone(&entry));
         entry
+    }
+
+    pub(super) fn sweep_if_grown(&self, policy: &Policy, clock: &dyn Clock) {
+        if self.growth.load(Relaxed) > self.budget / 4 {
+            self.growth.store(0, Relaxed);
+            let now = clock.now();
+            sweep(&mut lock(&self.entries), self.budget / 4 * 3, policy, now);
+            lock(&self.domains).retain(|_, domain| domain.has_hosts() || now < domain.idle_at());
+        }
     }
 
     /// A job has given something back, and may have `learnt` a robots.txt.

@@ -4,12 +4,14 @@
 //! runtime, and the two cannot drift apart.
 
 mod engine;
+mod errands;
 mod hosts;
 mod io;
 mod permit;
 mod receive;
 mod run;
 mod running;
+mod screen;
 mod shared;
 mod sink;
 mod store;
@@ -21,4 +23,5 @@ pub use permit::{Hold, Next, Pending, Permit};
 pub(crate) use receive::receive;
 #[cfg(feature = "async")]
 pub(crate) use receive::{bytes_needed, reads_nothing};
+pub(crate) use shared::SharedHosts;
 pub use store::HostStore;

@@ -8,10 +8,10 @@ use http::{HeaderMap, Method, StatusCode, Version};
 use scrapekit_body::{Decoder, Pieces, is_whole, stated_length};
 
 use super::io::{Io, Wire, Writer};
+use super::screen::Screen;
 use super::sink::Sink;
-use crate::consent::Intention;
 use crate::request::Output;
-use crate::{Error, ErrorKind, MetaReader, Request, Reservations, Response, response};
+use crate::{Error, ErrorKind, Request, Response, response};
 
 /// How much of a body that nobody wants is read, so that the connection can be used again.
 const DRAIN: u64 = 64 << 10;
@@ -36,12 +36,7 @@ pub(crate) async fn receive<I: Io>(
         }
         return Ok(response);
     }
-    let may_be_page = || response.content_type().is_none_or(|kind| kind.essence().contains("html"));
-    let read = match request.intention.needed_reader().filter(|_| may_be_page()) {
-        Some(reader) => read_if_free::<I>(request, reader, &mut response, wire, writer).await,
-        None => read_body::<I>(request, &mut response, wire, writer).await,
-    };
-    match read {
+    match read_body::<I>(request, &mut response, wire, writer).await {
         Ok(()) => Ok(response),
         // A redirect says all in its head.
         Err(_) if response::location(status, &response.headers).is_some() => {
@@ -67,7 +62,7 @@ pub(crate) fn bytes_needed(request: &Request, head: &Parts) -> u64 {
     if let Some(drain) = passed_over(request, head.status, &head.headers) {
         return drain;
     }
-    let fits = request.robots || stated_length(&head.headers) <= Some(request.max_body);
+    let fits = request.is_for_robots() || stated_length(&head.headers) <= Some(request.max_body);
     match scrapekit_body::is_encoded(&head.headers) {
         true => max_encoded(request.max_body),
         false if fits => request.max_body,
@@ -85,7 +80,7 @@ fn passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> Op
         return Some(if is_short { DRAIN } else { 0 });
     }
     let is_unwanted = request.wire.method == Method::HEAD
-        || request.robots && !status.is_success()
+        || request.is_for_robots() && !status.is_success()
         || status.is_success() && response::is_challenge(headers)
         || request.follows && response::location(status, headers).is_some();
     is_unwanted.then_some(DRAIN)
@@ -94,34 +89,6 @@ fn passed_over(request: &Request, status: StatusCode, headers: &HeaderMap) -> Op
 /// An encoding can go on without end and yield nothing.
 fn max_encoded(limit: u64) -> u64 {
     limit.saturating_add(limit / 8).saturating_add(1 << 20)
-}
-
-/// Holds a page in memory, and passes it on only if its meta tags refuse no purpose.
-async fn read_if_free<I: Io>(
-    request: &Request,
-    reader: MetaReader,
-    response: &mut Response,
-    wire: impl Wire,
-    writer: &mut impl Writer,
-) -> Result<(), Error> {
-    let held = Request { output: Output::Memory, ..request.clone() };
-    Box::pin(read_body::<I>(&held, response, wire, writer)).await?;
-    let body = std::mem::take(&mut response.body);
-    let content_type = response.content_type().map(|kind| kind.to_string());
-    let tags =
-        reader(Intention::product_token(&request.wire.headers), content_type.as_deref(), &body);
-    response.reservations = Reservations::default().with_meta_tags(tags);
-    if response.reservations.refusal(request.intention.purposes).is_some() {
-        // A redirect or an error is still handed over, so nothing of the body may stay in it.
-        (response.size, response.raw) = (0, None);
-    } else if !response.status.is_success() {
-        response.body = body;
-    } else {
-        let mut sink = Sink::open(&request.output, writer)?;
-        sink.write(body, 0).await?;
-        response.body = sink.finish::<I>().await?;
-    }
-    Ok(())
 }
 
 async fn read_body<I: Io>(
@@ -135,8 +102,8 @@ async fn read_body<I: Io>(
         || Error::new(ErrorKind::TooLarge, format!("the body is over the limit of {limit} bytes"));
     let stated = stated_length(&response.headers);
     let expected = stated.unwrap_or(0).min(limit).min(1 << 20) as usize;
-    let output = if response.status.is_success() { &request.output } else { &Output::Memory };
-    let mut sink = Sink::open(output, writer)?;
+    let mut sink = Sink::open(&request.output, response.status, writer)?;
+    let mut screen = Screen::new(request, response);
     // Set by the first chunk: an empty body has no encoding to get wrong.
     let mut decoder = None;
     let mut raw = Pieces::default();
@@ -148,15 +115,18 @@ async fn read_body<I: Io>(
         }
         if raw_size == 0 {
             decoder = Decoder::new(&response.headers, max_encoded(limit))?.map(Box::new);
-            if decoder.is_none() && !request.robots && stated.is_some_and(|length| length > limit) {
+            if decoder.is_none()
+                && !request.is_for_robots()
+                && stated.is_some_and(|length| length > limit)
+            {
                 return Err(too_large());
             }
         }
         raw_size += chunk.len() as u64;
-        if raw_size > max_encoded(limit) && !request.robots {
+        if raw_size > max_encoded(limit) && !request.is_for_robots() {
             return Err(too_large());
         }
-        let is_other_than_body = decoder.is_some() || *output != Output::Memory;
+        let is_other_than_body = decoder.is_some() || request.output != Output::Memory;
         if request.keep_raw && is_other_than_body && raw_size <= max_encoded(limit) {
             raw.push(chunk.clone(), expected);
         }
@@ -171,11 +141,17 @@ async fn read_body<I: Io>(
             }
             let room = limit - response.size;
             let cut = piece.len() as u64 > room;
-            if cut && !request.robots {
+            if cut && !request.is_for_robots() {
                 return Err(too_large());
             }
             piece.truncate(usize::try_from(room).unwrap_or(usize::MAX));
             response.size += piece.len() as u64;
+            if let Some(held) = &mut screen {
+                held.push(piece, expected);
+                let Some(held) = screen.take_if(|held| held.has_enough()) else { continue };
+                let Some(start) = held.pass(request, response) else { return Ok(()) };
+                piece = start;
+            }
             sink.write(piece, expected).await?;
             if cut {
                 // The start of a huge robots.txt is obeyed.
@@ -188,7 +164,11 @@ async fn read_body<I: Io>(
         let has_frames = response.version >= Version::HTTP_2;
         decoder.finish(has_frames || is_whole(&response.headers, raw_size))?;
     }
-    response.body = sink.finish::<I>().await?;
+    if let Some(held) = screen {
+        let Some(whole) = held.pass(request, response) else { return Ok(()) };
+        sink.write(whole, 0).await?;
+    }
+    sink.finish::<I>(response).await?;
     if request.keep_raw {
         let raw = raw.into_bytes();
         response.raw = Some(if raw.is_empty() { response.body.clone() } else { raw });

@@ -28,10 +28,10 @@ impl Engine {
         entry.with_host(|host| host.hear_pause(now + pause, now));
         // With one request to a host, its hold keeps other processes away until the job settles.
         // A hop of robots.txt may hold nothing.
-        if self.store.is_some()
-            && (self.policy.for_host(entry.name()).per_host() > 1 || request.robots)
+        if let Some(shared) = &self.shared
+            && (self.policy.for_host(entry.name()).per_host() > 1 || request.is_for_robots())
         {
-            self.tell_store(entry, Job::get(request.wire.url.clone()));
+            shared.tell(entry, Job::get(request.wire.url.clone()));
         }
     }
 
@@ -99,7 +99,7 @@ impl Engine {
             (running, step, now) =
                 running.step::<I>(std::mem::replace(&mut call, Call::Next)).await;
             match step {
-                Step::Send(request) if !request.robots => return Ok((running, request)),
+                Step::Send(request) if !request.is_for_robots() => return Ok((running, request)),
                 // Whoever fetches robots.txt keeps their place.
                 Step::Send(request) => {
                     let heard = |head: &Parts| self.hear(&request, head);
@@ -117,7 +117,7 @@ impl Engine {
                 Step::Busy => {
                     io.free_slot();
                     match &ticket {
-                        Some(ticket) if self.store.is_none() => {
+                        Some(ticket) if self.shared.is_none() => {
                             ticket.release_after(releases).await
                         }
                         _ => io.sleep(POLL, false).await,

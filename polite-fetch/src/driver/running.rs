@@ -7,7 +7,6 @@ use host_throttle::Timestamp;
 use super::engine::{Call, Engine};
 use super::hosts::Entry;
 use super::io::Io;
-use super::shared;
 use crate::Job;
 use crate::protocol::Step;
 
@@ -27,7 +26,7 @@ impl Running {
 
     /// Makes a call to the policy, off the runtime's threads if it goes through a store.
     pub(super) async fn step<I: Io>(mut self, call: Call) -> (Self, Step, Timestamp) {
-        let has_store = self.engine.store.is_some();
+        let has_store = self.engine.shared.is_some();
         let work = move || {
             let (step, now) = self.call(call);
             (self, step, now)
@@ -41,15 +40,17 @@ impl Running {
             .then(|| engine.entry(self.job.host()));
         let entry = away.as_ref().unwrap_or(&self.home);
         let frees = self.job.is_holding();
-        let (step, now) = match &engine.store {
-            Some(store) => shared::call(engine, &**store, entry, &mut self.job, call),
+        let (step, now) = match &engine.shared {
+            Some(shared) => shared.caller.call(entry, &mut self.job, call),
             None => entry.with_host(|host| {
                 let now = engine.clock.now();
+                engine.policy.adopt(host);
                 (call.apply(&engine.policy, &mut self.job, host, now), now)
             }),
         };
         if frees {
             engine.hosts.released(entry, now, matches!(step, Step::Continue));
+            engine.hosts.sweep_if_grown(&engine.policy, &*engine.clock);
         }
         engine.policy.report_held(&mut self.job);
         (step, now)
@@ -61,24 +62,9 @@ impl Drop for Running {
         if !self.job.is_holding() {
             return;
         }
-        match self.engine.store {
-            Some(_) => self.engine.tell_store(Arc::clone(&self.home), self.job.clone()),
+        match &self.engine.shared {
+            Some(shared) => shared.tell(Arc::clone(&self.home), self.job.clone()),
             None => drop(self.call(Call::Cancel)),
         }
-    }
-}
-
-impl Engine {
-    /// Stores a host's pause, and gives back what `job` holds of it.
-    ///
-    /// The store blocks, and this may be a runtime's thread. Should no thread start, a hold lapses
-    /// by itself, and a pause goes with the next step.
-    pub(super) fn tell_store(self: &Arc<Self>, entry: Arc<Entry>, mut job: Job) {
-        let engine = Arc::clone(self);
-        let _ = std::thread::Builder::new().spawn(move || {
-            if let Some(store) = &engine.store {
-                let _ = shared::call(&engine, &**store, &entry, &mut job, Call::Cancel);
-            }
-        });
     }
 }

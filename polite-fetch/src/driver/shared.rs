@@ -1,15 +1,17 @@
 //! Hosts that several processes share.
 
 use std::io;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
-use host_throttle::Timestamp;
+use host_throttle::{Clock, Timestamp};
 
-use super::engine::{Call, Engine};
+use super::engine::Call;
+use super::errands::Errands;
 use super::hosts::Entry;
 use super::store::HostStore;
-use crate::protocol::{Domain, Step};
+use crate::protocol::{Domain, Policy, Step};
 use crate::{Error, ErrorKind, Job, Outcome};
 
 const RETRY: Duration = Duration::from_millis(200);
@@ -38,80 +40,111 @@ impl StoredDomain {
     }
 }
 
-/// Applies a call to the stored host, again and again until nobody else came between.
-pub(super) fn call(
-    engine: &Engine,
-    store: &dyn HostStore,
-    entry: &Entry,
-    job: &mut Job,
-    call: Call,
-) -> (Step, Timestamp) {
-    let mut patience = engine.policy.timeout();
-    let error = loop {
-        let began = engine.clock.now();
-        match attempt(engine, store, entry, job, call.clone()) {
-            Ok(Some(done)) => return done,
-            Ok(None) => {}
-            Err(error) if patience.is_zero() => break error,
-            Err(_) => {
-                engine.clock.sleep(RETRY);
-                patience = patience.saturating_sub(engine.clock.now().since(began).max(RETRY));
-            }
-        }
-    };
-    // An answer is still the caller's, and its pause is kept here until the store is back. The
-    // hold in the store lapses.
-    let now = engine.now();
-    let step = entry.with_host(|host| match call {
-        Call::Next => {
-            engine.policy.cancel(job, &mut host.clone(), now);
-            let error = Error::new(ErrorKind::Store, format!("shared pacing failed: {error}"));
-            job.done(Outcome::Failed(error))
-        }
-        call => call.apply(&engine.policy, job, host, now),
-    });
-    (step, now)
+/// A fetcher's way to the hosts in a store.
+pub(crate) struct SharedHosts {
+    pub(super) caller: Arc<Caller>,
+    errands: Errands,
 }
 
-fn attempt(
-    engine: &Engine,
-    store: &dyn HostStore,
-    entry: &Entry,
-    job: &mut Job,
-    call: Call,
-) -> io::Result<Option<(Step, Timestamp)>> {
-    let domain = StoredDomain::load(store, entry.name())?;
-    let (old, now) = store.load(entry.name())?;
-    engine.skew.store(now.as_micros() as i64 - engine.clock.now().as_micros() as i64, Relaxed);
-    let known = entry.with_host(|host| {
-        host.rewind(now);
-        host.clone()
-    });
-    let mut host = engine.policy.restore_beside(&old, &known).map_err(io::Error::other)?;
-    host.rewind(now);
-    domain.iter().for_each(|stored| host.join(entry.name(), stored.domain.clone()));
-    // Only the head of an answer brings a pause that the store does not know.
-    if known.paused_until() > host.paused_until().max(now) {
-        host.hear_pause(known.paused_until(), now);
-    }
-    host.lapse(now);
+pub(super) struct Caller {
+    store: Arc<dyn HostStore>,
+    policy: Policy,
+    clock: Arc<dyn Clock>,
+    /// By how many microseconds the store's clock was last seen to be ahead of `clock`.
+    skew: AtomicI64,
+}
 
-    let mut changed = job.clone();
-    let step = call.apply(&engine.policy, &mut changed, &mut host, now);
-    let new = host.to_bytes();
-    let ready_at = engine.policy.for_host(entry.name()).ready_at(&host);
-    let keep = ready_at.since(now) + robots_rfc9309::MAX_AGE;
-    // The domain comes first. If the host's swap then fails, the others only wait a little longer.
-    if !domain.map_or(Ok(true), |domain| domain.swap(store, now))?
-        || new != old && !store.swap(entry.name(), &old, &new, keep)?
-    {
-        return Ok(None);
+impl SharedHosts {
+    pub(crate) fn new(store: Arc<dyn HostStore>, policy: &Policy, clock: &Arc<dyn Clock>) -> Self {
+        let caller =
+            Caller { store, policy: policy.clone(), clock: Arc::clone(clock), skew: 0.into() };
+        Self { caller: Arc::new(caller), errands: Errands::default() }
     }
-    *job = changed;
-    entry.with_host(|known| {
-        // Another job may have heard of a pause meanwhile.
-        host.pause(known.paused_until());
-        *known = host;
-    });
-    Ok(Some((step, now)))
+
+    /// Stores a host's pause, and gives back what `job` holds of it, without waiting for the store.
+    /// Should that fail, a hold lapses by itself, and a pause goes with the next step.
+    pub(super) fn tell(&self, entry: Arc<Entry>, mut job: Job) {
+        let caller = Arc::clone(&self.caller);
+        self.errands.add(move || drop(caller.call(&entry, &mut job, Call::Cancel)));
+    }
+}
+
+impl Caller {
+    /// The store's time, without asking it.
+    pub(super) fn now(&self) -> Timestamp {
+        let local = self.clock.now().as_micros();
+        Timestamp::from_micros(local.saturating_add_signed(self.skew.load(Relaxed)))
+    }
+
+    /// Applies a call to the stored host, again and again until nobody else came between.
+    pub(super) fn call(&self, entry: &Entry, job: &mut Job, call: Call) -> (Step, Timestamp) {
+        let mut patience = self.policy.timeout();
+        let error = loop {
+            let began = self.clock.now();
+            match self.attempt(entry, job, call.clone()) {
+                Ok(Some(done)) => return done,
+                Ok(None) => {}
+                Err(error) if patience.is_zero() => break error,
+                Err(_) => {
+                    self.clock.sleep(RETRY);
+                    patience = patience.saturating_sub(self.clock.now().since(began).max(RETRY));
+                }
+            }
+        };
+        // An answer is still the caller's, and its pause is kept here until the store is back. The
+        // hold in the store lapses.
+        let now = self.now();
+        let step = entry.with_host(|host| match call {
+            Call::Next => {
+                self.policy.cancel(job, &mut host.clone(), now);
+                let error = Error::new(ErrorKind::Store, format!("shared pacing failed: {error}"));
+                job.done(Outcome::Failed(error))
+            }
+            call => call.apply(&self.policy, job, host, now),
+        });
+        (step, now)
+    }
+
+    fn attempt(
+        &self,
+        entry: &Entry,
+        job: &mut Job,
+        call: Call,
+    ) -> io::Result<Option<(Step, Timestamp)>> {
+        let store = &*self.store;
+        let domain = StoredDomain::load(store, entry.name())?;
+        let (old, now) = store.load(entry.name())?;
+        self.skew.store(now.as_micros() as i64 - self.clock.now().as_micros() as i64, Relaxed);
+        let known = entry.with_host(|host| {
+            host.rewind(now);
+            host.clone()
+        });
+        let mut host = self.policy.restore_beside(&old, &known).map_err(io::Error::other)?;
+        host.rewind(now);
+        domain.iter().for_each(|stored| host.join(entry.name(), stored.domain.clone()));
+        // Only the head of an answer brings a pause that the store does not know.
+        if known.paused_until() > host.paused_until().max(now) {
+            host.hear_pause(known.paused_until(), now);
+        }
+        host.lapse(now);
+
+        let mut changed = job.clone();
+        let step = call.apply(&self.policy, &mut changed, &mut host, now);
+        let new = host.to_bytes();
+        let ready_at = self.policy.for_host(entry.name()).ready_at(&host);
+        let keep = ready_at.since(now) + robots_rfc9309::MAX_AGE;
+        // The domain comes first. If the host's swap then fails, the others only wait a little longer.
+        if !domain.map_or(Ok(true), |domain| domain.swap(store, now))?
+            || new != old && !store.swap(entry.name(), &old, &new, keep)?
+        {
+            return Ok(None);
+        }
+        *job = changed;
+        entry.with_host(|known| {
+            // Another job may have heard of a pause meanwhile.
+            host.pause(known.paused_until());
+            *known = host;
+        });
+        Ok(Some((step, now)))
+    }
 }

@@ -1,27 +1,43 @@
 //! Where a decoded body goes.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
+use http::StatusCode;
 use scrapekit_body::{PartialFile, Pieces};
+use tempfile::SpooledTempFile;
 
 use super::io::{Io, Writer};
 use crate::request::Output;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Response};
+
+/// How much is kept of an error page, for a job that wants no body in memory.
+const ERROR_PAGE: usize = 1 << 20;
+/// A larger body that is spooled moves to the disk.
+const SPOOLED_IN_MEMORY: usize = 256 << 10;
 
 pub(super) enum Sink<'a, W> {
-    Memory(Pieces),
+    /// With the room that it has left.
+    Memory(Pieces, usize),
     Discard,
+    Spool(SpooledTempFile),
     File(PartialFile),
     Writer(&'a mut W),
 }
 
 impl<'a, W: Writer> Sink<'a, W> {
-    pub(super) fn open(output: &Output, writer: &'a mut W) -> Result<Self, Error> {
+    pub(super) fn open(
+        output: &Output,
+        status: StatusCode,
+        writer: &'a mut W,
+    ) -> Result<Self, Error> {
         Ok(match output {
-            Output::Memory => Self::Memory(Pieces::default()),
+            Output::Memory => Self::Memory(Pieces::default(), usize::MAX),
+            _ if !status.is_success() => Self::Memory(Pieces::default(), ERROR_PAGE),
             Output::Discard => Self::Discard,
+            Output::Spool => Self::Spool(SpooledTempFile::new(SPOOLED_IN_MEMORY)),
             Output::File(path) => {
                 Self::File(PartialFile::create(path).map_err(|e| unsaved(path, e))?)
             }
@@ -29,26 +45,37 @@ impl<'a, W: Writer> Sink<'a, W> {
         })
     }
 
-    pub(super) async fn write(&mut self, piece: Bytes, expected: usize) -> Result<(), Error> {
+    pub(super) async fn write(&mut self, mut piece: Bytes, expected: usize) -> Result<(), Error> {
         match self {
-            Self::Memory(pieces) => pieces.push(piece, expected),
+            Self::Memory(pieces, room) => {
+                piece.truncate(*room);
+                *room -= piece.len();
+                pieces.push(piece, expected);
+            }
             Self::Discard => {}
-            Self::File(part) => part.write(&piece).map_err(|e| unsaved(part.target(), e))?,
+            Self::Spool(spool) => {
+                spool.write_all(&piece).map_err(|e| unsaved(&std::env::temp_dir(), e))?
+            }
+            Self::File(part) => part.write_all(&piece).map_err(|e| unsaved(part.target(), e))?,
             Self::Writer(writer) => writer.write(&piece).await.map_err(unwritten)?,
         }
         Ok(())
     }
 
-    pub(super) async fn finish<I: Io>(self) -> Result<Bytes, Error> {
+    pub(super) async fn finish<I: Io>(self, response: &mut Response) -> Result<(), Error> {
         match self {
-            Self::Memory(pieces) => return Ok(pieces.into_bytes()),
+            Self::Memory(pieces, _) => response.body = pieces.into_bytes(),
             Self::Discard => {}
+            Self::Spool(spool) => response.spool = Some(Arc::new(Mutex::new(spool))),
             Self::File(mut part) => {
-                I::offload(move || part.keep().map_err(|e| unsaved(part.target(), e))).await?
+                let keep = move || {
+                    part.sync().and_then(|()| part.keep()).map_err(|e| unsaved(part.target(), e))
+                };
+                I::offload(keep).await?
             }
             Self::Writer(writer) => writer.flush().await.map_err(unwritten)?,
         }
-        Ok(Bytes::new())
+        Ok(())
     }
 }
 

@@ -10,7 +10,7 @@ use url::Url;
 use super::host::Host;
 use super::job::{Job, Phase};
 use super::policy::Policy;
-use crate::response::{is_challenge, location};
+use crate::response::{has_age, is_challenge, location};
 use crate::{Cause, Error, ErrorKind, EventKind, Fault, Response, WaitReason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,15 +154,15 @@ pub(crate) fn pause_in(
     now: impl Fn() -> Timestamp,
 ) -> Option<(Duration, WaitReason)> {
     let asked = may_name_wait(status, headers).then(|| retry_after(headers, now())).flatten();
-    let used_up = quota(headers, now).filter(|quota| quota.remaining() == 0);
-    match used_up.map(|quota| quota.reset()) {
-        Some(reset) if reset > asked.unwrap_or_default() => Some((reset, WaitReason::Quota)),
-        _ => Some((asked?, WaitReason::RetryAfter)),
-    }
+    // `Retry-After` takes precedence, by the draft for `RateLimit`.
+    let used_up = || quota(headers, now).filter(|it| it.remaining() == 0 && !it.reset().is_zero());
+    let asked = asked.map(|time| (time, WaitReason::RetryAfter));
+    asked.or_else(|| Some((used_up()?.reset(), WaitReason::Quota)))
 }
 
+/// One on a cached answer is out of date.
 fn quota(headers: &HeaderMap, now: impl Fn() -> Timestamp) -> Option<Quota> {
-    headers.keys().find(|name| Quota::is_header(name.as_str()))?;
+    headers.keys().find(|name| Quota::is_header(name.as_str())).filter(|_| !has_age(headers))?;
     let texts =
         headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
     Quota::parse(texts, now().into())

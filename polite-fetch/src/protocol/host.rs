@@ -10,7 +10,7 @@ use url::Url;
 use super::domain::Membership;
 use super::health::Health;
 use super::origin::{Origin, OriginKey, Progress, RobotsFile, Standing, Trust, UNREACHABLE_FOR};
-use crate::{CleanParams, Fault, Reservations};
+use crate::{CleanParams, Fault, Reservations, SiteFile};
 
 /// A host keeps robots.txt for this many ports and schemes, and then drops the oldest.
 const MAX_ORIGINS: usize = 64;
@@ -37,6 +37,8 @@ pub struct Host {
     /// When its last result came.
     pub(super) updated: Timestamp,
     pub(super) membership: Option<Membership>,
+    /// The hash of the product token for which its files were last compiled.
+    pub(super) compiled_for: u64,
 }
 
 fn origin_key(url: &Url) -> OriginKey {
@@ -120,16 +122,15 @@ impl Host {
         }
     }
 
-    /// Whether a job for `url` would end at once, since its robots.txt is unreachable.
+    /// Whether a job for `url` would end at once, since a file of its origin is unreachable.
     pub fn is_unreachable(&self, url: &Url, now: Timestamp) -> bool {
-        self.find(url)
-            .is_some_and(|origin| matches!(origin.standing(now), Standing::Unreachable(_)))
+        self.all_for(url).any(|origin| matches!(origin.standing(now), Standing::Unreachable(_)))
     }
 
     /// The sitemaps that the robots.txt of `url`'s origin names, and whether they may be at
     /// private addresses. `None` until the file is known.
     pub fn sitemaps(&self, url: &Url) -> Option<(Vec<Url>, bool)> {
-        let file = self.find(url)?.file.as_deref()?;
+        let file = self.find(url, SiteFile::Robots)?.file.as_deref()?;
         let body = RobotsFile::unpack(&file.packed)?;
         let base = url.join("/").ok()?;
         let sitemaps =
@@ -139,24 +140,30 @@ impl Host {
 
     /// Whether the request for a robots.txt need not wait for the interval. One that is asked for
     /// again in the middle of a run must.
-    pub(super) fn is_exempt(&self, url: &Url) -> bool {
-        let is_first = |origin: &&Origin| origin.key == origin_key(url);
+    pub(super) fn is_exempt(&self, url: &Url, kind: SiteFile) -> bool {
+        let is_first = |origin: &&Origin| (origin.key, origin.kind) == (origin_key(url), kind);
         let first = self.origins.first().filter(is_first);
         first.is_some_and(|origin| !matches!(origin.trust, Trust::Shaken | Trust::ToConfirm))
     }
 
-    pub(super) fn find(&self, url: &Url) -> Option<&Origin> {
-        self.origins.iter().find(|origin| origin.key == origin_key(url))
+    fn all_for(&self, url: &Url) -> impl Iterator<Item = &Origin> {
+        self.origins.iter().filter(move |origin| origin.key == origin_key(url))
     }
 
-    pub(super) fn origin(&mut self, url: &Url) -> &mut Origin {
+    pub(super) fn find(&self, url: &Url, kind: SiteFile) -> Option<&Origin> {
+        self.all_for(url).find(|origin| origin.kind == kind)
+    }
+
+    pub(super) fn origin(&mut self, url: &Url, kind: SiteFile) -> &mut Origin {
         let key = origin_key(url);
-        let place = self.origins.iter().position(|origin| origin.key == key).unwrap_or_else(|| {
-            if self.origins.len() >= MAX_ORIGINS {
-                self.origins.remove(0);
+        let known = self.origins.iter().position(|origin| (origin.key, origin.kind) == (key, kind));
+        let place = known.unwrap_or_else(|| {
+            if self.origins.iter().filter(|origin| origin.kind == kind).count() >= MAX_ORIGINS {
+                let oldest = self.origins[0].key;
+                self.origins.retain(|origin| origin.key != oldest);
             }
             self.origins.reserve_exact(1);
-            self.origins.push(Origin::new(key));
+            self.origins.push(Origin::new(key, kind));
             self.origins.len() - 1
         });
         &mut self.origins[place]
@@ -194,15 +201,15 @@ impl Host {
         self.origins = Vec::new();
     }
 
-    /// What the last robots.txt of a URL's origin refuses for it, however old that file is.
+    /// What the last files of a URL's origin refuse for it, however old they are.
     pub fn reservations(&self, url: &Url) -> Reservations {
-        let file = self.find(url).and_then(|origin| origin.file.as_ref());
-        file.map(|file| file.reservations(url)).unwrap_or_default()
+        let files = self.all_for(url).filter_map(|origin| origin.file.as_ref());
+        files.fold(Reservations::default(), |all, file| all.and(file.reservations(url)))
     }
 
-    /// The `Clean-param` records in that file.
+    /// The `Clean-param` records in its robots.txt.
     pub fn clean_params(&self, url: &Url) -> CleanParams {
-        let file = self.find(url).and_then(|origin| origin.file.as_ref());
+        let file = self.find(url, SiteFile::Robots).and_then(|origin| origin.file.as_ref());
         file.map(|file| file.permissions.clean_params.clone()).unwrap_or_default()
     }
 

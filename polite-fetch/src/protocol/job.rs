@@ -20,7 +20,7 @@ use super::step::Step;
 use crate::request::{BodyFilter, Output};
 use crate::{
     Blocked, ContentType, Destination, Event, EventKind, Fault, Fetched, Outcome, Response,
-    Timestamp,
+    SiteFile, Timestamp,
 };
 
 /// What a job holds, and so what it must give back.
@@ -102,6 +102,8 @@ pub struct Job {
     pub(super) body_filter: Option<BodyFilter>,
     pub(super) sits_out_outages: bool,
     pub(super) robots_only: bool,
+    /// The file that it is fetching, while it has the claim on one.
+    pub(super) site_file: SiteFile,
     pub(super) max_body: Option<u64>,
     pub(crate) output: Output,
     pub(super) hops: u32,
@@ -166,6 +168,7 @@ impl Job {
             body_filter: None,
             sits_out_outages: true,
             robots_only: false,
+            site_file: SiteFile::Robots,
             max_body: None,
             output: Output::Memory,
             hops: 0,
@@ -279,6 +282,11 @@ impl Job {
     /// Reads and measures a 2xx body, but does not keep it.
     pub fn discard_body(self) -> Self {
         Self { output: Output::Discard, ..self }
+    }
+
+    /// Keeps a 2xx body of over 256 KiB in a temporary file, until it is [read](Response::read_body).
+    pub fn spool_body(self) -> Self {
+        Self { output: Output::Spool, ..self }
     }
 
     /// Reads a body only if the answer is a 2xx, and `is_wanted` holds for its type. Any other

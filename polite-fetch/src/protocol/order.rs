@@ -13,7 +13,7 @@ use super::job::{Job, Phase};
 use super::origin::{Standing, UNREACHABLE_FOR};
 use super::policy::Policy;
 use super::step::{Settled, Step, TimeRange};
-use crate::{Error, Outcome, Response, Unreachable, WaitReason, host_name};
+use crate::{Error, Outcome, Response, SiteFile, Unreachable, WaitReason, host_name};
 
 impl Policy {
     /// The next step for a job that has no request in flight.
@@ -107,19 +107,21 @@ impl Policy {
             return job.done(Outcome::Failed(error));
         }
 
-        // 2. Its origin's robots.txt must be known.
-        let robots = match host.origin(&job.url).standing(now) {
-            Standing::Rules(robots) => robots,
-            Standing::Unreachable(why) => return job.done(Outcome::Unreachable(why)),
-            Standing::Unknown => return self.ask_for_robots(job, host, time),
-        };
-        if job.robots_only {
-            return job.done(Outcome::Answered(robots.to_response()));
-        }
+        for &kind in SiteFile::needed_for(self.purposes()) {
+            // 2. Its origin's robots.txt must be known, and for some purposes its tdmrep.json too.
+            let file = match host.origin(&job.url, kind).standing(now) {
+                Standing::Rules(file) => file,
+                Standing::Unreachable(why) => return job.done(Outcome::Unreachable(why)),
+                Standing::Unknown => return self.ask_for_file(job, kind, host, time),
+            };
+            if job.robots_only {
+                return job.done(Outcome::Answered(file.to_response()));
+            }
 
-        // 3. No rule there may forbid it, and no line may refuse a purpose that it is fetched for.
-        if let Some(blocked) = robots.forbids(&job.url, self.purposes()) {
-            return job.block(blocked);
+            // 3. No rule there may forbid it, and no line may refuse a purpose that it is fetched for.
+            if let Some(blocked) = file.forbids(&job.url, self.purposes()) {
+                return job.block(blocked);
+            }
         }
 
         // 4. A retry waits for its own time, while other jobs use the host.
@@ -191,7 +193,7 @@ impl Policy {
                 job.attempts = 0;
                 let fault = error.fault().clone();
                 let until = now + UNREACHABLE_FOR;
-                job.done(Outcome::Unreachable(Unreachable { fault, until, for_host: true }))
+                job.done(Outcome::Unreachable(Unreachable { fault, until, file: None }))
             }
             (_, Ok(mut response)) => {
                 // 12. A page that refuses a purpose itself is not handed over.

@@ -1,4 +1,4 @@
-//! What is known of one origin's robots.txt.
+//! What is known of one origin's robots.txt, or of its `tdmrep.json`.
 
 use std::io::{Read, Write};
 use std::sync::Arc;
@@ -12,7 +12,10 @@ use robots_rfc9309::{MAX_AGE, MAX_SIZE, Robots};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use crate::{Blocked, Error, Fault, Permissions, Purposes, Reservations, Response, Unreachable};
+use crate::consent::TdmRep;
+use crate::{
+    Blocked, Error, Fault, Permissions, Purposes, Reservations, Response, SiteFile, Unreachable,
+};
 
 /// Enough for the parser to see that a file is cut.
 pub(super) const ROBOTS_LIMIT: u64 = MAX_SIZE as u64 + 4;
@@ -23,6 +26,7 @@ pub(super) const UNREACHABLE_FOR: Duration = Duration::from_secs(5 * 60);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Origin {
     pub(super) key: OriginKey,
+    pub(super) kind: SiteFile,
     pub(super) file: Option<Arc<RobotsFile>>,
     /// How far a fetch of the file has come. It is kept here, so that any job can take it up.
     pub(super) progress: Option<Box<Progress>>,
@@ -71,15 +75,15 @@ pub(super) enum Standing<'a> {
 }
 
 impl Origin {
-    pub(super) fn new(key: OriginKey) -> Self {
-        Self { key, file: None, progress: None, claimed: false, trust: Trust::Sound }
+    pub(super) fn new(key: OriginKey, kind: SiteFile) -> Self {
+        Self { key, kind, file: None, progress: None, claimed: false, trust: Trust::Sound }
     }
 
     /// Takes in an answer for robots.txt. One that is no such file must not drop rules on its own word.
     pub(super) fn learn(&mut self, new: Arc<RobotsFile>) {
         self.progress = None;
         let has_rules = |old: &&mut Arc<RobotsFile>| !old.permissions.is_empty();
-        let is_disputed = self.trust != Trust::ToConfirm && !new.is_robots_txt();
+        let is_disputed = self.trust != Trust::ToConfirm && !new.is_a(self.kind);
         let Some(old) = self.file.as_mut().filter(has_rules).filter(|_| is_disputed) else {
             (self.file, self.trust) = (Some(new), Trust::Sound);
             return;
@@ -98,7 +102,7 @@ impl Origin {
                 if !self.claimed && now < *since + UNREACHABLE_FOR =>
             {
                 let until = *since + UNREACHABLE_FOR;
-                let why = || Unreachable { fault: fault.clone(), until, for_host: false };
+                let why = || Unreachable { fault: fault.clone(), until, file: Some(self.kind) };
                 expired.map_or_else(|| Standing::Unreachable(why()), Standing::Rules)
             }
             _ => Standing::Unknown,
@@ -136,12 +140,15 @@ impl RobotsFile {
         self.permissions.forbids(&url[Position::BeforePath..], purposes)
     }
 
-    /// False for an error, and for a body that names no crawler, such as a page or nothing.
-    fn is_robots_txt(&self) -> bool {
-        let names_crawler = || {
-            Self::unpack(&self.packed).is_some_and(|body| !Robots::parse(&body).agents().is_empty())
+    /// False for an error, and for a body that is no such file, as a page or nothing.
+    fn is_a(&self, kind: SiteFile) -> bool {
+        let has_its_form = |body: Vec<u8>| match kind {
+            SiteFile::Robots => !Robots::parse(&body).agents().is_empty(),
+            SiteFile::TdmRep => TdmRep::parse(&body).is_some(),
         };
-        self.status < 300 && (!self.permissions.is_empty() || names_crawler())
+        self.status < 300
+            && (!self.permissions.is_empty()
+                || Self::unpack(&self.packed).is_some_and(has_its_form))
     }
 
     pub(super) fn reservations(&self, url: &Url) -> Reservations {
@@ -198,11 +205,11 @@ pub(super) struct Hop {
 }
 
 impl Hop {
-    /// The request for the robots.txt of `url`'s origin.
-    pub(super) fn first(url: &Url) -> Self {
+    /// The request for a file of `url`'s origin.
+    pub(super) fn first(url: &Url, kind: SiteFile) -> Self {
         let mut url = url.clone();
         url.set_query(None);
-        url.set_path("/robots.txt");
+        url.set_path(kind.path());
         let not_before = Timestamp::ZERO;
         Self {
             url,

@@ -43,6 +43,9 @@ pub(crate) struct Settings {
     pub(crate) cookie_files: Vec<crate::CookieFile>,
     #[cfg(feature = "signing")]
     pub(crate) signer: Option<crate::Signer>,
+    /// A signature needs the time of day, which the time that a step is told may have fallen behind.
+    #[cfg(feature = "signing")]
+    pub(crate) clock: Arc<dyn host_throttle::Clock>,
 }
 
 pub(crate) type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -142,6 +145,11 @@ impl Policy {
         self
     }
 
+    /// Whether it has a reader of meta tags, and a purpose that those can refuse.
+    pub fn reads_meta_tags(&self) -> bool {
+        self.intention.needed_reader().is_some()
+    }
+
     /// The configured delay.
     pub fn delay(&self) -> Duration {
         self.pacing.delay()
@@ -220,20 +228,22 @@ impl Policy {
     }
 
     /// The step that sends a request, with the jar's cookies and a signature.
+    #[cfg_attr(not(feature = "cookies"), allow(unused_variables))]
     pub(super) fn send(&self, job: &mut Job, mut request: Request, now: Timestamp) -> Step {
         #[cfg(feature = "cookies")]
         self.add_cookies(job, &mut request, now);
-        self.sign(&mut request, now);
+        self.sign(&mut request);
         job.is_retrying = false;
         job.sent_headers = Some(Arc::clone(&request.wire.headers));
         Step::Send(request)
     }
 
     #[cfg_attr(not(feature = "signing"), allow(unused_variables))]
-    pub(crate) fn sign(&self, Request { wire, .. }: &mut Request, now: Timestamp) {
+    pub(crate) fn sign(&self, Request { wire, .. }: &mut Request) {
         #[cfg(feature = "signing")]
         if let Some(signer) = &self.settings.signer {
-            signer.sign(&wire.url, Arc::make_mut(&mut wire.headers), now.into(), wire.timeout);
+            let now = self.settings.clock.time_of_day();
+            signer.sign(&wire.url, Arc::make_mut(&mut wire.headers), now, wire.timeout);
         }
     }
 
@@ -303,7 +313,7 @@ impl Policy {
         wire.http1_only = job.keep_raw;
         Request {
             wire,
-            robots: false,
+            site_file: None,
             follows: job.follows,
             max_body: job.max_body.unwrap_or(self.settings.max_body),
             keep_raw: job.keep_raw,

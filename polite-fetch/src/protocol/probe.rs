@@ -11,7 +11,7 @@ use super::origin::Standing;
 use super::policy::Policy;
 use super::witness::Witness;
 use super::{belief, login};
-use crate::{Destination, Fetched, Outcome, Response};
+use crate::{Destination, Fetched, Outcome, Response, SiteFile};
 
 /// So many failures are held before a probe.
 const MAX_FAILURES: usize = 8;
@@ -124,11 +124,13 @@ impl Policy {
     ) -> Option<Job> {
         let url =
             Url::parse(&page.url).ok().filter(|url| !host.has_lost_login(url)).filter(|url| {
-                match host.find(url).map(|origin| origin.standing(now)) {
-                    Some(Standing::Rules(robots)) => robots.forbids(url, self.purposes()).is_none(),
-                    Some(Standing::Unreachable(_)) => false,
-                    _ => self.check_url(url, page.allow_private).is_ok(),
-                }
+                let allows =
+                    |kind: &SiteFile| match host.find(url, *kind).map(|it| it.standing(now)) {
+                        Some(Standing::Rules(file)) => file.forbids(url, self.purposes()).is_none(),
+                        Some(Standing::Unreachable(_)) => false,
+                        _ => self.check_url(url, page.allow_private).is_ok(),
+                    };
+                SiteFile::needed_for(self.purposes()).iter().all(allows)
             })?;
         let background = Background { earlier: page.look, ..Background::default() };
         let job = Job::get(url)

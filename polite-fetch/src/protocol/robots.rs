@@ -1,4 +1,4 @@
-//! The steps for robots.txt.
+//! The steps for robots.txt, which are those for `tdmrep.json` too.
 
 use std::sync::Arc;
 
@@ -17,7 +17,8 @@ use super::waiting::still_holds;
 use crate::consent::Intention;
 use crate::request::Output;
 use crate::{
-    Cause, Error, ErrorKind, EventKind, Fault, Outcome, Permissions, Request, Response, WaitReason,
+    Cause, Error, ErrorKind, EventKind, Fault, Outcome, Permissions, Request, Response, SiteFile,
+    WaitReason,
 };
 
 /// The user means these for pages. A part of robots.txt, or a 304 or 412, would read as "no rules".
@@ -33,20 +34,27 @@ const PARTIAL_OR_CONDITIONAL: [HeaderName; 6] = [
 impl Policy {
     /// The step that brings the job's robots.txt nearer. Only that of the host's first origin can
     /// be exempt from the interval.
-    pub(super) fn ask_for_robots(&self, job: &mut Job, host: &mut Host, time: TimeRange) -> Step {
+    pub(super) fn ask_for_file(
+        &self,
+        job: &mut Job,
+        kind: SiteFile,
+        host: &mut Host,
+        time: TimeRange,
+    ) -> Step {
         let now = time.earliest;
-        let origin = host.origin(&job.url);
+        job.site_file = kind;
+        let origin = host.origin(&job.url, kind);
         let hop = match origin.progress.as_deref() {
             _ if origin.claimed => return Step::Busy,
             Some(Progress::Next(hop)) => hop.clone(),
-            _ => Hop::first(&job.url),
+            _ => Hop::first(&job.url, kind),
         };
         if now < hop.not_before {
             let reason = if hop.asked_for { WaitReason::RetryAfter } else { WaitReason::Backoff };
             return self.wait(job, host, now, hop.not_before, reason);
         }
         let step = if scrapekit_wire::host_name(&hop.url) == job.host() {
-            if let Some(wait) = self.acquire(job, host, time, host.is_exempt(&job.url)) {
+            if let Some(wait) = self.acquire(job, host, time, host.is_exempt(&job.url, kind)) {
                 return wait;
             }
             let request = self.robots_request(job, &hop);
@@ -58,7 +66,7 @@ impl Policy {
             job.phase = Phase::Away(Box::new(hop));
             Step::Continue
         };
-        host.origin(&job.url).claimed = true;
+        host.origin(&job.url, kind).claimed = true;
         step
     }
 
@@ -94,7 +102,7 @@ impl Policy {
         request.wire.allow_private &= hop.allow_private;
         request.wire.new_connection |= hop.is_repeat;
         Request {
-            robots: true,
+            site_file: Some(job.site_file),
             follows: true,
             max_body: ROBOTS_LIMIT,
             body_filter: None,
@@ -179,7 +187,21 @@ impl Policy {
                         Err(error) => error.fault().clone(),
                     }
                 }
-                _ => return Progress::Known(Arc::new(self.compile(response, access, now))),
+                // The start of a robots.txt can be obeyed, but not that of a JSON list.
+                _ if job.site_file == SiteFile::TdmRep
+                    && response.size >= ROBOTS_LIMIT
+                    && response.body.trim_ascii_start().starts_with(b"[") =>
+                {
+                    Fault::new(Cause::TooLarge, "it has over 4 MiB")
+                }
+                _ => {
+                    return Progress::Known(Arc::new(self.compile(
+                        job.site_file,
+                        response,
+                        access,
+                        now,
+                    )));
+                }
             },
             (Decision::GiveUp(why @ Reason::WaitTooLong(_)), _) => {
                 let fault = fault(result);
@@ -193,14 +215,27 @@ impl Policy {
         Progress::Unreachable { since: now, fault }
     }
 
-    fn compile(&self, response: &Response, access: Access, now: Timestamp) -> RobotsFile {
+    fn compile(
+        &self,
+        kind: SiteFile,
+        response: &Response,
+        access: Access,
+        now: Timestamp,
+    ) -> RobotsFile {
         let body: &[u8] = if access == Access::Obey { &response.body } else { &[] };
         RobotsFile {
             fetched_at: now,
             status: response.status.as_u16(),
             from_private: response.may_lead_to_private(),
             packed: RobotsFile::pack(body).into(),
-            permissions: Permissions::new(&Robots::parse(body), self.product_token()),
+            permissions: self.permissions(kind, body),
+        }
+    }
+
+    pub(super) fn permissions(&self, kind: SiteFile, body: &[u8]) -> Permissions {
+        match kind {
+            SiteFile::Robots => Permissions::new(&Robots::parse(body), self.product_token()),
+            SiteFile::TdmRep => Permissions::of_tdmrep(body),
         }
     }
 
@@ -208,7 +243,7 @@ impl Policy {
     pub(super) fn record(&self, job: &Job, host: &mut Host, progress: Progress) -> Step {
         let is_late = !still_holds(job, host);
         self.unclaim(job, host);
-        let origin = host.origin(&job.url);
+        let origin = host.origin(&job.url, job.site_file);
         match progress {
             Progress::Known(file) => {
                 origin.learn(file);

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use host_throttle::{HostState, Timestamp};
-use robots_rfc9309::Robots;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::health::Health;
 use super::host::Host;
 use super::origin::{Origin, RobotsFile};
 use super::policy::Policy;
 use super::version1;
-use crate::{Error, ErrorKind, Permissions};
+use crate::{Error, ErrorKind};
 
 const VERSION: u8 = 2;
 
@@ -62,24 +62,55 @@ impl Policy {
         host.ok_or_else(|| Error::new(ErrorKind::Store, message))
     }
 
+    /// Compiles a host's files for this crawler, if one with another name has used it last.
+    pub(crate) fn adopt(&self, host: &mut Host) {
+        let token = self.token_hash();
+        if std::mem::replace(&mut host.compiled_for, token) != token
+            && host.files().next().is_some()
+        {
+            for Origin { kind, file, .. } in &mut host.origins {
+                let Some(file) = file.as_mut().map(Arc::make_mut) else { continue };
+                file.permissions =
+                    self.permissions(*kind, &RobotsFile::unpack(&file.packed).unwrap_or_default());
+            }
+            host.update_crawl_delay();
+        }
+    }
+
+    fn token_hash(&self) -> u64 {
+        xxh3_64(self.product_token().as_bytes())
+    }
+
     fn compile_host(&self, stored: StoredHost<'_>, known: &Host) -> Option<Host> {
         let StoredHost { pacing, held_until, recoveries, updated, origins, health } = stored;
         let (mut origins, health) = (origins.into_owned(), health.into_owned());
-        for file in origins.iter_mut().filter_map(|origin| origin.file.as_mut()) {
+        for Origin { kind, file, .. } in &mut origins {
+            let Some(file) = file else { continue };
             let is_same = |it: &&Arc<RobotsFile>| {
                 it.fetched_at == file.fetched_at && it.packed == file.packed
             };
-            if let Some(compiled) = known.files().find(is_same) {
+            let of_its_kind = known
+                .origins
+                .iter()
+                .filter(|origin| origin.kind == *kind && known.compiled_for == self.token_hash());
+            if let Some(compiled) = of_its_kind.filter_map(|it| it.file.as_ref()).find(is_same) {
                 *file = Arc::clone(compiled);
             } else {
                 let body = RobotsFile::unpack(&file.packed)?;
-                Arc::make_mut(file).permissions =
-                    Permissions::new(&Robots::parse(&body), self.product_token());
+                Arc::make_mut(file).permissions = self.permissions(*kind, &body);
             }
         }
         let pacing = HostState::from_bytes(&pacing);
-        let mut host =
-            Host { pacing, held_until, recoveries, origins, health, updated, membership: None };
+        let mut host = Host {
+            pacing,
+            held_until,
+            recoveries,
+            origins,
+            health,
+            updated,
+            membership: None,
+            compiled_for: self.token_hash(),
+        };
         host.update_crawl_delay();
         Some(host)
     }

@@ -8,7 +8,7 @@ use super::health::{Culprit, Health};
 use super::origin::{Hop, Origin, OriginKey, Progress, RobotsFile};
 use super::stored::StoredHost;
 use super::witness::{Witness, Witnesses};
-use crate::{Cause, Fault};
+use crate::{Cause, Fault, SiteFile};
 
 #[derive(Deserialize)]
 struct FirstPart {
@@ -67,7 +67,7 @@ pub(super) fn read(bytes: &[u8]) -> Option<StoredHost<'static>> {
             }
         }),
         claimed,
-        ..Origin::new(key)
+        ..Origin::new(key, SiteFile::Robots)
     };
     let SecondPart { probed_last, is_down, good_pages, suspects, forgiven, culprits, .. } = second;
     let fault = Some(second.failure).filter(|text| !text.is_empty()).map(fault);

@@ -132,7 +132,7 @@ impl Policy {
     /// Lets another job take the next step towards the origin's robots.txt.
     pub(super) fn unclaim(&self, job: &Job, host: &mut Host) {
         if still_holds(job, host) {
-            host.origin(&job.url).claimed = false;
+            host.origin(&job.url, job.site_file).claimed = false;
         }
     }
 

@@ -183,7 +183,9 @@ pub(crate) fn text_goes_by_the_charset(rig: &Rig) {
         ("text/plain; charset=ISO-8859-1", &b"\xE9\x80"[..], "é€"),
         ("text/plain; charset=\"shift_jis\"", b"\x93\xFA", "日"),
         ("text/plain; charset=latin1", b"\xEF\xBB\xBF\xC3\xA9", "é"),
-        ("text/plain; charset=nonsense", b"\xC3\xA9\xFF", "é\u{FFFD}"),
+        ("text/plain; charset=nonsense", b"\xC3\xA9", "é"),
+        ("text/plain; charset=utf-8", b"\xC3\xA9\xFF", "é\u{FFFD}"),
+        ("text/html", b"<meta charset=koi8-r>\xF1", "<meta charset=koi8-r>Я"),
     ] {
         rig.web.on(A, [Reply::ok(bytes).header("content-type", kind)]);
         assert_eq!(rig.fetcher().get(A).into_result().unwrap().text(), text);

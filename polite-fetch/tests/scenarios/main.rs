@@ -34,7 +34,8 @@ table! {
         hops_and_retries_are_paced retry_after_pauses_the_host backoff_doubles_and_halves
         a_long_wait_is_deferred robots_waits_for_a_pause;
     purposes: the_longest_path_speaks_for_each_purpose a_refused_body_reaches_no_file
-        a_redirect_leads_to_nothing_reserved;
+        a_redirect_leads_to_nothing_reserved tdmrep_is_read_once_and_only_for_training
+        a_download_without_a_type_is_not_held_for_its_tags;
     retries: what_is_retried retries_double_to_the_cap jitter_is_bounded_and_seeded
         retry_after_in_every_form both_backoffs_can_be_tuned;
     hosts: a_hosts_header_goes_to_that_host_alone a_hosts_setting_is_checked;
@@ -53,6 +54,7 @@ table! {
         a_clock_that_is_set_back_lengthens_no_wait;
     trouble: failures_in_a_row_back_the_host_off a_host_that_keeps_failing_is_deferred_unasked
         a_quota_that_is_used_up_pauses_the_host no_more_are_in_flight_than_the_quota_has_left
+        a_quota_gives_way_to_retry_after_and_to_age
         a_slow_answer_earns_a_rest retry_after_on_a_redirect_delays_the_next_hop
         a_challenge_is_neither_a_page_nor_robots our_own_trouble_uses_no_url_up;
 }

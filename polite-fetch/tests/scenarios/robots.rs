@@ -63,7 +63,7 @@ pub(crate) fn five_redirects_are_followed(rig: &Rig) {
         assert_eq!(fetcher.ask(A), outcome);
         assert_eq!(rig.web.requests().iter().filter(|r| r.is_for_robots()).count(), 6);
         assert_eq!(fetcher.ask("http://h2.test/"), "404", "the rules are the first origin's");
-        assert_eq!(rig.sleeps(), []);
+        assert!(rig.sleeps().is_empty());
     }
 }
 

@@ -244,3 +244,31 @@ pub(crate) fn fetchers_share_the_pace_of_a_domain(rig: &Rig) {
     one.ask("http://z.a.test/");
     assert_eq!(rig.sleeps(), [0.2, 20.]);
 }
+
+#[test]
+fn a_fetcher_that_ends_leaves_no_host_held() {
+    struct Slow(Memory);
+
+    impl HostStore for Slow {
+        fn load(&self, host: &str) -> io::Result<(Vec<u8>, Timestamp)> {
+            std::thread::sleep(Duration::from_millis(10));
+            self.0.load(host)
+        }
+
+        fn swap(&self, host: &str, old: &[u8], new: &[u8], keep: Duration) -> io::Result<bool> {
+            self.0.swap(host, old, new, keep)
+        }
+    }
+
+    let store = Memory::default();
+    let builder = || {
+        polite_fetch::Fetcher::builder("mybot")
+            .delay(Duration::ZERO)
+            .clock(store.clock.clone())
+            .transport(polite_fetch::testing::Script::new())
+    };
+    let intent = || polite_fetch::Intent::get(A.parse().unwrap());
+    drop(builder().host_store(Slow(store.clone())).build().unwrap().permit(intent()).unwrap());
+    drop(builder().host_store(store.clone()).build().unwrap().permit(intent()).unwrap());
+    assert!(store.clock.sleeps().is_empty());
+}

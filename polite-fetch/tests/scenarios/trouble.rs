@@ -103,3 +103,13 @@ pub(crate) fn our_own_trouble_uses_no_url_up(rig: &Rig) {
     }
     assert_eq!(rig.sleeps(), [1., 2., 4.].repeat(3), "it is no streak of the host's");
 }
+
+pub(crate) fn a_quota_gives_way_to_retry_after_and_to_age(rig: &Rig) {
+    let used_up = |reply: Reply| reply.header("ratelimit", "\"default\";r=0;t=3600");
+    rig.web.on(A, [used_up(ok().header("age", "5")), used_up(later(429, "7")), ok()]);
+    let fetcher = rig.fetcher();
+    assert_eq!(
+        ([fetcher.ask(A), fetcher.ask(A)], rig.sleeps()),
+        (["200", "200"].map(Into::into), vec![7.])
+    );
+}

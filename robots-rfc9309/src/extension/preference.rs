@@ -14,6 +14,11 @@ pub struct Preference {
 }
 
 impl Preference {
+    /// One that allows or refuses a single use for the paths that match a pattern.
+    pub fn new(pattern: &str, usage: &str, is_allowed: bool) -> Self {
+        Self { path: Some(pattern.into()), uses: vec![(usage.to_ascii_lowercase(), is_allowed)] }
+    }
+
     /// The pattern of the paths concerned; `None` for the whole site.
     pub fn path(&self) -> Option<&str> {
         self.path.as_deref()
@@ -39,7 +44,7 @@ impl Preference {
         self.uses.iter().map(|(name, allowed)| (name.as_str(), *allowed))
     }
 
-    /// Reads the value of a record, or of a `Content-Usage` header. `None` if it names no use.
+    /// Reads the value of a record, or of such a header. `None` if it names no use.
     pub fn parse(value: &[u8]) -> Option<Self> {
         let text = str::from_utf8(value).ok()?;
         let (path, list) = match text.split_once([' ', '\t']) {
@@ -50,8 +55,8 @@ impl Preference {
             // As in any structured field, parameters may follow a semicolon.
             let (name, answer) = item.split(';').next()?.split_once('=')?;
             let allowed = match answer.trim().to_ascii_lowercase().as_str() {
-                "y" | "yes" => true,
-                "n" | "no" => false,
+                "y" | "yes" | "allow" => true,
+                "n" | "no" | "disallow" => false,
                 _ => return None,
             };
             Some((name.trim().to_ascii_lowercase(), allowed))

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::place::Folders;
 use crate::failure::{Failure, success_if};
 use crate::output::{Records, say};
-use crate::{report, table};
+use crate::{files, report, table};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,13 +32,14 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
+    args.html.as_deref().map(files::prepare).transpose()?;
     let reader = args.folders.open()?;
     let audit = reader.audit()?;
     if let Some(path) = &args.html {
         let html = report::render(&reader, &audit)?;
-        std::fs::write(path, html).map_err(|cause| Failure::unwritable(path, cause))?;
+        files::write(path, html.as_bytes())?;
     }
-    let mut out = Records::new();
+    let mut out = Records::outlasting_pipe();
     let columns = [
         "host",
         "requests",

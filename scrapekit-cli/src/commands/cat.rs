@@ -10,6 +10,7 @@ use super::history::{known_page, no_body};
 use super::place::Folders;
 use crate::failure::Failure;
 use crate::list;
+use crate::output::Stdout;
 use crate::output::{Records, say};
 
 /// Print a page's decoded body from the archive
@@ -28,7 +29,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     let url = list::url(&args.url).map_err(Failure::Usage)?;
-    if let Some(target) = args.folders.print(|reader, out| print(args, &url, reader, out))? {
+    if let Some(target) = args
+        .folders
+        .print(Stdout { outlasts_pipe: false }, |reader, out| print(args, &url, reader, out))?
+    {
         say(format_args!("note: this is a redirect to {target}"));
     }
     Ok(ExitCode::SUCCESS)

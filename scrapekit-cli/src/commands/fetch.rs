@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use futures_util::{FutureExt, Stream, StreamExt, stream};
 use polite_crawl::RedisPacing;
 use polite_fetch::{AsyncFetcher, ErrorKind, Fetched, Job, Outcome, Response};
+use scrapekit_body::PartialFile;
 use serde::Serialize;
 use tokio::sync::mpsc;
 use url::Url;
@@ -18,11 +19,11 @@ use super::place::Redis;
 use crate::failure::{Failure, INTERRUPTED, success_if};
 use crate::list::{self, Entry, List};
 use crate::markdown::{self, Converted, Target};
-use crate::output::{Records, say};
+use crate::output::{Records, Stdout, clean_lines, say};
 use crate::progress::Progress;
 use crate::settings::Settings;
 use crate::workers::Workers;
-use crate::{file_name, runtime};
+use crate::{file_name, files, runtime};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -106,7 +107,8 @@ impl Ended {
         let ended = Self::saved(fetched, None);
         let fetched = Arc::clone(&ended.fetched);
         let url = ended.fetched.url();
-        match workers.run(move || markdown::convert(&fetched, target)).await {
+        let size = fetched.response().map_or(0, Response::size);
+        match workers.run(size, move || markdown::convert(&fetched, target)).await {
             Ok(Converted { markdown, file, needs_script }) => {
                 let remark = needs_script
                     .then(|| format!("warning: {url} has no text, because it needs JavaScript"));
@@ -141,6 +143,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         }
         check_output(output, urls.len())?;
     }
+    args.output.iter().chain(&args.output_dir).try_for_each(|path| files::check(path))?;
     let progress = Progress::start();
     let mut builder = args.settings.builder(&progress)?;
     if let Some(url) = &args.redis.redis {
@@ -156,6 +159,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
             () = runtime::interruption() => Ok(ExitCode::from(INTERRUPTED)),
         }
     });
+    PartialFile::abandon_all();
     progress.finish();
     result
 }
@@ -193,8 +197,10 @@ async fn fetch(
     let file_for_job = file_for.clone();
     let counts = Arc::default();
     let keeps_body = args.markdown;
+    let is_one = list.is_none() && urls.len() == 1;
     let prepare = move |job: Job| match keeps_body {
-        true => job,
+        true if is_one => job,
+        true => job.spool_body(),
         false if let Some(file) = file_for_job(job.url()) => job.save_as(file),
         false => job.discard_body(),
     };
@@ -211,7 +217,9 @@ async fn fetch(
     let mut results =
         pin!(results.buffer_unordered(workers.as_ref().map_or(1, |workers| 2 * workers.threads())));
 
-    let mut out = Records::new();
+    let mut out = Records::through(Stdout {
+        outlasts_pipe: args.output.is_some() || args.output_dir.is_some(),
+    });
     let mut done = 0;
     let mut good = 0;
     let mut is_all_good = true;
@@ -302,7 +310,9 @@ async fn print_markdown(fetched: Fetched, mut out: Records) -> Result<ExitCode, 
     remark.into_iter().for_each(say);
     match markdown.flatten() {
         Some(markdown) if out.is_terminal() => out.body(markdown.as_bytes())?,
-        Some(markdown) => out.raw().write_all(markdown.as_bytes()).and_then(|()| out.flush())?,
+        Some(markdown) => {
+            out.raw().write_all(clean_lines(&markdown).as_bytes()).and_then(|()| out.flush())?
+        }
         None if is_good => return Err(Failure::fatal(page_content::Error::NotDocument)),
         None => {}
     }

@@ -23,6 +23,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     if path == Path::new("-") {
         return Err(Failure::usage("a private key is never printed; give the name of a file"));
     }
+    crate::files::check(path)?;
     let pem = SigningKey::generate_pem().map_err(Failure::fatal)?;
     let key = SigningKey::from_pem(&pem).map_err(Failure::fatal)?;
     let mut file = create_private(path).map_err(|cause| match cause.kind() {

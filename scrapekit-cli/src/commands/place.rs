@@ -1,13 +1,12 @@
 //! The flags that say where a crawl is.
 
-use std::io;
 use std::path::PathBuf;
 
 use polite_crawl::Reader;
 use polite_crawl::crawl_frontier::{ErrorKind, RedisFrontier};
 
 use crate::failure::Failure;
-use crate::output::Records;
+use crate::output::{Records, Stdout};
 use crate::spool::Spool;
 
 #[derive(Debug, clap::Args)]
@@ -26,12 +25,13 @@ impl Folders {
     /// so the output is spooled then, and the reader is closed before that is waited for.
     pub(super) fn print<T>(
         &self,
+        stdout: Stdout,
         work: impl FnOnce(&Reader, &mut Records) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let reader = self.open()?;
         let logs: Vec<PathBuf> = self.dir.iter().map(|dir| dir.join("crawl.db-wal")).collect();
         let is_at_rest = move || !logs.iter().any(|log| log.exists());
-        let (spool, printer) = Spool::start(io::stdout(), is_at_rest)?;
+        let (spool, printer) = Spool::start(stdout, is_at_rest)?;
         let mut out = Records::through(spool);
         let result = work(&reader, &mut out);
         drop(reader);

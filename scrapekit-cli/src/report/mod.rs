@@ -184,8 +184,14 @@ fn errors(reader: &Reader) -> Result<String> {
     let mut causes = BTreeMap::new();
     for page in reader.pages() {
         let PageRecord { url, error, reason, cause, .. } = crate::advice::page(page?);
-        let is_unreachable =
-            matches!(cause, Some(Reason::RobotsUnreachable(_) | Reason::HostUnreachable(_)));
+        let is_unreachable = matches!(
+            cause,
+            Some(
+                Reason::RobotsUnreachable(_)
+                    | Reason::TdmrepUnreachable(_)
+                    | Reason::HostUnreachable(_)
+            )
+        );
         let Some(cause) = error.or(reason.filter(|_| is_unreachable)) else {
             continue;
         };

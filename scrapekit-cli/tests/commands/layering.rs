@@ -26,9 +26,14 @@ fn no_crate_depends_on_a_forbidden_neighbour() {
                 "scrapekit-cookies",
                 "scrapekit-signing",
             ],
-            "polite-crawl" => {
-                &["polite-fetch", "polite-redis", "page-links", "crawl-frontier", "warc-archive"]
-            }
+            "polite-crawl" => &[
+                "polite-fetch",
+                "polite-redis",
+                "page-links",
+                "crawl-frontier",
+                "warc-archive",
+                "scrapekit-body",
+            ],
             "polite-redis" => &["polite-fetch", "crawl-frontier"],
             "polite-middleware" => &["polite-fetch"],
             _ => &[],

@@ -117,3 +117,40 @@ fn a_worker_adds_to_the_purposes_of_its_fleet() {
     scrapekit(&dir, &format!("{crawl} --dir second --purpose search --max-pages 9")).ok();
     assert_eq!(scrapekit(&dir, "status --dir second").ok().records()[0]["blocked"], 3);
 }
+
+#[test]
+fn exports_keep_to_the_crawls_purposes_and_to_its_tdmrep() {
+    let origin = site::serve(|path| match path {
+        "/.well-known/tdmrep.json" => (200, "", r#"[{"location": "/mine", "tdm-reservation": 1}]"#),
+        "/" => (200, "", "<p>Free<a href=/mine></a>"),
+        "/mine" => (200, "", "<p>Mine"),
+        _ => (404, "", ""),
+    });
+    let dir = tempdir().unwrap();
+    let run = |line: &str| scrapekit(&dir, &format!("{line} --dir c")).ok();
+    run(&format!("crawl {origin} --delay 0"));
+    let unasked = run("export content --purpose ai-train");
+    assert!(
+        unasked.records().len() == 2
+            && unasked.err.contains("did not ask for /.well-known/tdmrep.json")
+    );
+
+    run("crawl --refresh --purpose ai-train");
+    assert!(
+        run(&format!("why {origin}/mine"))
+            .out
+            .contains("blocked by tdmrep.json, which reserves /mine")
+    );
+    let content = run("export content");
+    assert!(content.records().len() == 1 && !content.err.contains("tdmrep"), "{}", content.err);
+    assert_eq!(run("audit").records()[0]["violations"], 0);
+    for (flags, has_it) in [("", false), ("--purpose search", true)] {
+        run(&format!("export wacz --output a.wacz {flags}"));
+        let wacz = std::fs::read(dir.path().join("a.wacz")).unwrap();
+        let mut warc = Vec::new();
+        let start = wacz.windows(3).position(|it| it == b"\x1f\x8b\x08").unwrap();
+        let _ = std::io::copy(&mut flate2::read::MultiGzDecoder::new(&wacz[start..]), &mut warc);
+        let warc = String::from_utf8_lossy(&warc);
+        assert_eq!((warc.contains("<p>Free"), warc.contains("<p>Mine")), (true, has_it));
+    }
+}

@@ -30,3 +30,14 @@ fn a_worker_without_the_login_is_refused() {
     finish([fleet.worker("b", "--anonymous --max-pages 9")]);
     site.assert_asked_once(5);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn what_an_exclude_skipped_is_queued_again_when_that_is_lifted() {
+    let (fleet, site) = (Fleet::new(""), Site::of("127.0.0.1", 5));
+    finish([fleet.worker("a", &format!("{} --max-pages 1", site.url("/")))]);
+    finish([fleet.worker("a", "--max-pages 9 --exclude .")]);
+    assert_eq!(site.pages().len(), 1);
+    finish([fleet.worker("a", "--exclude nothing")]);
+    site.assert_asked_once(5);
+}

@@ -49,12 +49,12 @@ table! {
     trouble: failures_in_a_row_back_the_host_off a_host_that_keeps_failing_is_deferred_unasked
         a_quota_that_is_used_up_pauses_the_host no_more_are_in_flight_than_the_quota_has_left
         a_slow_answer_earns_a_rest retry_after_on_a_redirect_delays_the_next_hop
-        a_challenge_is_neither_a_page_nor_robots;
+        a_challenge_is_neither_a_page_nor_robots a_quota_gives_way_to_retry_after_and_to_age;
     own: credentials_stay_with_their_origin the_agent_is_the_fetchers a_body_goes_with_its_method
         a_post_is_retried_only_if_asked a_single_use_body_is_sent_once the_last_error_is_the_clients
         the_body_holds_the_host an_unread_body_frees_the_host a_private_address_is_refused
         an_encoded_robots_file_is_obeyed each_request_has_the_fetchers_signature
-        a_header_that_refuses_a_purpose_blocks;
+        a_header_that_refuses_a_purpose_blocks a_name_is_looked_up_before_anything_is_sent;
 }
 
 /// These are about a fetcher's own features. `own` has what a middleware does in their place.

@@ -159,6 +159,12 @@ pub(crate) fn a_private_address_is_refused(rig: &Rig) {
     assert_eq!((&*strict.ask(A), rig.web.urls()), ("PrivateAddress", vec![ROBOTS.into()]));
 }
 
+pub(crate) fn a_name_is_looked_up_before_anything_is_sent(rig: &Rig) {
+    let private = |_: &str| Ok(vec![[127, 0, 0, 1].into()]);
+    let strict = rig.with(|b| b.forbid_private_addresses().resolver(private));
+    assert_eq!((&*strict.ask(A), rig.web.urls().len()), ("PrivateAddress", 0));
+}
+
 pub(crate) fn an_encoded_robots_file_is_obeyed(rig: &Rig) {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(b"User-agent: *\nDisallow: /").unwrap();

@@ -46,7 +46,10 @@ impl Rig {
 
     /// Starts from no delay and no jitter, so that every sleep is one that the scenario caused.
     pub(crate) fn with(&self, settings: impl FnOnce(Builder) -> Builder) -> Driver {
-        self.build(settings(Fetcher::builder("mybot/1.0").delay(secs(0)).jitter(0.0))).unwrap()
+        self.build(settings(
+            Fetcher::builder("mybot/1.0").delay(secs(0)).jitter(0.0).resolver(|_| Ok(Vec::new())),
+        ))
+        .unwrap()
     }
 
     pub(crate) fn fetcher(&self) -> Driver {

@@ -32,11 +32,12 @@ class Gate:
         max_wait: float,
         purpose: str | Iterable[str] | None = None,
         host_delays: Mapping[str, float] | None = None,
+        statuses: list[int] | None = None,
     ) -> None:
-        native = _Hosts(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
+        native = _Hosts(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays, statuses)
         # `purpose` may be an iterator, which a fork or a pickle could not read again.
         delays = dict(host_delays or {})
-        self._settings = (user_agent, delay, attempts, per_host, max_wait, native.purposes, delays)
+        self._settings = (user_agent, delay, attempts, per_host, max_wait, native.purposes, delays, statuses)
         self._start(native)
         self.user_agent = user_agent.strip()
 
@@ -48,11 +49,23 @@ class Gate:
     def __reduce__(self) -> tuple[Any, ...]:
         return Gate, self._settings
 
-    def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Steps:
+    def turn(
+        self,
+        method: str,
+        url: str,
+        may_repeat: bool,
+        wake: Callable[[], object],
+        is_guarded: bool,
+        user_agent: str | None = None,
+    ) -> _Steps:
         # A fork leaves behind the threads that hold hosts, so they would never be freed.
         if self._pid != os.getpid():
             self._start(_Hosts(*self._settings))
-        return self.native.turn(method, url, may_repeat, wake)
+        return self.native.turn(method, url, may_repeat, wake, is_guarded, user_agent)
+
+    def needs_page(self, status: int, content_type: str) -> bool:
+        """Whether the body of an answer must be read for its meta tags before the caller gets it."""
+        return self.native.reads_tags and 200 <= status < 300 and "html" in content_type.lower()
 
     def hold(self, turn: _Steps) -> Hold:
         hold = Hold(turn)

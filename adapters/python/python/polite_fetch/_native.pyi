@@ -146,10 +146,24 @@ class _Hosts:
         max_wait: float,
         purpose: str | Iterable[str] | None,
         host_delays: Mapping[str, float] | None,
+        statuses: Iterable[int] | None,
     ) -> _Hosts: ...
     purposes: Final[list[str]]
-    def turn(self, method: str, url: str, may_repeat: bool, wake: Callable[[], object]) -> _Steps: ...
-    def is_nofollow(self, url: str, headers: list[tuple[bytes, bytes]], body: bytes) -> bool: ...
+    reads_tags: Final[bool]
+    @staticmethod
+    def is_private(address: str) -> bool: ...
+    def turn(
+        self,
+        method: str,
+        url: str,
+        may_repeat: bool,
+        wake: Callable[[], object],
+        is_guarded: bool,
+        user_agent: str | None,
+    ) -> _Steps: ...
+    def is_nofollow(
+        self, url: str, headers: list[tuple[bytes, bytes]], body: bytes, user_agent: str | None
+    ) -> bool: ...
 
 @final
 class _Step:
@@ -158,6 +172,8 @@ class _Step:
     seconds: Final[float]
     cause: Final[str]
     is_by_robots: Final[bool]
+    guarded_host: Final[str | None]
+    lasts: Final[float | None]
 
 @final
 class _Steps:
@@ -172,5 +188,6 @@ class _Steps:
         peer: str | None = None,
         latency: float | None = None,
     ) -> None: ...
+    def allows(self, addresses: list[str]) -> bool: ...
     def fail(self, kind: str, message: str) -> None: ...
     def close(self) -> None: ...

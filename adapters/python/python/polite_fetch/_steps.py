@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 
 from ._gate import Gate
 from ._native import _Step, _Steps
+from ._redirects import addresses
 
 Response = TypeVar("Response")
 
@@ -28,6 +29,7 @@ async def take_steps(
     turn: _Steps,
     *,
     wait: Callable[[float], Awaitable[None]],
+    resolve: Callable[[str], Awaitable[list[str]]],
     fetch_robots: Callable[[str, float], Awaitable[None]],
     send: Callable[[], Awaitable[Response | Exception]],
     discard: Callable[[Response], Awaitable[None]] | None,
@@ -43,6 +45,8 @@ async def take_steps(
             if step.kind == "wait":
                 await wait(min(step.seconds, TICK))
                 gate.release_idle()
+            elif step.guarded_host and not turn.allows(await resolve(step.guarded_host)):
+                continue
             elif step.kind == "robots":
                 await fetch_robots(step.text, step.seconds)
             elif step.kind == "send":
@@ -81,6 +85,7 @@ def take_steps_blocking(
         gate,
         turn,
         wait=_at_once(wait),
+        resolve=_at_once(addresses),
         fetch_robots=_at_once(fetch_robots),
         send=_at_once(send),
         discard=_at_once(discard),

@@ -1,4 +1,4 @@
-"""Transports that make an `httpx.Client` or an `httpx.AsyncClient` polite."""
+"""Polite clients for httpx, and the transports behind them."""
 
 from __future__ import annotations
 
@@ -7,14 +7,20 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from queue import SimpleQueue
+from typing import Any
 
 import httpx
 
 from ._gate import USER_AGENT, Gate, Hold, RobotsBody, fail
 from ._native import _Steps
+from ._redirects import KEY, Hop, addresses, is_guarded
 from ._steps import Refusal, take_steps, take_steps_blocking
 
-__all__ = ["AsyncPoliteTransport", "PoliteTransport", "Refused"]
+__all__ = ["AsyncClient", "AsyncPoliteTransport", "Client", "PoliteTransport", "Refused"]
+
+# The arguments of a client that are the polite transport's, and those that say how to reach a site.
+_POLITE = ("delay", "attempts", "per_host", "max_wait", "purpose", "host_delays")
+_NETWORK = ("verify", "cert", "http1", "http2", "limits", "proxy", "proxies", "mounts", "transport", "app")
 
 
 class Refused(httpx.RequestError, Refusal):
@@ -39,11 +45,12 @@ class PoliteTransport(httpx.BaseTransport):
         if not (transport is None or isinstance(transport, httpx.BaseTransport)):
             raise TypeError("transport must be an httpx.BaseTransport")
         self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
-        self._transport = transport or httpx.HTTPTransport()
+        self._transport = transport or _Routes(httpx.Client())
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         woken: SimpleQueue[None] = SimpleQueue()
-        turn = _start(self._gate, request, partial(woken.put, None))
+        guarded = is_guarded(request.extensions.get(KEY))
+        turn = _start(self._gate, request, partial(woken.put, None), guarded)
         response = take_steps_blocking(
             self._gate,
             turn,
@@ -53,15 +60,22 @@ class PoliteTransport(httpx.BaseTransport):
             discard=httpx.Response.close,
             refuse=lambda step, _: Refused(step.text, request=request),
         )
+        _note_hop(request, response, guarded)
         return _hold(self._gate, turn, response)
 
     def _attempt(self, turn: _Steps, request: httpx.Request) -> httpx.Response | Exception:
         try:
             response = self._transport.handle_request(request)
+            page = None
+            if self._gate.needs_page(response.status_code, response.headers.get("Content-Type", "")):
+                assert isinstance(response.stream, httpx.SyncByteStream)
+                with closing(response.stream) as stream:
+                    page = b"".join(stream)
+                response.stream = httpx.ByteStream(page)
         except httpx.RequestError as error:
             fail(turn, error, _kind(error))
             return error
-        turn.answer(response.status_code, response.headers.raw)
+        turn.answer(response.status_code, response.headers.raw, page, is_encoded=True)
         return response
 
     def _fetch_robots(self, turn: _Steps, page: httpx.Request, url: str, timeout: float) -> None:
@@ -100,12 +114,13 @@ class AsyncPoliteTransport(httpx.AsyncBaseTransport):
         if not (transport is None or isinstance(transport, httpx.AsyncBaseTransport)):
             raise TypeError("transport must be an httpx.AsyncBaseTransport")
         self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
-        self._transport = transport or httpx.AsyncHTTPTransport()
+        self._transport = transport or _AsyncRoutes(httpx.AsyncClient())
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         loop = asyncio.get_running_loop()
         woken = asyncio.Event()
-        turn = _start(self._gate, request, partial(loop.call_soon_threadsafe, woken.set))
+        guarded = KEY in request.extensions and await asyncio.to_thread(is_guarded, request.extensions[KEY])
+        turn = _start(self._gate, request, partial(loop.call_soon_threadsafe, woken.set), guarded)
 
         async def wait(seconds: float) -> None:
             timer = loop.call_later(seconds, woken.set)
@@ -119,20 +134,30 @@ class AsyncPoliteTransport(httpx.AsyncBaseTransport):
             self._gate,
             turn,
             wait=wait,
+            resolve=lambda host: asyncio.to_thread(addresses, host),
             fetch_robots=partial(self._fetch_robots, turn, request),
             send=partial(self._attempt, turn, request),
             discard=httpx.Response.aclose,
             refuse=lambda step, _: Refused(step.text, request=request),
         )
+        _note_hop(request, response, guarded)
         return _hold(self._gate, turn, response)
 
     async def _attempt(self, turn: _Steps, request: httpx.Request) -> httpx.Response | Exception:
         try:
             response = await self._transport.handle_async_request(request)
+            page = None
+            if self._gate.needs_page(response.status_code, response.headers.get("Content-Type", "")):
+                assert isinstance(response.stream, httpx.AsyncByteStream)
+                try:
+                    page = b"".join([chunk async for chunk in response.stream])
+                finally:
+                    await response.stream.aclose()
+                response.stream = httpx.ByteStream(page)
         except httpx.RequestError as error:
             fail(turn, error, _kind(error))
             return error
-        turn.answer(response.status_code, response.headers.raw)
+        turn.answer(response.status_code, response.headers.raw, page, is_encoded=True)
         return response
 
     async def _fetch_robots(self, turn: _Steps, page: httpx.Request, url: str, timeout: float) -> None:
@@ -155,6 +180,61 @@ class AsyncPoliteTransport(httpx.AsyncBaseTransport):
 
     async def aclose(self) -> None:
         await self._transport.aclose()
+
+
+class Client(httpx.Client):
+    """An `httpx.Client` that no `proxy`, `mounts` or `transport` can bypass.
+
+    It takes the arguments of both that class and `PoliteTransport`.
+    """
+
+    def __init__(self, user_agent: str | None = None, **options: Any) -> None:
+        polite, network = _split(user_agent, options)
+        super().__init__(
+            transport=PoliteTransport(transport=_Routes(httpx.Client(**network)), **polite), **options
+        )
+
+
+class AsyncClient(httpx.AsyncClient):
+    """`Client` for asyncio."""
+
+    def __init__(self, user_agent: str | None = None, **options: Any) -> None:
+        polite, network = _split(user_agent, options)
+        routes = _AsyncRoutes(httpx.AsyncClient(**network))
+        super().__init__(transport=AsyncPoliteTransport(transport=routes, **polite), **options)
+
+
+def _split(user_agent: str | None, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Takes the arguments for the polite transport, and for the client beneath it, out of `options`."""
+    polite, network = (
+        {name: options.pop(name) for name in names if name in options} for names in (_POLITE, _NETWORK)
+    )
+    polite["user_agent"] = user_agent or httpx.Headers(options.get("headers")).get("User-Agent", USER_AGENT)
+    return polite, {**network, "trust_env": options.get("trust_env", True)}
+
+
+class _Routes(httpx.BaseTransport):
+    """Sends as a plain client would: through the proxy or the mount that it has for the URL."""
+
+    def __init__(self, client: httpx.Client) -> None:
+        self._client = client
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        return self._client._transport_for_url(request.url).handle_request(request)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class _AsyncRoutes(httpx.AsyncBaseTransport):
+    def __init__(self, client: httpx.AsyncClient) -> None:
+        self._client = client
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        return await self._client._transport_for_url(request.url).handle_async_request(request)
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
 
 
 class _HeldStream(httpx.SyncByteStream, httpx.AsyncByteStream):
@@ -205,14 +285,21 @@ class _HeldStream(httpx.SyncByteStream, httpx.AsyncByteStream):
             self._hold.release()
 
 
-def _start(gate: Gate, request: httpx.Request, wake: Callable[[], object]) -> _Steps:
+def _start(gate: Gate, request: httpx.Request, wake: Callable[[], object], guarded: bool) -> _Steps:
     request.headers["User-Agent"] = gate.user_agent
     if request.url.scheme not in ("http", "https"):
         raise httpx.UnsupportedProtocol("the URL must start with http:// or https://", request=request)
     try:
-        return gate.turn(request.method, str(request.url), isinstance(request.stream, httpx.ByteStream), wake)
+        return gate.turn(
+            request.method, str(request.url), isinstance(request.stream, httpx.ByteStream), wake, guarded
+        )
     except ValueError as error:
         raise httpx.InvalidURL(str(error)) from None
+
+
+def _note_hop(request: httpx.Request, response: httpx.Response, guarded: bool) -> None:
+    if response.has_redirect_location:
+        request.extensions = {**request.extensions, KEY: Hop(str(request.url), _peer(response), guarded)}
 
 
 def _hold(gate: Gate, turn: _Steps, response: httpx.Response) -> httpx.Response:

@@ -1,4 +1,4 @@
-"""A transport adapter that makes a `requests.Session` polite."""
+"""A polite `requests.Session`, and the transport adapter behind it."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from typing import Any
 import requests
 import urllib3
 from requests import exceptions
-from requests.adapters import HTTPAdapter
+from requests.adapters import BaseAdapter, HTTPAdapter
 
 from ._gate import USER_AGENT, Gate, Hold, RobotsBody, fail
 from ._native import _Steps
+from ._redirects import KEY, Hop, is_guarded
 from ._steps import Refusal, take_steps_blocking
 
-__all__ = ["PoliteAdapter", "Refused"]
+__all__ = ["PoliteAdapter", "Refused", "Session"]
 
 
 class Refused(requests.RequestException, Refusal):
@@ -63,8 +64,11 @@ class PoliteAdapter(HTTPAdapter):
         may_repeat = request.body is None or isinstance(request.body, (bytes, str))
         woken: SimpleQueue[None] = SimpleQueue()
         wake = partial(woken.put, None)
+        # Of all that a request has, only its hooks go on to the next of a redirect unchanged.
+        hooks: dict[str, Any] = request.hooks
+        guarded = is_guarded(hooks.get(KEY))
         try:
-            turn = self._gate.turn(request.method or "GET", request.url or "", may_repeat, wake)
+            turn = self._gate.turn(request.method or "GET", request.url or "", may_repeat, wake, guarded)
         except ValueError as error:
             raise exceptions.InvalidURL(error, request=request) from None
         response = take_steps_blocking(
@@ -76,6 +80,9 @@ class PoliteAdapter(HTTPAdapter):
             discard=requests.Response.close,
             refuse=lambda step, answer: Refused(step.text, request=request, response=answer),
         )
+        if response.is_redirect:
+            hooks = {**hooks, KEY: Hop(request.url or "", _peer(response), guarded)}
+            request.hooks = hooks
         self._hold(turn, response)
         return response
 
@@ -88,12 +95,18 @@ class PoliteAdapter(HTTPAdapter):
             latency = time.monotonic() - began
             # A body that breaks off here can still be retried. Any other head is reported first,
             # since it may ask for a pause.
-            if not stream and response.status_code < 300:
+            needs_page = self._gate.needs_page(response.status_code, response.headers.get("Content-Type", ""))
+            if needs_page or (not stream and response.status_code < 300):
                 _ = response.content
         except requests.RequestException as error:
             fail(turn, error, _kind(error))
             return error
-        turn.answer(response.status_code, _headers(response), latency=latency)
+        turn.answer(
+            response.status_code,
+            _headers(response),
+            response.content if needs_page else None,
+            latency=latency,
+        )
         return response
 
     def _fetch_robots(self, turn: _Steps, url: str, timeout: float, options: dict[str, Any]) -> None:
@@ -120,6 +133,22 @@ class PoliteAdapter(HTTPAdapter):
             held.__class__ = _HeldBody
         else:
             turn.close()
+
+
+class Session(requests.Session):
+    """A session that sends nothing impolitely. It takes the arguments of `PoliteAdapter`."""
+
+    def __init__(self, user_agent: str = USER_AGENT, **settings: Any) -> None:
+        super().__init__()
+        adapter = PoliteAdapter(user_agent, **settings)
+        self.mount("http://", adapter)
+        self.mount("https://", adapter)
+
+    def get_adapter(self, url: str) -> BaseAdapter:
+        adapter = super().get_adapter(url)
+        if url.lower().startswith(("http://", "https://")) and not isinstance(adapter, PoliteAdapter):
+            raise TypeError(f"{type(adapter).__name__} was mounted on a polite session, and would bypass it")
+        return adapter
 
 
 class _HeldBody(urllib3.HTTPResponse):

@@ -6,15 +6,20 @@ it, and an answer from the HTTP cache waits for nothing.
 
 from __future__ import annotations
 
+import inspect
 import logging
+import time
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from scrapy import Request, exceptions
+from scrapy import Request, exceptions, signals
+from scrapy import __version__ as scrapy_version
 from scrapy.core.downloader import Downloader
+from scrapy.core.downloader.handlers import DownloadHandlers
+from scrapy.core.engine import ExecutionEngine
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.retry import RetryMiddleware
 from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
@@ -22,15 +27,16 @@ from scrapy.http import Response
 from scrapy.pqueues import DownloaderAwarePriorityQueue, DownloaderInterface
 from scrapy.settings import BaseSettings
 from scrapy.spidermiddlewares.base import BaseSpiderMiddleware
-from scrapy.utils.asyncio import call_later
-from scrapy.utils.defer import maybe_deferred_to_future
+from scrapy.utils.asyncio import call_later, run_in_thread
+from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from scrapy.utils.httpobj import urlparse_cached
 from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred, DeferredSemaphore
 
 from ._gate import USER_AGENT, Gate, fail
 from ._native import _Step, _Steps
-from ._steps import Refusal, take_steps
+from ._redirects import KEY, Hop, addresses, is_guarded
+from ._steps import TICK, Refusal, take_steps
 
 __all__ = ["Addon", "PoliteDownloader", "Refused"]
 
@@ -41,6 +47,8 @@ logger = logging.getLogger(__name__)
 _SPARE = 3
 # Scrapy cannot cut a download short, and DOWNLOAD_MAXSIZE is meant for pages.
 _ROBOTS_MAXSIZE = 32 * 2**20
+# The finish reason of a spider that closes while some hosts will not be asked.
+UNSENT = "polite_fetch_unsent"
 
 
 class Refused(exceptions.IgnoreRequest, Refusal):
@@ -51,10 +59,17 @@ class _Closing(Exception):
     """The crawl shuts down while a request waits."""
 
 
+class _Postponed(Refusal):
+    """The request may be sent in some `seconds`, which is too long to count on."""
+
+    seconds: float
+
+
 class Addon:
     """Replaces Scrapy's handling of robots.txt, delays and retries."""
 
     def update_settings(self, settings: BaseSettings) -> None:
+        _check_hooks()
         downloader = load_object(settings["DOWNLOADER"])
         if downloader is Downloader:
             _replace(settings, "DOWNLOADER", PoliteDownloader)
@@ -65,6 +80,22 @@ class Addon:
         for replaced in (RobotsTxtMiddleware, RetryMiddleware):
             settings.set_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", replaced, None)
         settings.setdefault_in_component_priority_dict("SPIDER_MIDDLEWARES", NofollowMiddleware, 950)
+
+
+def _check_hooks() -> None:
+    """Scrapy's own robots.txt is about to be turned off, so ours must be sure to run."""
+    hooks = {
+        "Downloader._enqueue_request": inspect.iscoroutinefunction(
+            getattr(Downloader, "_enqueue_request", None)
+        )
+        and "_enqueue_request" in inspect.unwrap(Downloader.fetch).__code__.co_names,
+        "DownloadHandlers._get_handler": hasattr(DownloadHandlers, "_get_handler"),
+        "ExecutionEngine._slot": {"_slot", "_start"} <= set(ExecutionEngine.__init__.__code__.co_names),
+    }
+    if missing := [name for name, is_there in hooks.items() if not is_there]:
+        raise RuntimeError(
+            f"polite_fetch does not work with Scrapy {scrapy_version}: it lacks {', '.join(missing)}"
+        )
 
 
 def _replace(settings: BaseSettings, name: str, component: type) -> None:
@@ -103,6 +134,9 @@ class PoliteDownloader(Downloader):
         retries = settings.getint("RETRY_TIMES") if settings.getbool("RETRY_ENABLED") else 0
         try:
             self._gate = Gate(
+                statuses=[
+                    status for status in map(int, settings.getlist("RETRY_HTTP_CODES")) if status >= 400
+                ],
                 user_agent=settings["ROBOTSTXT_USER_AGENT"] or settings["USER_AGENT"] or USER_AGENT,
                 delay=settings.getfloat("DOWNLOAD_DELAY"),
                 attempts=retries + 1,
@@ -121,11 +155,59 @@ class PoliteDownloader(Downloader):
         self._waiting = 0
         self._given_back: WeakSet[Request] = WeakSet()
         self._taken: Counter[str] = Counter()
+        self._scheduled: WeakSet[Request] = WeakSet()
+        self._postponed = 0
+        # It has been idle but for postponed requests, and has taken no other since.
+        self._was_idle = False
+        crawler.signals.connect(self._watch_scheduler, signals.spider_opened)
+        crawler.signals.connect(self._close_if_stuck, signals.scheduler_empty)
+
+    def _watch_scheduler(self) -> None:
+        """Nothing else tells a request of the scheduler from a pipeline's, which someone waits for."""
+        scheduler: Any = self._engine_slot().scheduler
+        next_request = scheduler.next_request
+
+        def watched() -> Request | None:
+            request: Request | None = next_request()
+            if request is not None:
+                self._scheduled.add(request)
+            return request
+
+        scheduler.next_request = watched
+
+    def _engine_slot(self) -> Any:
+        return self.crawler.engine._slot
+
+    def _close_if_stuck(self) -> None:
+        """Ends a crawl that has only postponed requests left, once its spider has had its say."""
+        engine, spider = self.crawler.engine, self.crawler.spider
+        if not (0 < self._postponed == len(self.active) and engine._start is None):
+            return
+        if engine.scraper.slot is not None and not engine.scraper.slot.is_idle():
+            return
+        if self._was_idle:
+            logger.warning(
+                "Closing with requests unsent, since their hosts cannot be asked now; JOBDIR keeps them",
+                extra={"spider": spider},
+            )
+            deferred_from_coro(engine.close_spider_async(reason=UNSENT))
+            return
+        expected = (exceptions.DontCloseSpider, exceptions.CloseSpider)
+        replies = self.crawler.signals.send_catch_log(signals.spider_idle, spider=spider, dont_log=expected)
+        if not any(isinstance(getattr(reply, "value", None), expected[0]) for _, reply in replies):
+            self._was_idle = True
+            self._engine_slot().nextcall.schedule()
+
+    def user_agent(self, request: Request | None) -> str | None:
+        """The name whose rules hold for a request, unless that is the settings' own."""
+        sent = request and not self.settings["ROBOTSTXT_USER_AGENT"] and request.headers.get("User-Agent")
+        return sent.decode("latin-1") if sent else None
 
     def fetch(self, request: Request, *arguments: Any) -> Deferred[Response | Request]:
         slot = self.get_slot_key(request)
         is_chosen = self.DOWNLOAD_SLOT in request.meta
         self._taken[slot] += 1
+        self._was_idle = False
 
         def leave(result: Any) -> Any:
             self._taken[slot] -= 1
@@ -140,15 +222,47 @@ class PoliteDownloader(Downloader):
         return fetched.addBoth(leave)
 
     def needs_backout(self) -> bool:
-        working = len(self.active) - self._waiting
+        working = len(self.active) - self._waiting - self._postponed
         return 0 < self.total_concurrency <= working or self._waiting >= self._max_waiting
 
     async def _enqueue_request(self, request: Request) -> Any:
         if urlparse_cached(request).scheme not in ("http", "https"):
             return await super()._enqueue_request(request)
+        # A spider may pass a response's `meta` on to any request, so only a redirect's counts.
+        before = Hop(*request.meta[KEY]) if KEY in request.meta else None
+        is_redirect = before is not None and request.meta.get("redirect_urls", [])[-1:] == [before.url]
+        guarded = is_redirect and await run_in_thread(is_guarded, before)
+        try:
+            while True:
+                try:
+                    response = await self._take_turn(request, guarded)
+                except _Postponed as postponed:
+                    await self._postpone(postponed.seconds)
+                else:
+                    request.meta[KEY] = (request.url, _peer(response), guarded)
+                    return response
+        except _Closing:
+            return self._give_back(request)
+
+    async def _postpone(self, seconds: float) -> None:
+        until, alarm = time.monotonic() + max(seconds, TICK), _Alarm()
+        self._postponed += 1
+        try:
+            self._engine_slot().nextcall.schedule()
+            while time.monotonic() < until:
+                if self._is_closing():
+                    self.crawler.stats.inc_value("polite_fetch/unsent")
+                    raise _Closing
+                await alarm.sleep(TICK)
+        finally:
+            self._postponed -= 1
+
+    async def _take_turn(self, request: Request, guarded: bool) -> Response:
         alarm = _Alarm()
         may_repeat = not request.meta.get("dont_retry") and request.meta.get("max_retry_times") != 0
-        turn = self._gate.turn(request.method, request.url, may_repeat, alarm.wake)
+        turn = self._gate.turn(
+            request.method, request.url, may_repeat, alarm.wake, guarded, self.user_agent(request)
+        )
         has_place = False
         attempts = 0
 
@@ -181,13 +295,12 @@ class PoliteDownloader(Downloader):
                 self._gate,
                 turn,
                 wait=wait,
+                resolve=lambda host: run_in_thread(addresses, host),
                 fetch_robots=partial(self._fetch_robots, turn, request),
                 send=send,
                 discard=None,
                 refuse=lambda step, _: self._refusal(request, step),
             )
-        except _Closing:
-            return self._give_back(request)
         finally:
             turn.close()
             if has_place:
@@ -204,14 +317,14 @@ class PoliteDownloader(Downloader):
         was_full = self.needs_backout()
         self._waiting += 1
         try:
-            if was_full and (slot := self.crawler.engine._slot):
+            if was_full and (slot := self._engine_slot()):
                 slot.nextcall.schedule()
             await alarm.sleep(seconds)
         finally:
             self._waiting -= 1
 
     def _is_closing(self) -> bool:
-        slot = self.crawler.engine._slot
+        slot = self._engine_slot()
         return slot is not None and slot.closing is not None
 
     def _give_back(self, request: Request) -> Request:
@@ -230,7 +343,14 @@ class PoliteDownloader(Downloader):
         except Exception as error:
             fail(turn, error, _kind(error))
             return error
-        turn.answer(response.status, _headers(response), latency=request.meta.get("download_latency"))
+        page = response.body if self._gate.native.reads_tags else None
+        turn.answer(
+            response.status,
+            _headers(response),
+            page,
+            is_encoded=True,
+            latency=request.meta.get("download_latency"),
+        )
         return response
 
     async def _fetch_robots(self, turn: _Steps, page: Request, url: str, timeout: float) -> None:
@@ -248,8 +368,7 @@ class PoliteDownloader(Downloader):
             fail(turn, error, _kind(error))
             return
         self.crawler.stats.inc_value(f"robotstxt/response_status_count/{response.status}")
-        peer = str(response.ip_address) if response.ip_address else None
-        turn.answer(response.status, _headers(response), response.body, is_encoded=True, peer=peer)
+        turn.answer(response.status, _headers(response), response.body, is_encoded=True, peer=_peer(response))
 
     def _forbid_resending(self, request: Request) -> None:
         """Twisted and aiohttp would resend a GET at once, unpaced, when a kept connection hangs up."""
@@ -259,7 +378,12 @@ class PoliteDownloader(Downloader):
         if hasattr(getattr(handler, "_session", None), "_retry_connection"):
             handler._session._retry_connection = False
 
-    def _refusal(self, request: Request, step: _Step) -> Refused:
+    def _refusal(self, request: Request, step: _Step) -> Refusal:
+        if step.lasts is not None and request in self._scheduled:
+            logger.warning("Postponed %s: %s", request, step.text, extra={"spider": self.crawler.spider})
+            postponed = _Postponed(step.text)
+            postponed.seconds = step.lasts
+            return postponed
         self.crawler.stats.inc_value(f"polite_fetch/refused/{step.kind}")
         if step.is_by_robots:
             self.crawler.stats.inc_value("robotstxt/forbidden")
@@ -297,7 +421,9 @@ class NofollowMiddleware(BaseSpiderMiddleware):
         if response not in self._verdicts:
             downloader = self.crawler.engine.downloader
             assert isinstance(downloader, PoliteDownloader)
-            verdict = downloader._gate.native.is_nofollow(response.url, _headers(response), response.body)
+            verdict = downloader._gate.native.is_nofollow(
+                response.url, _headers(response), response.body, downloader.user_agent(response.request)
+            )
             self._verdicts[response] = verdict
         if self._verdicts[response]:
             self.crawler.stats.inc_value("polite_fetch/nofollow")
@@ -307,6 +433,10 @@ class NofollowMiddleware(BaseSpiderMiddleware):
 
 def _headers(response: Response) -> list[tuple[bytes, bytes]]:
     return [(name, value) for name, values in response.headers.items() for value in values]
+
+
+def _peer(response: Response) -> str | None:
+    return str(response.ip_address) if response.ip_address else None
 
 
 def _kind(error: Exception) -> str:

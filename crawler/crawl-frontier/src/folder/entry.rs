@@ -8,7 +8,7 @@ use crate::{Entry, Result};
 
 pub(super) const ENTRIES: &str =
     "SELECT id, url, outcome, depth, tag, (SELECT url FROM urls WHERE id = page.referrer),
-                       reason, attempts, at, status, details, class FROM urls AS page";
+                       reason, attempts, at, status, details, class, last = 2 FROM urls AS page";
 
 impl Entry {
     pub(super) fn find(database: &Database, url: &str) -> Result<Option<Self>> {
@@ -29,6 +29,7 @@ impl Entry {
             status: row.get(9)?,
             details: row.get::<_, Option<Vec<u8>>>(10)?.unwrap_or_default(),
             class: row.get(11)?,
+            is_left: row.get(12)?,
         })
     }
 }

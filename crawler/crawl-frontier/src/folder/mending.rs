@@ -38,6 +38,17 @@ impl Folder {
         self.database.rows(&sql, [after.map_or(0, |entry| entry.id)], Entry::read)
     }
 
+    /// Likewise of the other URLs that were skipped when their turn had come.
+    ///
+    /// # Errors
+    /// If the folder cannot be read.
+    pub fn passed_over(&self, after: Option<&Entry>) -> Result<Vec<Entry>> {
+        let sql = format!(
+            "{ENTRIES} WHERE id > ? AND outcome = 1 AND settled AND at NOT NULL LIMIT 1000"
+        );
+        self.database.rows(&sql, [after.map_or(0, |entry| entry.id)], Entry::read)
+    }
+
     /// Adds links that were found later in one of its pages.
     ///
     /// # Errors
@@ -84,9 +95,9 @@ impl Folder {
     /// A folder that has not begun as a frontier only changes its record.
     pub(super) fn reopen_pages(&mut self, pages: &[Entry]) -> Result<()> {
         for page in pages {
-            let Some(known) =
-                self.known(&page.url)?.filter(|it| it.outcome.is_page() || it.is_left)
-            else {
+            let Some(known) = self.known(&page.url)?.filter(|it| {
+                it.outcome.is_page() || it.is_left || it.outcome == Outcome::Skipped && it.settled
+            }) else {
                 continue;
             };
             // An error page is nothing to compare the next answer with.

@@ -80,7 +80,7 @@ pub(super) fn disguise(database: &Database, upgrade: Option<Arc<dyn Upgrade>>) -
     };
     database.script(&format!(
         "CREATE TEMP VIEW urls AS SELECT id, url, outcome, depth, tag, referrer, attempts, at, status,
-         links, {columns} FROM main.urls; CREATE TEMP VIEW tally AS {TALLY}"
+         links, 0 AS last, {columns} FROM main.urls; CREATE TEMP VIEW tally AS {TALLY}"
     ))
 }
 

@@ -328,18 +328,16 @@ impl Frontier for RedisFrontier {
         self.refresh_time()?;
         self.due = None;
         let call = |page: &Entry| {
-            let Entry { url, depth, tag, referrer, outcome, .. } = page;
+            let Entry { url, depth, tag, referrer, outcome, is_left, .. } = page;
             self.on_shard(shard_of(host_of(url)), "reopen")
                 .arg((
                     host_of(url),
                     outcome.to_string(),
+                    is_left,
                     member::rank(*depth),
                     &member::fingerprint(url)[..],
                 ))
-                .arg(member::payload(
-                    (url, *depth, *tag, referrer.as_deref(), 0, 0),
-                    !outcome.is_page(),
-                ))
+                .arg(member::payload((url, *depth, *tag, referrer.as_deref(), 0, 0), *is_left))
         };
         self.write_in_batches(&pages.iter().map(call).collect::<Vec<_>>())
     }

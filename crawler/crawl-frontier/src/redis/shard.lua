@@ -149,8 +149,8 @@ end
 
 -- Queues a URL that has ended. Its member has the serial 0, so that a repetition changes nothing.
 function operations.reopen()
-  local name, outcome, rank, fingerprint, payload = arg(), arg(), number(), arg(), arg()
-  local was_left = outcome == 'skipped'
+  local name, outcome, was_left = arg(), arg(), number() == 1
+  local rank, fingerprint, payload = number(), arg(), arg()
   if was_left then
     if standing_of(fingerprint) ~= LEFT then return end
     redis.call('ZADD', last, WAITING, fingerprint)
@@ -160,7 +160,7 @@ function operations.reopen()
   -- A worker that died before its report has the URL as ended, and Redis has not.
   if tonumber(redis.call('HGET', tally, outcome) or 0) > 0 then redis.call('HINCRBY', tally, outcome, -1) end
   local host = load(name)
-  if not was_left then host.pages = math.max(host.pages - 1, 0) end
+  if outcome ~= 'skipped' then host.pages = math.max(host.pages - 1, 0) end
   save(name, host)
   if not redis.call('ZSCORE', leases, name) then schedule(name, host) end
 end

@@ -3,7 +3,7 @@
 mod selector;
 mod states;
 
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 use std::str::FromStr;
 
 use scraper::ElementRef;
@@ -12,6 +12,7 @@ use url::Url;
 
 pub use self::selector::{Selector, SelectorError};
 use crate::element::Markup;
+use crate::error::Error;
 use crate::json_ld::{JsonLd, each, types};
 
 /// What to take from the first element that matches. Make one with `parse`:
@@ -86,18 +87,23 @@ impl Field {
         base: &Url,
         json_ld: &LazyCell<JsonLd, impl FnOnce() -> JsonLd>,
         items: Option<&[ElementRef<'a>]>,
+        room: &Room,
     ) -> Vec<Option<Value>> {
         let scopes = items.unwrap_or(std::slice::from_ref(&root));
         match &self.source {
             Source::JsonLd { kind, path } => {
-                vec![self.in_json_ld(json_ld, kind, path); scopes.len()]
+                let value = self.in_json_ld(json_ld, kind, path, room);
+                let size = value.as_ref().map_or(0, weight);
+                scopes.iter().map(|_| room.take(size).then(|| value.clone())?).collect()
             }
             Source::Element { selector, attribute } => {
                 let read = |found: &mut dyn Iterator<Item = ElementRef<'a>>| {
                     self.pick(
                         found
+                            .take_while(|_| room.take(0))
                             .filter_map(|element| value(element, attribute.as_deref(), base))
-                            .map(Value::from),
+                            .map(Value::from)
+                            .take_while(|value| room.take(weight(value))),
                     )
                 };
                 match (selector, items) {
@@ -109,7 +115,13 @@ impl Field {
         }
     }
 
-    fn in_json_ld(&self, json_ld: &JsonLd, kind: &str, path: &[String]) -> Option<Value> {
+    fn in_json_ld(
+        &self,
+        json_ld: &JsonLd,
+        kind: &str,
+        path: &[String],
+        room: &Room,
+    ) -> Option<Value> {
         let graph = json_ld.graph();
         let is_wanted = |item: &&Value| types(item).any(|name| name == kind);
         // A related product is no stand-in for the page's own.
@@ -122,7 +134,8 @@ impl Field {
         let found = items.into_iter().flat_map(|item| graph.follow(item, path));
         let found = found
             .flat_map(|value| if self.is_list { each(value) } else { std::slice::from_ref(value) });
-        self.pick(found.filter(|value| !value.is_null()).map(|value| graph.resolve(value).clone()))
+        let found = found.filter(|value| !value.is_null()).map(|value| graph.resolve(value));
+        self.pick(found.take_while(|value| room.take(weight(value))).cloned())
     }
 
     fn pick(&self, mut values: impl Iterator<Item = Value>) -> Option<Value> {
@@ -135,19 +148,46 @@ pub(crate) fn records(
     base: &Url,
     each: Option<&Selector>,
     fields: &[Field],
-) -> Vec<Vec<Option<Value>>> {
+    bytes: usize,
+) -> Result<Vec<Vec<Option<Value>>>, Error> {
     let items = each.map(|each| each.in_page(root).collect::<Vec<_>>());
     let json_ld = LazyCell::new(|| JsonLd::of(root));
-    let mut records = vec![Vec::new(); items.as_ref().map_or(1, Vec::len)];
+    let (room, count) = (Room(Cell::new(Some(bytes))), items.as_ref().map_or(1, Vec::len));
+    if !room.take(count * fields.len() * size_of::<Value>()) {
+        return Err(Error::FieldsTooLarge);
+    }
+    let mut records: Vec<_> = (0..count).map(|_| Vec::with_capacity(fields.len())).collect();
     for field in fields {
         records
             .iter_mut()
-            .zip(field.column(root, base, &json_ld, items.as_deref()))
+            .zip(field.column(root, base, &json_ld, items.as_deref(), &room))
             .for_each(|(record, value)| record.push(value));
     }
     let is_found = |value: &Value| value.as_array().is_none_or(|list| !list.is_empty());
     records.retain(|record| each.is_some() || record.iter().flatten().any(is_found));
-    records
+    room.take(0).then_some(records).ok_or(Error::FieldsTooLarge)
+}
+
+/// The bytes that values may still take. `None` once they have asked for more.
+struct Room(Cell<Option<usize>>);
+
+impl Room {
+    fn take(&self, bytes: usize) -> bool {
+        self.0.update(|left| left?.checked_sub(bytes));
+        self.0.get().is_some()
+    }
+}
+
+fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weight).sum(),
+            Value::Object(entries) => {
+                entries.iter().map(|(name, value)| 64 + name.len() + weight(value)).sum()
+            }
+            _ => 0,
+        }
 }
 
 /// `None` if the element lacks the attribute.

@@ -52,3 +52,26 @@ fn spans_make_no_huge_table() {
     let markdown = markdown(&format!("<table><tr>{first}{}</table>", "<tr><td>word".repeat(9000)));
     assert!(markdown.len() < 20 << 20 && markdown.matches("word").count() == 9000);
 }
+
+#[test]
+fn a_small_page_makes_no_huge_tree() {
+    let attributes: String = (0..400).map(|n| format!(" a{n}")).collect();
+    let open: String = (0..50).map(|n| format!("<b id={n}{attributes}>")).collect();
+    assert_eq!(
+        parse(&format!("<p>{open}{}", "<p>x".repeat(5000))).err(),
+        Some(Error::TooManyNodes)
+    );
+}
+
+#[test]
+fn fields_take_no_more_than_their_room() {
+    let page = format!("<base href=/{}/>{}", "x".repeat(4000), "<a href=a></a>".repeat(1000));
+    let (document, field) =
+        (parse(&page).unwrap(), "a@href".parse::<page_content::Field>().unwrap());
+    let each = "a".parse().unwrap();
+    for (each, field) in [(Some(&each), "@href".parse().unwrap()), (None, field.all())] {
+        let records =
+            |room| document.records_within(each, std::slice::from_ref(&field), room).err();
+        assert_eq!([records(1 << 20), records(8 << 20)], [Some(Error::FieldsTooLarge), None]);
+    }
+}

@@ -13,6 +13,8 @@ pub(crate) struct Now {
     pub(crate) earliest: Timestamp,
     /// The latest that it can be in the store. Waits count from this, so none is short.
     pub(crate) latest: Timestamp,
+    /// The date for a page and its records. Unlike the others, it follows the machine's clock.
+    pub(crate) of_day: Timestamp,
 }
 
 impl From<Now> for TimeRange {

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use polite_fetch::Url;
+use scrapekit_body::PartialFile;
 
 use super::layout::Layout;
-use crate::{Error, Reader, Result, scratch};
+use crate::output::{at, check_output};
+use crate::{Error, Reader, Result};
 
 /// Writes a crawl's bodies to a folder as `HOST/PATH`, the way `wget -r` lays them out.
 ///
@@ -61,7 +63,7 @@ impl Mirror {
 }
 
 pub(super) fn make_root(dir: PathBuf) -> Result<PathBuf> {
-    fs::create_dir_all(&dir).map_err(|cause| Error::Output(scratch::at(&dir, &cause)))?;
+    check_output(&dir).and_then(|()| fs::create_dir_all(&dir)).map_err(|cause| at(&dir, &cause))?;
     Ok(dir)
 }
 
@@ -71,19 +73,19 @@ pub(super) fn write(
     place: &str,
     body: impl FnOnce(&mut File) -> Result<()>,
 ) -> Result<PathBuf> {
-    let failed = |path: &Path, cause| Error::Output(scratch::at(path, &cause));
     let mut path = dir.to_owned();
     let mut names = place.split('/');
     let name = names.next_back().unwrap_or_default();
-    for folder in names {
+    for (depth, folder) in names.enumerate() {
         path.push(folder);
-        make_folder(&path).map_err(|cause| failed(&path, cause))?;
+        // If `dir` is a crawl's folder, a host may have the name of a part of it.
+        let checked = if depth == 0 { check_output(&path) } else { Ok(()) };
+        checked.and_then(|()| make_folder(&path)).map_err(|cause| at(&path, &cause))?;
     }
-    let mut draft = scratch::draft(&path).map_err(|cause| failed(&path, cause))?;
-    body(draft.as_file_mut())?;
     path.push(name);
-    // A rename replaces a link, where opening it would write to its target.
-    draft.persist(&path).map_err(|failure| failed(&path, failure.error))?;
+    let mut file = PartialFile::replacing(&path).map_err(|cause| at(&path, &cause))?;
+    body(file.file())?;
+    file.keep().map_err(|cause| at(&path, &cause))?;
     Ok(path)
 }
 

@@ -171,7 +171,7 @@ impl Processor {
         visit.keeps_links = not_modified;
         // A 304 that confirms a body which was never archived has nothing to point to.
         let records = if self.plan.archives() && (!not_modified || details.location.is_some()) {
-            let mut exchange = archive::exchange(&page.url, &page.response, now);
+            let mut exchange = archive::exchange(&page.url, &page.response, now, &self.plan);
             exchange.truncated = (!is_whole).then_some("unspecified");
             let (bytes, original) = exchange.records(details.original.as_ref());
             details.original = original.or(details.original);

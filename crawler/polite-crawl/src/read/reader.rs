@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use crawl_frontier::{Entry, FolderReader, HostSummary, Outcome, host_of};
 use polite_fetch::protocol::MAX_REDIRECTS;
-use polite_fetch::{Cause, Fault, Url, WaitReason};
+use polite_fetch::{Cause, Fault, Purposes, Url, WaitReason};
 
 use super::records::{HostRecord, LinkRecord, PageRecord};
 use super::tally::Tally;
@@ -83,6 +83,20 @@ impl Reader {
     pub fn has_assets(&self) -> Result<bool> {
         let mut folders = self.folders.iter();
         folders.try_fold(true, |all, (_, folder)| Ok(all && plan(folder)?.assets == Some(true)))
+    }
+
+    /// The purposes that the last runs in the folders stated.
+    pub fn purposes(&self) -> Result<Purposes> {
+        self.folders.iter().map(|(_, folder)| Ok(plan(folder)?.purposes())).collect()
+    }
+
+    /// Whether `tdmrep.json` was read before every page. It is not, unless a purpose calls for it.
+    pub fn has_read_tdmrep(&self) -> Result<bool> {
+        self.folders.iter().try_fold(true, |all, (_, folder)| {
+            let is_midway =
+                notes::REFRESHING.read(folder)? && folder.note(notes::FIRST_REFRESH)?.is_some();
+            Ok(all && notes::READS_TDMREP.read(folder)? && !is_midway)
+        })
     }
 
     /// Counts the URLs. For one folder of the current format this takes no time.

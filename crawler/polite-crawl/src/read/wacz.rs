@@ -4,13 +4,15 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use scrapekit_body::PartialFile;
 use warc_archive::Wacz;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::reader::Reader;
 use super::records::PageRecord;
+use crate::output::{at, check_output};
 use crate::page::Details;
-use crate::{Error, Result, scratch};
+use crate::{Error, Result};
 
 /// What a person would open, as opposed to the images and scripts in it.
 const DOCUMENTS: [&str; 3] = ["text/html", "application/xhtml+xml", "application/pdf"];
@@ -25,18 +27,19 @@ impl Reader {
     pub fn write_wacz(&self, path: impl AsRef<Path>, wanted: impl Fn(&str) -> bool) -> Result<u64> {
         let path = path.as_ref();
         let write = || {
-            // The rename would replace a device such as /dev/stdout.
+            // A pipe or a device cannot go back to complete what it has written.
             if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
                 return Err(Error::Output(io::Error::other("it is not a regular file")));
             }
-            let draft = scratch::draft(path.parent().unwrap_or(path)).map_err(Error::Output)?;
-            let pages = self.pack(draft.as_file(), &wanted)?;
-            draft.as_file().sync_all().map_err(Error::Output)?;
-            draft.persist(path).map_err(|failure| Error::Output(failure.error))?;
+            let mut file = check_output(path)
+                .and_then(|()| PartialFile::create(path))
+                .map_err(Error::Output)?;
+            let pages = self.pack(file.file(), &wanted)?;
+            file.sync().and_then(|()| file.keep()).map_err(Error::Output)?;
             Ok(pages)
         };
         write().map_err(|error| match error {
-            Error::Output(cause) => Error::Output(scratch::at(path, &cause)),
+            Error::Output(cause) => at(path, &cause),
             other => other,
         })
     }

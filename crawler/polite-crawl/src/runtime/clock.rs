@@ -21,7 +21,12 @@ impl StoreClock {
         let shifted = |by: &AtomicI64| {
             Timestamp::from_micros(local.as_micros().saturating_add_signed(by.load(Relaxed)))
         };
-        Now { local, earliest: shifted(&self.least), latest: shifted(&self.most) }
+        Now {
+            local,
+            earliest: shifted(&self.least),
+            latest: shifted(&self.most),
+            of_day: SystemClock.time_of_day().into(),
+        }
     }
 
     /// Asks the store for its time. It had that time at some moment during the call.

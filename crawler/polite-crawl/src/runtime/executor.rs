@@ -45,10 +45,7 @@ impl Executor {
             .with_meta_reader(page_links::reservations)
             .with_host_pacing(plan.host_pacing.clone().unwrap_or_default())
             .map_err(|cause| Error::Settings(cause.to_string()))?;
-        let has_login = policy.has_cookie_file()
-            || Login::in_headers(policy.header_names()).or(Login::of_host(None, &policy)).is_some()
-            || setup.seeds.iter().any(|seed| Login::of_seed(seed, &policy).is_some());
-        let patterns = Patterns::new(&plan)?.with_login(has_login);
+        let patterns = Patterns::new(&plan)?.with_login(Login::is_given(&setup.seeds, &policy));
         let mut admission =
             Admission::new(Rules::new(&plan, patterns.clone(), setup.filter), &plan);
         admission.start(&mut *store, setup.seeds)?;

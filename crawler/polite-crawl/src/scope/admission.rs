@@ -202,6 +202,7 @@ impl Admission {
     /// After a change of the rules, applies them to all that is skipped or queued.
     pub(crate) fn apply_to_all(&mut self, store: &mut dyn Store) -> Result<()> {
         self.reconsider(store, "http")?;
+        mending::retake_excluded(store, &mut self.rules)?;
         store.narrow(&mut |link| self.rules.objection(link))
     }
 

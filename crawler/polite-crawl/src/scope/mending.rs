@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crawl_frontier::{Entry, Link, Outcome, host_of};
+use crawl_frontier::{Entry, Folder, Link, Outcome, host_of};
+use page_links::Document;
+use polite_fetch::http::header;
 use polite_fetch::protocol::Answered;
 use polite_fetch::{Url, is_private};
 
@@ -10,32 +12,54 @@ use super::rules::Rules;
 use crate::page::{Change, Class, Details, extractor};
 use crate::store::{Store, notes};
 use crate::tag::{self, Kind, Tag};
-use crate::{Result, archive};
+use crate::{Reason, Result, archive};
 
-/// Calls `each` with the folder's fetched and failed URLs, a batch at a time.
-fn for_pages(
+/// Which of a folder's URLs, a batch at a time.
+type List = fn(&Folder, Option<&Entry>) -> crawl_frontier::Result<Vec<Entry>>;
+
+fn for_batches(
     store: &mut dyn Store,
+    list: List,
     mut each: impl FnMut(&mut dyn Store, Vec<Entry>) -> Result<()>,
 ) -> Result<()> {
     let mut last = None;
     loop {
-        let pages = store.folder().pages(last.as_ref())?;
-        last = pages.last().cloned();
+        let batch = list(store.folder(), last.as_ref())?;
+        last = batch.last().cloned();
         if last.is_none() {
             return Ok(());
         }
-        each(store, pages)?;
+        each(store, batch)?;
     }
 }
 
-/// Queues again what failed or ended in a transient status, if it is still wanted.
-pub(super) fn retry_failed(store: &mut dyn Store, rules: &mut Rules) -> Result<()> {
-    for_pages(store, |store, mut pages| {
-        pages.retain(|page| {
-            let link = || Tag::from(page.tag).link(&page.url, page.depth);
-            is_worth_a_retry(page) && rules.objection(&link()).is_none()
+/// Queues those URLs of a list again that are `chosen`, and that the rules want.
+fn retake(
+    store: &mut dyn Store,
+    rules: &mut Rules,
+    list: List,
+    chosen: fn(&Entry) -> bool,
+) -> Result<()> {
+    for_batches(store, list, |store, mut batch| {
+        batch.retain(|it| {
+            chosen(it) && rules.objection(&Tag::from(it.tag).link(&it.url, it.depth)).is_none()
         });
-        store.reopen(&pages)
+        store.reopen(&batch)
+    })
+}
+
+/// Queues again what failed or ended in a transient status.
+pub(super) fn retry_failed(store: &mut dyn Store, rules: &mut Rules) -> Result<()> {
+    retake(store, rules, Folder::pages, is_worth_a_retry)
+}
+
+/// Queues again what the patterns ruled out in its turn, as they do in a fleet.
+pub(super) fn retake_excluded(store: &mut dyn Store, rules: &mut Rules) -> Result<()> {
+    retake(store, rules, Folder::passed_over, |url| {
+        matches!(
+            url.reason.clone().map(Reason::restore),
+            Some(Reason::Excluded | Reason::NotIncluded | Reason::Harmful)
+        )
     })
 }
 
@@ -45,16 +69,8 @@ pub(super) fn retake_traps(store: &mut dyn Store, rules: &mut Rules, limit: u32)
     if left_under.is_none_or(|before| before == 0 || (1..=before).contains(&limit)) {
         return Ok(());
     }
-    let mut last = None;
-    loop {
-        let mut left = store.folder().left(last.as_ref())?;
-        last = left.last().cloned();
-        if last.is_none() {
-            return notes::write(store.folder(), notes::LEFT_UNDER, &limit);
-        }
-        left.retain(|url| rules.objection(&Tag::from(url.tag).link(&url.url, url.depth)).is_none());
-        store.reopen(&left)?;
-    }
+    retake(store, rules, Folder::left, |_| true)?;
+    notes::write(store.folder(), notes::LEFT_UNDER, &limit)
 }
 
 fn is_worth_a_retry(page: &Entry) -> bool {
@@ -96,7 +112,7 @@ pub(super) fn find_assets(
 ) -> Result<u64> {
     let extractor = extractor(product_token).assets(true);
     let mut unread = 0;
-    for_pages(store, |store, pages| {
+    for_batches(store, Folder::pages, |store, pages| {
         for page in pages.iter().filter(|page| page.outcome == Outcome::Fetched) {
             let Some(details) = Details::from_bytes(&page.details)?.filter(may_have_assets) else {
                 continue;
@@ -106,8 +122,10 @@ pub(super) fn find_assets(
                 continue;
             };
             let mut body = Vec::new();
-            archive::read_body(dir, location, &mut body)?;
-            let found = extractor.page(&url, details.content_type.as_deref(), &body);
+            let headers = archive::read_body(dir, location, &mut body)?;
+            let document = Document::new(&url, &body).content_type(details.content_type.as_deref());
+            let in_headers = headers.get_all(header::LINK).iter().map(|value| value.as_bytes());
+            let found = extractor.read(&in_headers.fold(document, Document::link_header));
             let mut links: Vec<_> =
                 found.into_links().into_iter().filter_map(|link| asset(page, link)).collect();
             links.iter_mut().for_each(|link| link.skip = rules.objection(link));

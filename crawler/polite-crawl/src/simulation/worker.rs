@@ -253,5 +253,10 @@ impl Worker {
 
 fn now(clock: &Clock, skew: Duration, uncertainty: Duration) -> Now {
     let now = clock.now();
-    Now { local: now + skew, earliest: now - uncertainty, latest: now + uncertainty }
+    Now {
+        local: now + skew,
+        earliest: now - uncertainty,
+        latest: now + uncertainty,
+        of_day: now + uncertainty,
+    }
 }

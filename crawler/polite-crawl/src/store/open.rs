@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crawl_frontier::{Entry, Folder, FolderReader, Frontier, Session};
-use polite_fetch::Url;
 use polite_fetch::protocol::Policy;
+use polite_fetch::{SiteFile, Url};
 use warc_archive::{Archive, Location};
 
 use super::files::Files;
@@ -17,7 +17,7 @@ use crate::page::normalised;
 use crate::plan::Plan;
 use crate::setup::Setup;
 use crate::tag::Tag;
-use crate::{Error, Result, SettingChange, archive};
+use crate::{Error, Login, Result, SettingChange, archive};
 
 pub(crate) struct Opened {
     pub(crate) store: Box<dyn Store>,
@@ -59,6 +59,11 @@ pub(crate) fn open(
     if !has_seeds && !has_crawl {
         return Err(nothing_to_crawl());
     }
+    let has_login = Login::may_be_given(&setup.seeds, policy);
+    setup.plan.has_secrets = has_login || policy.keeps_cookies();
+    if has_login && is_vacant(&setup.dir) {
+        make_private(&setup.dir).map_err(crate::error::store)?;
+    }
     let mut folder =
         Folder::open_with(&setup.dir, version1::upgrade(&setup.dir))?.with_clock(clock);
     match &mut setup.frontier {
@@ -98,7 +103,12 @@ pub(crate) fn open(
     for (name, text) in &setup.notes {
         folder.keep_note(name, text, true)?;
     }
-    if setup.refresh && !is_refreshing(&mut folder, &plan, setup.has_sequel)? {
+    let starts_refresh = setup.refresh && !is_refreshing(&mut folder, &plan, setup.has_sequel)?;
+    let reads_tdmrep = SiteFile::TdmRep.is_read_for(plan.purposes());
+    if !reads_tdmrep || starts_refresh || folder.counts().fetched == 0 {
+        notes::READS_TDMREP.set(&mut folder, reads_tdmrep)?;
+    }
+    if starts_refresh {
         if folder.counts().fetched > 0 && archive_end != Location::default() {
             let end = serde_json::to_string(&archive_end).unwrap_or_default();
             folder.keep_note(notes::FIRST_REFRESH, &end, false)?;
@@ -149,6 +159,14 @@ fn expect_kind(folder: &mut Folder, Setup { dir, kind, .. }: &Setup) -> Result<(
     let held = folder.keep_note(notes::KIND, kind, false)?;
     let why = || format!("{} holds a {held}; a {kind} needs a folder of its own", dir.display());
     if held == *kind { Ok(()) } else { Err(Error::Mismatch(why())) }
+}
+
+/// What a login shows is for nobody else to read.
+fn make_private(dir: &Path) -> std::io::Result<()> {
+    std::fs::create_dir_all(dir)?;
+    #[cfg(unix)]
+    std::fs::set_permissions(dir, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    Ok(())
 }
 
 fn is_vacant(dir: &Path) -> bool {

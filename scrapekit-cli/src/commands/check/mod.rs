@@ -90,7 +90,7 @@ pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure
         }
     }
     let is_folder = matches!(subject, Subject::Folder(_));
-    let mut out = Records::new();
+    let mut out = Records::outlasting_pipe();
     let format =
         args.format.unwrap_or(if out.is_terminal() { Format::Text } else { Format::Jsonl });
     let keeps_all = !matches!(format, Format::Text | Format::Markdown);
@@ -100,19 +100,15 @@ pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure
     };
     let findings = findings.lock().unwrap_or_else(PoisonError::into_inner);
     let fails = |verdict| args.strict || verdict == Verdict::Broken;
-    let printed = match format {
+    match format {
         Format::Text => text::print(&mut out, &report, &findings),
         Format::Jsonl => findings.each(|finding| Ok(out.record(&finding)?)),
         Format::Csv => format::print_csv(&mut out, &findings),
         Format::Markdown => markdown::text(&report, &findings)
             .and_then(|text| Ok(out.raw().write_all(text.as_bytes())?)),
         Format::Github => github::print(&mut out, &findings, is_folder, fails),
-    };
-    // The exit status is the result of the check, whether or not anybody read the findings.
-    match printed.and_then(|()| Ok(out.flush()?)) {
-        Ok(()) | Err(Failure::ClosedPipe) => {}
-        Err(failure) => return Err(failure),
-    }
+    }?;
+    out.flush()?;
     if format == Format::Github {
         github::write_summary(&report, &findings)?;
     }

@@ -19,7 +19,7 @@ use super::history::{known_page, no_body};
 use super::place::Folders;
 use crate::failure::{CUT_SHORT, Failure, success_if};
 use crate::list;
-use crate::output::{Records, counted, quoted, say};
+use crate::output::{Records, Stdout, counted, quoted, say};
 use crate::workers::Workers;
 
 const AFTER_HELP: &str = "\
@@ -64,7 +64,7 @@ fn compare(args: &Args) -> Result<ExitCode, Failure> {
     if args.since.is_some_and(|since| since > SystemTime::now()) {
         say("warning: --since names a time that is still to come");
     }
-    args.folders.print(|reader, out| {
+    args.folders.print(Stdout { outlasts_pipe: false }, |reader, out| {
         if !reader.has_archive()? && reader.tally()?.counts.fetched > 0 {
             return Err(Failure::fatal("the crawl ran with --no-archive, so no version was kept"));
         }

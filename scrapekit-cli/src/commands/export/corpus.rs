@@ -6,13 +6,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use polite_crawl::Reader;
+use scrapekit_body::PartialFile;
 use serde_json::Value;
 use url::Url;
 
 use super::selection::Selection;
 use crate::failure::Failure;
 use crate::file_name;
-use crate::output::{clean, counted, say};
+use crate::output::{clean, clean_lines, counted, say};
 
 pub(super) struct Corpus<'a> {
     dir: &'a Path,
@@ -32,8 +33,9 @@ impl<'a> Corpus<'a> {
         let front: String =
             fields.map(|(name, value)| format!("{name}: {}\n", yaml(value))).collect();
         let file = self.file(url)?;
-        let text = format!("---\n{front}---\n\n{}\n", content.trim_end());
-        fs::write(&file, text).map_err(|cause| Failure::unwritable(&file, cause))?;
+        let text = format!("---\n{front}---\n\n{}\n", clean_lines(content.trim_end()));
+        let written = PartialFile::replacing(&file).and_then(|it| it.fill(text.as_bytes()));
+        written.map_err(|cause| Failure::unwritable(&file, cause))?;
         Ok(file)
     }
 
@@ -53,11 +55,12 @@ impl<'a> Corpus<'a> {
         Ok(())
     }
 
-    /// Removes the files of the pages that are gone or have moved, and says how many went in all.
+    /// Removes the files of the pages that are gone, have moved or are reserved, and says how many went in all.
     pub(super) fn remove_gone(self, reader: &Reader, selection: &Selection) -> Result<(), Failure> {
         for page in reader.pages() {
             let page = page?;
-            if matches!(page.status, Some(301 | 308 | 404 | 410)) && selection.has(&page.url) {
+            let is_gone = matches!(page.status, Some(301 | 308 | 404 | 410));
+            if (is_gone || selection.is_reserved(&page)) && selection.has(&page.url) {
                 self.remove(&page.url)?;
             }
         }

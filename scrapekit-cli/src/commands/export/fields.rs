@@ -11,6 +11,11 @@ use super::{Export, documents};
 use crate::failure::Failure;
 use crate::output::say;
 
+/// The memory for the records of one page, which a small page could multiply into gigabytes.
+const ROOM: usize = 8 << 20;
+const ROOM_PER_BYTE: usize = 32;
+const MAX_ROOM: usize = 128 << 20;
+
 #[derive(Debug, clap::Args)]
 #[group(id = "fields")]
 pub(super) struct Args {
@@ -76,7 +81,12 @@ pub(super) fn run(export: Export<'_>, args: &Args) -> Result<bool, Failure> {
     let mut is_empty = true;
     let mut seen = args.unique.then(Digests::new).transpose()?;
     let extract = |body: &[u8], content_type: Option<&str>, url: &_| {
-        Ok(Document::parse(body, content_type, url)?.records(query.each.as_ref(), &query.fields))
+        let room = (ROOM + ROOM_PER_BYTE * body.len()).min(MAX_ROOM);
+        Document::parse(body, content_type, url)?.records_within(
+            query.each.as_ref(),
+            &query.fields,
+            room,
+        )
     };
     let is_whole = documents::extract(bodies, extract, |page, records| {
         is_empty &= records.is_empty();

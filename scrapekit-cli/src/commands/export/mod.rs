@@ -25,7 +25,7 @@ use self::selection::Selection;
 use super::place::Folders;
 use crate::config::FromFile;
 use crate::failure::{Failure, success_if};
-use crate::output::Records;
+use crate::output::{Records, Stdout};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,6 +53,8 @@ enum What {
     /// The archive as one file, for ReplayWeb.page and pywb
     Wacz,
 }
+
+const OF_BODIES: [What; 4] = [What::Content, What::Fields, What::Files, What::Wacz];
 
 impl What {
     fn name(self) -> String {
@@ -98,7 +100,6 @@ struct Export<'a> {
 impl Args {
     /// Refuses a flag that belongs to other exports.
     fn check_flags(&self, from_file: &FromFile) -> Result<(), Failure> {
-        let of_bodies = [What::Content, What::Fields, What::Files];
         let flags: &[(&str, bool, &[What])] = &[
             ("--text", self.content.text, &[What::Content]),
             ("--whole-page", self.content.whole_page, &[What::Content]),
@@ -108,7 +109,7 @@ impl Args {
             ("--unique", self.fields.unique, &[What::Fields]),
             ("--output-dir", self.output_dir.is_some(), &[What::Content, What::Files]),
             ("--convert-links", self.convert_links, &[What::Files]),
-            ("--purpose", !self.selection.purpose.is_empty(), &of_bodies),
+            ("--purpose", !self.selection.purpose.is_empty(), &OF_BODIES),
             ("--output", self.output.is_some(), &[What::Wacz]),
         ];
         for (flag, is_given, owners) in flags {
@@ -125,20 +126,30 @@ impl Args {
 
 pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure> {
     args.check_flags(from_file)?;
-    let selection = &Selection::new(&args.selection)?;
+    let mut selection = Selection::new(&args.selection)?;
+    let target = match args.what {
+        What::Content | What::Files => args.output_dir.as_deref(),
+        What::Wacz => args.output.as_deref(),
+        _ => None,
+    };
+    target.map(crate::files::prepare).transpose()?;
     let format = args.format.unwrap_or_default();
     // Each export tells whether it took every page that it should.
-    let is_whole = args.folders.print(|reader, out| {
-        let export = Export { reader, selection, format, out };
-        match args.what {
-            What::Pages => graph::pages(export).map(|()| true),
-            What::Links => graph::links(export).map(|()| true),
-            What::Broken => graph::broken(export).map(|()| true),
-            What::Content => content::run(export, &args.content, args.output_dir.as_deref()),
-            What::Fields => fields::run(export, &args.fields),
-            What::Files => files::run(export, args.output_dir.as_deref(), args.convert_links),
-            What::Wacz => wacz::run(export, args.output.as_deref()).map(|()| true),
-        }
-    })?;
+    let is_whole =
+        args.folders.print(Stdout { outlasts_pipe: target.is_some() }, |reader, out| {
+            if OF_BODIES.contains(&args.what) {
+                selection.settle_purposes(reader)?;
+            }
+            let export = Export { reader, selection: &selection, format, out };
+            match args.what {
+                What::Pages => graph::pages(export).map(|()| true),
+                What::Links => graph::links(export).map(|()| true),
+                What::Broken => graph::broken(export).map(|()| true),
+                What::Content => content::run(export, &args.content, args.output_dir.as_deref()),
+                What::Fields => fields::run(export, &args.fields),
+                What::Files => files::run(export, args.output_dir.as_deref(), args.convert_links),
+                What::Wacz => wacz::run(export, args.output.as_deref()).map(|()| true),
+            }
+        })?;
     Ok(success_if(is_whole))
 }

@@ -1,7 +1,7 @@
 //! Which pages an export takes.
 
-use polite_crawl::{Body, Patterns, Reader};
-use polite_fetch::{Purpose, Purposes};
+use polite_crawl::{Body, PageRecord, Patterns, Reader};
+use polite_fetch::{Purpose, Purposes, SiteFile};
 
 use crate::failure::Failure;
 use crate::output::{counted, say};
@@ -15,7 +15,7 @@ pub(super) struct Args {
     /// Leave out pages whose URL matches, or the links on such pages; repeatable
     #[arg(long, value_name = "REGEX")]
     exclude: Vec<String>,
-    /// For content, fields and files: leave out pages whose site refused this purpose (search, ai-input or ai-train); repeatable
+    /// For content, fields, files and wacz: leave out pages whose site refused this purpose (search, ai-input or ai-train); repeatable [default: the crawl's]
     #[arg(long, value_name = "PURPOSE", value_delimiter = ',')]
     pub(super) purpose: Vec<Purpose>,
 }
@@ -31,17 +31,42 @@ impl Selection {
         Ok(Self { patterns, purposes: args.purpose.iter().copied().collect() })
     }
 
+    /// Takes the crawl's purposes if none was given, and warns of what the crawl cannot know.
+    pub(super) fn settle_purposes(&mut self, reader: &Reader) -> Result<(), Failure> {
+        if self.purposes.is_empty() {
+            self.purposes = reader.purposes()?;
+        }
+        if SiteFile::TdmRep.is_read_for(self.purposes) && !reader.has_read_tdmrep()? {
+            say(format_args!(
+                "warning: the crawl did not ask for {} before each page, so what is reserved only there is not left out. \
+                 To mend that, run the crawl with --refresh --purpose ai-train.",
+                SiteFile::TdmRep.path()
+            ));
+        }
+        Ok(())
+    }
+
     pub(super) fn has(&self, url: &str) -> bool {
         self.patterns.allows(url)
     }
 
     /// Whether it is among the [`bodies`](Self::bodies).
     pub(super) fn takes(&self, body: &Body) -> bool {
-        self.has(&body.page().url) && !self.is_reserved(body) && body.is_archived()
+        self.has(&body.page().url) && !self.is_reserved(body.page()) && body.is_archived()
     }
 
-    fn is_reserved(&self, body: &Body) -> bool {
-        !(body.page().reserved & self.purposes).is_empty()
+    pub(super) fn is_reserved(&self, page: &PageRecord) -> bool {
+        !(page.reserved & self.purposes).is_empty()
+    }
+
+    pub(super) fn report_reserved(&self, pages: u64) {
+        if !self.purposes.is_empty() {
+            say(format_args!(
+                "note: left out {} reserved against {}",
+                counted(pages, "page"),
+                self.purposes
+            ));
+        }
     }
 
     /// The chosen 2xx pages that are archived. At its end it says how many others there were.
@@ -56,7 +81,7 @@ impl Selection {
             for body in bodies.by_ref() {
                 match body {
                     Ok(body) if !self.has(&body.page().url) => {}
-                    Ok(body) if self.is_reserved(&body) => reserved += 1,
+                    Ok(body) if self.is_reserved(body.page()) => reserved += 1,
                     Ok(body) if !body.is_archived() => missing += 1,
                     other => return Some(other.map_err(Failure::from)),
                 }
@@ -65,10 +90,7 @@ impl Selection {
                 let pages = counted(missing, "page");
                 say(format_args!("note: left out {pages} fetched with --no-archive"));
             }
-            if !self.purposes.is_empty() {
-                let pages = counted(reserved, "page");
-                say(format_args!("note: left out {pages} reserved against {}", self.purposes));
-            }
+            self.report_reserved(reserved);
             None
         };
         Ok(std::iter::from_fn(next).fuse())

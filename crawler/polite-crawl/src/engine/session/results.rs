@@ -3,7 +3,7 @@
 use crawl_frontier::{Postponed, Release};
 use polite_fetch::protocol::{Host, Settled, Sight, Step};
 use polite_fetch::{
-    Cause, Error, Fetched, Outcome, Request, Response, Timestamp, WaitReason, host_name,
+    Cause, Error, Fetched, Outcome, Request, Response, SiteFile, Timestamp, WaitReason, host_name,
 };
 
 use super::events::{Action, RequestId};
@@ -41,8 +41,8 @@ impl HostSession {
             && self.settings.plan.archives()
             && (request.is_for_robots() || work.is_reply() && response.raw_body().is_some())
         {
-            let records = archive::evidence(request, response, now.latest);
-            self.tell(Message::Evidence(records, now.latest));
+            let records = archive::evidence(request, response, now.of_day, &self.settings.plan);
+            self.tell(Message::Evidence(records, now.of_day));
         }
         let result = result.map(|response| {
             let is_page = !request.is_for_robots() && !work.is_reply();
@@ -92,7 +92,10 @@ impl HostSession {
                 self.leave(Release::ParkedUntil(why.until().into()));
             }
             Outcome::Unreachable(why) => {
-                let reason = Reason::RobotsUnreachable(why.fault().clone());
+                let reason = match why.file() {
+                    Some(SiteFile::TdmRep) => Reason::TdmrepUnreachable(why.fault().clone()),
+                    _ => Reason::RobotsUnreachable(why.fault().clone()),
+                };
                 self.postpone(work, why.until(), &reason, false);
             }
             Outcome::Deferred(why) => {
@@ -126,7 +129,7 @@ impl HostSession {
 
     /// Passes on a URL of the queue that has ended.
     fn record(&mut self, Work { job, source, content, .. }: Work, outcome: Outcome, now: Now) {
-        let at = now.latest;
+        let at = now.of_day;
         let Source::Queue(mut queued) = source else { return };
         queued.attempts = job.attempts();
         let findings = Findings { content, clean_params: self.host.clean_params(job.url()) };

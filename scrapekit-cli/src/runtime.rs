@@ -14,20 +14,21 @@ pub(crate) fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Res
     result
 }
 
-/// Resolves on Ctrl-C or SIGTERM. It listens from the call on, not from the first poll.
+/// Resolves on Ctrl-C or SIGTERM, or when the terminal closes. It listens from the call on, not from
+/// the first poll.
 #[cfg(unix)]
 pub(crate) fn interruption() -> impl Future<Output = ()> {
+    use std::io::IsTerminal;
+    use std::task::Poll;
     use tokio::signal::unix::{SignalKind, signal};
-    let signals = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()));
-    async move {
-        let (Ok(mut interrupt), Ok(mut terminate)) = signals else {
-            return std::future::pending().await;
-        };
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
+    // `nohup` takes the terminal away, and a listener would undo its work.
+    let hangup = std::io::stderr().is_terminal().then(SignalKind::hangup);
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup);
+    let mut signals: Vec<_> = kinds.flat_map(signal).collect();
+    std::future::poll_fn(move |context| {
+        let has_come = signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready());
+        if has_come { Poll::Ready(()) } else { Poll::Pending }
+    })
 }
 
 /// Resolves on Ctrl-C.

@@ -271,6 +271,26 @@ def test_meta_tags_refuse_a_purpose(get, serve):
     assert get(site.url("/open"), purpose="ai-train").text == "<p>Open"
     with pytest.raises(Exception, match="meta tag robots: noai"):
         get(site.url("/mine"), purpose="ai-train")
+    site.route("/untyped", (200, {}, b" <meta name=robots content=noai>"))
+    with pytest.raises(Exception, match="meta tag robots: noai"):
+        get(site.url("/untyped"), purpose="ai-train")
+    site.route("/download", (200, {}, b"PK" * 500_000))
+    assert get(site.url("/download"), purpose="ai-train").content == b"PK" * 500_000
+
+
+def test_a_stream_that_was_read_for_its_tags_is_still_whole(serve):
+    site, page = serve(), gzip.compress(b"<p>Open")
+    headers = {"Content-Type": "text/html", "Content-Encoding": "gzip", "Set-Cookie": "a=b"}
+    site.route("/page", (200, headers, page))
+    site.route("/mine", (200, headers, gzip.compress(b"<meta name=robots content=noai>")))
+    site.route("/download", (200, {}, b"PK" * 500_000))
+    session = Session("mybot/1", delay=0, purpose="ai-train")
+    assert session.get(site.url("/page"), stream=True).raw.read() == page
+    assert session.get(site.url("/page"), stream=True).text == "<p>Open"
+    assert session.cookies["a"] == "b"
+    assert session.get(site.url("/download"), stream=True).raw.read() == b"PK" * 500_000
+    with pytest.raises(requests.RequestException, match="noai"):
+        session.get(site.url("/mine"), stream=True)
 
 
 def test_no_argument_or_mount_bypasses_a_polite_client(serve):

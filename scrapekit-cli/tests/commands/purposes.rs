@@ -135,7 +135,10 @@ fn exports_keep_to_the_crawls_purposes_and_to_its_tdmrep() {
             && unasked.err.contains("did not ask for /.well-known/tdmrep.json")
     );
 
-    run("crawl --refresh --purpose ai-train");
+    run("crawl --refresh --purpose ai-train --exclude mine");
+    assert!(run("export content").err.contains("tdmrep.json before 1 page,"));
+
+    run("crawl --refresh --purpose ai-train --exclude other");
     assert!(
         run(&format!("why {origin}/mine"))
             .out
@@ -143,6 +146,7 @@ fn exports_keep_to_the_crawls_purposes_and_to_its_tdmrep() {
     );
     let content = run("export content");
     assert!(content.records().len() == 1 && !content.err.contains("tdmrep"), "{}", content.err);
+    assert!(content.err.contains("left out 1 page reserved"), "{}", content.err);
     assert_eq!(run("audit").records()[0]["violations"], 0);
     for (flags, has_it) in [("", false), ("--purpose search", true)] {
         run(&format!("export wacz --output a.wacz {flags}"));

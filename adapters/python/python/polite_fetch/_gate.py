@@ -63,9 +63,12 @@ class Gate:
             self._start(_Hosts(*self._settings))
         return self.native.turn(method, url, may_repeat, wake, is_guarded, user_agent)
 
-    def needs_page(self, status: int, content_type: str) -> bool:
-        """Whether the body of an answer must be read for its meta tags before the caller gets it."""
-        return self.native.reads_tags and 200 <= status < 300 and "html" in content_type.lower()
+    def page_start(self, status: int, headers: Mapping[str, str]) -> PageStart | None:
+        """Something to read into, if an answer's meta tags count before the caller gets it."""
+        kind = headers.get("Content-Type", "").lower()
+        if not (self.native.reads_tags and 200 <= status < 300 and (not kind or "html" in kind)):
+            return None
+        return PageStart(is_known=bool(kind) or "Content-Encoding" in headers)
 
     def hold(self, turn: _Steps) -> Hold:
         hold = Hold(turn)
@@ -78,6 +81,23 @@ class Gate:
             if hold is not None and hold.is_idle():
                 hold.release()
                 self._holds.pop(id(hold), None)
+
+
+class PageStart:
+    """As much of a body as meta tags are sought in. Without a type, only one that starts with a tag."""
+
+    LIMIT: int = 8 << 20
+
+    def __init__(self, is_known: bool) -> None:
+        self.content = bytearray()
+        self._is_known = is_known
+
+    def add(self, chunk: bytes) -> bool:
+        """Whether more is wanted."""
+        self.content += chunk
+        first = b"" if self._is_known else chunk.lstrip(b" \t\n\r\f\0\xef\xbb\xbf\xfe\xff")[:1]
+        self._is_known |= bool(first)
+        return first in (b"", b"<") and len(self.content) < self.LIMIT
 
 
 class Hold:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from queue import SimpleQueue
@@ -11,7 +11,8 @@ from typing import Any
 
 import httpx
 
-from ._gate import USER_AGENT, Gate, Hold, RobotsBody, fail
+from ._gate import USER_AGENT, Gate, RobotsBody, fail
+from ._httpx_streams import HeldStream, ReadAhead
 from ._native import _Steps
 from ._redirects import KEY, Hop, addresses, is_guarded
 from ._steps import Refusal, take_steps, take_steps_blocking
@@ -67,11 +68,9 @@ class PoliteTransport(httpx.BaseTransport):
         try:
             response = self._transport.handle_request(request)
             page = None
-            if self._gate.needs_page(response.status_code, response.headers.get("Content-Type", "")):
-                assert isinstance(response.stream, httpx.SyncByteStream)
-                with closing(response.stream) as stream:
-                    page = b"".join(stream)
-                response.stream = httpx.ByteStream(page)
+            if start := self._gate.page_start(response.status_code, response.headers):
+                response.stream = ahead = ReadAhead(response.stream)
+                page = ahead.fill(start)
         except httpx.RequestError as error:
             fail(turn, error, _kind(error))
             return error
@@ -147,13 +146,9 @@ class AsyncPoliteTransport(httpx.AsyncBaseTransport):
         try:
             response = await self._transport.handle_async_request(request)
             page = None
-            if self._gate.needs_page(response.status_code, response.headers.get("Content-Type", "")):
-                assert isinstance(response.stream, httpx.AsyncByteStream)
-                try:
-                    page = b"".join([chunk async for chunk in response.stream])
-                finally:
-                    await response.stream.aclose()
-                response.stream = httpx.ByteStream(page)
+            if start := self._gate.page_start(response.status_code, response.headers):
+                response.stream = ahead = ReadAhead(response.stream)
+                page = await ahead.afill(start)
         except httpx.RequestError as error:
             fail(turn, error, _kind(error))
             return error
@@ -237,54 +232,6 @@ class _AsyncRoutes(httpx.AsyncBaseTransport):
         await self._client.aclose()
 
 
-class _HeldStream(httpx.SyncByteStream, httpx.AsyncByteStream):
-    """Frees the host when the body ends, breaks off or is closed."""
-
-    def __init__(self, stream: httpx.SyncByteStream | httpx.AsyncByteStream, hold: Hold) -> None:
-        self._stream = stream
-        self._hold = hold
-
-    def __iter__(self) -> Iterator[bytes]:
-        assert isinstance(self._stream, httpx.SyncByteStream)
-        chunks = iter(self._stream)
-        try:
-            while True:
-                with self._hold.reading():
-                    chunk = next(chunks, None)
-                if chunk is None:
-                    return
-                yield chunk
-        finally:
-            self._hold.release()
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        assert isinstance(self._stream, httpx.AsyncByteStream)
-        chunks = self._stream.__aiter__()
-        try:
-            while True:
-                with self._hold.reading():
-                    chunk = await chunks.__anext__()
-                yield chunk
-        except StopAsyncIteration:
-            pass
-        finally:
-            self._hold.release()
-
-    def close(self) -> None:
-        assert isinstance(self._stream, httpx.SyncByteStream)
-        try:
-            self._stream.close()
-        finally:
-            self._hold.release()
-
-    async def aclose(self) -> None:
-        assert isinstance(self._stream, httpx.AsyncByteStream)
-        try:
-            await self._stream.aclose()
-        finally:
-            self._hold.release()
-
-
 def _start(gate: Gate, request: httpx.Request, wake: Callable[[], object], guarded: bool) -> _Steps:
     request.headers["User-Agent"] = gate.user_agent
     if request.url.scheme not in ("http", "https"):
@@ -303,10 +250,10 @@ def _note_hop(request: httpx.Request, response: httpx.Response, guarded: bool) -
 
 
 def _hold(gate: Gate, turn: _Steps, response: httpx.Response) -> httpx.Response:
-    if response.is_closed:
+    if response.is_closed or (isinstance(response.stream, ReadAhead) and response.stream.is_whole):
         turn.close()
     else:
-        response.stream = _HeldStream(response.stream, gate.hold(turn))
+        response.stream = HeldStream(response.stream, gate.hold(turn))
     return response
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import time
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from queue import SimpleQueue
 from typing import Any
 
@@ -13,7 +15,7 @@ import urllib3
 from requests import exceptions
 from requests.adapters import BaseAdapter, HTTPAdapter
 
-from ._gate import USER_AGENT, Gate, Hold, RobotsBody, fail
+from ._gate import USER_AGENT, Gate, Hold, PageStart, RobotsBody, fail
 from ._native import _Steps
 from ._redirects import KEY, Hop, is_guarded
 from ._steps import Refusal, take_steps_blocking
@@ -95,18 +97,20 @@ class PoliteAdapter(HTTPAdapter):
             latency = time.monotonic() - began
             # A body that breaks off here can still be retried. Any other head is reported first,
             # since it may ask for a pause.
-            needs_page = self._gate.needs_page(response.status_code, response.headers.get("Content-Type", ""))
-            if needs_page or (not stream and response.status_code < 300):
-                _ = response.content
-        except requests.RequestException as error:
-            fail(turn, error, _kind(error))
-            return error
-        turn.answer(
-            response.status_code,
-            _headers(response),
-            response.content if needs_page else None,
-            latency=latency,
-        )
+            start = self._gate.page_start(response.status_code, response.headers)
+            page = None
+            if not stream and response.status_code < 300:
+                content = response.content
+                page = content[: start.LIMIT] if start else None
+            elif start:
+                page = _read_ahead(response, start)
+        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            failure = (
+                error if isinstance(error, requests.RequestException) else requests.ConnectionError(error)
+            )
+            fail(turn, failure, _kind(failure))
+            return failure
+        turn.answer(response.status_code, _headers(response), page, is_encoded=stream, latency=latency)
         return response
 
     def _fetch_robots(self, turn: _Steps, url: str, timeout: float, options: dict[str, Any]) -> None:
@@ -125,7 +129,7 @@ class PoliteAdapter(HTTPAdapter):
             turn.answer(response.status_code, _headers(response), bytes(body.content), peer=peer)
 
     def _hold(self, turn: _Steps, response: requests.Response) -> None:
-        raw: Any = response.raw
+        raw: Any = response.raw.source if isinstance(response.raw, _ReadAhead) else response.raw
         if type(raw) is urllib3.HTTPResponse and not raw.isclosed() and raw.length_remaining != 0:
             # requests reads private fields of this object, so it is changed and not wrapped.
             held: Any = raw
@@ -180,6 +184,53 @@ class _HeldBody(urllib3.HTTPResponse):
     def close(self) -> None:
         super().close()
         self.hold.release()
+
+
+class _ReadAhead(urllib3.HTTPResponse):
+    """Gives `chunks` in place of the body of `source`, whose start has been read."""
+
+    def __init__(self, source: Any, chunks: Iterator[bytes]) -> None:
+        super().__init__(
+            io.BufferedReader(_Chunks(chunks)),
+            source.headers,
+            source.status,
+            source.version,
+            preload_content=False,
+            decode_content=False,
+            # requests takes the cookies from there.
+            original_response=source._original_response,
+        )
+        self.source = source
+        self.enforce_content_length = False
+
+    def close(self) -> None:
+        super().close()
+        self.source.close()
+        self.source.release_conn()
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._chunk = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if size := self._chunk.readinto(buffer):
+            return size
+        self._chunk = io.BytesIO(next(self._chunks, b""))
+        return self._chunk.readinto(buffer)
+
+
+def _read_ahead(response: requests.Response, start: PageStart) -> bytes:
+    """Reads the start of a streamed body as it was sent, and leaves the whole for the caller."""
+    rest = response.raw.stream(16384, decode_content=False)
+    all(map(start.add, rest))
+    page = bytes(start.content)
+    response.raw = _ReadAhead(response.raw, chain([page], rest))
+    return page
 
 
 def _headers(response: requests.Response) -> list[tuple[bytes, bytes]]:

@@ -99,6 +99,8 @@ pub(crate) struct Reserved {
     pub(crate) in_copy: Option<Purposes>,
     /// The stated purposes for which it was blocked, if it was.
     pub(crate) blocked_for: Purposes,
+    /// Whether `tdmrep.json` had its say before the last answer.
+    pub(crate) asked_tdmrep: bool,
 }
 
 impl Details {

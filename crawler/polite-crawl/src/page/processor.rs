@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use page_links::{Directives, Extractor, Sitemap, SitemapFormat};
 use polite_fetch::http::{StatusCode, header};
 use polite_fetch::protocol::is_transient;
-use polite_fetch::{Blocked, Fault, Purposes, Response, Timestamp, Url};
+use polite_fetch::{Blocked, Fault, Purposes, Response, SiteFile, Timestamp, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::details::{Class, Details};
@@ -151,6 +151,7 @@ impl Processor {
         let reservations = page.response.reservations();
         details.reserved.latest = reservations.purposes();
         details.reserved.blocked_for = Purposes::default();
+        details.reserved.asked_tdmrep = SiteFile::TdmRep.is_read_for(self.plan.purposes());
         // A redirect or an error that refuses a purpose has come without its body.
         let is_whole = reservations.refusal(self.plan.purposes()).is_none();
         details.replaced = None;

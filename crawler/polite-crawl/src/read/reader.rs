@@ -90,15 +90,6 @@ impl Reader {
         self.folders.iter().map(|(_, folder)| Ok(plan(folder)?.purposes())).collect()
     }
 
-    /// Whether `tdmrep.json` was read before every page. It is not, unless a purpose calls for it.
-    pub fn has_read_tdmrep(&self) -> Result<bool> {
-        self.folders.iter().try_fold(true, |all, (_, folder)| {
-            let is_midway =
-                notes::REFRESHING.read(folder)? && folder.note(notes::FIRST_REFRESH)?.is_some();
-            Ok(all && notes::READS_TDMREP.read(folder)? && !is_midway)
-        })
-    }
-
     /// Counts the URLs. For one folder of the current format this takes no time.
     pub fn tally(&self) -> Result<Tally> {
         let mut tally = Tally::default();

@@ -70,6 +70,9 @@ pub struct PageRecord {
     pub time: Option<SystemTime>,
     /// The purposes that its site refused when it was asked for, whichever were stated.
     pub reserved: Purposes,
+    /// Whether `reserved` takes in `tdmrep.json`, which is read only if a purpose calls for it.
+    #[serde(skip)]
+    pub asked_tdmrep: bool,
     /// What its `error` or its `reason` says. It is serialised as its [word](Reason::cause).
     #[serde(serialize_with = "word")]
     pub cause: Option<Reason>,
@@ -81,7 +84,7 @@ impl PageRecord {
         // Until a refresh has asked again, the answer before it stands.
         let stands = !matches!(entry.outcome, Outcome::Failed | Outcome::Blocked);
         let details = Details::or_blank(&entry.details)?;
-        let Reserved { latest, in_copy, .. } = details.reserved;
+        let Reserved { latest, in_copy, asked_tdmrep, .. } = details.reserved;
         let reserved = latest | in_copy.filter(|_| stands).unwrap_or_default();
         let known =
             Some(details).filter(|details| stands && entry.status.is_some() && details.status != 0);
@@ -106,6 +109,7 @@ impl PageRecord {
             noindex,
             noarchive,
             reserved,
+            asked_tdmrep,
             time: entry.at.filter(|_| entry.outcome != Outcome::Queued),
             cause: None,
         };

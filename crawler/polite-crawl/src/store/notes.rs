@@ -29,8 +29,6 @@ pub(super) const KIND: &str = "kind";
 pub(super) const FILTERED: Flag = Flag("filtered");
 /// Whether pages were fetched without their assets, which are wanted by now.
 pub(crate) const OWES_ASSETS: Flag = Flag("owes assets");
-/// Whether each page since the start, or since the last refresh began, was judged by `tdmrep.json`.
-pub(crate) const READS_TDMREP: Flag = Flag("reads tdmrep");
 /// Which origins had a [login](super::logins), as JSON.
 pub(super) const LOGINS: &str = "logins";
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crawl_frontier::{Entry, Folder, FolderReader, Frontier, Session};
+use polite_fetch::Url;
 use polite_fetch::protocol::Policy;
-use polite_fetch::{SiteFile, Url};
 use warc_archive::{Archive, Location};
 
 use super::files::Files;
@@ -104,10 +104,6 @@ pub(crate) fn open(
         folder.keep_note(name, text, true)?;
     }
     let starts_refresh = setup.refresh && !is_refreshing(&mut folder, &plan, setup.has_sequel)?;
-    let reads_tdmrep = SiteFile::TdmRep.is_read_for(plan.purposes());
-    if !reads_tdmrep || starts_refresh || folder.counts().fetched == 0 {
-        notes::READS_TDMREP.set(&mut folder, reads_tdmrep)?;
-    }
     if starts_refresh {
         if folder.counts().fetched > 0 && archive_end != Location::default() {
             let end = serde_json::to_string(&archive_end).unwrap_or_default();

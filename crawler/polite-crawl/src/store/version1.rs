@@ -175,7 +175,12 @@ fn read(mut bytes: &[u8]) -> Option<(Details, Option<Purposes>)> {
         original: old.location.map(|_| Original { id, time: time.into(), digest }),
         error: error.map(|text| reason(Outcome::Fetched, &text, Purposes::default())),
         outline,
-        reserved: Reserved { latest: latest.unwrap_or_default(), in_copy, blocked_for },
+        reserved: Reserved {
+            latest: latest.unwrap_or_default(),
+            in_copy,
+            blocked_for,
+            asked_tdmrep: false,
+        },
         look: (200..300).contains(&old.status).then(|| Look::of_size(old.status, old.size)),
         ..Details::default()
     };

@@ -1,6 +1,6 @@
 //! Which pages an export takes.
 
-use polite_crawl::{Body, PageRecord, Patterns, Reader};
+use polite_crawl::{Body, Outcome, PageRecord, Patterns, Reader};
 use polite_fetch::{Purpose, Purposes, SiteFile};
 
 use crate::failure::Failure;
@@ -31,17 +31,10 @@ impl Selection {
         Ok(Self { patterns, purposes: args.purpose.iter().copied().collect() })
     }
 
-    /// Takes the crawl's purposes if none was given, and warns of what the crawl cannot know.
+    /// Takes the crawl's purposes if none was given.
     pub(super) fn settle_purposes(&mut self, reader: &Reader) -> Result<(), Failure> {
         if self.purposes.is_empty() {
             self.purposes = reader.purposes()?;
-        }
-        if SiteFile::TdmRep.is_read_for(self.purposes) && !reader.has_read_tdmrep()? {
-            say(format_args!(
-                "warning: the crawl did not ask for {} before each page, so what is reserved only there is not left out. \
-                 To mend that, run the crawl with --refresh --purpose ai-train.",
-                SiteFile::TdmRep.path()
-            ));
         }
         Ok(())
     }
@@ -59,14 +52,32 @@ impl Selection {
         !(page.reserved & self.purposes).is_empty()
     }
 
-    pub(super) fn report_reserved(&self, pages: u64) {
-        if !self.purposes.is_empty() {
+    /// Says how many pages the purposes leave out, and of how many the crawl cannot know.
+    pub(super) fn report_reserved(&self, reader: &Reader) -> Result<(), Failure> {
+        if self.purposes.is_empty() {
+            return Ok(());
+        }
+        let (mut reserved, mut unasked) = (0, 0);
+        for page in reader.pages() {
+            let page = page?;
+            let has_body = matches!(page.status, Some(200..300));
+            if self.has(&page.url) && self.is_reserved(&page) {
+                reserved += u64::from(has_body || page.outcome == Outcome::Blocked);
+            } else if self.has(&page.url) {
+                unasked += u64::from(has_body && !page.asked_tdmrep);
+            }
+        }
+        let (reserved, purposes) = (counted(reserved, "page"), self.purposes);
+        say(format_args!("note: left out {reserved} reserved against {purposes}"));
+        if unasked > 0 && SiteFile::TdmRep.is_read_for(purposes) {
             say(format_args!(
-                "note: left out {} reserved against {}",
-                counted(pages, "page"),
-                self.purposes
+                "warning: the crawl did not ask for {} before {}, so what is reserved only there is not left out. \
+                 To mend that, run the crawl with --refresh --purpose ai-train.",
+                SiteFile::TdmRep.path(),
+                counted(unasked, "page")
             ));
         }
+        Ok(())
     }
 
     /// The chosen 2xx pages that are archived. At its end it says how many others there were.
@@ -76,12 +87,11 @@ impl Selection {
     ) -> Result<impl Iterator<Item = Result<Body, Failure>>, Failure> {
         require_archive(reader)?;
         let mut bodies = reader.bodies();
-        let (mut missing, mut reserved) = (0, 0);
+        let mut missing = 0;
         let next = move || {
             for body in bodies.by_ref() {
                 match body {
-                    Ok(body) if !self.has(&body.page().url) => {}
-                    Ok(body) if self.is_reserved(body.page()) => reserved += 1,
+                    Ok(body) if !self.has(&body.page().url) || self.is_reserved(body.page()) => {}
                     Ok(body) if !body.is_archived() => missing += 1,
                     other => return Some(other.map_err(Failure::from)),
                 }
@@ -90,8 +100,7 @@ impl Selection {
                 let pages = counted(missing, "page");
                 say(format_args!("note: left out {pages} fetched with --no-archive"));
             }
-            self.report_reserved(reserved);
-            None
+            self.report_reserved(reader).err().map(Err)
         };
         Ok(std::iter::from_fn(next).fuse())
     }

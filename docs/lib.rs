@@ -17,6 +17,7 @@ pages! {
     middleware = "middleware.md";
     politeness = "politeness.md";
     purposes = "purposes.md";
+    rendering = "rendering.md";
     robots = "robots.md";
     signing = "signing.md";
 }

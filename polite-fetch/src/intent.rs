@@ -24,11 +24,9 @@ impl Intent {
         Self::new(Method::GET, url)
     }
 
-    /// Says whether it may be sent again, whatever its method: yes for a POST with an idempotency
-    /// key, and no for a GET that has an effect.
-    pub fn repeatable(mut self, repeatable: bool) -> Self {
-        self.0.repeatable = Some(repeatable);
-        self
+    /// As [`Job::repeatable`].
+    pub fn repeatable(self, repeatable: bool) -> Self {
+        Self(self.0.repeatable(repeatable))
     }
 
     /// Says that its body can be sent only once. It is not retried, and a redirect that keeps the

@@ -97,6 +97,14 @@ impl Response {
         spool.rewind().and_then(|()| spool.read_to_end(&mut body)).map(|_| body.into())
     }
 
+    /// The same with its [`body`](Self::body) in memory, if that was spooled.
+    ///
+    /// # Errors
+    /// As for [`read_body`](Self::read_body).
+    pub fn into_memory(self) -> io::Result<Self> {
+        Ok(Self { body: self.read_body()?, spool: None, ..self })
+    }
+
     /// The body as text, decoded as a browser would: by its byte-order mark, else the charset of its
     /// `Content-Type`, else the one that it declares itself, else a guess.
     pub fn text(&self) -> Cow<'_, str> {

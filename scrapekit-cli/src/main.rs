@@ -14,6 +14,7 @@ mod markdown;
 mod output;
 mod pace;
 mod progress;
+mod rendering;
 mod report;
 mod runtime;
 mod scratch;

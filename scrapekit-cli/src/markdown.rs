@@ -24,14 +24,23 @@ pub(crate) struct Converted {
     pub(crate) needs_script: bool,
 }
 
-pub(crate) fn convert(fetched: &Fetched, target: Option<Target>) -> Result<Converted, String> {
+/// The `dom` of a page that was rendered stands for its body.
+pub(crate) fn convert(
+    fetched: &Fetched,
+    dom: Option<&str>,
+    target: Option<Target>,
+) -> Result<Converted, String> {
     let Some(response) = fetched.response().filter(|it| it.status().is_success()) else {
         return Ok(Converted::default());
     };
     let content_type = response.content_type().map(|found| found.to_string());
     let url = Url::parse(fetched.final_url()).map_err(|cause| cause.to_string())?;
     let body = response.read_body().map_err(|cause| cause.to_string())?;
-    let content = match Content::read(&body, content_type.as_deref(), &url, Part::Main) {
+    let (shown, content_type) = match dom {
+        Some(dom) => (dom.as_bytes(), Some("text/html; charset=utf-8")),
+        None => (&*body, content_type.as_deref()),
+    };
+    let content = match Content::read(shown, content_type, &url, Part::Main) {
         Err(Error::NotDocument) if !matches!(target, Some(Target::File(_))) => None,
         // There is no title beside it, as there is in an export.
         result => Some(result.map_err(|cause| cause.to_string())?.with_headline()),

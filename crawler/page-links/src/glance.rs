@@ -20,6 +20,14 @@ const INLINE: Starts = Starts::new(&[
 /// A form feed, which is white space too.
 const END_OF_BLOCK: u8 = 0x0C;
 
+const NEXT_TO_NO_TEXT: usize = 500;
+/// How frameworks mark the place that they fill, without white space and quotes.
+#[rustfmt::skip]
+const ROOTS: [&str; 12] = [
+    "id=root></", "id=app></", "id=__next></", "id=__nuxt></", "id=main></", "id=content></", "id=swagger-ui></",
+    "<app-root", "<router-view", "ng-app", "v-cloak", "bailout_to_client_side_rendering",
+];
+
 /// A quick look at a page: enough to tell whether two pages show the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -35,6 +43,9 @@ pub struct Glance {
 }
 
 impl Glance {
+    /// A page with so many bytes of text [needs no script](Self::needs_script).
+    pub const ENOUGH_TEXT: usize = 2000;
+
     /// Reads up to about `limit` bytes of text. `None` if the body is not HTML.
     pub fn at(content_type: Option<&str>, body: &[u8], limit: usize) -> Option<Self> {
         let is_html = match content_type.and_then(essence) {
@@ -44,6 +55,19 @@ impl Glance {
             None => body.trim_ascii_start().starts_with(b"<"),
         };
         is_html.then(|| Self::read(body, limit))
+    }
+
+    /// Whether the page, whose `body` this is, seems to get its content from a script. It does if it has
+    /// a script and next to no text, or little text and the empty root of an application.
+    pub fn needs_script(&self, body: &[u8]) -> bool {
+        if self.text.len() >= Self::ENOUGH_TEXT {
+            return false;
+        }
+        let mut markup = body.to_ascii_lowercase();
+        markup.retain(|byte| !byte.is_ascii_whitespace() && !b"\"'".contains(byte));
+        let count = |mark: &str| memchr::memmem::find_iter(&markup, mark).count();
+        count("<script") > count("type=application/ld+json")
+            && (self.text.len() < NEXT_TO_NO_TEXT || ROOTS.iter().any(|mark| count(mark) > 0))
     }
 
     /// Its text by blocks, such as paragraphs, cells and lines that `<br>` ends.
@@ -168,6 +192,22 @@ mod tests {
                     assert_eq!(glance.password_fields, html.matches("password").count(), "{html}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_shell_needs_its_script() {
+        let menu = "<li>An entry of a menu".repeat(40);
+        for (html, needs) in [
+            ("<p>Loading<SCRIPT src=a.js></SCRIPT>".into(), true),
+            ("<p>Short".into(), false),
+            ("<p>Short<script type='application/ld+json'>{}</script>".into(), false),
+            (format!("{menu}<script src=a.js></script>"), false),
+            (format!("{menu}<div id=\"root\">\n</div><script src=a.js></script>"), true),
+            (format!("{}<div id=root></div><script src=a.js></script>", menu.repeat(3)), false),
+        ] {
+            let glance = Glance::at(None, html.as_bytes(), Glance::ENOUGH_TEXT).unwrap();
+            assert_eq!(glance.needs_script(html.as_bytes()), needs, "{html}");
         }
     }
 }

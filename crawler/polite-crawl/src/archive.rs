@@ -5,8 +5,9 @@ use std::path::Path;
 
 use polite_fetch::http::{HeaderMap, Method, header};
 use polite_fetch::{Request, Response, Timestamp, Url};
-use warc_archive::{Exchange, Location};
+use warc_archive::{Exchange, Location, conversion};
 
+use crate::page::{DOM_TYPE, Details, Page, Records, split_route};
 use crate::plan::Plan;
 use crate::{Error, Result};
 
@@ -20,7 +21,7 @@ pub(crate) const INFO: &str = concat!(
 const ROBOTS_SIZE: u64 = 500 << 10;
 
 /// The exchange of a GET whose answer came at `time`.
-pub(crate) fn exchange<'a>(
+fn exchange<'a>(
     url: &'a Url,
     response: &'a Response,
     time: Timestamp,
@@ -44,8 +45,36 @@ pub(crate) fn exchange<'a>(
     }
 }
 
-/// The records of an exchange that is no page: one on the way to a file such as robots.txt, or one of a hook.
+/// The records of the page with this `name`. A route has only its DOM, since it shares its document.
+pub(crate) fn page(
+    name: &str,
+    page: &Page,
+    is_whole: bool,
+    mut details: Details,
+    time: Timestamp,
+    plan: &Plan,
+) -> Records {
+    let mut url = page.url.clone();
+    url.set_fragment(split_route(name).1);
+    let mut exchange = exchange(&page.url, &page.response, time, plan);
+    exchange.truncated = (!is_whole).then_some("unspecified");
+    let own = url.fragment().is_none().then(|| exchange.records(details.original.as_ref()));
+    let (mut bytes, original) = own.unwrap_or_default();
+    details.original = original.or(details.original);
+    let mut dom_length = 0;
+    if let Some(dom) = &page.dom {
+        let record =
+            conversion(&url, time.into(), details.original.as_ref(), DOM_TYPE, dom.as_bytes());
+        dom_length = record.len() as u64;
+        bytes.splice(..0, record);
+    }
+    Records { bytes, dom_length, holds_body: original.is_some(), details }
+}
+
+/// The records of an exchange that is no page. It is on the way to a file such as robots.txt, or else
+/// is `for_what` the label says.
 pub(crate) fn evidence(
+    for_what: &'static str,
     request: &Request,
     response: &Response,
     time: Timestamp,
@@ -54,7 +83,9 @@ pub(crate) fn evidence(
     let exchange = exchange(request.url(), response, time, plan);
     let (method, request_headers) = (request.method(), request.headers());
     let exchange = Exchange { method, request_headers, ..exchange };
-    let Some(file) = request.site_file() else { return exchange.evidence("hook", true) };
+    // A replay would serve the empty answer of a preflight in place of the data.
+    let has_body = !matches!(*method, Method::HEAD | Method::OPTIONS);
+    let Some(file) = request.site_file() else { return exchange.evidence(for_what, has_body) };
     let stated = response.headers().get(header::CONTENT_LENGTH);
     // Only a 2xx is read, and only up to a limit.
     let is_cut = stated.and_then(|length| length.to_str().ok()?.parse().ok()).map_or(

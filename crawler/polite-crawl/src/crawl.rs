@@ -16,7 +16,7 @@ use crate::{Error, Handle, HookFetcher, Page, Result, Scope, Sink, Summary};
 /// Builds a [`Crawl`].
 ///
 /// The crawl remembers its scope, patterns, limits and ignored parameters, the paces of single hosts,
-/// and whether it takes sitemaps, assets and an archive. A run with no seeds or only new ones, and any
+/// and whether it renders and takes sitemaps, assets and an archive. A run with no seeds or only new ones, and any
 /// run on a shared frontier, takes over those that it does not set.
 #[derive(derive_more::Debug)]
 #[must_use]
@@ -112,6 +112,21 @@ impl CrawlBuilder {
     /// style sheets, icons, and audio and video within the fetcher's limit on a body.
     pub fn assets(mut self, assets: bool) -> Self {
         self.setup.plan.assets = Some(assets);
+        self
+    }
+
+    /// Runs the scripts of these pages in a browser, whose requests are the crawl's own. Their links and
+    /// routes are followed, and their DOM is archived.
+    #[cfg(feature = "render")]
+    pub fn render(mut self, pages: crate::Render) -> Self {
+        self.setup.plan.render = Some(pages);
+        self
+    }
+
+    /// Names Chromium or Chrome, which is otherwise looked for. It is not remembered.
+    #[cfg(feature = "render")]
+    pub fn browser(mut self, program: impl Into<PathBuf>) -> Self {
+        self.setup.browser = Some(program.into());
         self
     }
 
@@ -224,6 +239,11 @@ impl CrawlBuilder {
         }
         if setup.frontier.is_some() && setup.refresh {
             return Err(Error::Settings("a shared crawl cannot be refreshed".into()));
+        }
+        #[cfg(feature = "render")]
+        if setup.plan.render.is_some() {
+            let found = page_render::Program::find(setup.browser.as_deref());
+            found.map_err(|cause| Error::Settings(cause.to_string()))?;
         }
         Ok(Crawl { setup, fetcher, inbox })
     }

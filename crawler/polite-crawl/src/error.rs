@@ -3,7 +3,7 @@
 use std::io;
 
 /// The result of a crawl, or of reading one.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a crawl cannot start, go on, or be read. Nothing that was committed is lost by it.
 #[derive(Debug, thiserror::Error)]

@@ -15,6 +15,8 @@ mod plan;
 mod progress;
 mod read;
 mod reason;
+#[cfg(feature = "render")]
+mod render;
 mod runtime;
 mod scope;
 mod setup;
@@ -31,7 +33,7 @@ pub use login::Login;
 pub use mirror::{Mirror, OfflineCopy};
 pub use output::check_output;
 pub use page::{Change, Page, Sink};
-pub use plan::Scope;
+pub use plan::{Render, Scope};
 #[cfg(feature = "redis")]
 pub use polite_redis::RedisPacing;
 pub use progress::{End, Progress, SettingChange, Summary};
@@ -40,6 +42,8 @@ pub use read::{
     Review, Revision, Tally, Unchecked, UrlPattern, Version, VersionRecord,
 };
 pub use reason::Reason;
+#[cfg(feature = "render")]
+pub use render::{Browser, RenderedPage};
 pub use runtime::{Handle, HookFetcher};
 pub use scope::Patterns;
 pub use store::FleetManners;

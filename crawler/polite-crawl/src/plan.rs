@@ -21,6 +21,17 @@ pub enum Scope {
     Any,
 }
 
+/// Which HTML pages a browser renders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Render {
+    /// Those with little text, and with scripts or a framework's marks.
+    Auto,
+    /// All.
+    Always,
+}
+
 /// Stored as JSON. `None` is a setting that was not given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,6 +48,7 @@ pub(crate) struct Plan {
     pub(crate) ignore_params: Option<Vec<String>>,
     pub(crate) sitemaps: Option<bool>,
     pub(crate) assets: Option<bool>,
+    pub(crate) render: Option<Render>,
     pub(crate) archive: Option<bool>,
     pub(crate) purposes: Option<Purposes>,
     /// It keeps an outline of each page, and reads only the bodies that those need.
@@ -66,6 +78,7 @@ impl Plan {
             ignore_params: self.ignore_params.or(other.ignore_params),
             sitemaps: self.sitemaps.or(other.sitemaps),
             assets: self.assets.or(other.assets),
+            render: self.render.or(other.render),
             archive: self.archive.or(other.archive),
             purposes: self.purposes.or(other.purposes),
             ..self
@@ -104,7 +117,7 @@ impl Plan {
     }
 
     /// A setting that was not given reads like its default.
-    fn in_words(&self) -> [(&'static str, String); 15] {
+    fn in_words(&self) -> [(&'static str, String); 16] {
         let pacing = self.host_pacing.clone().unwrap_or_default();
         let limit = |limit: Option<u64>| limit.map_or("none".into(), |limit| limit.to_string());
         let switch = |is_on| String::from(if is_on { "on" } else { "off" });
@@ -126,6 +139,7 @@ impl Plan {
             ("ignore_param", list(&self.ignore_params)),
             ("sitemaps", switch(self.reads_sitemaps())),
             ("assets", switch(self.assets == Some(true))),
+            ("render", self.render.map_or("off".into(), |it| format!("{it:?}").to_lowercase())),
             ("archive", switch(self.archives())),
             ("purpose", self.purposes.map_or("none".into(), |purposes| purposes.to_string())),
         ]

@@ -114,6 +114,14 @@ pub enum Reason {
     Trap,
     #[error("it is the same page as {0}, but for a session id or a parameter that changes nothing")]
     SamePage(String),
+
+    #[error("rendering was cut short: {0}")]
+    RenderingCutShort(String),
+    /// A script or data that it has asked for, with the sentence that says why there was none.
+    #[error("it was rendered without {url}: {why}")]
+    MissingResource { url: String, why: String },
+    #[error("it shows the same as {0}")]
+    SameRoute(String),
 }
 
 fn waiting(wait: &WaitReason, until: &Timestamp, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -33,6 +33,8 @@ pub(crate) struct Setup {
     pub(crate) anonymous: bool,
     /// The URLs of these hosts and origins stay queued, for these reasons.
     pub(crate) left: BTreeMap<String, crate::Reason>,
+    /// The browser that the user has named.
+    pub(crate) browser: Option<PathBuf>,
     pub(crate) hooks: Vec<Hook>,
     pub(crate) filter: Option<Filter>,
     pub(crate) sink: Option<Box<dyn Sink>>,

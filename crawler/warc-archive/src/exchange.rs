@@ -12,6 +12,8 @@ use uuid::Uuid;
 
 use crate::record::{EVIDENCE, Record, date};
 
+/// The [evidence](Exchange::evidence) that a browser has loaded for a page. A replay needs it too.
+pub const RESOURCE: &str = "resource";
 const REVISIT: &str = "http://netpreserve.org/warc/1.1/revisit";
 const RESPONSE: &str = "application/http;msgtype=response";
 

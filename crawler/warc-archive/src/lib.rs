@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod conversion;
 mod error;
 mod exchange;
 mod files;
@@ -12,8 +13,9 @@ mod tail;
 #[cfg(feature = "wacz")]
 mod wacz;
 
+pub use conversion::{conversion, read_conversion};
 pub use error::{Error, Result};
-pub use exchange::{Exchange, Original};
+pub use exchange::{Exchange, Original, RESOURCE};
 pub use files::Archive;
 pub use location::Location;
 pub use reading::{Capture, Scan, read_id, read_request_headers, read_response};

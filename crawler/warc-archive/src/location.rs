@@ -12,6 +12,14 @@ pub struct Location {
     pub(crate) offset: u64,
 }
 
+impl Location {
+    /// The place of the record that was appended with this one, and starts so many bytes after it.
+    #[must_use]
+    pub fn after(self, bytes: u64) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+}
+
 pub(crate) fn name(file: u32) -> String {
     format!("{file:05}.warc.gz")
 }

@@ -72,7 +72,7 @@ impl Head {
     }
 }
 
-fn open_record(dir: &Path, location: Location) -> io::Result<impl BufRead + use<>> {
+pub(crate) fn open_record(dir: &Path, location: Location) -> io::Result<impl BufRead + use<>> {
     let mut file = File::open(path(dir, location.file))?;
     file.seek(SeekFrom::Start(location.offset))?;
     Ok(BufReader::new(GzDecoder::new(BufReader::new(file))))
@@ -116,7 +116,7 @@ pub fn read_response(dir: &Path, location: Location) -> Result<(HeaderMap, Vec<u
     read().map_err(|cause| unreadable(location.file, &cause))
 }
 
-/// A response or revisit record.
+/// A response, revisit or conversion record.
 #[derive(Clone, Debug)]
 pub struct Capture {
     /// What was asked for.
@@ -125,6 +125,8 @@ pub struct Capture {
     pub time: SystemTime,
     /// The status and the place of a response. A revisit repeats the URL's last response.
     pub response: Option<(u16, Location)>,
+    /// The place of a conversion.
+    pub conversion: Option<Location>,
 }
 
 /// One pass over an archive, in constant memory.
@@ -188,7 +190,7 @@ fn read_capture(
 ) -> io::Result<Option<Capture>> {
     let head = Head::read(record)?;
     let kind = head.field("WARC-Type")?;
-    if !matches!(kind, "response" | "revisit") || head.field(EVIDENCE).is_ok() {
+    if !matches!(kind, "response" | "revisit" | "conversion") || head.field(EVIDENCE).is_ok() {
         return Ok(None);
     }
     let url = head.field("WARC-Target-URI")?;
@@ -200,5 +202,6 @@ fn read_capture(
         "response" => Some((Head::read(record)?.status()?, location)),
         _ => None,
     };
-    Ok(Some(Capture { url: url.into(), time, response }))
+    let conversion = (kind == "conversion").then_some(location);
+    Ok(Some(Capture { url: url.into(), time, response, conversion }))
 }

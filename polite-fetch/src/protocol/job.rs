@@ -79,7 +79,7 @@ pub struct Job {
     pub(super) method: Method,
     pub(super) body: Option<Box<Payload>>,
     /// Whether it may be sent again. `None` leaves that to its method.
-    pub(crate) repeatable: Option<bool>,
+    pub(super) repeatable: Option<bool>,
     /// A redirect that would send the body again is the final answer.
     pub(crate) has_single_use_body: bool,
     /// Its result comes before its body, so it keeps the host until it is cancelled.
@@ -241,6 +241,12 @@ impl Job {
     /// Whether the URL may lead to a private address. Say no for a link from a public page.
     pub fn allow_private(self, allow_private: bool) -> Self {
         Self { allow_private, ..self }
+    }
+
+    /// Says whether it may be sent again, whatever its method: yes for a POST with an idempotency
+    /// key, and no for a GET that has an effect.
+    pub fn repeatable(self, repeatable: bool) -> Self {
+        Self { repeatable: Some(repeatable), ..self }
     }
 
     /// Whether to follow redirects. If not, a redirect is the answer.

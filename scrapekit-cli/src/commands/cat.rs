@@ -23,6 +23,9 @@ pub(crate) struct Args {
     /// The version to print, as `history` numbers them [default: the latest]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     version: Option<u32>,
+    /// Print the DOM that a browser has shown, in a crawl with --render
+    #[arg(long)]
+    rendered: bool,
     #[command(flatten)]
     folders: Folders,
 }
@@ -50,10 +53,17 @@ fn print(
         match args.version {
             Some(number) => {
                 let version = find_version(reader, url, &page, number)?;
-                output.write_all(&version.body)?;
+                let dom = || version.dom.as_ref().ok_or_else(no_dom);
+                // A route has no body of its own.
+                let wants_dom = args.rendered || version.body.is_empty() && version.dom.is_some();
+                output.write_all(if wants_dom { dom()? } else { &version.body })?;
                 Ok(version.redirect)
             }
-            None if reader.write_body(url, output)? => Ok(page.redirect.clone()),
+            None if args.rendered && reader.write_dom(url, &mut *output)? => {
+                Ok(page.redirect.clone())
+            }
+            None if args.rendered && !page.rendered && page.status.is_some() => Err(no_dom()),
+            None if !args.rendered && reader.write_body(url, output)? => Ok(page.redirect.clone()),
             None => Err(no_body(&page)),
         }
     };
@@ -63,6 +73,10 @@ fn print(
     let mut body = Vec::new();
     let redirect = write(&mut body)?;
     Ok(out.body(&body).map(|()| redirect)?)
+}
+
+fn no_dom() -> Failure {
+    Failure::fatal("it was not rendered; crawl with --render=always to render every page")
 }
 
 fn find_version(

@@ -16,6 +16,7 @@ use super::watch::watch;
 use crate::failure::{CUT_SHORT, Failure, INTERRUPTED};
 use crate::output::say;
 use crate::progress::Progress;
+use crate::rendering::{Rendering, warn_of_root};
 use crate::settings::{Manners, Settings, given};
 use crate::{advice, list, runtime, units};
 
@@ -50,6 +51,8 @@ pub(crate) struct Args {
     /// Also fetch what a browser loads: images, scripts, style sheets, audio and video
     #[arg(long)]
     assets: bool,
+    #[command(flatten)]
+    rendering: Rendering,
     /// Do not store the pages themselves, only their outcomes and links
     #[arg(long)]
     no_archive: bool,
@@ -81,6 +84,8 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     if let Some(remembered) = remembered.clone().filter(|_| starts_over == Some(false)) {
         args.settings.manners = args.settings.manners.or(remembered);
     }
+    let has_rendered = || Reader::open([&args.dir]).and_then(|it| it.renders()).unwrap_or_default();
+    warn_of_root(args.rendering.is_on() || starts_over == Some(false) && has_rendered());
     let run = Run::new(&args.dir, &seeds, args.redis.redis.is_some(), args.refresh);
     let mut frontier = args.redis.connect()?;
     if let Some(frontier) = &mut frontier
@@ -139,7 +144,7 @@ fn build(
     let mut builder =
         Crawl::builder(&args.dir, fetcher).seeds(seeds).refresh(args.refresh).memo(memo);
     builder = builder.retry_failed(args.retry_failed).anonymous(args.anonymous);
-    builder = args.settings.hosts.limit(args.bounds.apply(builder));
+    builder = args.settings.hosts.limit(args.bounds.apply(args.rendering.apply(builder)));
     builder = given(builder, args.assets.then_some(true), CrawlBuilder::assets);
     builder = given(builder, args.no_archive.then_some(false), CrawlBuilder::archive);
     builder = given(builder, args.lease, CrawlBuilder::lease);

@@ -70,7 +70,8 @@ impl<'a> Run<'a> {
         say(format_args!(
             "The crawl: {fetched} fetched, {failed} failed, {blocked} blocked, {skipped} skipped, {queued} queued."
         ));
-        let Answers { client_errors, server_errors, stale, logins, changes, .. } = *answers;
+        let Answers { client_errors, server_errors, stale, logins, incomplete, changes, .. } =
+            *answers;
         if client_errors + server_errors > 0 {
             let pages = if self.is_worker { "this worker's pages" } else { "the fetched" };
             let client_errors = counted(client_errors, "client error");
@@ -79,6 +80,12 @@ impl<'a> Run<'a> {
         }
         if logins > 0 {
             say(format_args!("{} led to a login page.", counted(logins, "URL")));
+        }
+        if incomplete > 0 {
+            let pages = counted(incomplete, "rendered page");
+            say(format_args!(
+                "{pages} may lack something. The `error` in `export pages` says why."
+            ));
         }
         let Changes { new, changed, unchanged, gone, .. } = changes;
         if changed + unchanged + gone > 0 {
@@ -158,7 +165,9 @@ fn advise(summary: &Summary, review: &Review) {
         ));
     }
     if review.has_shells {
-        say("Some pages are empty shells that need JavaScript, which scrapekit does not run.");
+        say(
+            "Some pages are empty shells that need JavaScript. To run that, give --refresh --render.",
+        );
     }
     if summary.cookie_loops > 0 {
         say(

@@ -81,8 +81,12 @@ fn is_overruled(arg: &Arg, command: &clap::Command, typed: &ArgMatches) -> bool 
 /// A relative path starts from the folder of the file, so that a job runs from anywhere.
 fn as_flags(setting: &Setting<'_>, arg: &Arg, file: &Path) -> Result<Vec<OsString>, Failure> {
     let name = format!("--{}", setting.key);
+    let may_lack_value = arg.get_num_args().is_some_and(|values| values.min_values() == 0);
     let values = match arg.get_action() {
-        ArgAction::SetTrue => {
+        action
+            if matches!(action, ArgAction::SetTrue)
+                || may_lack_value && setting.switch().is_ok() =>
+        {
             return Ok(setting.switch()?.then(|| name.into()).into_iter().collect());
         }
         ArgAction::Append => setting.list()?,

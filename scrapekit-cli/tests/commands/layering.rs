@@ -30,6 +30,7 @@ fn no_crate_depends_on_a_forbidden_neighbour() {
                 "polite-fetch",
                 "polite-redis",
                 "page-links",
+                "page-render",
                 "crawl-frontier",
                 "warc-archive",
                 "scrapekit-body",

@@ -14,6 +14,7 @@ mod layering;
 mod manual;
 mod migration;
 mod purposes;
+mod render;
 mod report;
 mod saving;
 #[path = "../../../crawler/crawl-frontier/tests/redis/server.rs"]

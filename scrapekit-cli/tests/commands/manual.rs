@@ -87,7 +87,7 @@ fn flags(help: &str) -> impl Iterator<Item = &str> {
     let lines = help.lines().filter(|line| line.starts_with("  -") || line.starts_with("      --"));
     lines.flat_map(|line| {
         let names = line.split_whitespace().take_while(|word| word.starts_with('-'));
-        names.map(|name| name.trim_end_matches(','))
+        names.filter_map(|name| name.split([',', '[']).next())
     })
 }
 

@@ -70,7 +70,7 @@ fn a_released_folder_tells_what_was_reserved() {
     assert_eq!(reserved(&dir, "folder"), after);
     exports(&dir, "ai-train", &["/", "/header"]);
     let csv = scrapekit(&dir, "export pages --dir folder --format csv").ok().out;
-    assert_eq!(csv.lines().filter(|line| line.ends_with(",ai-train,")).count(), 3);
+    assert_eq!(csv.lines().filter(|line| line.ends_with(",ai-train,,false")).count(), 3);
 }
 
 #[test]

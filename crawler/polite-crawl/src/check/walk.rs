@@ -14,7 +14,7 @@ use super::flaw::Flaw;
 use super::report::Judgement;
 use super::targets::Targets;
 use super::verdict;
-use crate::page::{Anchors, Class, Details, Outline, Reference};
+use crate::page::{Anchors, Class, Details, Outline, Reference, route_of};
 use crate::scope::Patterns;
 use crate::store::notes;
 use crate::tag::{Kind, Tag};
@@ -120,7 +120,7 @@ impl<'a> Walk<'a> {
         }
         while let Some(url) = self.pages.pop_front() {
             let Some(entry) = self.folder.entry(&url)? else { continue };
-            let Details { outline, nofollow, .. } = Details::or_blank(&{ entry.details })?;
+            let Details { outline, nofollow, error, .. } = Details::or_blank(&{ entry.details })?;
             let Outline { references, is_cut, may_lead_to_private, .. } =
                 *outline.unwrap_or_default();
             let source = Source {
@@ -132,6 +132,7 @@ impl<'a> Walk<'a> {
             findings.report.pages += 1;
             for reference in references.unwrap_or_default() {
                 findings.report.links += 1;
+                self.reach_route(&reference)?;
                 match self.patterns.excuses(&reference, str::to_owned) {
                     true => {
                         findings.report.left_out += 1;
@@ -140,10 +141,22 @@ impl<'a> Walk<'a> {
                     false => self.link(source, &reference, Kind::Page, findings)?,
                 }
             }
-            if is_cut {
-                let fault = Judgement::unverified(Flaw::TooManyLinks);
-                findings.add(fault, source.name, &Reference::to(&url))?;
+            // What it lacks may have had links.
+            let lack = error.filter(|_| Class::from(entry.class).is_incomplete).map(Flaw::from);
+            for flaw in lack.into_iter().chain(is_cut.then_some(Flaw::TooManyLinks)) {
+                findings.add(Judgement::unverified(flaw), source.name, &Reference::to(&url))?;
             }
+        }
+        Ok(())
+    }
+
+    /// A link to a route is judged as one to its document, but the route has links of its own.
+    fn reach_route(&mut self, reference: &Reference) -> Result<()> {
+        let route = reference.fragment.as_ref().and_then(|it| route_of(&reference.url, it));
+        if let Some(route) = route
+            && self.folder.entry(&route)?.is_some()
+        {
+            self.reach(route)?;
         }
         Ok(())
     }

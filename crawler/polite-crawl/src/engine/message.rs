@@ -12,7 +12,12 @@ use crate::page::Output;
 pub(crate) struct SessionId(pub(super) u64);
 
 /// Tells one job of a hook from another.
-pub(crate) type Ticket = u64;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ticket {
+    pub(crate) number: u64,
+    /// The hook is the one that renders.
+    pub(crate) is_for_browser: bool,
+}
 
 /// A request that a hook makes. It is no page, and in no queue.
 #[derive(Clone, Debug)]

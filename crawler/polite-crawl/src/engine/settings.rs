@@ -6,6 +6,7 @@ use std::time::Duration;
 use polite_fetch::protocol::Policy;
 
 use crate::login::Missing;
+use crate::page::Documents;
 use crate::plan::Plan;
 use crate::scope::{Identity, Patterns};
 
@@ -14,6 +15,8 @@ pub(crate) struct Settings {
     pub(crate) policy: Policy,
     pub(crate) plan: Plan,
     pub(crate) patterns: Arc<Patterns>,
+    /// All sessions share them, since one ends whenever its host has to wait.
+    pub(crate) documents: Documents,
     pub(crate) identity: Identity,
     pub(crate) missing: Missing,
     /// Each robots.txt is asked for again.

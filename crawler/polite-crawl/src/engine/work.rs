@@ -10,7 +10,10 @@ use polite_fetch::{ContentType, Job, Timestamp, Url, host_name, keeps_credential
 
 use super::message::Ticket;
 use super::settings::Settings;
-use crate::page::{Content, Details, Outline, is_html, may_have_links, may_have_links_or_is_xml};
+use crate::Render;
+use crate::page::{
+    Content, Details, Outline, is_html, may_have_links, may_have_links_or_is_xml, split_route,
+};
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag, label};
 
@@ -88,6 +91,28 @@ impl Work {
         self.job.host() != host_name(self.job.url())
     }
 
+    /// Which answers of its are rendered.
+    pub(super) fn render(&self, plan: &Plan) -> Option<Render> {
+        match &self.source {
+            Source::Queue(_) if self.is_route() => plan.render.map(|_| Render::Always),
+            Source::Queue(queued) if Tag::from(queued.tag).kind != Kind::Page => None,
+            _ => plan.render,
+        }
+    }
+
+    pub(super) fn is_route(&self) -> bool {
+        matches!(&self.source, Source::Queue(queued) if split_route(&queued.url).1.is_some())
+    }
+
+    /// What its exchange is archived as, if that is not as a page.
+    pub(super) fn evidence(&self) -> Option<&'static str> {
+        match self.source {
+            Source::Reply(ticket) if ticket.is_for_browser => Some(warc_archive::RESOURCE),
+            Source::Reply(_) => Some("hook"),
+            _ => self.is_route().then_some("route"),
+        }
+    }
+
     pub(super) fn is_probe(&self) -> bool {
         matches!(self.source, Source::Probe)
     }
@@ -131,7 +156,12 @@ fn conditional(job: Job, before: Option<Details>, tag: Tag, plan: &Plan) -> Job 
         let is_free = plan.purposes.is_none_or(|stated| {
             before.reserved.in_copy.is_some_and(|reserved| (reserved & stated).is_empty())
         });
+        // A page is rendered again whatever its document says, since its data may have changed.
+        let needs_no_browser = plan.render.is_none()
+            || tag.kind != Kind::Page
+            || before.render == plan.render && before.dom.is_none() && before.error.is_none();
         is_free
+            && needs_no_browser
             && before.status < 300
             && (before.location.is_some() || !plan.archives())
             && before.outline.as_deref().is_none_or(is_enough)

@@ -34,6 +34,8 @@ pub(crate) struct Class {
     pub(crate) leads_to_login: bool,
     /// It has shown nothing that its host had not shown before.
     pub(crate) is_repetition: bool,
+    /// It was rendered, and may lack something.
+    pub(crate) is_incomplete: bool,
 }
 
 impl From<Class> for u8 {
@@ -42,6 +44,7 @@ impl From<Class> for u8 {
             | Self::from(class.is_stale) << 2
             | Self::from(class.leads_to_login) << 3
             | Self::from(class.is_repetition) << 4
+            | Self::from(class.is_incomplete) << 5
     }
 }
 
@@ -54,6 +57,7 @@ impl From<u8> for Class {
             is_stale: bits & 4 != 0,
             leads_to_login: bits & 8 != 0,
             is_repetition: bits & 16 != 0,
+            is_incomplete: bits & 32 != 0,
         }
     }
 }
@@ -86,6 +90,10 @@ pub(crate) struct Details {
     pub(crate) look: Option<Look>,
     /// It is a temporary redirect that came in place of another answer, and so widens no scope.
     pub(crate) is_detour: bool,
+    /// Which pages its run rendered.
+    pub(crate) render: Option<crate::Render>,
+    /// If it was one of them.
+    pub(crate) dom: Option<super::Dom>,
     /// The answer before, if that was another. It comes back if this one is disowned.
     pub(crate) replaced: Option<Box<Details>>,
 }
@@ -126,6 +134,16 @@ impl Details {
         (self.status, self.digest, &self.redirect) == (other.status, other.digest, &other.redirect)
     }
 
+    /// Whether a browser has shown the same of both, or neither was rendered.
+    fn is_shown_the_same(&self, other: &Self) -> bool {
+        self.dom.map(|dom| dom.digest) == other.dom.map(|dom| dom.digest)
+    }
+
+    /// Whether the archive has its body, or the DOM of a route.
+    pub(crate) fn is_archived(&self) -> bool {
+        self.location.or(self.dom.and_then(|dom| dom.location)).is_some()
+    }
+
     /// What is left of it once a later answer has brought other links. A 304 would not bring its
     /// own back, so it has no validators.
     pub(super) fn into_replaced(self) -> Box<Self> {
@@ -137,7 +155,7 @@ impl Details {
         let still_fails = is_transient(before.status) && is_transient(self.status);
         if matches!(self.status, 404 | 410) && was_there {
             Change::Gone
-        } else if self.is_same_answer(before) || still_fails {
+        } else if self.is_same_answer(before) && self.is_shown_the_same(before) || still_fails {
             Change::Unchanged
         } else {
             Change::Changed

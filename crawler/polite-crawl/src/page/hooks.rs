@@ -17,6 +17,7 @@ pub struct Page {
     pub(crate) url: Url,
     pub(crate) depth: u32,
     pub(crate) response: Response,
+    pub(crate) dom: Option<String>,
     pub(crate) title: Option<String>,
     pub(crate) nofollow: bool,
     pub(crate) links: Vec<Link>,
@@ -38,6 +39,11 @@ impl Page {
     /// The answer, with its decoded body.
     pub fn response(&self) -> &Response {
         &self.response
+    }
+
+    /// What a browser has shown of it, as HTML, if it was rendered.
+    pub fn dom(&self) -> Option<&str> {
+        self.dom.as_deref()
     }
 
     /// The title, if it is HTML and has one.

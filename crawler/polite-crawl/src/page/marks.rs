@@ -47,12 +47,14 @@ pub(crate) struct Content {
     glance: Glance,
     /// That of a body which is not HTML, or was too long to be read to its end.
     digest: Option<u64>,
+    /// It is a page to render, and what it shows is known only then.
+    pub(crate) needs_browser: bool,
 }
 
 impl Content {
     pub(super) fn new(body: &[u8], glance: Option<Glance>) -> Self {
         let digest = glance.as_ref().is_none_or(|glance| glance.is_cut).then(|| xxh3_64(body));
-        Self { glance: glance.unwrap_or_default(), digest }
+        Self { glance: glance.unwrap_or_default(), digest, needs_browser: false }
     }
 
     /// `links` are those of the page at `url`.

@@ -8,6 +8,9 @@ mod output;
 mod packed;
 mod processor;
 mod reading;
+mod rendering;
+mod route;
+mod shown;
 mod sight;
 
 pub use details::Change;
@@ -21,4 +24,9 @@ pub(crate) use outline::{
 pub(crate) use output::{Findings, Output, Records};
 pub(crate) use processor::{Answer, Processor};
 pub(crate) use reading::{MAX_LINKS, extractor};
+pub(crate) use rendering::{Rendering, Show};
+pub(crate) use route::{Documents, route_name, route_of, split_route};
+#[cfg(feature = "render")]
+pub(crate) use shown::Shown;
+pub(crate) use shown::{DOM_TYPE, Dom};
 pub(crate) use sight::sight;

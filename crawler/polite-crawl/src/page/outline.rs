@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
 use percent_encoding::percent_decode_str;
 use polite_fetch::http::header;
 use polite_fetch::{ContentType, Response};
@@ -58,6 +59,17 @@ impl Outline {
             is_cut: found.is_cut(),
             may_lead_to_private,
         }
+    }
+
+    /// Adds the references that only the DOM has, whose lines nobody could look up. Its anchors are
+    /// those that a visitor finds.
+    pub(super) fn with_dom(mut self, dom: &page_links::Outline) -> Self {
+        if let Some(references) = &mut self.references {
+            let known: HashSet<_> = references.iter().map(|it| it.target().into_owned()).collect();
+            let found = dom.references().iter().map(|it| Reference { line: None, ..it.into() });
+            references.extend(found.filter(|it| !known.contains(&*it.target())));
+        }
+        Self { anchors: Anchors::of(dom), is_cut: self.is_cut || dom.is_cut(), ..self }
     }
 
     pub(super) fn without_body(response: &Response) -> Self {

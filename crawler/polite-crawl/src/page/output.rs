@@ -19,6 +19,8 @@ const MAX_SITEMAPS_WEIGHT: usize = 2 << 20;
 #[derive(Debug)]
 pub(crate) struct Records {
     pub(crate) bytes: Vec<u8>,
+    /// The length of the record of its DOM, which comes first. It is 0 if there is none.
+    pub(crate) dom_length: u64,
     /// False for a revisit.
     pub(crate) holds_body: bool,
     /// They will say where the records were put.
@@ -167,6 +169,7 @@ impl Output {
         self.records.as_deref().map_or(0, |records| records.bytes.len())
             + self.page.as_deref().map_or(0, page_weight)
             + self.links.weight()
+            + self.page.as_ref().and_then(|page| page.dom.as_ref()).map_or(0, String::len)
             + self.visit.details.len()
             + self.findings.content.weight()
     }

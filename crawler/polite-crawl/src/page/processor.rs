@@ -18,6 +18,9 @@ use super::packed::{LINK_WEIGHT, PackedLinks};
 use super::reading::{
     MAX_LINK_BYTES, extractor, find_links, reserved_in, text, with_document, written_type,
 };
+use super::rendering::Rendering;
+use super::route::split_route;
+use super::shown::Shown;
 use crate::plan::Plan;
 use crate::tag::{Kind, Tag};
 use crate::{Reason, archive};
@@ -37,6 +40,8 @@ pub(crate) struct Answer {
     /// Its request carried a login.
     pub(crate) has_login: bool,
     pub(crate) findings: Findings,
+    /// Once it has been rendered.
+    pub(crate) shown: Option<Shown>,
 }
 
 pub(crate) struct Processor {
@@ -45,17 +50,21 @@ pub(crate) struct Processor {
     hooks: Vec<Hook>,
     plan: Plan,
     has_sink: bool,
+    pub(crate) rendering: Option<Rendering>,
 }
 
 impl Processor {
     pub(crate) fn new(product_token: &str, plan: &Plan, hooks: Vec<Hook>, has_sink: bool) -> Self {
         let extractor = extractor(product_token).assets(plan.assets == Some(true));
-        Self { product_token: product_token.into(), extractor, hooks, plan: plan.clone(), has_sink }
+        let (product_token, plan) = (product_token.into(), plan.clone());
+        Self { product_token, extractor, hooks, plan, has_sink, rendering: None }
     }
 
-    /// Whether processing may take long: the body is large, or the user's hooks may block.
+    /// Whether processing may take long: the body is large, it is rendered, or the user's hooks may block.
     pub(crate) fn may_block(&self, answer: &Answer) -> bool {
-        answer.response.body().len() > LARGE || !self.hooks.is_empty()
+        answer.response.body().len() > LARGE
+            || answer.findings.content.needs_browser
+            || !self.hooks.is_empty()
     }
 
     /// Processes an answer in memory that is in proportion to its body. It gives back, untouched,
@@ -83,7 +92,7 @@ impl Processor {
 
     /// `found` is the page's links, if they are known. A panic over a page fails only that URL.
     fn process_with(&self, answer: Answer, found: Option<page_links::Page>) -> Output {
-        let Answer { queued, url, response, at, has_login, findings } = answer;
+        let Answer { queued, url, response, at, has_login, findings, shown } = answer;
         let status = response.status().as_u16();
         if is_transient(status)
             && let Some(copy) = good_copy(&queued)
@@ -102,7 +111,9 @@ impl Processor {
             return Output::kept(queued, copy, &Reason::LeadsToLogin, at);
         }
         let mut visit = Visit::new(queued, Outcome::Fetched, at.into());
-        match catch_unwind(AssertUnwindSafe(|| self.read(&mut visit, url, response, found, at))) {
+        match catch_unwind(AssertUnwindSafe(|| {
+            self.read(&mut visit, url, response, (found, shown), at)
+        })) {
             Ok(Err(refusal)) => Output::blocked(visit.queued, &refusal, self.plan.purposes(), at),
             Ok(Ok((records, page))) => Output {
                 visit,
@@ -125,7 +136,7 @@ impl Processor {
         visit: &mut Visit,
         url: Url,
         response: Response,
-        found: Option<page_links::Page>,
+        (found, mut shown): (Option<page_links::Page>, Option<Shown>),
         now: Timestamp,
     ) -> Result<(Option<Records>, Option<Page>), Blocked> {
         let previous = Details::from_bytes(&visit.queued.previous).ok().flatten();
@@ -134,22 +145,25 @@ impl Processor {
             url,
             depth,
             response,
+            dom: shown.as_mut().and_then(|shown| shown.dom.take()),
             title: None,
             nofollow: false,
             links: Vec::new(),
             is_abandoned: false,
         };
         let not_modified = page.response.status() == StatusCode::NOT_MODIFIED && previous.is_some();
+        let is_incomplete = shown.as_ref().is_some_and(|shown| shown.error.is_some());
+        let reserved_in_data = shown.as_ref().map(|shown| shown.reserved).unwrap_or_default();
         let mut details = match previous.clone().filter(|_| not_modified) {
             Some(previous) => previous,
-            None => self.describe(&mut page, visit, found, previous.as_ref())?,
+            None => self.describe(&mut page, visit, (found, shown), previous.as_ref())?,
         };
         // An earlier check may have crawled a page that this one only asks for.
         if let Some(outline) = details.outline.as_mut().filter(|_| self.plan.only_asks) {
             outline.references = None;
         }
         let reservations = page.response.reservations();
-        details.reserved.latest = reservations.purposes();
+        details.reserved.latest = reservations.purposes() | reserved_in_data;
         details.reserved.blocked_for = Purposes::default();
         details.reserved.asked_tdmrep = SiteFile::TdmRep.is_read_for(self.plan.purposes());
         // A redirect or an error that refuses a purpose has come without its body.
@@ -168,15 +182,17 @@ impl Processor {
         visit.reason = details.error.as_ref().map(Reason::stored);
         visit.status = Some(details.status);
         let leads_to_login = page.response.leads_to_login();
-        visit.class = Class { change: details.change, leads_to_login, ..Class::default() }.into();
+        visit.class =
+            Class { change: details.change, leads_to_login, is_incomplete, ..Class::default() }
+                .into();
         visit.keeps_links = not_modified;
         // A 304 that confirms a body which was never archived has nothing to point to.
-        let records = if self.plan.archives() && (!not_modified || details.location.is_some()) {
-            let mut exchange = archive::exchange(&page.url, &page.response, now, &self.plan);
-            exchange.truncated = (!is_whole).then_some("unspecified");
-            let (bytes, original) = exchange.records(details.original.as_ref());
-            details.original = original.or(details.original);
-            Some(Records { bytes, holds_body: original.is_some(), details })
+        let has_records = match split_route(&visit.queued.url) {
+            (_, Some(_)) => page.dom.is_some(),
+            (_, None) => !not_modified || details.location.is_some(),
+        };
+        let records = if self.plan.archives() && has_records {
+            Some(archive::page(&visit.queued.url, &page, is_whole, details, now, &self.plan))
         } else {
             visit.details = details.to_bytes();
             None
@@ -198,7 +214,7 @@ impl Processor {
         &self,
         page: &mut Page,
         visit: &Visit,
-        found: Option<page_links::Page>,
+        (found, shown): (Option<page_links::Page>, Option<Shown>),
         previous: Option<&Details>,
     ) -> Result<Details, Blocked> {
         let from: Tag = visit.queued.tag.into();
@@ -211,6 +227,7 @@ impl Processor {
             etag: text(response, header::ETAG),
             last_modified: text(response, header::LAST_MODIFIED),
             look: response.look(),
+            render: self.plan.render,
             ..Details::default()
         };
         let headers = response.headers().get_all("x-robots-tag").iter();
@@ -224,7 +241,9 @@ impl Processor {
         let hopped = |kind| from.hop(kind, private);
 
         match response.redirect(&page.url) {
-            Some(Ok(target)) => {
+            Some(Ok(mut target)) => {
+                // As in a browser, a route outlasts the redirects of its document.
+                target.set_fragment(split_route(&visit.queued.url).1);
                 details.redirect = Some(target.to_string());
                 details.is_detour = !matches!(details.status, 301 | 308)
                     && previous.filter(|it| !is_transient(it.status)).is_some_and(|previous| {
@@ -253,12 +272,17 @@ impl Processor {
             None => {
                 let found =
                     found.unwrap_or_else(|| find_links(&self.extractor, &page.url, from, response));
-                directives = directives | found.directives();
-                details.error = found.is_cut().then_some(Reason::TooManyLinks);
-                page.title = found.title().map(String::from);
+                let in_dom = page.dom_document().map(|document| self.extractor.read(&document));
+                let all = || std::iter::once(&found).chain(&in_dom);
+                directives = all().fold(directives, |all, one| all | one.directives());
+                details.error = all().any(page_links::Page::is_cut).then_some(Reason::TooManyLinks);
+                page.title =
+                    all().filter_map(page_links::Page::title).next_back().map(String::from);
                 page.nofollow = directives.nofollow();
                 page.links.reserve(found.links().len());
-                for link in found.into_links() {
+                for link in
+                    std::iter::once(found).chain(in_dom).flat_map(page_links::Page::into_links)
+                {
                     let kind = if page.nofollow { Kind::Page } else { link.kind().into() };
                     let (steps, tag) =
                         if kind == Kind::Page { (1, linked) } else { (0, hopped(kind)) };
@@ -267,6 +291,10 @@ impl Processor {
                     if let Some(pushed) = page.links.last_mut() {
                         pushed.rel_nofollow = rel_nofollow;
                     }
+                }
+                if let Some(shown) = shown {
+                    page.add_shown(shown, (&visit.queued.url, from), &self.extractor, &mut details);
+                    distinct(&mut page.links);
                 }
             }
         }
@@ -284,8 +312,11 @@ impl Processor {
             let outline = self.outline(page, from);
             // What a template holds is not checked, and so is not asked for either.
             if let Some(references) = outline.references.as_ref().filter(|_| !outline.is_cut) {
-                let checked: HashSet<_> = references.iter().map(|it| &it.url).collect();
-                page.links.retain(|link| checked.contains(&link.url));
+                let checked: HashSet<_> = references.iter().map(|it| &*it.url).collect();
+                let is_target = |url: &String| details.redirect.as_ref() == Some(url);
+                page.links.retain(|link| {
+                    checked.contains(split_route(&link.url).0) || is_target(&link.url)
+                });
             }
             details.outline = Some(Box::new(outline));
         }
@@ -301,7 +332,11 @@ impl Processor {
         }
         let found =
             with_document(&page.url, from, response, |document| self.extractor.outline(document));
-        Outline::new(&found, !self.plan.only_asks, response.may_lead_to_private())
+        let outline = Outline::new(&found, !self.plan.only_asks, response.may_lead_to_private());
+        match page.dom_document() {
+            Some(document) => outline.with_dom(&self.extractor.outline(&document)),
+            None => outline,
+        }
     }
 
     fn is_sitemap(&self, tag: Tag, response: &Response) -> bool {

@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::marks::Content;
 use super::reading::media_type;
+use crate::Render;
 use crate::scope::is_login_url;
 
 /// A page with more text than this is no notice. It is like another only if all its bytes are.
@@ -18,8 +19,8 @@ const SHORT_TEXT: usize = 2000;
 /// So many bytes of markup, or those before the title, stand for a page's template.
 const TEMPLATE: usize = 64;
 
-/// The content of a 2xx answer comes from the same glance.
-pub(crate) fn sight(url: &Url, response: &Response) -> (Sight, Content) {
+/// The content of a 2xx answer comes from the same glance. `render` is the rule for this URL.
+pub(crate) fn sight(url: &Url, response: &Response, render: Option<Render>) -> (Sight, Content) {
     if let Some(Ok(target)) = response.redirect(url) {
         let is_temporary = !matches!(response.status().as_u16(), 301 | 308);
         // A page that has moved for good is not told where to go on to.
@@ -36,8 +37,18 @@ pub(crate) fn sight(url: &Url, response: &Response) -> (Sight, Content) {
         return (Sight::Nothing, Content::default());
     }
     let glance = Glance::at(media_type(response).as_deref(), body, READ_TEXT);
-    let sight = glance.as_ref().map_or(Sight::Nothing, |glance| of_page(url, body, glance));
-    (sight, Content::new(body, glance))
+    let is_shell = render.is_some() && glance.as_ref().is_some_and(|it| it.needs_script(body));
+    let needs_browser = is_shell || render == Some(Render::Always) && glance.is_some();
+    // An application has the same shell for all its pages, and that is no sign of an outage.
+    let telling = glance.as_ref().filter(|glance| !is_shell || glance.password_fields > 0);
+    let sight = telling.map_or(Sight::Nothing, |glance| of_page(url, body, glance));
+    let mut content = Content::new(body, glance);
+    content.needs_browser = needs_browser;
+    (sight, content)
+}
+
+pub(super) fn content_of_dom(dom: &str) -> Content {
+    Content::new(dom.as_bytes(), Glance::at(Some(super::DOM_TYPE), dom.as_bytes(), READ_TEXT))
 }
 
 fn of_page(url: &Url, body: &[u8], glance: &Glance) -> Sight {

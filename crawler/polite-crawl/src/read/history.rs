@@ -14,15 +14,16 @@ use super::records::{Version, VersionRecord};
 use crate::Result;
 use crate::archive;
 use crate::error::damaged;
-use crate::page::{Change, Details, normalised};
+use crate::page::{Change, Details, Dom, normalised, split_route};
 use crate::store::notes;
 
-/// A response record, and the place of its folder.
+/// A response record, and the place of its folder. For a route it is the record of its DOM.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Body {
     pub(super) place: usize,
     pub(super) location: Location,
     pub(super) status: u16,
+    dom: Option<Location>,
 }
 
 /// An answer in the archive.
@@ -39,15 +40,26 @@ pub(super) struct Numbering {
     count: u32,
     /// The last response in each folder that has one.
     bodies: Vec<Body>,
+    /// The DOMs whose answers come next: the place of the folder, the time, and the record.
+    doms: Vec<(usize, SystemTime, Location)>,
 }
 
 impl Numbering {
     pub(super) fn answer(&mut self, place: usize, capture: &Capture) -> Option<Answer> {
-        if let Some((status, location)) = capture.response {
-            self.bodies.retain(|body| body.place != place);
-            self.bodies.push(Body { place, location, status });
+        let mut response = capture.response;
+        if let Some(location) = capture.conversion {
+            self.doms.retain(|(folder, ..)| *folder != place);
+            self.doms.push((place, capture.time, location));
+            response = Some(split_route(&capture.url).1.map(|_| (200, location))?);
         }
+        if let Some((status, location)) = response {
+            self.bodies.retain(|body| body.place != place);
+            self.bodies.push(Body { place, location, status, dom: None });
+        }
+        let dom =
+            self.doms.iter().find(|(folder, time, _)| (*folder, *time) == (place, capture.time));
         let body = *self.bodies.iter().find(|body| body.place == place)?;
+        let body = Body { dom: dom.map(|(.., location)| *location), ..body };
         self.count += 1;
         Some(Answer { version: self.count, time: capture.time, body })
     }
@@ -103,7 +115,7 @@ impl Reader {
     }
 
     pub(super) fn answers(&self, url: &Url) -> Result<Vec<Answer>> {
-        let wanted = normalised(url.clone()).unwrap_or_default();
+        let wanted = self.name(url)?;
         let mut captures = self.captures()?;
         let mut numbering = Numbering::default();
         let mut answers = Vec::new();
@@ -116,8 +128,9 @@ impl Reader {
     /// The details that a comparison needs.
     fn measure(&self, url: &Url, body: Body) -> Result<Details> {
         let mut measure = Measure::default();
-        let headers = archive::read_body(&self.folders[body.place].0, body.location, &mut measure)?;
+        let (headers, dom) = self.read(body, &mut measure)?;
         Ok(Details {
+            dom: dom.as_deref().map(Dom::of),
             status: body.status,
             size: measure.size,
             digest: measure.hasher.digest128().to_be_bytes(),
@@ -127,15 +140,25 @@ impl Reader {
     }
 
     pub(super) fn load(&self, url: &str, answer: Answer) -> Result<Version> {
-        let Answer { version, time, body: Body { place, location, status } } = answer;
+        let Answer { version, time, body: Body { status, .. } } = answer;
         let mut body = Vec::new();
-        let headers = archive::read_body(&self.folders[place].0, location, &mut body)?;
+        let (headers, dom) = self.read(answer.body, &mut body)?;
         let types = headers.get_all(header::CONTENT_TYPE).into_iter();
         let content_type = types
             .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
             .rfind(|value| value.contains('/') && !value.starts_with("*/*"));
         let redirect = redirect(url, status, &headers);
-        Ok(Version { version, time, status, content_type, redirect, body })
+        Ok(Version { version, time, status, content_type, redirect, body, dom })
+    }
+
+    /// Writes the decoded body, and returns its headers and its DOM.
+    fn read(&self, body: Body, output: impl Write) -> Result<(HeaderMap, Option<Vec<u8>>)> {
+        let dir = &self.folders[body.place].0;
+        let headers = match body.dom == Some(body.location) {
+            true => HeaderMap::new(),
+            false => archive::read_body(dir, body.location, output)?,
+        };
+        Ok((headers, body.dom.map(|dom| warc_archive::read_conversion(dir, dom)).transpose()?))
     }
 
     pub(super) fn archive_ends(&self) -> Result<Vec<Location>> {

@@ -11,7 +11,7 @@ use polite_fetch::{Cause, Fault, Purposes, Url, WaitReason};
 
 use super::records::{HostRecord, LinkRecord, PageRecord};
 use super::tally::Tally;
-use crate::page::{Details, normalised};
+use crate::page::{Details, normalised, route_name};
 use crate::plan::Plan;
 use crate::store::{self, notes};
 use crate::{Counts, Error, Reason, Result, archive};
@@ -85,6 +85,13 @@ impl Reader {
         folders.try_fold(true, |all, (_, folder)| Ok(all && plan(folder)?.assets == Some(true)))
     }
 
+    /// Whether the last run in any of the folders [rendered](crate::Render) pages.
+    pub fn renders(&self) -> Result<bool> {
+        self.folders
+            .iter()
+            .try_fold(false, |any, (_, folder)| Ok(any || plan(folder)?.render.is_some()))
+    }
+
     /// The purposes that the last runs in the folders stated.
     pub fn purposes(&self) -> Result<Purposes> {
         self.folders.iter().map(|(_, folder)| Ok(plan(folder)?.purposes())).collect()
@@ -123,7 +130,7 @@ impl Reader {
     /// What became of a URL; `None` if the crawl never saw it. For one that is queued, the reason
     /// also names a limit or a wait that holds it back.
     pub fn page(&self, url: &Url) -> Result<Option<PageRecord>> {
-        let Some((place, entry)) = self.find(&normalised(url.clone()).unwrap_or_default())? else {
+        let Some((place, entry)) = self.find(&self.name(url)?)? else {
             return Ok(None);
         };
         let hindrance = match entry.outcome {
@@ -180,7 +187,7 @@ impl Reader {
             while let Some((_, entry)) = self.find(&url)? {
                 let mut page = PageRecord::new(entry)?;
                 let same = match &page.cause {
-                    Some(Reason::SamePage(first)) => Some(first),
+                    Some(Reason::SamePage(first) | Reason::SameRoute(first)) => Some(first),
                     _ => None,
                 };
                 match same.or(page.redirect.as_ref()) {
@@ -203,7 +210,7 @@ impl Reader {
         })
     }
 
-    /// Writes a URL's decoded body, and returns whether the archive has it.
+    /// Writes a URL's decoded body, which for a route is that of its document, and returns whether the archive has it.
     pub fn write_body(&self, url: &Url, output: impl Write) -> Result<bool> {
         let Some((place, entry)) = self.find(&normalised(url.clone()).unwrap_or_default())? else {
             return Ok(false);
@@ -213,6 +220,23 @@ impl Reader {
                 archive::read_body(&self.folders[place].0, location, output).map(|_| true)
             }
             None => Ok(false),
+        }
+    }
+
+    /// Writes what a browser has shown of a URL, and returns whether the archive has that.
+    pub fn write_dom(&self, url: &Url, mut output: impl Write) -> Result<bool> {
+        let Some((place, entry)) = self.find(&self.name(url)?)? else { return Ok(false) };
+        let dom = Details::from_bytes(&entry.details)?.and_then(|details| details.dom?.location);
+        let Some(location) = dom else { return Ok(false) };
+        let dom = warc_archive::read_conversion(&self.folders[place].0, location)?;
+        output.write_all(&dom).map(|()| true).map_err(Error::Output)
+    }
+
+    /// Under which the crawl knows a URL. Its fragment counts only if that is a route of the crawl's.
+    pub(super) fn name(&self, url: &Url) -> Result<String> {
+        match route_name(url) {
+            Some(route) if self.find(&route)?.is_some() => Ok(route),
+            _ => Ok(normalised(url.clone()).unwrap_or_default()),
         }
     }
 

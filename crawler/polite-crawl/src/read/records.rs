@@ -76,6 +76,8 @@ pub struct PageRecord {
     /// What its `error` or its `reason` says. It is serialised as its [word](Reason::cause).
     #[serde(serialize_with = "word")]
     pub cause: Option<Reason>,
+    /// A browser has shown it.
+    pub rendered: bool,
 }
 
 impl PageRecord {
@@ -89,7 +91,7 @@ impl PageRecord {
         let known =
             Some(details).filter(|details| stands && entry.status.is_some() && details.status != 0);
         let (change, bytes) = known.as_ref().map(|details| (details.change, details.size)).unzip();
-        let Details { content_type, title, redirect, nofollow, noindex, noarchive, .. } =
+        let Details { content_type, title, redirect, nofollow, noindex, noarchive, dom, .. } =
             known.unwrap_or_default();
         let page = Self {
             url: entry.url,
@@ -112,6 +114,7 @@ impl PageRecord {
             asked_tdmrep,
             time: entry.at.filter(|_| entry.outcome != Outcome::Queued),
             cause: None,
+            rendered: dom.is_some(),
         };
         Ok(page.because(entry.reason.map(Reason::restore)))
     }
@@ -163,6 +166,18 @@ pub struct Version {
     pub redirect: Option<String>,
     /// The decoded body.
     pub body: Vec<u8>,
+    /// What a browser has shown of it, as HTML, if it was rendered. A route has this, and an empty body.
+    pub dom: Option<Vec<u8>>,
+}
+
+impl Version {
+    /// What a reader sees, and its type: the DOM if there is one, and else the body.
+    pub fn shown(&self) -> (&[u8], Option<&str>) {
+        match &self.dom {
+            Some(dom) => (dom, Some(crate::page::DOM_TYPE)),
+            None => (&self.body, self.content_type.as_deref()),
+        }
+    }
 }
 
 /// A page that has changed.

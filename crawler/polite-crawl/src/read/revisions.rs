@@ -12,7 +12,7 @@ use super::history::{Answer, Numbering};
 use super::reader::Reader;
 use super::records::{Revision, Unchecked};
 use crate::Result;
-use crate::page::{Change, Class, Details, normalised};
+use crate::page::{Change, Class, Details};
 use crate::store::notes;
 use crate::tag::{Kind, Tag};
 
@@ -88,7 +88,7 @@ impl Reader {
 
     /// How one page differs from what it was at `time`, if it does.
     pub fn revision_since(&self, url: &Url, time: SystemTime) -> Result<Option<Revision>> {
-        let entry = self.find(&normalised(url.clone()).unwrap_or_default())?;
+        let entry = self.find(&self.name(url)?)?;
         self.revise_each(entry.into_iter().map(Ok), Since::Time(time)).next().transpose()
     }
 
@@ -97,11 +97,11 @@ impl Reader {
         let first_refresh = FirstRefresh(self.locations(notes::FIRST_REFRESH)?);
         let mut answers = self.answers(url)?;
         answers.retain(|answer| !is_transient(answer.body.status));
-        let url = normalised(url.clone()).unwrap_or_default();
+        let url = self.name(url)?;
         let details = self.find(&url)?.map(|(_, entry)| Details::from_bytes(&entry.details));
         let lacks_version = details.transpose()?.flatten().is_some_and(|details| {
             let has_changed = matches!(details.change, Change::Changed | Change::Gone);
-            details.location.is_none()
+            !details.is_archived()
                 || has_changed && answers.last().is_some_and(|it| it.version == 1)
         });
         let unknown = Revision { url: url.clone(), change: Change::Changed, versions: None };
@@ -125,8 +125,8 @@ impl Reader {
             let was_answered = Details::from_bytes(&entry.details)?.is_some();
             Ok(u64::from(was_answered && (is_open || Class::from(entry.class).is_stale)))
         };
-        let pages = match url.cloned().map(normalised) {
-            Some(url) => self.find(&url.unwrap_or_default())?.map_or(Ok(0), is_unchecked)?,
+        let pages = match url {
+            Some(url) => self.find(&self.name(url)?)?.map_or(Ok(0), is_unchecked)?,
             None => self.entries().map(|entry| is_unchecked(entry?)).sum::<Result<u64>>()?,
         };
         let mut is_cut_short = false;
@@ -188,7 +188,7 @@ impl Reader {
             };
             if may_differ {
                 weight += 2 * entry.url.len() + PAGE_WEIGHT;
-                let is_archived = details.location.is_some();
+                let is_archived = details.is_archived();
                 let is_page = Tag::from(entry.tag).kind == Kind::Page;
                 batch.push(Candidate {
                     url: entry.url,
@@ -254,7 +254,7 @@ impl Reader {
         let old = before.map(|before| self.load(url, before)).transpose()?;
         let new = self.load(url, after)?;
         let is_same = old.as_ref().is_some_and(|old| {
-            (old.status, &old.redirect, &old.body) == (new.status, &new.redirect, &new.body)
+            (old.status, &old.redirect, old.shown().0) == (new.status, &new.redirect, new.shown().0)
         });
         Ok((!is_same).then(|| Revision { url: url.into(), change, versions: Some((old, new)) }))
     }

@@ -118,6 +118,7 @@ impl Reader {
     /// JavaScript to show anything.
     pub(super) fn is_shell(&self, page: &PageRecord) -> Result<bool> {
         let is_small_html = page.status == Some(200)
+            && !page.rendered
             && page.bytes.is_some_and(|bytes| bytes <= MAX_SHELL)
             && page.content_type.as_deref().is_none_or(|name| name.contains("html"));
         let Some(url) = Url::parse(&page.url).ok().filter(|_| is_small_html) else {

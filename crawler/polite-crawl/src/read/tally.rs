@@ -40,6 +40,8 @@ pub struct Answers {
     pub stale: u64,
     /// Those that led to a login page, or ended in a 401.
     pub logins: u64,
+    /// Those that were rendered, and may lack something.
+    pub incomplete: u64,
     /// How they compare with the time before.
     pub changes: Changes,
 }
@@ -52,7 +54,8 @@ impl Answers {
             500..600 => self.server_errors += urls,
             _ => {}
         }
-        let Class { change, is_stale, leads_to_login, .. } = class.into();
+        let Class { change, is_stale, leads_to_login, is_incomplete, .. } = class.into();
+        self.incomplete += if is_incomplete { urls } else { 0 };
         self.logins += if leads_to_login { urls } else { 0 };
         if polite_fetch::protocol::is_transient(status) {
             self.transient += urls;

@@ -102,6 +102,7 @@ impl Executor {
         };
         let settings = Settings {
             identity: Identity::new(&plan),
+            documents: crate::page::Documents::default(),
             policy,
             plan,
             patterns: Arc::new(patterns),

@@ -1,12 +1,10 @@
 //! How a hook fetches another URL.
 
 use std::cell::Cell;
-use std::sync::mpsc;
 
 use polite_fetch::{Fetched, Job};
 
 use super::inbox::Inbox;
-use crate::engine::Unserved;
 use crate::{Error, Result};
 
 /// Fetches for a [hook](crate::CrawlBuilder::on_page_fetching), within the crawl's own robots.txt,
@@ -35,16 +33,8 @@ impl<'a> HookFetcher<'a> {
     /// [`Error::CutOff`] if the crawl is stopping. The hook's page then stays queued, and the next
     /// run fetches it again. [`Error::HostTaken`] if another worker keeps the host for too long.
     pub fn fetch(&self, job: Job) -> Result<Fetched> {
-        let host = job.host().to_owned();
-        let (sender, result) = mpsc::channel();
-        self.inbox.post_job(job, sender);
-        match result.recv().unwrap_or(Err(Unserved::CutOff)) {
-            Ok(fetched) => Ok(*fetched),
-            Err(Unserved::HostTaken) => Err(Error::HostTaken { host }),
-            Err(Unserved::CutOff) => {
-                self.was_cut_off.set(true);
-                Err(Error::CutOff)
-            }
-        }
+        let result = self.inbox.fetch(job, false);
+        self.was_cut_off.update(|was| was || matches!(result, Err(Error::CutOff)));
+        result
     }
 }

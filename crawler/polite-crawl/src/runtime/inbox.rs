@@ -24,7 +24,8 @@ pub(super) struct Mail {
     pub(super) messages: Vec<(SessionId, Message)>,
     /// The share of the backlog that the messages take, until this is dropped.
     pub(super) _room: Option<OwnedSemaphorePermit>,
-    pub(super) hook_jobs: Vec<(Job, ToHook)>,
+    /// Each with whether it is for a browser.
+    pub(super) hook_jobs: Vec<(Job, bool, ToHook)>,
     /// Why a session could not go on.
     pub(super) failure: Option<Error>,
     is_urgent: bool,
@@ -110,17 +111,22 @@ impl Inbox {
         }
     }
 
-    /// Once the run is stopping, the job is dropped, which the hook notices.
-    pub(super) fn post_job(&self, job: Job, to_hook: ToHook) {
+    /// Blocks until a session has carried the job out. Once the run is stopping, none will.
+    pub(crate) fn fetch(&self, job: Job, is_for_browser: bool) -> Result<Fetched, Error> {
+        let host = job.host().to_owned();
+        let (to_hook, result) = mpsc::channel();
         let mut mail = self.mail();
-        if !self.is_stopping() {
-            mail.hook_jobs.push((job, to_hook));
-        }
+        mail.hook_jobs.extend((!self.is_stopping()).then_some((job, is_for_browser, to_hook)));
         drop(mail);
         self.wake();
+        match result.recv().unwrap_or(Err(Unserved::CutOff)) {
+            Ok(fetched) => Ok(*fetched),
+            Err(Unserved::HostTaken) => Err(Error::HostTaken { host }),
+            Err(Unserved::CutOff) => Err(Error::CutOff),
+        }
     }
 
-    pub(super) fn fail(&self, error: Error) {
+    pub(crate) fn fail(&self, error: Error) {
         self.mail().failure.get_or_insert(error);
         self.wake();
     }

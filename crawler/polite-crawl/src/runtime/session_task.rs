@@ -1,5 +1,6 @@
 //! The tokio task that drives one session.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -222,9 +223,17 @@ impl Rest {
     async fn finish(self, context: &Arc<Context>, id: SessionId) -> Result<()> {
         let modest = match self {
             Self::MayBlock(answer) => {
-                offload(context, |processor| processor.process_if_modest(answer))
-                    .await?
-                    .map(Box::new)
+                let work = |processor: &Processor| {
+                    let rendered = match &processor.rendering {
+                        Some(rendering) => rendering.apply(answer),
+                        None => ControlFlow::Continue(answer),
+                    };
+                    match rendered {
+                        ControlFlow::Continue(answer) => processor.process_if_modest(answer),
+                        ControlFlow::Break(output) => Ok(output),
+                    }
+                };
+                offload(context, work).await?.map(Box::new)
             }
             Self::ManyLinks(answer) => Err(answer),
             Self::Post(output) => Ok(output),

@@ -18,7 +18,9 @@ use super::session_task;
 use super::spool::{self, Spool};
 use crate::engine::scheduler::{Action, Event, Scheduler};
 use crate::engine::{Message, SessionId, Ticket, session};
-use crate::page::Processor;
+use crate::page::{Processor, Rendering};
+#[cfg(feature = "render")]
+use crate::render::step as render_step;
 use crate::setup::Setup;
 use crate::{End, Error, Result, Summary, store};
 
@@ -44,13 +46,22 @@ pub(crate) async fn run(setup: Setup, fetcher: AsyncFetcher, inbox: Arc<Inbox>) 
     receiver.await.unwrap_or(Err(Error::CutOff))
 }
 
+#[cfg(not(feature = "render"))]
+fn render_step(
+    _: Option<&std::path::Path>,
+    _: Arc<crate::engine::Settings>,
+    _: Arc<Inbox>,
+) -> Result<crate::page::Show> {
+    Err(Error::Settings("this crawl renders pages, which needs the feature `render`".into()))
+}
+
 struct Worker {
     context: Arc<Context>,
     scheduler: Scheduler,
     executor: Executor,
     sessions: BTreeMap<SessionId, UnboundedSender<session::Event>>,
     hooks: BTreeMap<Ticket, ToHook>,
-    tickets: Ticket,
+    tickets: u64,
     started: Timestamp,
     synchronised: Timestamp,
 }
@@ -66,7 +77,8 @@ impl Worker {
         inbox.progress().set_aside.clone_from(&opened.set_aside);
         let spool = Spool::new(setup.dir.clone(), spool::IN_MEMORY);
         let hooks = std::mem::take(&mut setup.hooks);
-        let processor = Processor::new(policy.product_token(), &opened.plan, hooks, has_sink);
+        let browser = setup.browser.take();
+        let mut processor = Processor::new(policy.product_token(), &opened.plan, hooks, has_sink);
         let concurrency = fetcher.concurrency();
         // A request that had to wait for a descriptor could outlast its lease, or miss a pause.
         let max_sessions = (4 * concurrency).min(fetcher.capacity()).max(concurrency);
@@ -76,6 +88,10 @@ impl Worker {
         let clock = StoreClock::default();
         clock.synchronise(executor.store())?;
         let settings = Arc::new(settings);
+        if settings.plan.render.is_some() {
+            let show = render_step(browser.as_deref(), Arc::clone(&settings), Arc::clone(&inbox))?;
+            processor.rendering = Some(Rendering::new(show));
+        }
         let slots = Arc::new(Semaphore::new(settings.concurrency));
         let stalled = Arc::new(Semaphore::new(settings.max_sessions - settings.concurrency));
         let memory = Memory::new();
@@ -150,10 +166,11 @@ impl Worker {
             }
             self.scheduler.handle(Event::Message(id, message), now);
         }
-        for (job, to_hook) in mail.hook_jobs {
+        for (job, is_for_browser, to_hook) in mail.hook_jobs {
             self.tickets += 1;
-            self.hooks.insert(self.tickets, to_hook);
-            self.scheduler.handle(Event::Hook(self.tickets, Box::new(job)), now);
+            let ticket = Ticket { number: self.tickets, is_for_browser };
+            self.hooks.insert(ticket, to_hook);
+            self.scheduler.handle(Event::Hook(ticket, Box::new(job)), now);
         }
         if inbox.is_stopping() {
             self.scheduler.handle(Event::Stop, now);

@@ -9,7 +9,7 @@ use polite_fetch::Url;
 use super::identity::{self, Identity, Keyed, gave_no_page};
 use super::mending;
 use super::rules::{Rules, origin_of};
-use crate::page::{Details, Output, normalised};
+use crate::page::{Details, Output, normalised, route_name};
 use crate::plan::Plan;
 use crate::store::Store;
 use crate::tag::{Kind, Tag};
@@ -27,6 +27,7 @@ pub(crate) struct Admission {
     rules: Rules,
     identity: Identity,
     watches_depth: bool,
+    has_routes: bool,
     /// By host, the origins of the seeds that the user gave. Those of this run may hold credentials.
     origins: HashMap<Box<str>, Vec<Url>>,
     /// The other hosts that seeds redirect to.
@@ -50,6 +51,7 @@ impl Admission {
             rules,
             identity: Identity::new(plan),
             watches_depth: plan.max_depth.is_some(),
+            has_routes: plan.render.is_some(),
             origins: HashMap::default(),
             redirected: HashSet::default(),
             robots_queued: plan.reads_sitemaps().then(HashSet::default),
@@ -109,6 +111,7 @@ impl Admission {
         for seed in seeds {
             let Some(url) = normalised(seed.clone()) else { continue };
             self.learn(&format!("{GIVEN}{url}"));
+            let route = route_name(&seed).filter(|_| self.has_routes);
             if seed.authority().contains('@') {
                 let origins = self.origins.entry(host_of(&url).into()).or_default();
                 origins.retain(|known| known.origin() != seed.origin());
@@ -118,7 +121,7 @@ impl Admission {
             if store.folder().counts().fetched > 0 {
                 self.promoted.push((url.clone(), 0));
             }
-            self.to_queue.push(tag.link(url, 0));
+            self.to_queue.extend([url].into_iter().chain(route).map(|url| tag.link(url, 0)));
             if self.to_queue.len() >= BATCH {
                 self.publish(store)?;
             }

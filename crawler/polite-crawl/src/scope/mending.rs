@@ -76,7 +76,10 @@ pub(super) fn retake_traps(store: &mut dyn Store, rules: &mut Rules, limit: u32)
 fn is_worth_a_retry(page: &Entry) -> bool {
     page.outcome == Outcome::Failed
         || page.status.is_some_and(polite_fetch::protocol::is_transient)
-        || Class::from(page.class).is_stale
+        || matches!(
+            page.class.into(),
+            Class { is_stale: true, .. } | Class { is_incomplete: true, .. }
+        )
 }
 
 /// Queues a URL again whose answer has turned out not to be its own. The answer before it comes

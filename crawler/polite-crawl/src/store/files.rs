@@ -21,10 +21,15 @@ pub(crate) struct Files {
 impl Files {
     pub(super) fn write(&mut self, output: Output) -> Result<Visit> {
         let Output { mut visit, records, page, .. } = output;
-        if let Some(Records { bytes, holds_body, mut details }) = records.map(|boxed| *boxed) {
+        if let Some(Records { bytes, dom_length, holds_body, mut details }) =
+            records.map(|boxed| *boxed)
+        {
             let location = self.append(&bytes, visit.at.into())?;
             if holds_body {
-                details.location = Some(location);
+                details.location = Some(location.after(dom_length));
+            }
+            if let Some(dom) = details.dom.as_mut().filter(|_| dom_length > 0) {
+                dom.location = Some(location);
             }
             visit.details = details.to_bytes();
         }

@@ -159,6 +159,8 @@ fn read(mut bytes: &[u8]) -> Option<(Details, Option<Purposes>)> {
     let (latest, in_copy, blocked_for): (Option<Purposes>, _, _) = part(&mut bytes)?;
     let ([nofollow, noindex, noarchive], (time, digest)) = (old.directives, old.archived);
     let details = Details {
+        render: None,
+        dom: None,
         status: old.status,
         change: old.change,
         content_type: old.content_type,

@@ -43,7 +43,7 @@ pub(crate) fn committed_size(dir: &Path, end: Location) -> Result<u64> {
         .sum()
 }
 
-/// Copies the records up to `end`, but for the evidence and those about a URL that is not `wanted`.
+/// Copies the records up to `end`, but for the evidence that no replay needs, and those about a URL that is not `wanted`.
 /// Each answer is reported with its place in `output`, of which `written` is the length.
 pub(crate) fn copy_records(
     dir: &Path,
@@ -91,7 +91,7 @@ fn read_member(packed: impl BufRead, wanted: impl Fn(&str) -> bool) -> io::Resul
     let mut record = BufReader::new(GzDecoder::new(packed));
     let head = Head::read(&mut record)?;
     let member = match (head.field("WARC-Type")?, head.field("WARC-Target-URI")) {
-        _ if head.field(EVIDENCE).is_ok() => Member::Evidence,
+        _ if head.field(EVIDENCE).is_ok_and(|it| it != crate::RESOURCE) => Member::Evidence,
         (_, Ok(url)) if !wanted(url) => Member::Unwanted,
         ("response" | "revisit", _) => Member::Answer(read_answer(&head, &mut record)?),
         _ => Member::Other,

@@ -25,7 +25,7 @@ pub struct Wacz<'a> {
 #[allow(clippy::missing_errors_doc)]
 impl<'a> Wacz<'a> {
     /// Packs the records of the URLs that are `wanted`, from each folder up to its end. Evidence is
-    /// left out. `None` if that leaves no answer.
+    /// left out, unless it is a [resource](crate::RESOURCE). `None` if that leaves no answer.
     pub fn new(
         file: &'a File,
         archives: &[(&Path, Location)],

@@ -23,6 +23,7 @@ use crate::config::FromFile;
 use crate::failure::{CUT_SHORT, Failure, INTERRUPTED};
 use crate::output::{Records, say};
 use crate::progress::Progress;
+use crate::rendering::{Rendering, warn_of_root};
 use crate::settings::Settings;
 use crate::{list, runtime};
 use findings::Findings;
@@ -70,6 +71,8 @@ pub(crate) struct Args {
     format: Option<Format>,
     #[command(flatten)]
     bounds: Bounds,
+    #[command(flatten)]
+    rendering: Rendering,
     /// Go on without the login that an earlier check had
     #[arg(long, requires = "dir")]
     anonymous: bool,
@@ -90,6 +93,7 @@ pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure
         }
     }
     let is_folder = matches!(subject, Subject::Folder(_));
+    warn_of_root(args.rendering.is_on() && !is_folder);
     let mut out = Records::outlasting_pipe();
     let format =
         args.format.unwrap_or(if out.is_terminal() { Format::Text } else { Format::Jsonl });
@@ -127,7 +131,9 @@ pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure
 }
 
 fn refuse_idle_flags(args: &Args, subject: &Subject, from_file: &FromFile) -> Result<(), Failure> {
-    let mut flags = args.bounds.crawling_flags().chain(args.input.as_ref().map(|_| "--input"));
+    let others =
+        [args.input.as_ref().map(|_| "--input"), args.rendering.is_on().then_some("--render")];
+    let mut flags = args.bounds.crawling_flags().chain(others.into_iter().flatten());
     let flag = flags.find(|flag| !from_file.has(flag));
     match (subject, flag) {
         (Subject::Folder(_), Some(flag)) => Err(Failure::Usage(format!(
@@ -161,7 +167,7 @@ fn check(
         let crawl = args.bounds.apply(Crawl::builder(dir, fetcher).anonymous(args.anonymous));
         let crawl = args.settings.hosts.limit(crawl);
         let check = match subject {
-            Subject::Site(seeds) => Check::site(crawl.seeds(seeds)),
+            Subject::Site(seeds) => Check::site(args.rendering.apply(crawl).seeds(seeds)),
             Subject::Folder(root) => Check::folder(root, base, crawl),
         };
         let check = check.offline(args.offline).on_finding(move |finding| {

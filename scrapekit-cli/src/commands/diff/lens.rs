@@ -36,8 +36,7 @@ impl Lens {
 
     /// Where there is no version, there is no text.
     pub(super) fn view(&self, version: Option<&Version>) -> View {
-        let (body, content_type) = version
-            .map_or((&[][..], Some("text/plain")), |it| (&it.body, it.content_type.as_deref()));
+        let (body, content_type) = version.map_or((&[][..], Some("text/plain")), Version::shown);
         let (text, matched) = match self.select.is_empty() {
             // Its query is left out, since that often holds a token.
             true if let Some(target) = version.and_then(|it| it.redirect.as_ref()) => (
@@ -60,7 +59,7 @@ impl Lens {
         reader: &Reader,
         page: Option<&str>,
     ) -> Result<Vec<&str>, Failure> {
-        let (selectors, mut bodies) = (self.compiled(), reader.bodies());
+        let (selectors, mut bodies) = (self.compiled(), reader.shown_bodies());
         while matched.contains(&false)
             && let Some(body) = bodies.next().transpose()?
         {

@@ -139,7 +139,7 @@ impl<'a> Printer<'a> {
         let lens = &self.args.lens;
         let size = |revision: &Revision| {
             let versions = revision.versions.iter().flat_map(|(old, new)| old.iter().chain([new]));
-            versions.map(|version| version.body.len() as u64).sum()
+            versions.map(|version| version.shown().0.len() as u64).sum()
         };
         Workers::start()?.map_in_order(
             revisions.map(|revision| Ok(revision?)),

@@ -58,7 +58,7 @@ impl Count {
 
 /// Returns whether every page could be read.
 pub(super) fn run(export: Export<'_>, args: &Args, dir: Option<&Path>) -> Result<bool, Failure> {
-    let bodies = export.selection.bodies(export.reader)?;
+    let bodies = export.selection.bodies(export.reader, export.reader.shown_bodies())?;
     let heeds_noindex = !args.all && !all_say_noindex(&export)?;
     let (name, extension) = if args.text { ("text", "txt") } else { ("markdown", "md") };
     let corpus = dir.map(|dir| Corpus::open(dir, extension)).transpose()?;
@@ -76,7 +76,7 @@ pub(super) fn run(export: Export<'_>, args: &Args, dir: Option<&Path>) -> Result
     ];
     let mut out = export.format.start(export.out, &columns)?.keep_lines();
 
-    let [others, unindexed, repeats, scripted] = std::array::from_fn(|_| Count::default());
+    let [others, unindexed, repeats, scripted, blank] = std::array::from_fn(|_| Count::default());
     let leave_out = |page: &PageRecord, count: &Count| {
         count.add(page);
         corpus.as_ref().map_or(Ok(()), |corpus| corpus.remove(&page.url))
@@ -102,7 +102,7 @@ pub(super) fn run(export: Export<'_>, args: &Args, dir: Option<&Path>) -> Result
     let mut seen = Digests::new()?;
     let is_whole = documents::extract(chosen, extract, |page, extracted| {
         if extracted.needs_script {
-            scripted.add(page);
+            if page.rendered { &blank } else { &scripted }.add(page);
         }
         if let Some(digest) = extracted.digest
             && !seen.insert(digest)?
@@ -128,7 +128,10 @@ pub(super) fn run(export: Export<'_>, args: &Args, dir: Option<&Path>) -> Result
     });
     repeats.report("page", |pages, first| format!("note: left out {pages} with the content of an earlier one, such as {first}; --all keeps them"));
     scripted.report("page", |pages, first| {
-        format!("warning: found no text without JavaScript on {pages}, such as {first}")
+        format!("warning: found no text without JavaScript on {pages}, such as {first}; crawl with --render")
+    });
+    blank.report("page", |pages, first| {
+        format!("warning: a browser showed no text on {pages}, such as {first}")
     });
     if let Some(corpus) = corpus {
         corpus.remove_gone(export.reader, export.selection)?;
@@ -139,7 +142,7 @@ pub(super) fn run(export: Export<'_>, args: &Args, dir: Option<&Path>) -> Result
 /// As on a site that is not yet public. Where there are pages, other documents have no say.
 fn all_say_noindex(export: &Export<'_>) -> Result<bool, Failure> {
     let (mut has_page, mut has_indexed) = (false, false);
-    for body in export.reader.bodies() {
+    for body in export.reader.shown_bodies() {
         let body = body?;
         if !export.selection.takes(&body) || !documents::has_format(&body, Format::is_document) {
             continue;

@@ -74,7 +74,7 @@ impl<'a> Query<'a> {
 /// Returns whether every page could be read.
 pub(super) fn run(export: Export<'_>, args: &Args) -> Result<bool, Failure> {
     let query = Query::new(args)?;
-    let bodies = export.selection.bodies(export.reader)?;
+    let bodies = export.selection.bodies(export.reader, export.reader.shown_bodies())?;
     let bodies = bodies
         .filter(|body| body.as_ref().map_or(true, |it| documents::has_format(it, Format::is_html)));
     let mut out = export.format.start(export.out, &query.columns)?.join_lists_by("; ");

@@ -15,7 +15,7 @@ use crate::output::{quoted, say};
 pub(super) fn run(export: Export<'_>, dir: Option<&Path>, converts: bool) -> Result<bool, Failure> {
     let dir = dir.ok_or_else(|| Failure::usage("export files needs --output-dir DIR"))?;
     let Export { reader, selection, .. } = export;
-    let bodies = selection.bodies(reader)?;
+    let bodies = selection.bodies(reader, reader.bodies())?;
     if !converts {
         let mirror = Mirror::new(reader, dir)?;
         return write_all(export, bodies, |body| {

@@ -27,6 +27,7 @@ const PAGE_COLUMNS: &[&str] = &[
     "time",
     "reserved",
     "cause",
+    "rendered",
 ];
 
 pub(super) fn pages(Export { reader, selection, format, out }: Export<'_>) -> Result<(), Failure> {

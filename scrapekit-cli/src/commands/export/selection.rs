@@ -80,13 +80,13 @@ impl Selection {
         Ok(())
     }
 
-    /// The chosen 2xx pages that are archived. At its end it says how many others there were.
+    /// Those of the reader's `bodies` that are chosen and archived. At its end it says how many others there were.
     pub(super) fn bodies(
         &self,
         reader: &Reader,
+        mut bodies: impl Iterator<Item = polite_crawl::Result<Body>>,
     ) -> Result<impl Iterator<Item = Result<Body, Failure>>, Failure> {
         require_archive(reader)?;
-        let mut bodies = reader.bodies();
         let mut missing = 0;
         let next = move || {
             for body in bodies.by_ref() {

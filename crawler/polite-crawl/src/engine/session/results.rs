@@ -1,9 +1,10 @@
 //! What a session does with the result of a request, and with a job that has ended.
 
-use crawl_frontier::{Postponed, Release};
+use crawl_frontier::{Postponed, Queued, Release};
 use polite_fetch::protocol::{Host, Settled, Sight, Step};
 use polite_fetch::{
-    Cause, Error, Fetched, Outcome, Request, Response, SiteFile, Timestamp, WaitReason, host_name,
+    Cause, Error, Fetched, Outcome, Request, Response, SiteFile, Timestamp, Url, WaitReason,
+    host_name,
 };
 
 use super::events::{Action, RequestId};
@@ -39,16 +40,23 @@ impl HostSession {
         log.status = result.as_ref().ok().map(|response| response.status().as_u16());
         if let Ok(response) = &result
             && self.settings.plan.archives()
-            && (request.is_for_robots() || work.is_reply() && response.raw_body().is_some())
+            && (request.is_for_robots()
+                || work.evidence().is_some() && response.raw_body().is_some())
         {
-            let records = archive::evidence(request, response, now.of_day, &self.settings.plan);
+            let records = archive::evidence(
+                work.evidence().unwrap_or_default(),
+                request,
+                response,
+                now.of_day,
+                &self.settings.plan,
+            );
             self.tell(Message::Evidence(records, now.of_day));
         }
         let result = result.map(|response| {
             let is_page = !request.is_for_robots() && !work.is_reply();
             let seen;
             (seen, work.content) = if is_page {
-                sight(request.url(), &response)
+                sight(request.url(), &response, work.render(&self.settings.plan))
             } else {
                 (Sight::Nothing, Content::default())
             };
@@ -144,11 +152,10 @@ impl HostSession {
                         Redirect { target: target.into(), sets_cookies: response.sets_cookies() };
                     self.tell(Message::Redirected(queued.url.clone(), redirect));
                 }
-                self.processing += 1;
-                let has_login = self.has_login(job.url(), now);
-                let answer =
-                    Answer { queued, url: job.url().clone(), response, at, has_login, findings };
-                self.actions.push_back(Action::Process(Box::new(answer)));
+                if findings.content.needs_browser {
+                    self.settings.documents.add(job.url(), &response);
+                }
+                self.process(queued, job.url().clone(), response, findings, now);
             }
             Outcome::Blocked(rule) => {
                 let mut output = Output::blocked(queued, &rule, self.policy.purposes(), at);
@@ -158,6 +165,21 @@ impl HostSession {
             Outcome::Failed(error) => self.finish(Output::failed(queued, &error, at)),
             Outcome::Unreachable(_) | Outcome::Deferred(_) => {}
         }
+    }
+
+    pub(super) fn process(
+        &mut self,
+        queued: Queued,
+        url: Url,
+        response: Response,
+        findings: Findings,
+        now: Now,
+    ) {
+        self.processing += 1;
+        let has_login = self.has_login(&url, now);
+        let answer =
+            Answer { queued, url, response, at: now.of_day, has_login, findings, shown: None };
+        self.actions.push_back(Action::Process(Box::new(answer)));
     }
 
     /// How the host fails, if it does.

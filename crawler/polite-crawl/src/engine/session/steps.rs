@@ -11,7 +11,7 @@ use super::state::{AT_ONCE, HostSession, InFlight, State};
 use crate::engine::message::Message;
 use crate::engine::time::Now;
 use crate::engine::work::{Source, Work};
-use crate::page::Output;
+use crate::page::{Findings, Output};
 use crate::tag::Tag;
 use crate::{Outcome, Reason};
 
@@ -161,6 +161,12 @@ impl HostSession {
             if let Some(why) = mismatch.or(tag.is_left.then_some(Reason::Trap)) {
                 self.finish(Output::unanswered(queued, Outcome::Skipped, &why, now.latest));
                 continue;
+            }
+            if let Some((url, document)) = self.settings.documents.of_route(&queued.url) {
+                let mut findings = Findings::default();
+                findings.content.needs_browser = true;
+                self.process(queued, url, document, findings, now);
+                if self.takes_urls() { continue } else { return None }
             }
             match self.origin.parse(&queued.url) {
                 Ok(url) if let Some(why) = self.reason_to_leave(&url) => {

@@ -1,5 +1,9 @@
 //! `fetch`.
 
+mod ended;
+mod given;
+
+use std::future::ready;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
@@ -8,30 +12,36 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use futures_util::{FutureExt, Stream, StreamExt, stream};
-use polite_crawl::RedisPacing;
-use polite_fetch::{AsyncFetcher, ErrorKind, Fetched, Job, Outcome, Response};
+use polite_crawl::{Browser, RedisPacing};
+use polite_fetch::{AsyncFetcher, ErrorKind, Job, Outcome};
 use scrapekit_body::PartialFile;
-use serde::Serialize;
 use tokio::sync::mpsc;
 use url::Url;
 
 use super::place::Redis;
 use crate::failure::{Failure, INTERRUPTED, success_if};
 use crate::list::{self, Entry, List};
-use crate::markdown::{self, Converted, Target};
+use crate::markdown::Target;
 use crate::output::{Records, Stdout, clean_lines, say};
 use crate::progress::Progress;
+use crate::rendering::{Rendering, warn_of_root};
 use crate::settings::Settings;
 use crate::workers::Workers;
 use crate::{file_name, files, runtime};
+use ended::{Ended, is_success};
+use given::Given;
+
+/// With a browser, so many URLs are in hand: some being rendered, and some being converted.
+const RENDERED_AT_ONCE: usize = 8;
 
 const EXAMPLES: &str = "\
 Examples:
   scrapekit fetch https://example.com/report.pdf --output report.pdf
   scrapekit fetch https://example.com/pricing --markdown
+  scrapekit fetch https://example.com/app --render --markdown
   scrapekit fetch --input urls.csv --output-dir pages > results.jsonl
 
-Exit status 0 means that every URL ended in a 2xx. Only such bodies are saved.";
+Exit status 0 means that every URL ended in a 2xx, and was whole if it was rendered. Only such bodies are saved.";
 
 /// Fetch URLs, as fast as their hosts allow
 #[derive(Debug, clap::Args)]
@@ -53,75 +63,11 @@ pub(crate) struct Args {
     #[arg(long)]
     markdown: bool,
     #[command(flatten)]
+    rendering: Rendering,
+    #[command(flatten)]
     redis: Redis,
     #[command(flatten)]
     pub(crate) settings: Settings,
-}
-
-#[derive(Serialize)]
-struct Record<'a> {
-    url: &'a str,
-    final_url: &'a str,
-    status: Option<u16>,
-    attempts: u32,
-    bytes: u64,
-    blocked_by_robots: bool,
-    error: Option<String>,
-    cause: Option<String>,
-    outcome: &'static str,
-    /// In seconds since the Unix epoch.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    deferred_until: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<String>,
-    /// Absent without `--markdown`, and null where there is none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    markdown: Option<Option<String>>,
-}
-
-/// A URL that has ended, with all that its record needs.
-struct Ended {
-    fetched: Arc<Fetched>,
-    /// Where its body or its Markdown was saved.
-    file: Option<PathBuf>,
-    /// If it was asked for.
-    markdown: Option<Option<String>>,
-    /// Why there is no Markdown, or no text in it.
-    remark: Option<String>,
-    is_good: bool,
-}
-
-impl Ended {
-    fn saved(fetched: Fetched, file: Option<PathBuf>) -> Self {
-        let is_good = is_success(&fetched);
-        Self {
-            fetched: Arc::new(fetched),
-            file: file.filter(|_| is_good),
-            markdown: None,
-            remark: None,
-            is_good,
-        }
-    }
-
-    async fn converted(fetched: Fetched, target: Option<Target>, workers: &Workers) -> Self {
-        let ended = Self::saved(fetched, None);
-        let fetched = Arc::clone(&ended.fetched);
-        let url = ended.fetched.url();
-        let size = fetched.response().map_or(0, Response::size);
-        match workers.run(size, move || markdown::convert(&fetched, target)).await {
-            Ok(Converted { markdown, file, needs_script }) => {
-                let remark = needs_script
-                    .then(|| format!("warning: {url} has no text, because it needs JavaScript"));
-                Self { file, markdown: Some(markdown), remark, ..ended }
-            }
-            Err(cause) => Self {
-                markdown: Some(None),
-                remark: Some(format!("error: {url}: {cause}")),
-                is_good: false,
-                ..ended
-            },
-        }
-    }
 }
 
 #[derive(Default)]
@@ -144,6 +90,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         check_output(output, urls.len())?;
     }
     args.output.iter().chain(&args.output_dir).try_for_each(|path| files::check(path))?;
+    warn_of_root(args.rendering.is_on());
     let progress = Progress::start();
     let mut builder = args.settings.builder(&progress)?;
     if let Some(url) = &args.redis.redis {
@@ -183,11 +130,12 @@ async fn fetch(
     list: Option<List>,
     progress: &Progress,
 ) -> Result<ExitCode, Failure> {
+    let browser = args.rendering.browser(fetcher)?;
     if let (Some(output), [url]) = (&args.output, &urls[..])
         && output == "-"
     {
         progress.finish();
-        return print_body(fetcher, url.clone(), args.markdown).await;
+        return print_body(fetcher, browser, url, args.markdown).await;
     }
     let output = args.output.clone();
     let dir = args.output_dir.clone();
@@ -196,7 +144,7 @@ async fn fetch(
     };
     let file_for_job = file_for.clone();
     let counts = Arc::default();
-    let keeps_body = args.markdown;
+    let keeps_body = args.markdown || browser.is_some();
     let is_one = list.is_none() && urls.len() == 1;
     let prepare = move |job: Job| match keeps_body {
         true if is_one => job,
@@ -204,18 +152,31 @@ async fn fetch(
         false if let Some(file) = file_for_job(job.url()) => job.save_as(file),
         false => job.discard_body(),
     };
-    let results = fetcher.fetch_all(read(urls, list, &counts, progress)).prepare(prepare);
+    let given = Arc::new(Given::default());
+    let noted = browser.is_some().then(|| Arc::clone(&given));
+    let needs_request = move |url: &Url| ready(noted.as_ref().is_none_or(|given| given.add(url)));
+    let results = fetcher.fetch_all(read(urls, list, &counts, progress).filter(needs_request));
+    let results = results.prepare(prepare).flat_map(|fetched| {
+        let urls = if browser.is_some() { given.take(&fetched) } else { Vec::new() };
+        let results = std::iter::repeat_n(fetched, urls.len().max(1));
+        stream::iter(results.zip(urls.into_iter().map(Some).chain([None])))
+    });
     let workers = args.markdown.then(Workers::start).transpose()?;
     let target = if args.output.is_some() { Target::File } else { Target::InFolder };
-    let results = results.map(async |fetched| {
-        let file = fetched.url().parse().ok().and_then(|url| file_for(&url));
-        match &workers {
-            Some(workers) => Ended::converted(fetched, file.map(target), workers).await,
-            None => Ended::saved(fetched, file),
-        }
+    let results = results.map(async |(fetched, given)| {
+        let ended = match given.zip(browser.as_ref()) {
+            Some((given, browser)) => Ended::rendered(&given, fetched, browser).await?,
+            None => Ended::new(fetched),
+        };
+        let file = ended.url.parse().ok().and_then(|url| file_for(&url));
+        Ok::<_, Failure>(match &workers {
+            Some(workers) => ended.converted(file.map(target), workers).await,
+            None => ended.saved(file),
+        })
     });
-    let mut results =
-        pin!(results.buffer_unordered(workers.as_ref().map_or(1, |workers| 2 * workers.threads())));
+    let at_once = workers.as_ref().map_or(1, |workers| 2 * workers.threads());
+    let at_once = if browser.is_some() { at_once.max(RENDERED_AT_ONCE) } else { at_once };
+    let mut results = pin!(results.buffer_unordered(at_once));
 
     let mut out = Records::through(Stdout {
         outlasts_pipe: args.output.is_some() || args.output_dir.is_some(),
@@ -229,17 +190,15 @@ async fn fetch(
             Some(next) => next,
             None => out.flush().map(|()| results.next())?.await,
         };
-        let Some(Ended { fetched, file, markdown, remark, is_good }) = next else { break };
-        is_all_good &= is_good;
-        if let Some(remark) = remark {
-            progress.say(remark);
-        }
-        out.record(&record(&fetched, file.as_deref(), markdown))?;
+        let Some(ended) = next.transpose()? else { break };
+        is_all_good &= ended.is_good;
+        ended.remark.iter().for_each(|remark| progress.say(remark));
+        out.record(&ended.record())?;
         if out.is_terminal() {
             progress.aside(|| out.flush())?;
         }
         done += 1;
-        good += u64::from(is_success(&fetched));
+        good += u64::from(is_success(&ended.fetched));
         let read = counts.read.load(Relaxed);
         progress.figures(format_args!("{done} of {read} URLs, {} without a 2xx", done - good));
     }
@@ -282,50 +241,45 @@ fn read(
 
 async fn print_body(
     fetcher: &AsyncFetcher,
-    url: Url,
+    browser: Option<Browser>,
+    url: &Url,
     as_markdown: bool,
 ) -> Result<ExitCode, Failure> {
     let mut out = Records::new();
-    let fetched = match as_markdown || out.is_terminal() {
-        true => fetcher.fetch(Job::get(url)).await,
-        false => fetcher.fetch_into(Job::get(url), tokio::io::stdout()).await,
+    let job = Job::get(url.clone());
+    let is_streamed = !as_markdown && !out.is_terminal() && browser.is_none();
+    let mut ended = match &browser {
+        Some(browser) => Ended::rendered(url, fetcher.fetch(job).await, browser).await?,
+        None if is_streamed => Ended::new(fetcher.fetch_into(job, tokio::io::stdout()).await),
+        None => Ended::new(fetcher.fetch(job).await),
     };
-    match fetched.outcome() {
-        _ if as_markdown && is_success(&fetched) => print_markdown(fetched, out).await,
-        Outcome::Answered(response) if out.is_terminal() && is_success(&fetched) => {
-            Ok(out.body(response.body()).map(|()| ExitCode::SUCCESS)?)
-        }
-        _ if is_success(&fetched) => Ok(ExitCode::SUCCESS),
+    match ended.fetched.outcome() {
+        _ if is_success(&ended.fetched) => {}
         Outcome::Answered(response) => {
-            Err(Failure::Fatal(format!("the site answers {}", response.status())))
+            return Err(Failure::Fatal(format!("the site answers {}", response.status())));
         }
-        Outcome::Failed(error) if is_closed_pipe(error) => Err(Failure::ClosedPipe),
-        other => Err(Failure::Fatal(error(other).unwrap_or_default())),
+        Outcome::Failed(error) if is_closed_pipe(error) => return Err(Failure::ClosedPipe),
+        _ => return Err(Failure::Fatal(ended.error().unwrap_or_default())),
     }
-}
-
-async fn print_markdown(fetched: Fetched, mut out: Records) -> Result<ExitCode, Failure> {
-    let Ended { markdown, remark, is_good, .. } =
-        Ended::converted(fetched, None, &Workers::start()?).await;
-    remark.into_iter().for_each(say);
-    match markdown.flatten() {
-        Some(markdown) if out.is_terminal() => out.body(markdown.as_bytes())?,
-        Some(markdown) => {
-            out.raw().write_all(clean_lines(&markdown).as_bytes()).and_then(|()| out.flush())?
+    ended.error().into_iter().for_each(|error| say(format_args!("error: {error}")));
+    if as_markdown {
+        ended = ended.converted(None, &Workers::start()?).await;
+        ended.remark.iter().for_each(say);
+    }
+    let bytes = match &ended.markdown {
+        Some(Some(markdown)) if out.is_terminal() => markdown.as_bytes().into(),
+        Some(Some(markdown)) => clean_lines(markdown).as_bytes().into(),
+        Some(None) if ended.is_good => {
+            return Err(Failure::fatal(page_content::Error::NotDocument));
         }
-        None if is_good => return Err(Failure::fatal(page_content::Error::NotDocument)),
-        None => {}
+        Some(None) => Vec::new(),
+        None => ended.shown()?,
+    };
+    match out.is_terminal() {
+        true => out.body(&bytes)?,
+        false => out.raw().write_all(&bytes).and_then(|()| out.flush())?,
     }
-    Ok(success_if(is_good))
-}
-
-fn is_success(fetched: &Fetched) -> bool {
-    fetched.response().is_some_and(|response| response.status().is_success())
-}
-
-/// Why there is no answer, and what to do about it.
-fn error(outcome: &Outcome) -> Option<String> {
-    outcome.refusal().as_ref().map(crate::advice::refusal)
+    Ok(success_if(ended.is_good))
 }
 
 fn is_closed_pipe(error: &polite_fetch::Error) -> bool {
@@ -333,35 +287,4 @@ fn is_closed_pipe(error: &polite_fetch::Error) -> bool {
         std::error::Error::source(error).and_then(|it| it.downcast_ref::<std::io::Error>());
     error.kind() == ErrorKind::Output
         && source.is_some_and(|it| it.kind() == std::io::ErrorKind::BrokenPipe)
-}
-
-fn record<'a>(
-    fetched: &'a Fetched,
-    file: Option<&Path>,
-    markdown: Option<Option<String>>,
-) -> Record<'a> {
-    let (outcome, status, until) = match fetched.outcome() {
-        Outcome::Answered(response) => ("answered", Some(response.status()), None),
-        Outcome::Blocked(_) => ("blocked", None, None),
-        Outcome::Unreachable(_) => ("unreachable", None, None),
-        Outcome::Deferred(deferred) => ("deferred", deferred.status(), Some(deferred.until())),
-        Outcome::Failed(_) => ("failed", None, None),
-    };
-    Record {
-        url: fetched.url(),
-        final_url: fetched.final_url(),
-        status: status.map(|status| status.as_u16()),
-        attempts: fetched.attempts(),
-        bytes: fetched.response().map_or(0, Response::size),
-        blocked_by_robots: match fetched.outcome() {
-            Outcome::Unreachable(why) => !why.is_for_host(),
-            other => matches!(other, Outcome::Blocked(rule) if rule.is_by_robots()),
-        },
-        error: error(fetched.outcome()),
-        cause: fetched.outcome().refusal().map(|refusal| refusal.cause().to_string()),
-        outcome,
-        deferred_until: until.map(|until| until.as_micros().div_ceil(1_000_000)),
-        file: file.map(|file| file.display().to_string()),
-        markdown,
-    }
 }

@@ -26,6 +26,14 @@
     sessionStorage.clear();
   } catch {}
 
+  // A page stays where it is if it loads itself again, or leaves for what is no page.
+  const documentOf = (url) => url.split("#")[0];
+  const firstUrl = documentOf(location.href);
+  window.navigation?.addEventListener("navigate", (event) => {
+    const { url, sameDocument } = event.destination;
+    if (!sameDocument && (documentOf(url) === firstUrl || !url.startsWith("http"))) event.preventDefault();
+  });
+
   // Work on other threads does not hold the clock, so it is counted.
   let pending = 0;
   const count = (owner, method, whenDone) => {
@@ -65,6 +73,14 @@
   const copy = (node, inert) => {
     if (node.localName === "template") return inert.importNode(node, true);
     const twin = inert.importNode(node, false);
+    const href = node.localName === "a" && typeof node.href === "string" ? node.getAttribute("href") : null;
+    // The page may have changed its URL to one that the site does not have.
+    if (href?.startsWith("#") && documentOf(node.href) === documentOf(location.href)) {
+      if (documentOf(location.href) !== firstUrl) twin.setAttribute("href", firstUrl + href);
+    } else if (href?.includes("?") && document.characterSet !== "UTF-8") {
+      // A query is in the encoding of its page, and the copy is in UTF-8.
+      twin.setAttribute("href", node.href);
+    }
     const assigned = node instanceof HTMLSlotElement ? node.assignedNodes() : [];
     for (const child of assigned.length ? assigned : (node.shadowRoot ?? node).childNodes) {
       // What is in `noscript` was not shown.
@@ -73,7 +89,6 @@
     return twin;
   };
 
-  const firstUrl = location.href.split("#")[0];
   const serialise = () => {
     const inert = document.implementation.createHTMLDocument("");
     const root = copy(document.documentElement, inert);
@@ -83,7 +98,7 @@
       (root.querySelector("head") ?? root).prepend(element);
     };
     // The page may have changed its URL, and with that the meaning of its links.
-    if (location.href.split("#")[0] !== firstUrl) add("base", "href", document.baseURI);
+    if (documentOf(location.href) !== firstUrl) add("base", "href", document.baseURI);
     root.querySelectorAll("meta[charset], meta[http-equiv=content-type i]").forEach((it) => it.remove());
     add("meta", "charset", "utf-8");
     return ("<!DOCTYPE html>\n" + root.outerHTML).toWellFormed();
@@ -94,6 +109,14 @@
   // The DOM comes with it only if that has changed, or at the end.
   const look = (isLast) => {
     hasLoaded ||= document.readyState === "complete";
+    // Animations do not follow the page's clock either, so they are put at their end.
+    for (const animation of document.getAnimations()) {
+      const isFinite = animation.effect?.getComputedTiming().endTime < Infinity;
+      if (isFinite && animation.playState === "running" && animation.timeline === document.timeline) {
+        hasChanged = true;
+        if (animation.playbackRate) animation.finish();
+      }
+    }
     const isNew = hasChanged;
     hasChanged = false;
     const dom = (isNew || isLast) && document.documentElement ? serialise() : "";

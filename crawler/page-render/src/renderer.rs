@@ -188,7 +188,6 @@ fn visit(
         Ok(tab) => tab,
         Err(stop) => return (Err(stop), None),
     };
-    session.time_left = page.timeout;
     let (redirect, trouble) = match tab.show(&mut session, page) {
         Ok(()) => (None, None),
         Err(stop)

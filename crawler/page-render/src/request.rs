@@ -76,9 +76,10 @@ impl Request {
 }
 
 fn is_ours_to_set(name: &HeaderName) -> bool {
-    const NAMES: [&str; 6] = [
+    const NAMES: [&str; 7] = [
         "user-agent",
         "accept-encoding",
+        "accept-language",
         "host",
         "connection",
         "content-length",

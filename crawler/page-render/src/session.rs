@@ -45,6 +45,8 @@ pub(crate) struct Session<'a> {
     pub(crate) url: Option<Url>,
     /// The page's answer, until the browser has asked for it.
     pub(crate) document: Option<Response<Bytes>>,
+    /// What the page may take from then on. Until then, the browser may still be starting.
+    pub(crate) timeout: Duration,
     pub(crate) traffic: Traffic,
     assets: usize,
     /// Their sessions.
@@ -74,6 +76,7 @@ impl<'a> Session<'a> {
             frame: String::new(),
             url: None,
             document: None,
+            timeout: time_left,
             traffic: Traffic::default(),
             assets: 0,
             workers: BTreeSet::new(),
@@ -82,6 +85,11 @@ impl<'a> Session<'a> {
             dom: None,
             awaited: BTreeMap::new(),
         }
+    }
+
+    /// From now on nothing is sent for the page, and the browser has so much time for what remains.
+    pub(crate) fn end_page(&mut self, time_left: Duration) {
+        (self.url, self.traffic, self.time_left) = (None, Traffic::default(), time_left);
     }
 
     /// Sends a command to the tab, and does not wait for its reply.
@@ -198,6 +206,9 @@ impl<'a> Session<'a> {
     /// The main frame gets the page's document once. A page that loads itself again stays as it is.
     fn navigate(&mut self, id: &str, mut url: Url, fragment: Option<&str>) -> Result<(), Stop> {
         let document = self.document.take();
+        if document.is_some() {
+            self.time_left = self.timeout;
+        }
         let stays = document.is_some() || self.url.as_ref() == Some(&url);
         self.reply(id, Some(Kind::Frame), document.map_or(Reply::Failure, Reply::Answer));
         url.set_fragment(fragment.and_then(|fragment| fragment.strip_prefix('#')));

@@ -79,6 +79,7 @@ impl Tab {
         let mut url = page.url.clone();
         url.set_fragment(None);
         (session.url, session.document) = (Some(url), Some(page.response.clone()));
+        session.timeout = page.timeout;
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         let source = format!("({})({now}, {MAX_DOM})", include_str!("page.js"));
         let added =
@@ -110,7 +111,7 @@ impl Tab {
 
     /// Stops a page that is not at rest, and asks for what it has shown.
     pub(crate) fn salvage(session: &mut Session<'_>) -> Result<(), Stop> {
-        (session.url, session.time_left) = (None, GRACE);
+        session.end_page(GRACE);
         session.tell("Emulation.setVirtualTimePolicy", json!({"policy": "pause"}));
         session.call("Runtime.terminateExecution", json!({}))?;
         // If no script was running, the first of these is what gets terminated.
@@ -124,7 +125,7 @@ impl Tab {
         session: &mut Session<'_>,
         page: &Page,
     ) -> Result<Option<Self>, Stop> {
-        (session.url, session.time_left) = (None, GRACE);
+        session.end_page(GRACE);
         if session.had_guests || self.pages >= MAX_PAGES {
             return self.close(session).map(|()| None);
         }
@@ -142,7 +143,7 @@ impl Tab {
     }
 
     pub(crate) fn close(self, session: &mut Session<'_>) -> Result<(), Stop> {
-        (session.url, session.time_left) = (None, GRACE);
+        session.end_page(GRACE);
         session.tab.clear();
         let context = json!({"browserContextId": self.context});
         session.call_on("", "Target.disposeBrowserContext", context).map(drop)

@@ -91,6 +91,13 @@ fn all_that_a_page_does_in_time_is_shown() {
         ("get('/a').then(() => setTimeout(() => get('/b').then(say), 4000))", "data"),
         ("requestAnimationFrame(() => requestAnimationFrame(() => say('frame')))", "frame"),
         ("for (const end = Date.now() + 200; new Date() < end; ); say('waited')", "waited"),
+        ("document.body.animate({opacity: [0, 1]}, 3000).finished.then(() => say('faded'))", "faded"),
+        (
+            "const {style} = document.body; style.transition = '3s'; document.body.offsetTop; style.opacity = 0.5;
+             ontransitionend = () => say('moved')",
+            "moved",
+        ),
+        ("say('here'); location = 'about:blank'", "here"),
         ("alert('a'); confirm('b'); say('on')", "on"),
         ("new Worker('/worker.js').onmessage = event => say(event.data)", "worker"),
         ("onmessage = event => say(event.data); document.body.innerHTML = '<iframe src=http://other.test/frame>'", "frame"),
@@ -189,7 +196,10 @@ fn setting_location_is_a_redirect() {
     assert_eq!(rendered.redirect.unwrap().as_str(), "http://site.test/next#/a");
     assert_eq!((rendered.trouble, rig.asked()), (None, vec![]));
     assert_eq!(rig.said("say('once'); setTimeout(() => location.reload(), 100)", ""), ["once"]);
-    let moved = rig.render("history.replaceState(0, '', '/deep/page')", "").dom.unwrap();
+    assert_eq!(rig.said("", "<script>location.reload()</script><p>after</p>"), ["after"]);
+    let moved =
+        rig.render("history.replaceState(0, '', '/deep/page')", "<a href=#x></a>").dom.unwrap();
+    assert!(moved.contains("<a href=\"http://site.test/app#x\">"), "{moved}");
     assert!(moved.contains("<base href=\"http://site.test/deep/page\">"), "{moved}");
 }
 

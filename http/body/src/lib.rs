@@ -14,4 +14,4 @@ pub use content_type::ContentType;
 pub use decoder::{Decoder, decode};
 pub use partial_file::PartialFile;
 pub use pieces::Pieces;
-pub use text::text;
+pub use text::{charset, text};

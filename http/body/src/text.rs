@@ -15,16 +15,23 @@ const SAMPLE: usize = 64 << 10;
 /// of its `meta` tag or XML declaration, else a guess. As in a browser, `ISO-8859-1` means
 /// `windows-1252`, and what is malformed becomes U+FFFD.
 pub fn text<'a>(headers: &HeaderMap, body: &'a [u8]) -> Cow<'a, str> {
+    encoding(headers, body).decode(body).0
+}
+
+/// The name of the encoding in which [`text`] reads a body that has no byte-order mark.
+pub fn charset(headers: &HeaderMap, body: &[u8]) -> &'static str {
+    encoding(headers, body).name()
+}
+
+fn encoding(headers: &HeaderMap, body: &[u8]) -> &'static Encoding {
     let kind = ContentType::extract(headers);
     let essence = kind.as_ref().map(ContentType::essence);
     let is_markup =
         essence.as_ref().map_or(body.trim_ascii_start().starts_with(b"<"), |it| it.ends_with("ml"));
-    let encoding = kind
-        .and_then(|kind| Encoding::for_label(kind.charset()?.as_bytes()))
+    kind.and_then(|kind| Encoding::for_label(kind.charset()?.as_bytes()))
         .or_else(|| essence.is_some_and(|it| it.ends_with("json")).then_some(UTF_8))
         .or_else(|| is_markup.then(|| declared(body))?)
-        .unwrap_or_else(|| guess(body));
-    encoding.decode(body).0
+        .unwrap_or_else(|| guess(body))
 }
 
 /// A browser's prescan (WHATWG HTML, 13.2.3.2), in short.

@@ -85,6 +85,8 @@ pub struct Job {
     /// Its result comes before its body, so it keeps the host until it is cancelled.
     pub(crate) keeps_host: bool,
     pub(super) headers: Option<Box<HeaderMap>>,
+    /// Its `Cookie` header does not replace the fetcher's.
+    pub(super) adds_cookies: bool,
     pub(super) destination: Option<Destination>,
     pub(super) credentials: Option<HeaderValue>,
     /// Whether the user's headers and credentials are meant for this origin.
@@ -155,6 +157,7 @@ impl Job {
             has_single_use_body: false,
             keeps_host: false,
             headers: None,
+            adds_cookies: false,
             destination: None,
             credentials,
             trusted: true,
@@ -225,6 +228,12 @@ impl Job {
             self.headers.get_or_insert_default().append(name, value);
         }
         self
+    }
+
+    /// Adds the cookies of a `Cookie` [header](Self::header) to the fetcher's own, and replaces only
+    /// those of the same names.
+    pub fn cookies(self, value: HeaderValue) -> Self {
+        Self { adds_cookies: true, ..self.header(header::COOKIE, value) }
     }
 
     /// Sends the `Accept` that a browser would, in place of `*/*`. One that the user gave still wins.

@@ -279,7 +279,12 @@ impl Policy {
             Arc::make_mut(&mut request.wire.headers).insert(header::ACCEPT, destination.accept());
         }
         if let Some(headers) = job.headers.as_deref() {
-            Arc::make_mut(&mut request.wire.headers).extend(headers.clone());
+            let all = Arc::make_mut(&mut request.wire.headers);
+            let cookies = job.adds_cookies.then(|| joined_cookies(all, headers)).flatten();
+            all.extend(headers.clone());
+            if let Some(cookies) = cookies {
+                all.insert(header::COOKIE, cookies);
+            }
         }
         if let Some(body) = &job.body {
             let headers = Arc::make_mut(&mut request.wire.headers);
@@ -345,4 +350,19 @@ impl Policy {
 /// The domain or the address of a URL, if that is plain http.
 fn plain_domain(url: &Url) -> Option<&str> {
     (url.scheme() == "http").then(|| Domain::name_of(host_name(url)).unwrap_or(host_name(url)))
+}
+
+/// One `Cookie` header with those of both. Of two with one name, the `later` is sent.
+fn joined_cookies(earlier: &HeaderMap, later: &HeaderMap) -> Option<http::HeaderValue> {
+    let [mut pairs, later] = [earlier, later].map(|headers| {
+        let values = headers.get_all(header::COOKIE).iter();
+        let pairs = values.flat_map(|value| value.as_bytes().split(|byte| *byte == b';'));
+        pairs.map(<[u8]>::trim_ascii).collect::<Vec<_>>()
+    });
+    let name = |pair: &[u8]| pair.split(|byte| *byte == b'=').next().map(<[u8]>::to_vec);
+    pairs.retain(|pair| later.iter().all(|other| name(other) != name(pair)));
+    pairs.extend(later);
+    let mut value = http::HeaderValue::from_bytes(&pairs.join(&b"; "[..])).ok()?;
+    value.set_sensitive(true);
+    Some(value)
 }

@@ -35,11 +35,12 @@ impl Shop {
             state.asked.push(path.into());
             match path {
                 "/robots.txt" => (200, "", "User-agent: *\nDisallow: /private"),
-                _ if head.iter().any(|line| line.starts_with("if-none-match")) => (304, "", ""),
+                _ if head.iter().any(|line| line.starts_with("If-None-Match")) => (304, "", ""),
                 "/" => (200, "ETag: \"1\"\r\n", SHELL),
                 "/app.js" => (200, "Cache-Control: no-store\r\n", APP),
                 "/price" => state.price.unwrap_or((200, "Cache-Control: max-age=600\r\n", "10")),
                 "/plain" => (200, "", "<p id=there>Plain"),
+                "/landing" => (200, "", "<a href=/#/deep>Open</a>"),
                 "/logo" => (200, "", "GIF"),
                 "/lacks" => (200, "", "<p>Some<script src=/private.js></script>"),
                 "/moves" => (200, "", "<script>location = '/#/a'</script>"),
@@ -89,7 +90,7 @@ fn a_crawl_renders_routes_resumes_and_sees_their_changes() {
     assert!(run(&format!("cat {origin}/#/a --rendered")).ok().out.contains("Price 10"));
     assert!(run(&format!("cat {origin}/plain --rendered")).err.contains("it was not rendered"));
     assert_eq!(run("export files --output-dir files").ok().records().len(), 2);
-    run("export wacz --output c.wacz").ok();
+    assert_eq!(run("export wacz --output c.wacz").ok().records()[0]["pages"], 4);
     let wacz = std::fs::read(dir.path().join("c.wacz")).unwrap();
     assert!(String::from_utf8_lossy(&wacz).contains(&format!("{origin}/app.js")));
 
@@ -172,8 +173,52 @@ fn fetch_shares_a_document_saves_the_dom_and_fails_if_that_lacks_something() {
     assert!(fetch("@/moves --markdown --output -").ok().out.contains("Price 10"));
     let lacks = fetch("@/lacks");
     assert_eq!((lacks.code, &lacks.records()[0]["cause"]), (1, &json!("missing-resource")));
-    let refused = fetch("@/noai --purpose ai-train --markdown");
+    let refused = fetch("@/noai --purpose ai-train --markdown --output no.md");
+    assert!(!dir.path().join("no.md").exists());
     assert!(refused.code == 1 && !refused.out.contains("Mine"), "{}", refused.out);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_page_keeps_its_encoding_and_the_users_headers() {
+    let origin = site::serve_by_head(|path, head| {
+        let has = |line: &str| head.iter().any(|it| it.eq_ignore_ascii_case(line));
+        match path {
+            "/" => (
+                200,
+                "Set-Cookie: b=site\r\n",
+                "<p>Café <script>fetch('/me').then(it => it.text()).then(it => document.body.append(it))</script>",
+            ),
+            "/me" if has("cookie: a=1; b=site") && has("accept-language: de") => (200, "", "Kunde"),
+            "/old" => (
+                200,
+                "",
+                "<meta charset=windows-1252><body><script>document.write('<a href=?q=\\u00e9>Link</a>')</script>",
+            ),
+            _ => (404, "", ""),
+        }
+    });
+    let flags = "--render --markdown --output - --delay 0 -H Cookie:a=1;b=2 -H Accept-Language:de";
+    let fetch = |path| scrapekit(".", &format!("fetch {origin}{path} {flags}")).ok().out;
+    assert_eq!(fetch("/").split_whitespace().collect::<Vec<_>>(), ["Café", "Kunde"]);
+    assert!(fetch("/old").contains("/old?q=%E9"));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_static_page_leads_to_routes_and_a_script_that_fails_is_not_asked_for_by_each() {
+    let (shop, dir) = (Shop::open(), tempdir().unwrap());
+    shop.state.lock().unwrap().price = Some((503, "", ""));
+    scrapekit(
+        &dir,
+        &format!(
+            "crawl {}/landing -d c --render --delay 0 --attempts 1 --max-depth 1",
+            shop.origin
+        ),
+    );
+    assert_eq!(shop.asked(), "/ /app.js /landing /price /robots.txt");
+    let causes = shop.by_path(scrapekit(&dir, "export pages -d c").records(), "cause");
+    assert_eq!([&causes["/"], &causes["/#/deep"]], [&json!("missing-resource"); 2]);
 }
 
 #[test]

@@ -293,7 +293,10 @@ impl Processor {
                     }
                 }
                 if let Some(shown) = shown {
-                    page.add_shown(shown, (&visit.queued.url, from), &self.extractor, &mut details);
+                    page.add_shown(shown, from, &mut details);
+                }
+                if self.plan.render.is_some() {
+                    page.add_routes(&visit.queued.url, from, &self.extractor);
                     distinct(&mut page.links);
                 }
             }

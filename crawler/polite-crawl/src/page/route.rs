@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
-use page_links::{Glance, Outline};
+use page_links::{Glance, Outline, Reference};
 use percent_encoding::percent_decode_str;
 use polite_fetch::{Response, Url};
 use regex::Regex;
@@ -41,7 +41,7 @@ pub(crate) fn split_route(name: &str) -> (&str, Option<&str>) {
     name.split_once('#').map_or((name, None), |(document, fragment)| (document, Some(fragment)))
 }
 
-/// The routes of its own document that the page with this `name` links to.
+/// The routes that the page with this `name` links to.
 pub(super) fn routes(name: &str, outline: &Outline, dom: &str) -> Vec<String> {
     static HEADING: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r#"<h[1-6](?: [^>]*)? id="([^"]+)""#).ok());
@@ -59,9 +59,11 @@ pub(super) fn routes(name: &str, outline: &Outline, dom: &str) -> Vec<String> {
                 headings.contains(&*percent_decode_str(id).decode_utf8_lossy())
             })
     };
-    let references = outline.references().iter().filter(|reference| reference.url() == document);
-    let fragments = references.filter_map(|reference| reference.fragment());
-    fragments.filter(|it| !is_anchor(it)).filter_map(|it| route_of(document, it)).collect()
+    let route = |link: &Reference| {
+        let fragment = link.fragment().filter(|it| link.url() != document || !is_anchor(it))?;
+        route_of(link.url(), fragment).filter(|_| !link.kind().is_asset() && link.fault().is_none())
+    };
+    outline.references().iter().filter_map(route).collect()
 }
 
 /// The documents that were rendered lately. Their routes need no request.
@@ -142,6 +144,6 @@ mod tests {
         let routes =
             super::routes("http://a.test/#/a", &Extractor::new("a").outline(&document), &dom);
         let routes: Vec<_> = routes.iter().map(|it| &it["http://a.test/".len()..]).collect();
-        assert_eq!(routes, ["#!/b", "#/a?id=7", "#/b?id=caf%C3%A9"]);
+        assert_eq!(routes, ["#!/b", "#/a?id=7", "#/b?id=caf%C3%A9", "other#/c"]);
     }
 }

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::details::Details;
 use super::hooks::{Page, normalised};
+use super::reading::with_document;
 use super::route::{route_name, routes, split_route};
 use crate::Reason;
 use crate::tag::{Kind, Tag};
@@ -50,14 +51,24 @@ impl Page {
         Some(Document::new(&self.url, self.dom.as_ref()?.as_bytes()).content_type(Some(DOM_TYPE)))
     }
 
-    /// Adds where a rendered page leads, beside the links in its DOM. `name` is its own.
-    pub(super) fn add_shown(
-        &mut self,
-        shown: Shown,
-        (name, from): (&str, Tag),
-        extractor: &Extractor,
-        details: &mut Details,
-    ) {
+    /// Adds the routes that its body and its DOM link to. `name` is its own.
+    pub(super) fn add_routes(&mut self, name: &str, from: Tag, extractor: &Extractor) {
+        let body = self.response.body();
+        // Nearly every page that is not rendered is spared a second reading.
+        let in_body =
+            ["#/", "#!"].iter().any(|start| memchr::memmem::find(body, start.as_bytes()).is_some());
+        let in_body = in_body
+            .then(|| with_document(&self.url, from, &self.response, |it| extractor.outline(it)));
+        let in_dom = self.dom_document().map(|document| extractor.outline(&document));
+        let dom = self.dom.as_deref().unwrap_or_default();
+        let found: Vec<_> =
+            in_body.iter().chain(&in_dom).flat_map(|it| routes(name, it, dom)).collect();
+        let tag = Tag { private: self.response.may_lead_to_private(), ..Tag::default() };
+        found.into_iter().for_each(|route| self.push(route, 1, tag));
+    }
+
+    /// Adds where a rendered page leads, beside the links in its DOM.
+    pub(super) fn add_shown(&mut self, shown: Shown, from: Tag, details: &mut Details) {
         let private = self.response.may_lead_to_private();
         let target = shown.redirect.and_then(|url| route_name(&url).or_else(|| normalised(url)));
         if let Some(target) = &target {
@@ -71,11 +82,6 @@ impl Page {
         }
         for (url, kind) in shown.assets {
             normalised(url).into_iter().for_each(|url| self.push(url, 0, from.hop(kind, private)));
-        }
-        let found = self.dom_document().map(|document| extractor.outline(&document));
-        let found = found.zip(self.dom.as_ref()).map(|(outline, dom)| routes(name, &outline, dom));
-        for route in found.into_iter().flatten() {
-            self.push(route, 1, Tag { private, ..Tag::default() });
         }
         details.redirect = target;
         details.dom = self.dom.as_ref().map(|dom| Dom::of(dom.as_bytes()));

@@ -63,12 +63,16 @@ impl Reader {
         for entry in self.entries() {
             let (_, entry) = entry?;
             // The time is that of the record with the body, so that a replay opens no failed refresh.
-            let original =
-                Details::from_bytes(&entry.details)?.and_then(|details| details.original);
+            let details = Details::from_bytes(&entry.details)?;
             let page = PageRecord::new(entry)?;
-            if let Some(original) = original.filter(|_| is_listed(&page) && wanted(&page.url)) {
+            let of_route = |details: Details| {
+                page.time.filter(|_| details.is_archived() && details.dom.is_some())
+            };
+            let time =
+                details.and_then(|it| it.original.map(|it| it.time).or_else(|| of_route(it)));
+            if let Some(time) = time.filter(|_| is_listed(&page) && wanted(&page.url)) {
                 let id = xxh3_128(page.url.as_bytes());
-                wacz.add_page(id, &page.url, page.title.as_deref(), original.time, page.depth == 0)
+                wacz.add_page(id, &page.url, page.title.as_deref(), time, page.depth == 0)
                     .map_err(Error::Output)?;
                 pages += 1;
             }

@@ -31,7 +31,8 @@ pub struct Browser {
 pub struct RenderedPage {
     /// If a script has set `location`, this is about where that led.
     pub fetched: Fetched,
-    /// As HTML, if it was rendered.
+    /// As HTML, if it was rendered. It is empty if a tag in it refuses one of the fetcher's purposes, and
+    /// `error` is then [`Reason::Blocked`].
     pub dom: Option<String>,
     /// Why that may lack something.
     pub error: Option<Reason>,

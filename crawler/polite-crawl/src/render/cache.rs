@@ -1,7 +1,7 @@
 //! The answers that pages have loaded, so that other pages need not ask for them again.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
 use http_cache_semantics::{BeforeRequest, CacheOptions, CachePolicy};
@@ -10,6 +10,10 @@ use polite_fetch::http::{self, HeaderValue, Method, header};
 use polite_fetch::protocol::is_transient;
 use polite_fetch::{Response, Url};
 
+use super::loader::Unanswered;
+
+/// What has failed after all its attempts is not asked for by the pages of the next so long.
+const FAILURE_STANDS: Duration = Duration::from_secs(60);
 const MAX_BYTES: usize = 128 << 20;
 /// About what an entry takes beside its body.
 const ENTRY_BYTES: usize = 4096;
@@ -25,7 +29,14 @@ pub(super) struct Audience {
 /// A server may name the `Origin` that has asked as the only one which may read its answer.
 type Key = (Url, Option<HeaderValue>, Audience);
 /// It is locked while its answer is fetched, so that two pages do not both ask.
-type Slot = Arc<Mutex<Option<(Response, CachePolicy)>>>;
+type Slot = Arc<Mutex<Option<Kept>>>;
+
+#[derive(Debug)]
+enum Kept {
+    Answer(Box<(Response, CachePolicy)>),
+    /// With the time until which it stands.
+    Failure(Box<Result<Response, Unanswered>>, SystemTime),
+}
 
 #[derive(Debug, Default)]
 struct Entry {
@@ -47,12 +58,12 @@ pub(super) struct Cache(Mutex<Entries>);
 impl Cache {
     /// The answer to a request, and whether that is from the cache. Data and frames are kept as their
     /// headers allow, and all else for the run.
-    pub(super) fn get_or_fetch<E>(
+    pub(super) fn get_or_fetch(
         &self,
         request: &Request,
         audience: Audience,
-        fetch: impl FnOnce() -> Result<Response, E>,
-    ) -> Result<(Response, bool), E> {
+        fetch: impl FnOnce() -> Result<Response, Unanswered>,
+    ) -> Result<(Response, bool), Unanswered> {
         if request.method != Method::GET || request.headers.contains_key(header::RANGE) {
             return Ok((fetch()?, false));
         }
@@ -62,22 +73,32 @@ impl Cache {
         let mut asked = http::Request::new(());
         asked.headers_mut().clone_from(&request.headers);
         let is_for_run = !matches!(request.kind, Kind::Data | Kind::Frame);
-        if let Some((response, policy)) = &*slot
-            && (is_for_run
-                || matches!(
-                    policy.before_request(&asked, SystemTime::now()),
-                    BeforeRequest::Fresh(_)
-                ))
-        {
-            return Ok((response.clone(), true));
+        let now = SystemTime::now();
+        let is_fresh = |policy: &CachePolicy| {
+            matches!(policy.before_request(&asked, now), BeforeRequest::Fresh(_))
+        };
+        match &*slot {
+            Some(Kept::Answer(kept)) if is_for_run || is_fresh(&kept.1) => {
+                return Ok((kept.0.clone(), true));
+            }
+            Some(Kept::Failure(result, until)) if now < *until => {
+                return Ok((Result::clone(result)?, true));
+            }
+            _ => {}
         }
         let fetched = fetch();
-        let kept = fetched.as_ref().ok().filter(|it| !is_transient(it.status().as_u16()));
-        *slot = kept.map(|it| (it.clone(), policy(&asked, it))).filter(|(_, policy)| {
-            is_for_run || policy.is_storable() && !policy.is_stale(SystemTime::now())
-        });
-        let raw = |response: &Response| response.raw_body().map_or(0, |raw| raw.len());
-        let bytes = slot.as_ref().map_or(0, |(it, _)| it.body().len() + raw(it));
+        let now = SystemTime::now();
+        *slot = match &fetched {
+            Ok(response) if !is_transient(response.status().as_u16()) => {
+                let policy = policy(&asked, response);
+                let is_useful = is_for_run || policy.is_storable() && !policy.is_stale(now);
+                is_useful.then(|| Kept::Answer(Box::new((response.clone(), policy))))
+            }
+            Err(Unanswered::Unwanted | Unanswered::Refused(_)) => None,
+            _ => Some(Kept::Failure(Box::new(fetched.clone()), now + FAILURE_STANDS)),
+        };
+        let kept = fetched.as_ref().ok().filter(|_| slot.is_some());
+        let bytes = kept.map_or(0, |it| it.body().len() + it.raw_body().map_or(0, |raw| raw.len()));
         self.entries().weigh(&key, ENTRY_BYTES + bytes);
         Ok((fetched?, false))
     }

@@ -13,6 +13,7 @@ use crate::page::Shown;
 use crate::{Error, Reason, Result};
 
 /// Why a request has no answer.
+#[derive(Clone, Debug)]
 pub(super) enum Unanswered {
     /// The user does not want it, so the page lacks nothing.
     Unwanted,
@@ -65,12 +66,7 @@ impl Loader {
         response: &Response,
         source: &dyn Source,
     ) -> Result<Option<Shown>> {
-        let mut document = for_browser(response, false);
-        if response.content_type().is_none() {
-            document
-                .headers_mut()
-                .insert(header::CONTENT_TYPE, http::HeaderValue::from_static("text/html"));
-        }
+        let document = for_browser(response, Kind::Frame, false);
         let page = Page { url: url.clone(), response: document, timeout: self.timeout };
         let allows_private = response.may_lead_to_private();
         let loads =
@@ -117,7 +113,7 @@ impl Network for Loads<'_> {
                     || is_transient(status)
                     || status >= 400 && request.kind == Kind::Script;
                 let lack = has_failed.then(|| Unanswered::Failed(Fault::of_status(status)));
-                (Reply::Answer(for_browser(&response, is_from_cache)), lack)
+                (Reply::Answer(for_browser(&response, request.kind, is_from_cache)), lack)
             }
             Err(Unanswered::Unwanted) => (Reply::Omitted, None),
             Err(why) => (Reply::Failure, Some(why)),
@@ -173,6 +169,7 @@ impl Loads<'_> {
         for (name, value) in &request.headers {
             job = match *name {
                 header::CONTENT_TYPE if request.method == Method::POST => job,
+                header::COOKIE => job.cookies(value.clone()),
                 _ => job.header(name.clone(), value.clone()),
             };
         }
@@ -183,12 +180,24 @@ impl Loads<'_> {
 }
 
 /// A cookie is for the page whose request has set it.
-fn for_browser(response: &Response, is_from_cache: bool) -> http::Response<bytes::Bytes> {
+fn for_browser(
+    response: &Response,
+    kind: Kind,
+    is_from_cache: bool,
+) -> http::Response<bytes::Bytes> {
     let mut answer = http::Response::new(response.body().clone());
     *answer.status_mut() = response.status();
     answer.headers_mut().clone_from(response.headers());
     if is_from_cache {
         answer.headers_mut().remove(header::SET_COOKIE);
+    }
+    // The browser would take a page that names no encoding for windows-1252.
+    let essence = response.content_type().map_or("text/html".into(), |it| it.essence());
+    if kind == Kind::Frame && essence == "text/html" {
+        let charset = scrapekit_body::charset(response.headers(), response.body());
+        if let Ok(value) = format!("{essence}; charset={charset}").try_into() {
+            answer.headers_mut().insert(header::CONTENT_TYPE, value);
+        }
     }
     answer
 }

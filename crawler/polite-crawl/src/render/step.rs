@@ -88,11 +88,14 @@ impl Source for Crawl<'_> {
 
     fn fetch(&self, job: Job) -> Result<Response, Unanswered> {
         let job = if self.settings.plan.archives() { job.keep_raw_body() } else { job };
-        let fetched = self.inbox.fetch(job, true).map_err(|error| {
-            self.was_cut_off.fetch_or(matches!(error, Error::CutOff), Relaxed);
-            Unanswered::Failed(Fault::new(Cause::Other, error.to_string()))
-        })?;
-        fetched.into_result().map_err(Unanswered::from)
+        match self.inbox.fetch(job, true) {
+            Ok(fetched) => fetched.into_result().map_err(Unanswered::from),
+            Err(Error::CutOff) => {
+                self.was_cut_off.store(true, Relaxed);
+                Err(Unanswered::Unwanted)
+            }
+            Err(error) => Err(Unanswered::Failed(Fault::new(Cause::Other, error.to_string()))),
+        }
     }
 
     fn is_cancelled(&self) -> bool {

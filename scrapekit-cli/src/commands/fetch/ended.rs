@@ -93,7 +93,9 @@ impl Ended {
 
     /// Without a browser, the fetcher has saved the body already.
     pub(super) fn saved(self, file: Option<PathBuf>) -> Self {
-        let Some(file) = file.filter(|_| is_success(&self.fetched)) else { return self };
+        let Some(file) = file.filter(|_| is_success(&self.fetched) && !self.is_refused()) else {
+            return self;
+        };
         let write = || files::write(&file, &self.shown().map_err(Failure::fatal)?);
         match self.dom.is_some().then(write) {
             Some(Err(cause)) => self.failed(cause),
@@ -102,6 +104,9 @@ impl Ended {
     }
 
     pub(super) async fn converted(self, target: Option<Target>, workers: &Workers) -> Self {
+        if self.is_refused() {
+            return Self { markdown: Some(None), ..self };
+        }
         let (fetched, dom) = (Arc::clone(&self.fetched), self.dom.clone().flatten());
         let size =
             dom.as_ref().map(|dom| dom.len() as u64).or(fetched.response().map(Response::size));
@@ -122,6 +127,11 @@ impl Ended {
             }
             Err(cause) => Self { markdown: Some(None), ..self.failed(cause) },
         }
+    }
+
+    /// Whether a script has added a tag that refuses one of the purposes.
+    fn is_refused(&self) -> bool {
+        matches!(self.lack, Some(Reason::Blocked(_)))
     }
 
     fn failed(self, cause: impl std::fmt::Display) -> Self {

@@ -222,6 +222,28 @@ fn a_static_page_leads_to_routes_and_a_script_that_fails_is_not_asked_for_by_eac
 }
 
 #[test]
+#[ignore = "needs Chromium"]
+fn a_public_page_loads_nothing_from_a_private_address() {
+    let shop = Shop::open();
+    let page = format!("<p>Public<script src={}/app.js></script>", shop.origin).leak() as &str;
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let log = Arc::clone(&asked);
+    let proxy = site::serve_by_head(move |path, _| {
+        log.lock().unwrap().push(path.to_owned());
+        if path == "/" { (200, "", page) } else { (404, "", "") }
+    });
+    let dir = tempdir().unwrap();
+    let flags = format!("http://site.test/ --render --delay 0 --proxy {proxy}");
+    scrapekit(&dir, &format!("crawl {flags} --dir c")).ok();
+    for line in [format!("fetch {flags}"), "export pages --dir c".into()] {
+        let error = scrapekit(&dir, &line).records()[0]["error"].to_string();
+        assert!(error.contains("/app.js") && error.contains("private"), "{error}");
+    }
+    assert_eq!(asked.lock().unwrap().join(" "), "/robots.txt / /robots.txt /");
+    assert_eq!(shop.asked(), "");
+}
+
+#[test]
 fn without_a_browser_nothing_is_begun() {
     let dir = tempdir().unwrap();
     let crawl = scrapekit(&dir, "crawl http://127.0.0.1:9/ --dir c --render --browser ./absent");

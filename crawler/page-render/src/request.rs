@@ -27,6 +27,13 @@ pub enum Kind {
     Media,
 }
 
+impl Kind {
+    /// Whether it is an image, a font or media, none of which can change what a page says.
+    pub fn is_asset(self) -> bool {
+        matches!(self, Self::Image | Self::Font | Self::Media)
+    }
+}
+
 /// What a page, one of its frames or one of its workers asks for.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

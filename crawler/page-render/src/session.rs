@@ -185,7 +185,7 @@ impl<'a> Session<'a> {
             self.reply(id, None, Reply::Failure);
             return Ok(());
         };
-        let is_asset = matches!(request.kind, Kind::Image | Kind::Font | Kind::Media);
+        let is_asset = request.kind.is_asset();
         self.assets += usize::from(is_asset);
         if request.kind == Kind::Frame && event["frameId"] == *self.frame {
             return self.navigate(id, request.url, event["request"]["urlFragment"].as_str());

@@ -21,13 +21,13 @@ pub(crate) struct Traffic {
     /// By the ids of the requests.
     with_caller: HashMap<String, Kind>,
     repeats: HashMap<(Method, Url, Bytes), usize>,
-    /// Those that can change what the page says, which images, fonts and media do not.
+    /// Those that are not for [assets](Kind::is_asset).
     pub(crate) count: usize,
 }
 
 impl Traffic {
     pub(crate) fn add(&mut self, id: String, request: Request) -> Result<(), Trouble> {
-        if !matches!(request.kind, Kind::Image | Kind::Font | Kind::Media) {
+        if !request.kind.is_asset() {
             let key = (request.method.clone(), request.url.clone(), request.body.clone());
             let repeats = self.repeats.entry(key).or_default();
             *repeats += 1;

@@ -26,3 +26,5 @@ pub(crate) use call::{Call, Draft, Reply};
 pub(crate) use message::{Assignment, Message, Order, SessionId, Ticket, Unserved};
 pub(crate) use settings::Settings;
 pub(crate) use time::Now;
+#[cfg(feature = "render")]
+pub(crate) use work::with_credentials;

@@ -140,7 +140,7 @@ fn needed_bodies(tag: Tag, plan: &Plan) -> Option<fn(Option<&ContentType>) -> bo
 }
 
 /// The user's credentials go only to the origin of a seed.
-pub(super) fn with_credentials(job: Job, seeds: &[Url]) -> Job {
+pub(crate) fn with_credentials(job: Job, seeds: &[Url]) -> Job {
     let fitting = seeds.iter().filter(|seed| keeps_credentials(seed, job.url()));
     match fitting.min_by_key(|seed| seed.scheme() != job.url().scheme()) {
         Some(seed) => job.with_credentials_of(seed),

@@ -1,10 +1,11 @@
 //! Rendering single pages, outside a crawl.
 
 use std::path::Path;
+use std::slice;
 use std::sync::Arc;
 
 use page_links::Glance;
-use page_render::{Kind, Program, Request};
+use page_render::{Program, Request};
 use polite_fetch::protocol::MAX_REDIRECTS;
 use polite_fetch::{
     AsyncFetcher, Cause, Fault, Fetched, Job, Reservations, Response, Url, keeps_credentials,
@@ -13,6 +14,7 @@ use tokio::runtime::Handle;
 use tokio::sync::watch;
 
 use super::loader::{Loader, Source, Unanswered};
+use crate::engine::with_credentials;
 use crate::page::{DOM_TYPE, Shown, route_name};
 use crate::{Error, Reason, Render, Result};
 
@@ -73,9 +75,8 @@ impl Browser {
                 });
             };
             asked = target;
-            let _ = asked.set_password(None).and_then(|()| asked.set_username(""));
             let job = Job::get(asked.clone()).allow_private(response.may_lead_to_private());
-            fetched = self.fetcher.fetch(with_credentials(job, url)).await;
+            fetched = self.fetcher.fetch(with_credentials(job, slice::from_ref(url))).await;
         }
         let fault = Fault::new(Cause::RedirectLoop, format!("more than {MAX_REDIRECTS} redirects"));
         Ok(RenderedPage { fetched, dom: None, error: Some(Reason::Failed(fault)) })
@@ -103,10 +104,11 @@ impl Browser {
         };
         let (loader, response) = (Arc::clone(&self.loader), response.clone());
         let work = move || {
-            let kind = response.content_type().map(|kind| kind.to_string());
-            if !crate::page::is_html(response.content_type().as_ref()) {
+            let kind = response.content_type();
+            if !crate::page::is_html(kind.as_ref()) {
                 return Ok(None);
             }
+            let kind = kind.map(|kind| kind.to_string());
             let response = response.into_memory().map_err(Error::Output)?;
             let glance = Glance::at(kind.as_deref(), response.body(), Glance::ENOUGH_TEXT);
             if !glance
@@ -129,14 +131,6 @@ impl Browser {
     }
 }
 
-fn with_credentials(job: Job, given: &Url) -> Job {
-    if keeps_credentials(given, job.url()) {
-        job.with_credentials_of(given)
-    } else {
-        job.without_credentials()
-    }
-}
-
 struct Alone {
     fetcher: AsyncFetcher,
     runtime: Handle,
@@ -147,10 +141,7 @@ struct Alone {
 
 impl Source for Alone {
     fn admit(&self, request: &Request) -> Result<(), Unanswered> {
-        match request.kind {
-            Kind::Image | Kind::Font | Kind::Media => Err(Unanswered::Unwanted),
-            Kind::Frame | Kind::Script | Kind::Style | Kind::Data => Ok(()),
-        }
+        if request.kind.is_asset() { Err(Unanswered::Unwanted) } else { Ok(()) }
     }
 
     fn login(&self, url: &Url) -> Option<String> {
@@ -159,12 +150,13 @@ impl Source for Alone {
     }
 
     fn fetch(&self, job: Job) -> Result<Response, Unanswered> {
+        let job = with_credentials(job, slice::from_ref(&self.given));
         let mut is_dropped = self.is_dropped.clone();
         self.runtime.block_on(async {
             tokio::select! {
                 biased;
                 _ = is_dropped.changed() => Err(Unanswered::Unwanted),
-                fetched = self.fetcher.fetch(with_credentials(job, &self.given)) => {
+                fetched = self.fetcher.fetch(job) => {
                     fetched.into_result().map_err(Unanswered::from)
                 }
             }

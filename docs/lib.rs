@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme = "../README.md";
+    agents = "agents.md";
     crawling = "crawling.md";
     extracting = "extracting.md";
     fetching = "fetching.md";

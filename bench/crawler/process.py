@@ -47,6 +47,8 @@ class Process:
         self._log = log
         # A proxy would carry requests off this machine.
         inherited = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
+        # No turn shares its pace with another, or with the user's own commands.
+        inherited["XDG_STATE_HOME"] = str(log.parent)
         self._started = time.monotonic()
         with log.open("wb") as errors:
             self._child = subprocess.Popen(

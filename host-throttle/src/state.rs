@@ -218,6 +218,20 @@ impl HostState {
         Self { backoff: micros(backoff), ..self }
     }
 
+    /// Goes on from the state of another user of the host, if that one has asked it later. The longer
+    /// pause, rest and host's delay hold in any case.
+    pub fn follow(self, other: Self) -> Self {
+        let paused = if other.paused_until > self.paused_until { other } else { self };
+        Self {
+            paused_until: paused.paused_until,
+            is_rationed: paused.is_rationed,
+            crawl_delay: self.crawl_delay.max(other.crawl_delay),
+            rests_until: self.rests_until.max(other.rests_until),
+            in_flight: self.in_flight,
+            ..if other.last > self.last { other } else { self }
+        }
+    }
+
     /// Moves its times back, after the clock was set back `by` that much.
     pub fn rewind(mut self, by: Duration) -> Self {
         let Self { last, paused_until, rests_until, streak, quota, .. } = &mut self;

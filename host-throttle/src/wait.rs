@@ -37,6 +37,8 @@ pub enum WaitReason {
     Refusal,
     /// Other hosts of its domain have the turn.
     Domain,
+    /// Another user of the host has the turn.
+    Busy,
 }
 
 impl fmt::Display for WaitReason {
@@ -51,6 +53,7 @@ impl fmt::Display for WaitReason {
             Self::Outage => "outage",
             Self::Refusal => "refusal",
             Self::Domain => "domain",
+            Self::Busy => "busy",
         })
     }
 }

@@ -10,7 +10,7 @@ use rand::{SeedableRng, rngs::SmallRng};
 use retry_policy::{RetryPolicy, RetryPolicyBuilder};
 
 use crate::consent::Intention;
-use crate::driver::{Engine, Hosts, SharedHosts};
+use crate::driver::{Engine, Hosts, Sharing};
 use crate::protocol::{Observer, Policy, Settings, SharedThrottle};
 use crate::{
     BuildError, ByHost, Event, HostPacing, HostStore, MetaReader, Purpose, Transport, by_host,
@@ -31,6 +31,7 @@ pub struct Builder {
     timeout: Duration,
     max_body: u64,
     allow_private: bool,
+    allow_plain_headers: bool,
     intention: Intention,
     cache: usize,
     seed: Option<u64>,
@@ -65,6 +66,7 @@ impl Builder {
             timeout: Duration::from_secs(30),
             max_body: 10 << 20,
             allow_private: true,
+            allow_plain_headers: true,
             intention: Intention::default(),
             cache: 64 << 20,
             seed: None,
@@ -222,6 +224,11 @@ impl Builder {
         Self { allow_private: false, ..self }
     }
 
+    /// Sends no [host's header](Self::header_for) over plain http. Use it where others choose the URLs.
+    pub fn forbid_plain_host_headers(self) -> Self {
+        Self { allow_plain_headers: false, ..self }
+    }
+
     /// About how much memory the robots.txt of hosts that no job uses may take: 64 MiB by default.
     pub fn robots_cache(self, bytes: usize) -> Self {
         Self { cache: bytes, ..self }
@@ -232,7 +239,7 @@ impl Builder {
         Self { observer: Some(Arc::new(observer)), ..self }
     }
 
-    /// Shares pacing, pauses and robots.txt with every other fetcher on the same store.
+    /// Shares each host's pace with every other fetcher on the same store, in place of any earlier store.
     pub fn host_store(self, store: impl HostStore + 'static) -> Self {
         Self { store: Some(Arc::new(store)), ..self }
     }
@@ -306,7 +313,7 @@ impl Builder {
             intention: self.intention,
             pacing,
             host_pacing: Arc::default(),
-            plain_domains: None,
+            plain_domains: (!self.allow_plain_headers).then(Arc::default),
         };
         policy.with_host_pacing(HostPacing {
             delays: ByHost::new(self.host_delays.clone())?,
@@ -321,8 +328,8 @@ impl Builder {
     pub(crate) fn engine_over(&self, hosts: Arc<Hosts>) -> Result<Arc<Engine>, BuildError> {
         let policy = self.build_policy()?;
         let clock = self.clock.clone().unwrap_or_else(|| Arc::new(SystemClock));
-        let shared = self.store.clone().map(|store| SharedHosts::new(store, &policy, &clock));
-        Ok(Arc::new(Engine { policy, hosts, clock, shared }))
+        let sharing = Sharing::new(self.store.clone(), &hosts, &policy, &clock);
+        Ok(Arc::new(Engine { policy, hosts, clock, sharing }))
     }
 
     fn headers_by_host(&self) -> Result<ByHost<HeaderMap>, BuildError> {

@@ -12,6 +12,8 @@ pub enum Destination {
     Image,
     /// A style sheet.
     Style,
+    /// The text of a page. No browser asks so: it is for a reader that prefers Markdown.
+    Text,
 }
 
 impl Destination {
@@ -21,6 +23,7 @@ impl Destination {
         HeaderValue::from_static(match self {
             Self::Document => "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
             Self::Image => "image/png,image/svg+xml,image/*;q=0.8,*/*;q=0.5",
+            Self::Text => "text/markdown,text/html;q=0.9,application/xhtml+xml;q=0.9,*/*;q=0.8",
             Self::Style => "text/css,*/*;q=0.1",
         })
     }

@@ -35,12 +35,15 @@ impl Event {
 pub enum EventKind {
     /// A rule forbids the URL.
     Blocked(Blocked),
-    /// The request waits so long for its host.
-    #[display("waiting {time:.2?} ({reason})")]
-    Waiting { time: Duration, reason: WaitReason },
+    /// The request waits so long for its host. A wait `is_shared` if it comes from another fetcher.
+    #[display("waiting {time:.2?} ({reason}{})", source(*is_shared))]
+    Waiting { time: Duration, reason: WaitReason, is_shared: bool },
+    /// Another fetcher has the host, and the request waits for the next turn.
+    #[display("waiting for another command to finish with the host")]
+    InLine,
     /// The wait is too long, so the URL is given back.
-    #[display("deferred for {time:.0?} ({reason})")]
-    Deferred { time: Duration, reason: WaitReason },
+    #[display("deferred for {time:.0?} ({reason}{})", source(*is_shared))]
+    Deferred { time: Duration, reason: WaitReason, is_shared: bool },
     /// The request goes out, as this attempt.
     #[display("sent, attempt {_0}")]
     Sent(u32),
@@ -59,4 +62,8 @@ pub enum EventKind {
     /// A page that answered well is asked for again, to see whether its host still does.
     #[display("sent again, as a probe of its host")]
     Probing,
+}
+
+fn source(is_shared: bool) -> &'static str {
+    if is_shared { ", left by another command" } else { "" }
 }

@@ -251,17 +251,29 @@ pub struct Deferred {
     pub(crate) for_host: bool,
     /// The last failure of a host that keeps failing.
     pub(crate) fault: Option<Fault>,
+    pub(crate) is_shared: bool,
 }
 
 impl fmt::Display for Deferred {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let seconds = self.wait.as_secs_f64().ceil();
-        match &self.fault {
-            Some(fault) => {
-                write!(f, "deferred: the host keeps failing ({fault}), and is left for {seconds} s")
+        f.write_str("deferred: ")?;
+        match (&self.fault, self.reason) {
+            (Some(fault), _) => {
+                write!(f, "the host keeps failing ({fault}), and is left for {seconds} s")
             }
-            None => write!(f, "deferred: the site's {} asks for {seconds} s more", self.reason),
-        }
+            (
+                None,
+                reason @ (WaitReason::RetryAfter | WaitReason::CrawlDelay | WaitReason::Quota),
+            ) => {
+                write!(f, "the site's {reason} asks for {seconds} s more")
+            }
+            (None, WaitReason::Busy) => {
+                return f.write_str("another command is still using the host");
+            }
+            (None, reason) => write!(f, "the host's next turn is {seconds} s away ({reason})"),
+        }?;
+        f.write_str(if self.is_shared { ", a wait left by another command" } else { "" })
     }
 }
 
@@ -279,6 +291,11 @@ impl Deferred {
     /// The last failure, if the wait is for a host that keeps failing.
     pub fn fault(&self) -> Option<&Fault> {
         self.fault.as_ref()
+    }
+
+    /// Whether the wait comes from another fetcher on this machine.
+    pub fn is_shared(&self) -> bool {
+        self.is_shared
     }
 
     /// Whether the whole host must wait that long. If not, its other URLs may go sooner.

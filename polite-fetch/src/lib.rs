@@ -33,7 +33,7 @@ pub use by_host::{ByHost, HostPacing};
 pub use cause::{Cause, Fault};
 pub use consent::{CleanParams, MetaReader, Permissions, Purpose, Purposes, Reservations};
 pub use destination::Destination;
-pub use driver::{Hold, HostStore, Next, Pending, Permit};
+pub use driver::{Hold, HostStore, Next, Pending, Permit, Processes};
 pub use error::{BuildError, Error, ErrorKind};
 pub use event::{Event, EventKind};
 pub use fetched::{Blocked, Deferred, Fetched, Outcome, Place, Refusal, Unreachable};

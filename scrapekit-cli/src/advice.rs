@@ -5,7 +5,7 @@ use std::fmt::Display;
 use polite_crawl::{PageRecord, Reason};
 use polite_fetch::{Cause, Refusal};
 
-fn for_cause(cause: Cause) -> Option<&'static str> {
+pub(crate) fn for_cause(cause: Cause) -> Option<&'static str> {
     Some(match cause {
         Cause::TooLarge => "raise --max-body",
         Cause::CookieLoop => "use --cookies to keep them",

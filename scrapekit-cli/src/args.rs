@@ -44,6 +44,7 @@ pub(crate) enum Command {
     Delete(commands::delete::Args),
     Robots(commands::robots::Args),
     Lint(commands::lint::Args),
+    Mcp(commands::mcp::Args),
     Keygen(commands::keygen::Args),
     Keyset(commands::keyset::Args),
     /// Print the completion script for a shell
@@ -69,6 +70,7 @@ impl Command {
             Self::Check(args) => Some(&mut args.settings),
             Self::Robots(args) => Some(&mut args.settings),
             Self::Lint(args) => Some(&mut args.settings),
+            Self::Mcp(args) => Some(&mut args.settings),
             _ => None,
         }
     }

@@ -19,6 +19,7 @@ mod report;
 mod runtime;
 mod scratch;
 mod settings;
+mod sharing;
 mod signing;
 mod small_file;
 mod spool;
@@ -55,6 +56,7 @@ fn run() -> Result<ExitCode, Failure> {
         Command::Diff(args) => commands::diff::run(&args),
         Command::Audit(args) => commands::audit::run(&args),
         Command::Delete(args) => commands::delete::run(&args),
+        Command::Mcp(args) => commands::mcp::run(args),
         Command::Keygen(args) => commands::keygen::run(&args),
         Command::Keyset(args) => commands::keyset::run(&args),
         Command::Completions { shell } => commands::manual::completions(shell),

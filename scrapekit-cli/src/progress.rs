@@ -23,6 +23,11 @@ impl Progress {
         Self(bar)
     }
 
+    /// For a command that shows none.
+    pub(crate) fn hidden() -> Self {
+        Self(ProgressBar::hidden())
+    }
+
     pub(crate) fn figures(&self, figures: impl Display) {
         if !self.0.is_hidden() {
             self.0.set_prefix(figures.to_string());

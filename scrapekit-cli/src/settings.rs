@@ -65,7 +65,7 @@ pub(crate) struct Settings {
     pub(crate) purpose: Vec<Purpose>,
     /// A header, "Name: value", sent only to the origins of the URLs that you give; repeatable
     #[arg(long, short = 'H', value_name = "HEADER")]
-    header: Vec<String>,
+    pub(crate) header: Vec<String>,
     /// A cookies.txt to start with, as curl or a browser extension saves it; implies --cookies
     #[arg(long, value_name = "FILE")]
     cookie_file: Option<PathBuf>,
@@ -93,6 +93,12 @@ pub(crate) fn given<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -
 }
 
 impl Manners {
+    /// The defaults of a command that fetches what others ask for.
+    pub(crate) fn of_a_service(user_agent: &str, max_wait: Duration, no_private: bool) -> Self {
+        let (user_agent, max_wait) = (Some(user_agent.into()), Some(max_wait));
+        Self { user_agent, max_wait, no_private, ..Self::default() }
+    }
+
     /// Those of a crawl's last run.
     pub(crate) fn remembered_by(reader: &Reader) -> Option<Self> {
         serde_json::from_str(&reader.memo().ok()??).ok()
@@ -234,10 +240,17 @@ fn show(event: &Event, progress: &Progress, verbose: bool) {
     let host = event.url().host_str().unwrap_or_default();
     match event.kind() {
         EventKind::Paused { time, reason: WaitReason::RetryAfter }
-        | EventKind::Waiting { time, reason: WaitReason::RetryAfter | WaitReason::CrawlDelay } => {
+        | EventKind::Waiting {
+            time,
+            reason: WaitReason::RetryAfter | WaitReason::CrawlDelay,
+            ..
+        } => {
             progress.detail(format_args!("{host} asked for {} s", time.as_secs_f64().ceil()));
         }
-        EventKind::Retrying { .. } | EventKind::Unreachable(_) => progress.detail(event),
+        EventKind::Retrying { .. }
+        | EventKind::Unreachable(_)
+        | EventKind::InLine
+        | EventKind::Waiting { is_shared: true, .. } => progress.detail(event),
         EventKind::Sent(_) => progress.detail(event.url()),
         _ => {}
     }

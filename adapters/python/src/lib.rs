@@ -10,6 +10,7 @@ mod result;
 mod retry;
 mod robots;
 mod settings;
+mod sharing;
 mod throttle;
 mod transport;
 mod waiting;

@@ -16,6 +16,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::arguments::{count, invalid, number, purposes, seconds, statuses_in, with_host_delays};
+use crate::sharing::SharedPace;
 use crate::transport::mark_decoded;
 
 type Headers = Vec<(PyBackedBytes, PyBackedBytes)>;
@@ -125,6 +126,7 @@ impl Hosts {
         purpose: Option<Bound<'_, PyAny>>,
         host_delays: Option<Bound<'_, PyAny>>,
         #[pyo3(from_py_with = statuses_in)] statuses: Option<Vec<u16>>,
+        #[pyo3(from_py_with = SharedPace::of)] share_pace: SharedPace,
     ) -> PyResult<Self> {
         let mut builder = Fetcher::builder(user_agent)
             .delay(seconds("delay", delay)?)
@@ -134,7 +136,7 @@ impl Hosts {
             .meta_reader(page_links::reservations);
         builder = statuses.into_iter().fold(builder, Builder::retry_statuses);
         builder = purposes(purpose.as_ref())?.iter().fold(builder, Builder::purpose);
-        builder = with_host_delays(builder, host_delays.as_ref())?;
+        builder = share_pace.apply(with_host_delays(builder, host_delays.as_ref())?);
         Ok(Self {
             stepper: builder.build_stepper().map_err(invalid)?,
             builder,

@@ -9,6 +9,7 @@ use crate::arguments::{
 };
 use crate::redis::Address;
 use crate::retry::RetryPolicy;
+use crate::sharing::SharedPace;
 use crate::throttle::Throttle;
 
 const USER_AGENT: &str = concat!("polite-fetch/", env!("CARGO_PKG_VERSION"));
@@ -17,6 +18,7 @@ const USER_AGENT: &str = concat!("polite-fetch/", env!("CARGO_PKG_VERSION"));
 #[pyclass(frozen, module = "polite_fetch._native")]
 pub(crate) struct Settings {
     builder: Builder,
+    shared_pace: SharedPace,
     pub(crate) redis: Option<Address>,
     pub(crate) throttle: Py<Throttle>,
 }
@@ -40,6 +42,7 @@ impl Settings {
         redis_name: Option<String>,
         purpose: Option<Bound<'py, PyAny>>,
         host_delays: Option<Bound<'py, PyAny>>,
+        #[pyo3(from_py_with = SharedPace::of)] share_pace: SharedPace,
     ) -> PyResult<Self> {
         let throttle = match throttle {
             Some(_) if delay.is_some() => {
@@ -69,7 +72,7 @@ impl Settings {
         // The default name is that of `scrapekit fetch --redis`.
         let name = redis_name.unwrap_or_else(|| "default".into());
         let redis = redis.map(|url| Address::checked(py, url, name)).transpose()?;
-        Ok(Self { builder, redis, throttle })
+        Ok(Self { builder, shared_pace: share_pace, redis, throttle })
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
@@ -81,7 +84,7 @@ impl Settings {
     pub(crate) fn builder(&self) -> Builder {
         match &self.redis {
             Some(address) => self.builder.clone().host_store(address.store()),
-            None => self.builder.clone(),
+            None => self.shared_pace.apply(self.builder.clone()),
         }
     }
 }

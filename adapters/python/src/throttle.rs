@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use host_throttle::{Clock, NotYet, Pacing, SystemClock, Timestamp};
 use pyo3::prelude::*;
@@ -30,6 +30,11 @@ impl Clock for Time {
             None => SystemClock.now(),
         };
         read + Duration::from_micros(self.0.skipped.load(Relaxed))
+    }
+
+    fn time_of_day(&self) -> SystemTime {
+        let skipped = Duration::from_micros(self.0.skipped.load(Relaxed));
+        if self.0.latest.is_some() { self.now().into() } else { SystemTime::now() + skipped }
     }
 
     fn sleep(&self, duration: Duration) {

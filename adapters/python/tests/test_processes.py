@@ -151,3 +151,27 @@ def test_a_redis_that_is_down_is_reported_at_once():
     with socket.socket() as closed, pytest.raises(ConnectionError):
         closed.bind(("127.0.0.1", 0))
         AsyncFetcher(redis=f"redis://127.0.0.1:{closed.getsockname()[1]}")
+
+
+def test_processes_and_clients_share_one_pace(serve, tmp_path):
+    site = serve("User-agent: *\nCrawl-delay: 0.3")
+    script = """
+        from polite_fetch import httpx, requests
+        options = dict(delay=0, share_pace=sys.argv[2])
+        fetcher = Fetcher(proxy="", **options)
+        fetcher.get(url)
+        child = os.fork()
+        fetcher.get(url)
+        if not child:
+            sys.exit()
+        asyncio.run(AsyncFetcher(proxy="", **options).get(url))
+        session = requests.Session(**options)
+        session.trust_env = False
+        session.get(url)
+        httpx.Client(trust_env=False, **options).get(url)
+        os.waitpid(child, 0)
+    """
+    python(script, site.url(), str(tmp_path))
+    assert len(site.gaps()) == 5 and min(site.gaps()) >= 0.3
+    with pytest.raises(TypeError, match="share_pace"):
+        AsyncFetcher(share_pace=3)

@@ -26,4 +26,4 @@ pub use error::{Error, MAX_SIZE};
 pub use fields::{Field, Selector, SelectorError};
 pub use format::{Format, START};
 pub use metadata::Metadata;
-pub use text::{Excerpt, excerpt, text};
+pub use text::{Excerpt, excerpt, source, text};

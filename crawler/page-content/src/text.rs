@@ -1,5 +1,7 @@
 //! The text of any body, for comparing its versions.
 
+use std::borrow::Cow;
+
 use foldhash::HashSet;
 use scraper::ElementRef;
 
@@ -33,6 +35,13 @@ pub fn text(body: &[u8], content_type: Option<&str>) -> Option<String> {
         #[cfg(not(feature = "pdf"))]
         Format::Pdf => None,
     }
+}
+
+/// A body as it is written, markup and all, in the encoding that a browser would take. `None` if it is
+/// not written as text, as a PDF or an image is not.
+pub fn source<'a>(body: &'a [u8], content_type: Option<&str>) -> Option<Cow<'a, str>> {
+    let format = Format::of(body, content_type).filter(|format| *format != Format::Pdf)?;
+    Some(decode(body, content_type.unwrap_or_default(), format))
 }
 
 /// The text of some elements of a page.

@@ -7,35 +7,44 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use foldhash::HashMap;
 use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, Stream};
+use futures_util::{FutureExt, Stream, stream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinSet;
 
 use super::fetcher::AsyncFetcher;
 use super::member::Member;
-use crate::{Fetched, Job, host_name};
+use crate::{Fetched, Job, Timestamp, host_name};
 
 /// How many of a host's URLs may be away, waiting for a retry or for another host.
 const MAX_AWAY: usize = 32;
 /// How many URLs are read before the others get a turn.
 const READ_AT_ONCE: usize = 1024;
+/// For so long a host that needs no delay keeps its place in front. Its connection is then still open.
+const RUN: Duration = Duration::from_millis(200);
 /// A host whose rules take more memory is heavy.
 const HEAVY: usize = 256 << 10;
 /// While the heavy hosts in use take more than this together, no further host is begun.
 const ROOM_FOR_HEAVY: usize = 64 << 20;
 
+/// A result, after the place of its URL in the input.
+type Numbered = (u64, Fetched);
+
 #[derive(Default)]
 struct Queue {
-    urls: VecDeque<Box<str>>,
+    /// Each with its place in the input.
+    urls: VecDeque<(u64, Box<str>)>,
     running: usize,
     /// The host is in `ready`, or its latest task has not yet made way.
     occupied: bool,
     /// How far the queue is turned, while its host keeps failing.
     turned_to: Option<f64>,
     is_begun: bool,
+    /// Until then its next URL goes before those of other hosts.
+    run_ends: Timestamp,
     /// Its share of [`Batch::heavy`].
     weight: usize,
 }
@@ -79,6 +88,8 @@ pub struct Batch<S> {
     input: Option<Pin<Box<S>>>,
     prepare: Box<dyn FnMut(Job) -> Job + Send>,
     look_ahead: usize,
+    /// How many URLs have been read.
+    count: u64,
     waiting: usize,
     queues: HashMap<Arc<str>, Queue>,
     ready: VecDeque<Arc<str>>,
@@ -91,7 +102,7 @@ pub struct Batch<S> {
     /// A task sends the name of its host when it makes way for the next.
     make_way: mpsc::UnboundedSender<Arc<str>>,
     made_way: mpsc::UnboundedReceiver<Arc<str>>,
-    tasks: JoinSet<(Arc<str>, Fetched, Option<Member>)>,
+    tasks: JoinSet<(Arc<str>, Numbered, Option<Member>)>,
 }
 
 impl<S: Stream<Item: AsRef<str>>> Batch<S> {
@@ -103,6 +114,7 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
             input: Some(Box::pin(urls)),
             prepare: Box::new(|job| job),
             look_ahead: 1_000_000,
+            count: 0,
             waiting: 0,
             queues: HashMap::default(),
             ready: VecDeque::new(),
@@ -127,8 +139,13 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
         self
     }
 
+    /// Gives each result the place of its URL in the input, counted from 0.
+    pub fn numbered(mut self) -> impl Stream<Item = (u64, Fetched)> {
+        stream::poll_fn(move |context| self.poll_numbered(context))
+    }
+
     /// Queues what the input has. Text that is no URL has its result at once.
-    fn read(&mut self, context: &mut Context<'_>) -> Result<(), Box<Fetched>> {
+    fn read(&mut self, context: &mut Context<'_>) -> Result<(), (u64, Box<Fetched>)> {
         for _ in 0..READ_AT_ONCE {
             let Some(input) = self.input.as_mut().filter(|_| self.waiting < self.look_ahead) else {
                 return Ok(());
@@ -137,9 +154,11 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
                 Poll::Pending => return Ok(()),
                 Poll::Ready(None) => self.input = None,
                 Poll::Ready(Some(text)) => {
-                    let host = host_name(&Fetched::parse(text.as_ref())?).into();
+                    let (number, text) = (self.count, text.as_ref());
+                    self.count += 1;
+                    let host = host_name(&Fetched::parse(text).map_err(|it| (number, it))?).into();
                     self.waiting += 1;
-                    self.update(host, |queue| queue.urls.push_back(text.as_ref().into()));
+                    self.update(host, |queue| queue.urls.push_back((number, text.into())));
                 }
             }
         }
@@ -151,11 +170,17 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
     fn update(&mut self, host: Arc<str>, change: impl FnOnce(&mut Queue)) {
         let queue = self.queues.entry(Arc::clone(&host)).or_default();
         change(queue);
-        let per_host = self.fetcher.policy().for_host(&host).per_host();
-        let room = queue.running < per_host as usize + MAX_AWAY;
+        let policy = self.fetcher.policy().for_host(&host);
+        let room = queue.running < policy.per_host() as usize + MAX_AWAY;
         if !queue.occupied && room && !queue.urls.is_empty() {
             queue.occupied = true;
-            self.ready.push_back(host);
+            match policy.delay().is_zero() && self.fetcher.engine.now() < queue.run_ends {
+                true => self.ready.push_front(host),
+                false => {
+                    queue.run_ends = Timestamp::ZERO;
+                    self.ready.push_back(host);
+                }
+            }
         } else if !queue.occupied && queue.running == 0 {
             self.heavy -= queue.weight;
             self.queues.remove(&host);
@@ -177,7 +202,7 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
     }
 
     /// A task starts only with a slot, so that a million hosts do not make a million tasks.
-    fn start(&mut self, context: &mut Context<'_>) -> Result<(), Box<Fetched>> {
+    fn start(&mut self, context: &mut Context<'_>) -> Result<(), (u64, Box<Fetched>)> {
         while !self.ready.is_empty() {
             let slots = Arc::clone(&self.slots);
             let acquire =
@@ -191,20 +216,47 @@ impl<S: Stream<Item: AsRef<str>>> Batch<S> {
                 continue;
             }
             queue.is_begun = true;
+            if queue.run_ends == Timestamp::ZERO {
+                queue.run_ends = self.fetcher.engine.now() + RUN;
+            }
             queue.turn(self.fetcher.engine.elsewhere(&host));
-            let Some(url) = queue.urls.pop_front() else { continue };
+            let Some((number, url)) = queue.urls.pop_front() else { continue };
             queue.running += 1;
 
-            let job = (self.prepare)(Job::get(Fetched::parse(&url)?));
+            let job = (self.prepare)(Job::get(Fetched::parse(&url).map_err(|it| (number, it))?));
             let way = Some((self.make_way.clone(), Arc::clone(&host)));
             let member = Member { slot, slots: Arc::clone(&self.slots), way };
             let fetcher = self.fetcher.clone();
             self.tasks.spawn(async move {
                 let (fetched, member) = fetcher.fetch_as(member, job).await;
-                (host, fetched, member)
+                (host, (number, fetched), member)
             });
         }
         Ok(())
+    }
+
+    fn poll_numbered(&mut self, context: &mut Context<'_>) -> Poll<Option<Numbered>> {
+        while let Poll::Ready(Some(host)) = self.made_way.poll_recv(context) {
+            self.free(host);
+        }
+        if let Err((number, invalid)) = self.read(context).and_then(|()| self.start(context)) {
+            return Poll::Ready(Some((number, *invalid)));
+        }
+        match self.tasks.poll_join_next(context) {
+            Poll::Ready(Some(Ok((host, result, member)))) => {
+                member.into_iter().for_each(|mut member| member.make_way());
+                self.waiting -= 1;
+                self.update(host, |queue| queue.running -= 1);
+                Poll::Ready(Some(result))
+            }
+            // Only the user's own transport or observer can panic, and the user should see it.
+            Poll::Ready(Some(Err(error))) => match error.try_into_panic() {
+                Ok(panic) => std::panic::resume_unwind(panic),
+                Err(_) => Poll::Ready(None),
+            },
+            Poll::Ready(None) if self.input.is_none() && self.waiting == 0 => Poll::Ready(None),
+            Poll::Ready(None) | Poll::Pending => Poll::Pending,
+        }
     }
 }
 
@@ -212,27 +264,6 @@ impl<S: Stream<Item: AsRef<str>>> Stream for Batch<S> {
     type Item = Fetched;
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Fetched>> {
-        let this = self.get_mut();
-        while let Poll::Ready(Some(host)) = this.made_way.poll_recv(context) {
-            this.free(host);
-        }
-        if let Err(invalid) = this.read(context).and_then(|()| this.start(context)) {
-            return Poll::Ready(Some(*invalid));
-        }
-        match this.tasks.poll_join_next(context) {
-            Poll::Ready(Some(Ok((host, fetched, member)))) => {
-                member.into_iter().for_each(|mut member| member.make_way());
-                this.waiting -= 1;
-                this.update(host, |queue| queue.running -= 1);
-                Poll::Ready(Some(fetched))
-            }
-            // Only the user's own transport or observer can panic, and the user should see it.
-            Poll::Ready(Some(Err(error))) => match error.try_into_panic() {
-                Ok(panic) => std::panic::resume_unwind(panic),
-                Err(_) => Poll::Ready(None),
-            },
-            Poll::Ready(None) if this.input.is_none() && this.waiting == 0 => Poll::Ready(None),
-            Poll::Ready(None) | Poll::Pending => Poll::Pending,
-        }
+        self.get_mut().poll_numbered(context).map(|next| next.map(|(_, fetched)| fetched))
     }
 }

@@ -36,6 +36,8 @@ pub struct AsyncFetcher {
     own_clock: bool,
     own_transport: bool,
     pub(super) names: NameGuard,
+    /// Private addresses are forbidden, and a proxy would hide them behind their names.
+    checks_names: bool,
 }
 
 /// These need the `async` feature.
@@ -92,6 +94,9 @@ impl Builder {
         };
         Ok(AsyncFetcher {
             names: NameGuard::new(&self.network),
+            checks_names: !engine.policy.settings.allow_private
+                && !own_transport
+                && self.network.has_proxy(),
             engine,
             transport,
             slots: Arc::new(Semaphore::new(concurrency)),
@@ -171,6 +176,9 @@ impl AsyncFetcher {
         let clock = &self.engine.clock;
         let send = |renewed: Option<Box<Request>>| async move {
             let (sent, deadline) = (clock.now(), Deadline::after(request.timeout()));
+            if self.checks_names {
+                deadline.keep(self.check_name(request)).await??;
+            }
             let sending = self.transport.send(renewed.as_deref().unwrap_or(request));
             let answer = deadline.keep(sending).await??;
             Ok(Incoming::new(request, answer, clock.now().since(sent), deadline))

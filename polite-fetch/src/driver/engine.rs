@@ -6,6 +6,8 @@ use host_throttle::{Clock, Timestamp};
 
 use super::hosts::{Entry, Hosts};
 use super::shared::SharedHosts;
+use super::store::HostStore;
+use super::turns::Turns;
 use crate::protocol::{Host, Policy, Step};
 use crate::{Error, Job, Response};
 
@@ -13,7 +15,36 @@ pub(crate) struct Engine {
     pub(crate) policy: Policy,
     pub(crate) hosts: Arc<Hosts>,
     pub(crate) clock: Arc<dyn Clock>,
-    pub(crate) shared: Option<SharedHosts>,
+    pub(crate) sharing: Sharing,
+}
+
+/// What a fetcher shares with others.
+pub(crate) enum Sharing {
+    Nothing,
+    Hosts(SharedHosts),
+    Pace(Turns),
+}
+
+impl Sharing {
+    pub(crate) fn new(
+        store: Option<Arc<dyn HostStore>>,
+        hosts: &Hosts,
+        policy: &Policy,
+        clock: &Arc<dyn Clock>,
+    ) -> Self {
+        match store {
+            None => Self::Nothing,
+            Some(store) if store.processes().is_some() => {
+                Self::Pace(Turns::new(hosts.id, store, policy, clock))
+            }
+            Some(store) => Self::Hosts(SharedHosts::new(store, policy, clock)),
+        }
+    }
+
+    /// Whether each step goes through a store, and so may block.
+    pub(super) fn is_remote(&self) -> bool {
+        matches!(self, Self::Hosts(_))
+    }
 }
 
 impl Engine {
@@ -77,7 +108,11 @@ impl Engine {
 
     /// The time by the clock that the hosts' states go by, without asking the store.
     pub(crate) fn now(&self) -> Timestamp {
-        self.shared.as_ref().map_or_else(|| self.clock.now(), |shared| shared.caller.now())
+        match &self.sharing {
+            Sharing::Nothing => self.clock.now(),
+            Sharing::Hosts(shared) => shared.caller.now(),
+            Sharing::Pace(turns) => turns.now(),
+        }
     }
 }
 

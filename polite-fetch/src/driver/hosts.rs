@@ -9,16 +9,18 @@ use std::task::{Poll, Waker};
 use foldhash::HashMap;
 use host_throttle::{Clock, Timestamp};
 
+use super::turns::Standing;
 use crate::protocol::{Domain, Host, Policy};
 
 /// Nothing here is left half-changed by a panic, so a poisoned lock is as good as any.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Default)]
 struct State {
     host: Host,
+    standing: Standing,
     /// In order of arrival. Only the first may ask for the host, so only the first is woken.
     line: VecDeque<(u64, Option<Waker>)>,
     tickets: u64,
@@ -51,6 +53,19 @@ impl Entry {
 
     pub(super) fn with_host<T>(&self, work: impl FnOnce(&mut Host) -> T) -> T {
         work(&mut lock(&self.state).host)
+    }
+
+    pub(super) fn shared_name(&self) -> Arc<str> {
+        Arc::clone(&self.name)
+    }
+
+    /// `work` is also told whether any job is in line.
+    pub(super) fn with_standing<T>(
+        &self,
+        work: impl FnOnce(&mut Host, &mut Standing, bool) -> T,
+    ) -> T {
+        let State { host, standing, line, .. } = &mut *lock(&self.state);
+        work(host, standing, !line.is_empty())
     }
 
     #[cfg(feature = "async")]
@@ -118,6 +133,8 @@ impl Drop for Ticket {
 
 /// The robots.txt cache and the pacing of every host, within a budget of memory.
 pub(crate) struct Hosts {
+    /// Tells them from those of other fetchers.
+    pub(super) id: u64,
     entries: Mutex<HashMap<Arc<str>, Arc<Entry>>>,
     /// By name, the domains that have a host here, or still owe a wait.
     domains: Mutex<HashMap<Box<str>, Domain>>,
@@ -129,6 +146,7 @@ pub(crate) struct Hosts {
 impl Hosts {
     pub(crate) fn new(budget: usize) -> Self {
         Self {
+            id: rand::random(),
             entries: Mutex::default(),
             domains: Mutex::default(),
             budget,

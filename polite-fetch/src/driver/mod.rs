@@ -15,13 +15,13 @@ mod screen;
 mod shared;
 mod sink;
 mod store;
+mod turns;
 
-pub(crate) use engine::Engine;
+pub(crate) use engine::{Engine, Sharing};
 pub(crate) use hosts::Hosts;
 pub(crate) use io::{Heard, Io, NoWriter, Wire, Writer};
 pub use permit::{Hold, Next, Pending, Permit};
 pub(crate) use receive::receive;
 #[cfg(feature = "async")]
 pub(crate) use receive::{bytes_needed, reads_nothing};
-pub(crate) use shared::SharedHosts;
-pub use store::HostStore;
+pub use store::{HostStore, Processes};

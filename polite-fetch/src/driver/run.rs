@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::response::Parts;
 
-use super::engine::{Call, Engine};
+use super::engine::{Call, Engine, Sharing};
 use super::io::{Io, NoWriter, Writer};
 use super::running::Running;
 use crate::protocol::{Step, pause_in};
@@ -28,10 +28,14 @@ impl Engine {
         entry.with_host(|host| host.hear_pause(now + pause, now));
         // With one request to a host, its hold keeps other processes away until the job settles.
         // A hop of robots.txt may hold nothing.
-        if let Some(shared) = &self.shared
-            && (self.policy.for_host(entry.name()).per_host() > 1 || request.is_for_robots())
-        {
-            shared.tell(entry, Job::get(request.wire.url.clone()));
+        let is_held =
+            self.policy.for_host(entry.name()).per_host() == 1 && !request.is_for_robots();
+        match &self.sharing {
+            Sharing::Hosts(shared) if !is_held => {
+                shared.tell(entry, Job::get(request.wire.url.clone()))
+            }
+            Sharing::Pace(turns) => turns.tell(&entry),
+            Sharing::Hosts(_) | Sharing::Nothing => {}
         }
     }
 
@@ -117,7 +121,7 @@ impl Engine {
                 Step::Busy => {
                     io.free_slot();
                     match &ticket {
-                        Some(ticket) if self.shared.is_none() => {
+                        Some(ticket) if !self.sharing.is_remote() => {
                             ticket.release_after(releases).await
                         }
                         _ => io.sleep(POLL, false).await,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use host_throttle::Timestamp;
 
-use super::engine::{Call, Engine};
+use super::engine::{Call, Engine, Sharing};
 use super::hosts::Entry;
 use super::io::Io;
 use crate::Job;
@@ -21,17 +21,18 @@ pub(super) struct Running {
 impl Running {
     pub(super) fn new(engine: &Arc<Engine>, mut job: Job) -> Self {
         job.holds_events = true;
+        job.begin(|| engine.now());
         Self { home: engine.entry(job.host()), engine: Arc::clone(engine), job }
     }
 
-    /// Makes a call to the policy, off the runtime's threads if it goes through a store.
+    /// Makes a call to the policy, off the runtime's threads if it may block.
     pub(super) async fn step<I: Io>(mut self, call: Call) -> (Self, Step, Timestamp) {
-        let has_store = self.engine.shared.is_some();
+        let may_block = self.engine.sharing.is_remote();
         let work = move || {
             let (step, now) = self.call(call);
             (self, step, now)
         };
-        if has_store { Box::pin(I::offload(work)).await } else { work() }
+        if may_block { Box::pin(I::offload(work)).await } else { work() }
     }
 
     fn call(&mut self, call: Call) -> (Step, Timestamp) {
@@ -40,9 +41,10 @@ impl Running {
             .then(|| engine.entry(self.job.host()));
         let entry = away.as_ref().unwrap_or(&self.home);
         let frees = self.job.is_holding();
-        let (step, now) = match &engine.shared {
-            Some(shared) => shared.caller.call(entry, &mut self.job, call),
-            None => entry.with_host(|host| {
+        let (step, now) = match &engine.sharing {
+            Sharing::Hosts(shared) => shared.caller.call(entry, &mut self.job, call),
+            Sharing::Pace(turns) => turns.call(entry, &mut self.job, call),
+            Sharing::Nothing => entry.with_host(|host| {
                 let now = engine.clock.now();
                 engine.policy.adopt(host);
                 (call.apply(&engine.policy, &mut self.job, host, now), now)
@@ -62,9 +64,9 @@ impl Drop for Running {
         if !self.job.is_holding() {
             return;
         }
-        match &self.engine.shared {
-            Some(shared) => shared.tell(Arc::clone(&self.home), self.job.clone()),
-            None => drop(self.call(Call::Cancel)),
+        match &self.engine.sharing {
+            Sharing::Hosts(shared) => shared.tell(Arc::clone(&self.home), self.job.clone()),
+            Sharing::Pace(_) | Sharing::Nothing => drop(self.call(Call::Cancel)),
         }
     }
 }

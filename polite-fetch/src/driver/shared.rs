@@ -27,8 +27,7 @@ struct StoredDomain {
 
 impl StoredDomain {
     fn load(store: &dyn HostStore, host: &str) -> io::Result<Option<Self>> {
-        let Some(name) = Domain::name_of(host) else { return Ok(None) };
-        let key = format!("*.{name}");
+        let Some(key) = Domain::key_of(host) else { return Ok(None) };
         let (old, now) = store.load(&key)?;
         let domain = Domain::restore(&old, now).map_err(io::Error::other)?;
         Ok(Some(Self { key, old, domain }))

@@ -25,4 +25,22 @@ pub trait HostStore: Send + Sync {
     /// # Errors
     /// If the store cannot be reached.
     fn swap(&self, host: &str, old: &[u8], new: &[u8], keep: Duration) -> io::Result<bool>;
+
+    /// The processes that use it, if it serves only those of this machine.
+    ///
+    /// Such a store is given only each host's pace, and each fetcher reads robots.txt for itself. A
+    /// process that has ended holds no host. The store's calls must be quick, and while they fail, each
+    /// fetcher keeps its own pace.
+    fn processes(&self) -> Option<&dyn Processes> {
+        None
+    }
+}
+
+/// The processes that share a [`HostStore`] on one machine.
+pub trait Processes {
+    /// The number by which the others know this one.
+    fn own(&self) -> u64;
+
+    /// Whether the process with this number is still there.
+    fn is_running(&self, process: u64) -> bool;
 }

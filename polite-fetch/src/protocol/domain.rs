@@ -23,12 +23,26 @@ pub(super) struct Membership {
     domain: Domain,
 }
 
+fn id_of(host: &str) -> u64 {
+    xxh3_64(host.as_bytes())
+}
+
 impl Domain {
     /// The registrable domain of a host, by the Public Suffix List. An IP address has none.
     pub fn name_of(host: &str) -> Option<&str> {
         let last = host.rsplit('.').next().unwrap_or_default();
         let is_address = host.ends_with(']') || last.bytes().all(|byte| byte.is_ascii_digit());
         (!is_address).then(|| psl::domain_str(host).unwrap_or(host))
+    }
+
+    /// The name under which a store keeps the domain of a host.
+    pub(crate) fn key_of(host: &str) -> Option<String> {
+        Self::name_of(host).map(|name| format!("*.{name}"))
+    }
+
+    /// Takes in a pause that one of its hosts asks for.
+    pub(crate) fn hear_pause(&self, host: &str, until: Timestamp, now: Timestamp) {
+        self.state().pause(id_of(host), until, now);
     }
 
     /// A form for storage.
@@ -75,7 +89,7 @@ impl Domain {
 impl Host {
     /// Has the host with this name share the pace of its domain. That is no part of its bytes.
     pub fn join(&mut self, name: &str, domain: Domain) {
-        self.membership = Some(Membership { id: xxh3_64(name.as_bytes()), domain });
+        self.membership = Some(Membership { id: id_of(name), domain });
     }
 
     /// Takes in a pause that the host itself asks for, which may then hold for its whole domain.
@@ -103,6 +117,22 @@ impl Policy {
         let Membership { id, domain } = host.membership.as_ref()?;
         let (member, ends) = ((*id, acquired, &self.pacing), self.latest_end(earliest));
         domain.state().acquire(member, (earliest, latest), ends, self.longest_wait()).err()
+    }
+
+    /// Takes the turn in a `domain` that other fetchers share, or says when to come back. Its pause becomes
+    /// the host's. Requests in flight are not counted there, since a killed fetcher would leave its own behind.
+    pub(crate) fn take_turn(
+        &self,
+        domain: &Domain,
+        name: &str,
+        host: &mut Host,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        let mut state = domain.state();
+        host.inherit_pause(state.paused_until());
+        let member = (id_of(name), &host.pacing, &self.pacing);
+        (host.paused_until() <= now)
+            .then(|| state.acquire(member, (now, now), now, self.longest_wait()).err())?
     }
 
     /// Tells the domain how many requests the host has in flight.

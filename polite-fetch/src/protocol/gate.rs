@@ -107,7 +107,8 @@ fn deferred(hop: Fault) -> Deferred {
     let message = format!("a step of its cookie gate failed: {hop}");
     let fault = Some(Fault { cause: Cause::Gate, message, ..hop });
     let (until, wait) = Default::default();
-    Deferred { until, wait, reason: WaitReason::Outage, status: None, for_host: false, fault }
+    let reason = WaitReason::Outage;
+    Deferred { until, wait, reason, status: None, for_host: false, fault, is_shared: false }
 }
 
 impl Job {

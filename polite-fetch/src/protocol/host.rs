@@ -9,6 +9,7 @@ use url::Url;
 
 use super::domain::Membership;
 use super::health::Health;
+use super::line::Turn;
 use super::origin::{Origin, OriginKey, Progress, RobotsFile, Standing, Trust, UNREACHABLE_FOR};
 use crate::{CleanParams, Fault, Reservations, SiteFile};
 
@@ -19,7 +20,7 @@ const MAX_ORIGINS: usize = 64;
 const SUSPICIOUS: u32 = 3;
 
 /// Clocks that are in step may still differ by this much.
-const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
+pub(super) const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
 
 /// A host's pacing state, and the robots.txt of each of its origins.
 ///
@@ -39,6 +40,9 @@ pub struct Host {
     pub(super) membership: Option<Membership>,
     /// The hash of the product token for which its files were last compiled.
     pub(super) compiled_for: u64,
+    pub(crate) turn: Turn,
+    /// The pace that other fetchers have left, until a page of our own is asked for.
+    pub(super) inherited: Option<Box<HostState>>,
 }
 
 fn origin_key(url: &Url) -> OriginKey {
@@ -185,6 +189,7 @@ impl Host {
         }
         self.updated = now;
         self.pacing = self.pacing.rewind(by);
+        self.inherited.iter_mut().for_each(|pace| **pace = pace.rewind(by));
         self.held_until = self.held_until - by;
         self.origins.iter_mut().for_each(|origin| origin.rewind(by));
     }

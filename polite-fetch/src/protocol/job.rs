@@ -63,6 +63,14 @@ pub(super) enum Question {
     Refusal,
 }
 
+/// How long a job waits in all.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Patience {
+    /// It has not begun.
+    For(Duration),
+    Until(Timestamp),
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Payload {
     pub(super) content_type: HeaderValue,
@@ -134,6 +142,11 @@ pub struct Job {
     pub(super) sent_at: Timestamp,
     /// That request neither waited for the interval nor starts one.
     pub(super) is_exempt: bool,
+    /// Its request could go, if its driver had the host's [turn](super::Turn).
+    pub(crate) wants_turn: bool,
+    /// It has said that it waits for another fetcher.
+    pub(super) is_in_line: bool,
+    pub(super) patience: Patience,
     /// Its host's count of recoveries when it last acquired something.
     pub(super) recoveries: u64,
     /// Decisions not yet reported; `None` if nobody listens.
@@ -191,6 +204,9 @@ impl Job {
             is_retrying: false,
             sent_at: Timestamp::ZERO,
             is_exempt: false,
+            wants_turn: false,
+            is_in_line: false,
+            patience: Patience::Until(Timestamp::MAX),
             recoveries: 0,
             events: None,
             holds_events: false,
@@ -317,6 +333,12 @@ impl Job {
         Self { sits_out_outages, ..self }
     }
 
+    /// Sits out no wait that would end more than this long after it has begun, whatever the wait is for. It
+    /// is then [deferred](Outcome::Deferred) at once, or in place of a retry ends with its last failure.
+    pub fn patience(self, time: Duration) -> Self {
+        Self { patience: Patience::For(time), ..self }
+    }
+
     /// Says that its driver acts on each [`Diagnosis`](super::Diagnosis), and sends the
     /// [probes](super::Policy::inquire) that the policy wants. A refusal then counts as a failure,
     /// so does one answer for every URL, and an outage costs no attempts.
@@ -381,6 +403,22 @@ impl Job {
     /// [cancelled](super::Policy::cancel).
     pub fn is_holding(&self) -> bool {
         !matches!(self.phase, Phase::Ready)
+    }
+
+    /// Starts the count of its [patience](Self::patience), unless that runs already.
+    pub(crate) fn begin(&mut self, now: impl FnOnce() -> Timestamp) {
+        if let Patience::For(time) = self.patience {
+            self.patience = Patience::Until(now() + time);
+        }
+    }
+
+    pub(super) fn would_wait_until(&self, time: Timestamp) -> bool {
+        !matches!(self.patience, Patience::Until(end) if end < time)
+    }
+
+    /// Whether its request in flight is for a robots.txt that starts no interval.
+    pub(crate) fn is_asking_for_free(&self) -> bool {
+        self.is_exempt && matches!(self.phase, Phase::Robots(_))
     }
 
     pub(crate) fn redirects(&self) -> u32 {

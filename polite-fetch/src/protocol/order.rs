@@ -34,6 +34,7 @@ impl Policy {
 
     fn take_step(&self, job: &mut Job, host: &mut Host, now: TimeRange) -> Step {
         self.listen(job);
+        job.begin(|| now.earliest);
         let step = match job.take_phase() {
             Phase::Ready => self.before_request(job, host, now),
             Phase::Away(hop) => self.ask_other_host(job, *hop, host, now.earliest),
@@ -78,7 +79,11 @@ impl Policy {
             self.cancel(job, host, ended);
         }
         let also_paused = pause.and_then(|_| job.paused_target(&step, ended));
-        let step = self.pass_gate(job, step);
+        let step = match self.pass_gate(job, step) {
+            // Step 4 defers it.
+            Step::Retry(at) if !job.would_wait_until(at) => Step::Continue,
+            step => step,
+        };
         self.report(job);
         let wait = self.unusual_wait(host, ended);
         Settled { step, diagnosis, ended, pause, also_paused, wait }
@@ -125,15 +130,16 @@ impl Policy {
         }
 
         // 4. A retry waits for its own time, while other jobs use the host.
-        if job.not_before.since(now) > self.max_wait().max(self.settings.retry.max_backoff()) {
-            return self.defer(job, host, now, job.not_before, WaitReason::RetryAfter, None);
-        }
         if now < job.not_before {
-            return Step::Retry(job.not_before);
+            let longest = self.max_wait().max(self.settings.retry.max_backoff());
+            return match job.not_before <= now + longest && job.would_wait_until(job.not_before) {
+                true => Step::Retry(job.not_before),
+                false => self.defer(job, host, now, job.not_before, WaitReason::RetryAfter, None),
+            };
         }
 
         // 5. The host must be free, and its interval and any pause, back-off or rest must be over.
-        //    It must also have its turn among the hosts of its domain.
+        //    It must also have its turn among the hosts of its domain, and the fetchers that share it.
         if let Some(wait) = self.acquire(job, host, time, false) {
             return wait;
         }
@@ -179,7 +185,9 @@ impl Policy {
 
         match (self.decide(job.attempts, job.own(reading.failure)), result) {
             // 10. A transient failure is retried, unless the site asks for too long a wait.
-            (Decision::Retry { after }, result) => {
+            (Decision::Retry { after }, result)
+                if reading.wait.is_some() || job.would_wait_until(now + after) =>
+            {
                 job.not_before = now + after;
                 job.will_retry(None, after, || fault(&result));
                 Step::Retry(job.not_before)

@@ -158,7 +158,9 @@ impl Policy {
         let access = Access::after(status);
         let hop = Hop { is_repeat: false, ..hop };
         let fault = match (self.decide(hop.attempts + 1, failure), result) {
-            (Decision::Retry { after }, _) => {
+            (Decision::Retry { after }, _)
+                if wait.is_some() || job.would_wait_until(now + after) =>
+            {
                 job.will_retry(Some(&hop.url), after, || fault(result));
                 return Progress::Next(Hop {
                     attempts: hop.attempts + 1,

@@ -108,8 +108,8 @@ impl Policy {
             origins,
             health,
             updated,
-            membership: None,
             compiled_for: self.token_hash(),
+            ..Host::default()
         };
         host.update_crawl_delay();
         Some(host)

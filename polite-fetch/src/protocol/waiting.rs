@@ -7,6 +7,7 @@ use http::StatusCode;
 
 use super::host::Host;
 use super::job::{Job, Phase};
+use super::line::Turn;
 use super::policy::Policy;
 use super::step::{Step, TimeRange};
 use crate::{Deferred, Error, EventKind, Outcome, Response, WaitReason};
@@ -24,7 +25,7 @@ pub(super) fn still_holds(job: &Job, host: &Host) -> bool {
 
 impl Policy {
     /// Acquires the host for a request, or returns the step that waits for it. An `exempt` request
-    /// waits only for a pause, for the host to be free, and for its domain.
+    /// waits only for a pause, for the host to be free, for its domain, and for what other fetchers have left.
     pub(super) fn acquire(
         &self,
         job: &mut Job,
@@ -41,12 +42,22 @@ impl Policy {
             if is_first_probe { host.pacing.with_backoff(Duration::ZERO) } else { host.pacing };
         let acquired =
             if exempt { state.acquire_exempt(pacing, now) } else { state.acquire(pacing, now) };
+        let inherited = self
+            .inherited_wait(host)
+            .filter(|it| exempt && it.until > now.max(state.paused_until()));
         let Wait { until, reason } = match acquired {
             Err(NotYet::Busy) => return Some(Step::Busy),
+            _ if let Some(wait) = inherited => wait,
             Err(NotYet::Wait(_)) if exempt => state.pause_wait(),
             Err(NotYet::Wait(_)) => state.wait(pacing),
+            Ok(_) if let Turn::Theirs(wait) = host.turn => wait,
             Ok(acquired) if let Some(until) = self.domain_wait(host, &acquired, time) => {
                 Wait { until, reason: WaitReason::Domain }
+            }
+            Ok(_) if host.turn == Turn::Open => {
+                self.update_domain(host);
+                job.wants_turn = true;
+                return Some(Step::Busy);
             }
             Ok(_) if let Some(left) = self.shared_wait(job, exempt) => {
                 self.update_domain(host);
@@ -58,7 +69,11 @@ impl Policy {
                     acquired = acquired.count_from(time.latest);
                 }
                 self.hold(job, host, acquired, now);
-                job.is_exempt = exempt;
+                (job.is_exempt, job.is_in_line) = (exempt, false);
+                // From here on, the delay is the one that the site asks of this fetcher.
+                if !exempt && host.inherited.take().is_some() {
+                    host.update_crawl_delay();
+                }
                 return None;
             }
         };
@@ -91,6 +106,10 @@ impl Policy {
     pub(super) fn release(&self, job: &Job, host: &mut Host, now: Timestamp, signal: Signal) {
         if still_holds(job, host) {
             host.pacing = match job.is_exempt {
+                // Each command asks for robots.txt, so no back-off would last from one to the next.
+                true if signal == Signal::Success && host.inherited.is_some() => {
+                    host.pacing.release_exempt(&self.pacing, Signal::Neutral)
+                }
                 true => host.pacing.release_exempt(&self.pacing, signal),
                 false => host.pacing.release(&self.pacing, now, signal),
             };
@@ -143,6 +162,7 @@ impl Policy {
     }
 
     /// A wait is too long if the site asked for it, or has been failing, for over the longest wait.
+    /// So is any that the job has no patience for.
     pub(super) fn wait(
         &self,
         job: &mut Job,
@@ -152,14 +172,20 @@ impl Policy {
         reason: WaitReason,
     ) -> Step {
         use WaitReason::{CrawlDelay, Quota, RetryAfter};
-        if matches!(reason, RetryAfter | CrawlDelay | Quota) && until.since(now) > self.max_wait() {
+        let is_asked_for = matches!(reason, RetryAfter | CrawlDelay | Quota);
+        if is_asked_for && until.since(now) > self.max_wait() || !job.would_wait_until(until) {
             return self.defer(job, host, now, until, reason, None);
         }
         let backs_off = now < host.pacing.outage_wait().until;
         if backs_off && (!job.sits_out_outages || self.has_given_up(host, now)) {
             return self.give_up(job, host, now);
         }
-        job.emit(None, || EventKind::Waiting { time: until.since(now), reason });
+        if reason != WaitReason::Busy {
+            let is_shared = self.is_shared_wait(host, until);
+            job.emit(None, || EventKind::Waiting { time: until.since(now), reason, is_shared });
+        } else if !std::mem::replace(&mut job.is_in_line, true) {
+            job.emit(None, || EventKind::InLine);
+        }
         // A URL that has failed lets the others go first, or a few broken ones would hide the rest.
         let gives_way = backs_off && !job.has_probes && job.attempts > 0;
         if gives_way { Step::Retry(until) } else { Step::Wait(until, reason) }
@@ -178,8 +204,10 @@ impl Policy {
         let for_host = self.ready_at(host) >= until;
         let keeps_failing = matches!(reason, WaitReason::Outage | WaitReason::Refusal);
         let fault = host.fault().filter(|_| keeps_failing).cloned();
-        job.emit(None, || EventKind::Deferred { time: wait, reason });
-        job.done(Outcome::Deferred(Deferred { until, wait, reason, status, for_host, fault }))
+        let is_shared = self.is_shared_wait(host, until);
+        job.emit(None, || EventKind::Deferred { time: wait, reason, is_shared });
+        let deferred = Deferred { until, wait, reason, status, for_host, fault, is_shared };
+        job.done(Outcome::Deferred(deferred))
     }
 
     /// Whether the host has been failing for so long that nobody waits for it any more.

@@ -11,6 +11,7 @@ mod robots;
 mod shorthand;
 mod store;
 mod trouble;
+mod turns;
 
 macro_rules! table {
     ($($topic:ident: $($name:ident)*;)*) => {
@@ -52,6 +53,10 @@ table! {
         two_fetchers_are_as_polite_as_one a_failing_store_stops_requests
         a_lost_swap_is_decided_again a_dead_workers_hold_lapses a_host_survives_as_bytes
         a_clock_that_is_set_back_lengthens_no_wait;
+    turns: each_command_reads_robots_txt_in_its_turn a_backoff_goes_on_from_command_to_command
+        the_store_has_only_times_and_forgets_them a_wait_says_where_it_comes_from
+        a_store_that_fails_or_is_damaged_stops_nothing commands_share_a_domain_and_the_pause_of_a_hop
+        a_host_without_a_delay_costs_no_write_for_each_page patience_bounds_every_wait;
     trouble: failures_in_a_row_back_the_host_off a_host_that_keeps_failing_is_deferred_unasked
         a_quota_that_is_used_up_pauses_the_host no_more_are_in_flight_than_the_quota_has_left
         a_quota_gives_way_to_retry_after_and_to_age

@@ -11,6 +11,7 @@ use crate::config::FromFile;
 use crate::failure::{Failure, success_if};
 use crate::output::{Records, clean, counted, say};
 use crate::settings::Settings;
+use crate::sharing::Sharing;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,6 +29,8 @@ pub(crate) struct Args {
     source: String,
     #[command(flatten)]
     pub(crate) settings: Settings,
+    #[command(flatten)]
+    sharing: Sharing,
 }
 
 pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure> {
@@ -36,7 +39,7 @@ pub(crate) fn run(args: &Args, from_file: &FromFile) -> Result<ExitCode, Failure
             "lint takes no --purpose; `robots --purpose` checks paths for one",
         ));
     }
-    let (content, url) = source::load(&args.source, &args.settings)?;
+    let (content, url) = source::load(&args.source, &args.settings, &args.sharing)?;
     let findings = match content {
         Content::File(bytes) => Robots::parse(&bytes).lint(),
         Content::Missing(status) => {

@@ -14,6 +14,7 @@ pub(crate) mod keygen;
 pub(crate) mod keyset;
 pub(crate) mod lint;
 pub(crate) mod manual;
+pub(crate) mod mcp;
 mod place;
 pub(crate) mod robots;
 mod source;

@@ -13,6 +13,7 @@ use crate::failure::{Failure, success_if};
 use crate::list::{self, Lines};
 use crate::output::{Records, say};
 use crate::settings::Settings;
+use crate::sharing::Sharing;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,6 +37,8 @@ pub(crate) struct Args {
     paths_from: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) settings: Settings,
+    #[command(flatten)]
+    sharing: Sharing,
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
@@ -45,7 +48,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
         return Err(Failure::usage("standard input can hold robots.txt or the paths, not both"));
     }
     let lines = args.paths_from.as_deref().map(Lines::open).transpose()?;
-    let (content, url) = source::load(&args.source, &args.settings)?;
+    let (content, url) = source::load(&args.source, &args.settings, &args.sharing)?;
     let (file, error, cause): (&[u8], _, _) = match &content {
         Content::File(bytes) => (bytes, None, None),
         Content::Missing(_) => (&[], None, None),

@@ -11,6 +11,7 @@ use url::Url;
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::settings::Settings;
+use crate::sharing::Sharing;
 use crate::{advice, list, runtime};
 
 pub(super) enum Content {
@@ -24,7 +25,11 @@ pub(super) enum Content {
 }
 
 /// The content, and the URL if `source` is one.
-pub(super) fn load(source: &str, settings: &Settings) -> Result<(Content, Option<Url>), Failure> {
+pub(super) fn load(
+    source: &str,
+    settings: &Settings,
+    sharing: &Sharing,
+) -> Result<(Content, Option<Url>), Failure> {
     let path = Path::new(source);
     // "robots.txt" and "nowhere.txt" would pass for hosts.
     let like_a_file = source.split('/').next().is_some_and(|first| first.ends_with(".txt"));
@@ -39,7 +44,7 @@ pub(super) fn load(source: &str, settings: &Settings) -> Result<(Content, Option
             return Ok((Content::File(bytes), None));
         }
     };
-    Ok((runtime::block_on(fetch(url.clone(), settings))?, Some(url)))
+    Ok((runtime::block_on(fetch(url.clone(), settings, sharing))?, Some(url)))
 }
 
 fn read(path: &Path) -> io::Result<Bytes> {
@@ -50,12 +55,13 @@ fn read(path: &Path) -> io::Result<Bytes> {
     Ok(bytes.into())
 }
 
-async fn fetch(url: Url, settings: &Settings) -> Result<Content, Failure> {
+async fn fetch(url: Url, settings: &Settings, sharing: &Sharing) -> Result<Content, Failure> {
     let progress = Progress::start();
     // The file is read to be obeyed or checked, whatever the pages are for.
     let mut settings = settings.clone();
     settings.purpose.clear();
-    let fetcher = settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
+    let builder = sharing.apply(settings.builder(&progress)?, &progress);
+    let fetcher = builder.build_async().map_err(Failure::usage)?;
     // Any URL of a site stands for its robots.txt, except one that names a draft of that file.
     let draft = url.path() != "/robots.txt" && url.path().ends_with(".txt");
     let outcome =

@@ -70,17 +70,30 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// Judges by the first lines of a list.
-    pub(super) fn of(sample: &[(u64, String)]) -> Self {
+    /// Judges by the first lines of a list. In a dialogue, a line that is taken for a heading gets no
+    /// answer, so a heading must name its column there.
+    pub(super) fn of(sample: &[(u64, String)], is_dialogue: bool) -> Self {
         let lines: Vec<(u64, &str)> = sample
             .iter()
             .map(|(n, line)| (*n, line.as_str()))
             .filter(|(_, line)| !is_blank_or_comment(line) || is_numbered(line))
             .collect();
+        let is_whole_url = |line: &str| typed::has_scheme(line) && !line.contains([' ', '\t', '"']);
+        if is_dialogue && matches!(lines[..], [(_, line)] if is_whole_url(line)) {
+            return Self::default();
+        }
         let tables =
             [',', ';', '\t'].into_iter().filter_map(|delimiter| Self::table(&lines, delimiter));
         if let Some((_, layout)) = tables.max_by_key(|(score, _)| *score) {
             return layout;
+        }
+        if is_dialogue {
+            let header = lines.first().filter(|(_, line)| naming(line) > 1);
+            return Self {
+                table: None,
+                heading: header.map_or(0, |(number, _)| *number),
+                sure: true,
+            };
         }
         let above =
             lines.iter().take_while(|(_, line)| typed::url(line).is_err() && !line.contains(":/"));

@@ -21,38 +21,77 @@ const SAMPLE: usize = 200;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Entry {
-    Url(Url),
-    /// The message names the line.
-    Bad(String),
+    /// With the number of its line.
+    Url(Url, u64),
+    Bad(BadLine),
     /// A guess that the user should know of.
     Note(String),
+}
+
+#[derive(Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{}{why}", number.map(|number| format!("line {number}: ")).unwrap_or_default())]
+pub(crate) struct BadLine {
+    /// `None` for all the rest of a list.
+    pub(crate) number: Option<u64>,
+    /// As much of it as may be shown.
+    pub(crate) text: String,
+    pub(crate) why: String,
 }
 
 pub(crate) struct List {
     lines: Lines,
     ahead: VecDeque<(u64, String)>,
+    /// The first lines, until they have decided the layout.
+    sample: Option<Vec<(u64, String)>>,
     layout: Layout,
+    is_dialogue: bool,
     broken: bool,
 }
 
 impl List {
     pub(crate) fn open(path: &Path) -> Result<Self, Failure> {
-        Self::new(Lines::open(path)?).map_err(|cause| Failure::unreadable(path, cause))
+        Self::new(Lines::open(path)?, path == "-").map_err(|cause| Failure::unreadable(path, cause))
     }
 
-    fn new(mut lines: Lines) -> io::Result<Self> {
-        let mut sample = Vec::new();
-        while sample.len() < SAMPLE
-            && let Some(line) = lines.next().transpose()?
-        {
-            let has_url = line.1.contains("://") && !layout::is_blank_or_comment(&line.1);
+    fn new(lines: Lines, is_dialogue: bool) -> io::Result<Self> {
+        let (ahead, sample, layout) = (VecDeque::new(), Some(Vec::new()), Layout::default());
+        let mut list = Self { lines, ahead, sample, layout, is_dialogue, broken: false };
+        list.judge()?;
+        Ok(list)
+    }
+
+    /// Whether it is standard input, whose writer may await each line's answer before it sends the next.
+    pub(crate) fn is_dialogue(&self) -> bool {
+        self.is_dialogue
+    }
+
+    /// Reads on in the first lines, and finds the layout from them. A dialogue is judged anew by each
+    /// that comes.
+    fn judge(&mut self) -> io::Result<()> {
+        let Some(mut sample) = self.sample.take() else { return Ok(()) };
+        let mut has_url = false;
+        let is_decided = loop {
+            let Some(line) = self.lines.next().transpose()? else { break true };
+            has_url |= line.1.contains("://") && !layout::is_blank_or_comment(&line.1);
+            self.ahead.push_back(line.clone());
             sample.push(line);
             // A slow pipe should not hold back its first URL.
-            if has_url && !lines.has_more_at_hand() {
-                break;
+            if sample.len() == SAMPLE
+                || (has_url || self.is_dialogue) && !self.lines.has_more_at_hand()
+            {
+                break !self.is_dialogue || sample.len() == SAMPLE;
             }
+        };
+        self.layout = Layout::of(&sample, self.is_dialogue);
+        self.sample = (!is_decided).then_some(sample);
+        Ok(())
+    }
+
+    fn next_line(&mut self) -> io::Result<Option<(u64, String)>> {
+        if self.ahead.is_empty() {
+            self.judge()?;
         }
-        Ok(Self { layout: Layout::of(&sample), lines, ahead: sample.into(), broken: false })
+        self.ahead.pop_front().map(Ok).or_else(|| self.lines.next()).transpose()
     }
 
     /// The cells of the row that starts with `first`. The lines that it runs over are used up.
@@ -75,9 +114,7 @@ impl List {
     }
 
     fn read(&mut self) -> io::Result<Option<Entry>> {
-        while let Some((number, line)) =
-            self.ahead.pop_front().map(Ok).or_else(|| self.lines.next()).transpose()?
-        {
+        while let Some((number, line)) = self.next_line()? {
             let comment = layout::is_blank_or_comment(&line);
             if number <= self.layout.heading {
                 if comment || self.layout.sure {
@@ -104,9 +141,12 @@ impl List {
                 None => typed::url(without_comment(&line)),
             };
             match url {
-                Ok(url) => return Ok(Some(Entry::Url(url))),
+                Ok(url) => return Ok(Some(Entry::Url(url, number))),
                 Err(_) if comment => {}
-                Err(why) => return Ok(Some(Entry::Bad(format!("line {number}: {why}")))),
+                Err(why) => {
+                    let line = BadLine { number: Some(number), text: typed::shown(&line), why };
+                    return Ok(Some(Entry::Bad(line)));
+                }
             }
         }
         Ok(None)
@@ -128,7 +168,8 @@ impl Iterator for List {
         }
         self.read().unwrap_or_else(|cause| {
             self.broken = true;
-            Some(Entry::Bad(format!("the rest of the list cannot be read: {cause}")))
+            let why = format!("the rest of the list cannot be read: {cause}");
+            Some(Entry::Bad(BadLine { number: None, text: String::new(), why }))
         })
     }
 }
@@ -144,8 +185,9 @@ pub(crate) fn read_into(urls: &mut Vec<Url>, list: Option<&Path>) -> Result<bool
     for entry in list.map(List::open).transpose()?.into_iter().flatten() {
         bad_lines |= matches!(entry, Entry::Bad(_));
         match entry {
-            Entry::Url(url) => urls.push(url),
-            Entry::Bad(message) | Entry::Note(message) => say(message),
+            Entry::Url(url, _) => urls.push(url),
+            Entry::Bad(line) => say(line),
+            Entry::Note(note) => say(note),
         }
     }
     Ok(bad_lines)
@@ -156,10 +198,13 @@ mod tests {
     use super::*;
 
     fn read(bytes: impl Into<Vec<u8>>) -> String {
-        let list = List::new(Lines::new(io::Cursor::new(bytes.into())).unwrap()).unwrap();
+        words(List::new(Lines::new(io::Cursor::new(bytes.into())).unwrap(), false).unwrap())
+    }
+
+    fn words(list: impl Iterator<Item = Entry>) -> String {
         let show = |entry| match entry {
-            Entry::Url(url) => url.as_str().replace("https://", "").replace(".test", ""),
-            Entry::Bad(why) => why.split(':').next().unwrap().to_owned(),
+            Entry::Url(url, _) => url.as_str().replace("https://", "").replace(".test", ""),
+            Entry::Bad(line) => format!("line {}", line.number.unwrap()),
             Entry::Note(_) => "note".to_owned(),
         };
         list.map(show).collect::<Vec<_>>().join(" ")
@@ -190,6 +235,35 @@ mod tests {
             ("x,htp:/a.test\nz,https://b.test", "line 1 b/"),
         ] {
             assert_eq!(read(list), wanted, "{list:?}");
+        }
+    }
+
+    #[test]
+    fn a_dialogue_answers_each_line_before_it_reads_the_next() {
+        /// Gives a line at a time, and then fails.
+        struct Pipe(VecDeque<String>);
+
+        impl io::Read for Pipe {
+            fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+                self.0.pop_front().expect("it reads ahead").as_bytes().read(buffer)
+            }
+        }
+
+        for (list, wanted) in [
+            ("not a url\n", "line 1"),
+            ("a.test\n", "a/"),
+            ("oops\nbad link\n\"open\na.test/x,1\n\nword\n", "line 1 line 2 line 3 a/x,1 line 6"),
+            ("https://a.test/?u=1,https://b.test\nc.test/x,1\n", "a/?u=1,b c/x,1"),
+            ("see this, https://a.test\nb.test\n", "a/ b/"),
+            ("https://a.test/x,Home page\nhttps://b.test/,About us\n", "a/x b/"),
+            ("url\na.test\n", "a/"),
+            ("Export\nname,url\nx,a.test\ny,b.test\n", "line 1 a/ b/"),
+            ("https://a.test\tHome\nhttps://b.test\tAbout\n", "a/ b/"),
+        ] {
+            let pipe = Pipe(list.split_inclusive('\n').map(Into::into).collect());
+            let entries = List::new(Lines::new(pipe).unwrap(), true).unwrap();
+            let count = wanted.replace("line ", "").split(' ').count();
+            assert_eq!(words(entries.take(count)), wanted, "{list:?}");
         }
     }
 

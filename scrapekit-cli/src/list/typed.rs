@@ -38,17 +38,19 @@ fn starts_with_host(text: &str) -> bool {
             && (named && host.chars().all(in_name) || host.parse::<std::net::Ipv4Addr>().is_ok())
 }
 
+/// The start of a text that is no URL. Whatever stands before an `@` may be a password.
+pub(super) fn shown(text: &str) -> String {
+    let rest = text.rsplit('@').next().unwrap_or(text).chars().take(100);
+    if text.contains('@') { "…@" } else { "" }.chars().chain(rest).collect()
+}
+
 /// Reads an http or https URL. Without a scheme, it is https.
 pub(crate) fn url(text: &str) -> Result<Url, String> {
     let text = unwrap(text);
     if text.len() > MAX_URL {
         return Err(format!("a URL may have at most {MAX_URL} bytes"));
     }
-    let refuse = |why: &str| {
-        // Whatever stands before an `@` may be a password.
-        let shown: String = text.rsplit('@').next().unwrap_or(text).chars().take(100).collect();
-        format!("\"{}{shown}\" {why}", if text.contains('@') { "…@" } else { "" })
-    };
+    let refuse = |why: &str| format!("\"{}\" {why}", shown(text));
     let whole = match text.trim_start_matches("//") {
         _ if has_scheme(text) => text.into(),
         bare if starts_with_host(bare) => format!("https://{bare}"),

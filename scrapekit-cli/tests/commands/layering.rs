@@ -35,8 +35,11 @@ fn no_crate_depends_on_a_forbidden_neighbour() {
                 "warc-archive",
                 "scrapekit-body",
             ],
+            "polite-mcp" => {
+                &["polite-fetch", "polite-crawl", "page-content", "page-links", "robots-rfc9309"]
+            }
             "polite-redis" => &["polite-fetch", "crawl-frontier"],
-            "polite-middleware" => &["polite-fetch"],
+            "polite-middleware" | "polite-local" => &["polite-fetch"],
             _ => &[],
         };
         for dependency in package["dependencies"].as_array().unwrap() {

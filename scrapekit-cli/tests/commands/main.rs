@@ -19,12 +19,14 @@ mod report;
 mod saving;
 #[path = "../../../crawler/crawl-frontier/tests/redis/server.rs"]
 mod server;
+mod sharing;
 mod signing;
 mod site;
 mod summary;
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use serde_json::Value;
 
@@ -36,11 +38,7 @@ struct Run {
 
 impl Run {
     fn of(command: &mut Command) -> Self {
-        let proxies = std::env::vars()
-            .map(|(name, _)| name)
-            .filter(|name| name.to_lowercase().ends_with("_proxy"));
-        let output =
-            proxies.fold(command, |command, name| command.env_remove(name)).output().unwrap();
+        let output = isolated(command).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code().unwrap(),
@@ -76,12 +74,26 @@ fn chromium(file: &Path, flags: &str) -> String {
     Run::of(chromium.arg("--host-resolver-rules=MAP * ~NOTFOUND").arg(file)).ok().out
 }
 
-/// Runs the command in `dir`, with the words of `line` as its arguments.
+/// With no proxy, and a pace of its own.
+fn isolated(command: &mut Command) -> &mut Command {
+    static RUNS: AtomicU32 = AtomicU32::new(0);
+    let state = Path::new(env!("CARGO_TARGET_TMPDIR")).join("state");
+    let own = format!("{}-{}", std::process::id(), RUNS.fetch_add(1, Relaxed));
+    let names = std::env::vars().map(|(name, _)| name);
+    let proxies = names.filter(|name| name.to_lowercase().ends_with("_proxy"));
+    proxies
+        .fold(command, |command, name| command.env_remove(name))
+        .env("XDG_STATE_HOME", state.join(own))
+}
+
+/// The command in `dir`, with the words of `line` as its arguments.
+fn command(dir: impl AsRef<Path>, line: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_scrapekit"));
+    command.current_dir(dir).env_remove("GITHUB_STEP_SUMMARY").args(line.split_whitespace());
+    isolated(&mut command);
+    command
+}
+
 fn scrapekit(dir: impl AsRef<Path>, line: &str) -> Run {
-    Run::of(
-        Command::new(env!("CARGO_BIN_EXE_scrapekit"))
-            .current_dir(dir)
-            .env_remove("GITHUB_STEP_SUMMARY")
-            .args(line.split_whitespace()),
-    )
+    Run::of(&mut command(dir, line))
 }

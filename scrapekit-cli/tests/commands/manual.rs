@@ -128,3 +128,16 @@ fn completions_and_man_pages_cover_the_flags() {
         fs::read_to_string(dir.path().join("scrapekit-crawl.1")).unwrap().contains(r"\-\-sitemaps")
     );
 }
+
+#[test]
+#[ignore = "needs Node.js"]
+fn the_example_for_node_runs() {
+    let (dir, page) = (tempdir().unwrap(), read("docs/agents.md"));
+    let script = page.split("```js\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(script.lines().count() <= 10 && script.matches("://").count() == 1);
+    let script = script.replace("https://example.com/", &format!("{}/small", site::start()));
+    let program = serde_json::to_string(env!("CARGO_BIN_EXE_scrapekit")).unwrap();
+    fs::write(dir.path().join("example.mjs"), script.replace("\"scrapekit\"", &program)).unwrap();
+    let run = Run::of(Command::new("node").arg("example.mjs").current_dir(&dir)).ok();
+    assert_eq!(run.out, "Back soon\n\n\"not a URL\" is not a URL\n");
+}

@@ -51,8 +51,8 @@ fn many_pages() -> (tempfile::TempDir, String) {
 }
 
 fn command(dir: &tempfile::TempDir, line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_scrapekit"));
-    command.current_dir(dir).args(line.split(' ')).env("no_proxy", "*").stdout(Stdio::piped());
+    let mut command = crate::command(dir, line);
+    command.stdout(Stdio::piped());
     command
 }
 

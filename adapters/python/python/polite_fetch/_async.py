@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping
 
 from ._native import AsyncCore, FetchResult, RetryPolicy, Settings, Task, Throttle
@@ -21,7 +22,7 @@ class AsyncFetcher:
     """Fetches pages within robots.txt, paces each host, and retries.
 
     Tasks, threads and event loops may share one. `concurrency` limits the requests in flight in all,
-    and `redis` shares the pace with other processes.
+    and `share_pace` or `redis` shares the pace with other processes.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class AsyncFetcher:
         redis_name: str | None = None,
         purpose: str | Iterable[str] | None = None,
         host_delays: Mapping[str, float] | None = None,
+        share_pace: bool | str | os.PathLike[str] = False,
     ) -> None:
         settings = Settings(
             user_agent=user_agent,
@@ -56,6 +58,7 @@ class AsyncFetcher:
             redis_name=redis_name,
             purpose=purpose,
             host_delays=host_delays,
+            share_pace=share_pace,
         )
         self._core = AsyncCore(settings, concurrency)
 

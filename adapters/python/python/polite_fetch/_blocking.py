@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 
@@ -41,6 +42,7 @@ class Fetcher:
         redis_name: str | None = None,
         purpose: str | Iterable[str] | None = None,
         host_delays: Mapping[str, float] | None = None,
+        share_pace: bool | str | os.PathLike[str] = False,
     ) -> None:
         if transport is not None and not callable(transport):
             raise TypeError(f"transport must be callable, not {type(transport).__name__}")
@@ -61,6 +63,7 @@ class Fetcher:
             redis_name=redis_name,
             purpose=purpose,
             host_delays=host_delays,
+            share_pace=share_pace,
         )
         self._core = BlockingCore(settings, transport is not None, sleep)
 

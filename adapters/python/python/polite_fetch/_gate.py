@@ -33,11 +33,24 @@ class Gate:
         purpose: str | Iterable[str] | None = None,
         host_delays: Mapping[str, float] | None = None,
         statuses: list[int] | None = None,
+        share_pace: bool | str | os.PathLike[str] = False,
     ) -> None:
-        native = _Hosts(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays, statuses)
+        native = _Hosts(
+            user_agent, delay, attempts, per_host, max_wait, purpose, host_delays, statuses, share_pace
+        )
         # `purpose` may be an iterator, which a fork or a pickle could not read again.
         delays = dict(host_delays or {})
-        self._settings = (user_agent, delay, attempts, per_host, max_wait, native.purposes, delays, statuses)
+        self._settings = (
+            user_agent,
+            delay,
+            attempts,
+            per_host,
+            max_wait,
+            native.purposes,
+            delays,
+            statuses,
+            share_pace,
+        )
         self._start(native)
         self.user_agent = user_agent.strip()
 

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import ClassVar, Final, final
 
@@ -105,6 +106,7 @@ class Settings:
         redis_name: str | None,
         purpose: str | Iterable[str] | None,
         host_delays: Mapping[str, float] | None,
+        share_pace: bool | str | os.PathLike[str],
     ) -> Settings: ...
 
 @final
@@ -147,6 +149,7 @@ class _Hosts:
         purpose: str | Iterable[str] | None,
         host_delays: Mapping[str, float] | None,
         statuses: Iterable[int] | None,
+        share_pace: bool | str | os.PathLike[str],
     ) -> _Hosts: ...
     purposes: Final[list[str]]
     reads_tags: Final[bool]

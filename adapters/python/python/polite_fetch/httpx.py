@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from functools import partial
@@ -20,7 +21,7 @@ from ._steps import Refusal, take_steps, take_steps_blocking
 __all__ = ["AsyncClient", "AsyncPoliteTransport", "Client", "PoliteTransport", "Refused"]
 
 # The arguments of a client that are the polite transport's, and those that say how to reach a site.
-_POLITE = ("delay", "attempts", "per_host", "max_wait", "purpose", "host_delays")
+_POLITE = ("delay", "attempts", "per_host", "max_wait", "purpose", "host_delays", "share_pace")
 _NETWORK = ("verify", "cert", "http1", "http2", "limits", "proxy", "proxies", "mounts", "transport", "app")
 
 
@@ -41,11 +42,14 @@ class PoliteTransport(httpx.BaseTransport):
         max_wait: float = 300.0,
         purpose: str | Iterable[str] | None = None,
         host_delays: Mapping[str, float] | None = None,
+        share_pace: bool | str | os.PathLike[str] = False,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
         if not (transport is None or isinstance(transport, httpx.BaseTransport)):
             raise TypeError("transport must be an httpx.BaseTransport")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
+        self._gate = Gate(
+            user_agent, delay, attempts, per_host, max_wait, purpose, host_delays, share_pace=share_pace
+        )
         self._transport = transport or _Routes(httpx.Client())
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
@@ -108,11 +112,14 @@ class AsyncPoliteTransport(httpx.AsyncBaseTransport):
         max_wait: float = 300.0,
         purpose: str | Iterable[str] | None = None,
         host_delays: Mapping[str, float] | None = None,
+        share_pace: bool | str | os.PathLike[str] = False,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
         if not (transport is None or isinstance(transport, httpx.AsyncBaseTransport)):
             raise TypeError("transport must be an httpx.AsyncBaseTransport")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
+        self._gate = Gate(
+            user_agent, delay, attempts, per_host, max_wait, purpose, host_delays, share_pace=share_pace
+        )
         self._transport = transport or _AsyncRoutes(httpx.AsyncClient())
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:

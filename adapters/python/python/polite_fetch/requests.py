@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import time
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from functools import partial
@@ -45,11 +46,14 @@ class PoliteAdapter(HTTPAdapter):
         max_wait: float = 300.0,
         purpose: str | Iterable[str] | None = None,
         host_delays: Mapping[str, float] | None = None,
+        share_pace: bool | str | os.PathLike[str] = False,
         **options: Any,
     ) -> None:
         if "max_retries" in options:
             raise TypeError("urllib3's retries are not paced: use attempts in place of max_retries")
-        self._gate = Gate(user_agent, delay, attempts, per_host, max_wait, purpose, host_delays)
+        self._gate = Gate(
+            user_agent, delay, attempts, per_host, max_wait, purpose, host_delays, share_pace=share_pace
+        )
         super().__init__(**options)
 
     def send(

@@ -143,6 +143,7 @@ class PoliteDownloader(Downloader):
                 per_host=min(settings.getint("CONCURRENT_REQUESTS_PER_DOMAIN"), 1000),
                 max_wait=settings.getfloat("POLITE_MAX_WAIT", 300.0),
                 purpose=settings.getlist("POLITE_PURPOSE"),
+                share_pace=settings.getbool("POLITE_SHARE_PACE"),
             )
         except ValueError as error:
             raise ValueError(f"polite_fetch cannot use Scrapy's settings: {error}") from None

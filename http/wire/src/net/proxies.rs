@@ -66,6 +66,10 @@ pub(crate) struct Proxies {
 }
 
 impl Proxies {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.http.is_none() && self.https.is_none()
+    }
+
     pub(super) fn given(url: &str) -> Result<Self, InvalidNetwork> {
         let proxy = Some(Proxy::parse(url, "the proxy", 80)?);
         Ok(Self { http: proxy.clone(), https: proxy, ..Self::default() })

@@ -54,6 +54,11 @@ impl Network {
         self.resolver = Some(Arc::new(resolver));
     }
 
+    /// Whether some requests go through a proxy, which then resolves their names.
+    pub fn has_proxy(&self) -> bool {
+        self.proxies().is_ok_and(|proxies| !proxies.is_empty())
+    }
+
     pub(crate) fn proxies(&self) -> Result<Proxies, InvalidNetwork> {
         match &self.proxy {
             ProxyChoice::Environment => Proxies::from_variables(|name| std::env::var(name)),

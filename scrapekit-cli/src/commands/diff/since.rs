@@ -3,23 +3,23 @@
 use std::time::SystemTime;
 
 use jiff::civil::{DateTime, Time};
-use jiff::{Span, Timestamp, Zoned};
+use jiff::{Span, Timestamp, ZonedDateTime};
 
 const ADVICE: &str = "give a date such as 2026-12-31, a time such as 09:30 or 2026-12-31T09:30Z, or an age such as 1d";
 
 pub(super) fn parse(text: &str) -> Result<SystemTime, &'static str> {
-    moment(text.trim(), &Zoned::now()).map(SystemTime::from).ok_or(ADVICE)
+    moment(text.trim(), &ZonedDateTime::now()).and_then(|it| it.try_into().ok()).ok_or(ADVICE)
 }
 
 /// Without an offset, it is local time. A time of day is the last one that was.
-fn moment(text: &str, now: &Zoned) -> Option<Timestamp> {
+fn moment(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     if let Ok(exact) = text.parse() {
         return Some(exact);
     }
     let local = if let Ok(age) = text.parse::<Span>() {
         now.checked_sub(age.abs())
     } else if let Ok(date) = text.parse::<DateTime>() {
-        date.to_zoned(now.time_zone().clone())
+        date.to_zoned_datetime(now.time_zone().clone())
     } else {
         // A bare number would pass for an hour.
         let time: Time = text.parse().ok().filter(|_| text.contains(':'))?;

@@ -4,17 +4,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use polite_crawl::{Browser, Reason, RenderedPage};
-use polite_fetch::{Fetched, Outcome, Response};
+use polite_fetch::{Cause, Deferred, Fetched, Outcome, Response};
 use serde::Serialize;
 use url::Url;
 
 use crate::failure::Failure;
+use crate::list::BadLine;
 use crate::markdown::{self, Converted, Target};
 use crate::workers::Workers;
 use crate::{advice, files};
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(super) struct Record<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u64>,
     url: &'a str,
     final_url: &'a str,
     status: Option<u16>,
@@ -28,6 +31,8 @@ pub(super) struct Record<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     deferred_until: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    shared_wait: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     rendered: Option<bool>,
@@ -35,8 +40,24 @@ pub(super) struct Record<'a> {
     markdown: Option<Option<&'a str>>,
 }
 
+impl<'a> Record<'a> {
+    pub(super) fn of_bad_line(line: &'a BadLine) -> Self {
+        Self {
+            line: line.number,
+            url: &line.text,
+            final_url: &line.text,
+            error: Some(line.why.clone()),
+            cause: Some(Cause::InvalidUrl.to_string()),
+            outcome: "failed",
+            ..Self::default()
+        }
+    }
+}
+
 /// A URL that has ended, with all that its record needs.
 pub(super) struct Ended {
+    /// Its line on standard input.
+    pub(super) line: Option<u64>,
     /// With its fragment, if a browser was to see that.
     pub(super) url: String,
     pub(super) fetched: Arc<Fetched>,
@@ -56,6 +77,7 @@ pub(super) struct Ended {
 impl Ended {
     pub(super) fn new(fetched: Fetched) -> Self {
         Self {
+            line: None,
             url: fetched.url().into(),
             is_good: is_success(&fetched),
             fetched: Arc::new(fetched),
@@ -146,15 +168,16 @@ impl Ended {
 
     pub(super) fn record(&self) -> Record<'_> {
         let fetched = &self.fetched;
-        let (outcome, status, until) = match fetched.outcome() {
+        let (outcome, status, deferred) = match fetched.outcome() {
             Outcome::Answered(response) => ("answered", Some(response.status()), None),
             Outcome::Blocked(_) => ("blocked", None, None),
             Outcome::Unreachable(_) => ("unreachable", None, None),
-            Outcome::Deferred(deferred) => ("deferred", deferred.status(), Some(deferred.until())),
+            Outcome::Deferred(deferred) => ("deferred", deferred.status(), Some(deferred)),
             Outcome::Failed(_) => ("failed", None, None),
         };
         let cause = fetched.outcome().refusal().map(|refusal| refusal.cause().to_string());
         Record {
+            line: self.line,
             url: &self.url,
             final_url: fetched.final_url(),
             status: status.map(|status| status.as_u16()),
@@ -167,7 +190,8 @@ impl Ended {
             error: self.error(),
             cause: cause.or_else(|| self.lack.as_ref().map(Reason::cause)),
             outcome,
-            deferred_until: until.map(|until| until.as_micros().div_ceil(1_000_000)),
+            deferred_until: deferred.map(|it| it.until().as_micros().div_ceil(1_000_000)),
+            shared_wait: deferred.map(Deferred::is_shared),
             file: self.file.as_ref().map(|file| file.display().to_string()),
             rendered: self.dom.as_ref().map(Option::is_some),
             markdown: self.markdown.as_ref().map(Option::as_deref),

@@ -2,20 +2,19 @@
 
 mod ended;
 mod given;
+mod input;
 
-use std::future::ready;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-use futures_util::{FutureExt, Stream, StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use polite_crawl::{Browser, RedisPacing};
 use polite_fetch::{AsyncFetcher, ErrorKind, Job, Outcome};
 use scrapekit_body::PartialFile;
-use tokio::sync::mpsc;
 use url::Url;
 
 use super::place::Redis;
@@ -26,10 +25,12 @@ use crate::output::{Records, Stdout, clean_lines, say};
 use crate::progress::Progress;
 use crate::rendering::{Rendering, warn_of_root};
 use crate::settings::Settings;
+use crate::sharing::Sharing;
 use crate::workers::Workers;
 use crate::{file_name, files, runtime};
-use ended::{Ended, is_success};
+use ended::{Ended, Record, is_success};
 use given::Given;
+use input::Counts;
 
 /// With a browser, so many URLs are in hand: some being rendered, and some being converted.
 const RENDERED_AT_ONCE: usize = 8;
@@ -68,12 +69,8 @@ pub(crate) struct Args {
     redis: Redis,
     #[command(flatten)]
     pub(crate) settings: Settings,
-}
-
-#[derive(Default)]
-struct Counts {
-    read: AtomicU64,
-    bad_lines: AtomicU64,
+    #[command(flatten)]
+    sharing: Sharing,
 }
 
 pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
@@ -82,8 +79,8 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     if let Some(output) = &args.output {
         for entry in list.take().into_iter().flatten().take(100) {
             match entry {
-                Entry::Url(url) => urls.push(url),
-                Entry::Bad(why) => return Err(Failure::Usage(why)),
+                Entry::Url(url, _) => urls.push(url),
+                Entry::Bad(line) => return Err(Failure::usage(line)),
                 Entry::Note(note) => say(note),
             }
         }
@@ -92,7 +89,7 @@ pub(crate) fn run(args: &Args) -> Result<ExitCode, Failure> {
     args.output.iter().chain(&args.output_dir).try_for_each(|path| files::check(path))?;
     warn_of_root(args.rendering.is_on());
     let progress = Progress::start();
-    let mut builder = args.settings.builder(&progress)?;
+    let mut builder = args.sharing.apply(args.settings.builder(&progress)?, &progress);
     if let Some(url) = &args.redis.redis {
         builder = builder.host_store(RedisPacing::connect(url, args.redis.name())?);
     }
@@ -143,7 +140,7 @@ async fn fetch(
         output.clone().or_else(|| Some(dir.as_ref()?.join(file_name::for_url(url))))
     };
     let file_for_job = file_for.clone();
-    let counts = Arc::default();
+    let counts = Arc::<Counts>::default();
     let keeps_body = args.markdown || browser.is_some();
     let is_one = list.is_none() && urls.len() == 1;
     let prepare = move |job: Job| match keeps_body {
@@ -152,22 +149,22 @@ async fn fetch(
         false if let Some(file) = file_for_job(job.url()) => job.save_as(file),
         false => job.discard_body(),
     };
-    let given = Arc::new(Given::default());
-    let noted = browser.is_some().then(|| Arc::clone(&given));
-    let needs_request = move |url: &Url| ready(noted.as_ref().is_none_or(|given| given.add(url)));
-    let results = fetcher.fetch_all(read(urls, list, &counts, progress).filter(needs_request));
-    let results = results.prepare(prepare).flat_map(|fetched| {
-        let urls = if browser.is_some() { given.take(&fetched) } else { Vec::new() };
-        let results = std::iter::repeat_n(fetched, urls.len().max(1));
-        stream::iter(results.zip(urls.into_iter().map(Some).chain([None])))
+    let given = Arc::new(Given::new(browser.is_some()));
+    let noted = (Arc::clone(&given), Arc::clone(&counts));
+    let (urls, bad_lines) = input::read(urls, list, noted, progress.clone());
+    let results = fetcher.fetch_all(urls).prepare(prepare).numbered();
+    let results = results.flat_map(|(request, fetched)| {
+        let askers = given.take(request, &fetched);
+        stream::iter(std::iter::repeat_n(fetched, askers.len()).zip(askers))
     });
     let workers = args.markdown.then(Workers::start).transpose()?;
     let target = if args.output.is_some() { Target::File } else { Target::InFolder };
-    let results = results.map(async |(fetched, given)| {
-        let ended = match given.zip(browser.as_ref()) {
+    let results = results.map(async |(fetched, asker)| {
+        let ended = match asker.url.zip(browser.as_ref()) {
             Some((given, browser)) => Ended::rendered(&given, fetched, browser).await?,
             None => Ended::new(fetched),
         };
+        let ended = Ended { line: asker.line, ..ended };
         let file = ended.url.parse().ok().and_then(|url| file_for(&url));
         Ok::<_, Failure>(match &workers {
             Some(workers) => ended.converted(file.map(target), workers).await,
@@ -176,7 +173,8 @@ async fn fetch(
     });
     let at_once = workers.as_ref().map_or(1, |workers| 2 * workers.threads());
     let at_once = if browser.is_some() { at_once.max(RENDERED_AT_ONCE) } else { at_once };
-    let mut results = pin!(results.buffer_unordered(at_once));
+    let results = results.buffer_unordered(at_once).map(Ok);
+    let mut results = pin!(stream::select(results, bad_lines.map(Err)));
 
     let mut out = Records::through(Stdout {
         outlasts_pipe: args.output.is_some() || args.output_dir.is_some(),
@@ -190,7 +188,14 @@ async fn fetch(
             Some(next) => next,
             None => out.flush().map(|()| results.next())?.await,
         };
-        let Some(ended) = next.transpose()? else { break };
+        let ended = match next {
+            Some(Ok(ended)) => ended?,
+            Some(Err(bad_line)) => {
+                out.record(&Record::of_bad_line(&bad_line))?;
+                continue;
+            }
+            None => break,
+        };
         is_all_good &= ended.is_good;
         ended.remark.iter().for_each(|remark| progress.say(remark));
         out.record(&ended.record())?;
@@ -206,37 +211,7 @@ async fn fetch(
     if done == 0 {
         progress.say("the list holds no URL");
     }
-    Ok(success_if(is_all_good && counts.bad_lines.load(Relaxed) == 0))
-}
-
-/// Reads the list on a thread of its own, since a pipe may keep it waiting.
-fn read(
-    urls: Vec<Url>,
-    list: Option<List>,
-    counts: &Arc<Counts>,
-    progress: &Progress,
-) -> impl Stream<Item = Url> + use<> {
-    let (sender, mut receiver) = mpsc::channel::<Url>(4096);
-    let counts = Arc::clone(counts);
-    let progress = progress.clone();
-    std::thread::spawn(move || {
-        for entry in urls.into_iter().map(Entry::Url).chain(list.into_iter().flatten()) {
-            match entry {
-                Entry::Url(url) => {
-                    counts.read.fetch_add(1, Relaxed);
-                    if sender.blocking_send(url).is_err() {
-                        return;
-                    }
-                }
-                Entry::Bad(why) => {
-                    counts.bad_lines.fetch_add(1, Relaxed);
-                    progress.say(why);
-                }
-                Entry::Note(note) => progress.say(note),
-            }
-        }
-    });
-    stream::poll_fn(move |context| receiver.poll_recv(context))
+    Ok(success_if(is_all_good && !counts.has_bad_lines.load(Relaxed)))
 }
 
 async fn print_body(

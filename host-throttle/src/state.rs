@@ -219,7 +219,7 @@ impl HostState {
     }
 
     /// Goes on from the state of another user of the host, if that one has asked it later. The longer
-    /// pause, rest and host's delay hold in any case.
+    /// pause, rest and host's delay hold in any case. The interval still runs from this user's own request.
     pub fn follow(self, other: Self) -> Self {
         let paused = if other.paused_until > self.paused_until { other } else { self };
         Self {
@@ -228,6 +228,7 @@ impl HostState {
             crawl_delay: self.crawl_delay.max(other.crawl_delay),
             rests_until: self.rests_until.max(other.rests_until),
             in_flight: self.in_flight,
+            last: self.last,
             ..if other.last > self.last { other } else { self }
         }
     }

@@ -268,9 +268,7 @@ impl fmt::Display for Deferred {
             ) => {
                 write!(f, "the site's {reason} asks for {seconds} s more")
             }
-            (None, WaitReason::Busy) => {
-                return f.write_str("another command is still using the host");
-            }
+            (None, WaitReason::Busy) => f.write_str("the host is still busy with earlier requests"),
             (None, reason) => write!(f, "the host's next turn is {seconds} s away ({reason})"),
         }?;
         f.write_str(if self.is_shared { ", a wait left by another command" } else { "" })

@@ -27,6 +27,14 @@ struct Entry {
     slot: Slot,
 }
 
+impl Entry {
+    /// For a later slice, a model may give the final URL that the first one showed.
+    fn serves(&self, call: &Call) -> bool {
+        let is_final = || self.slot.get().is_some_and(|reading| reading.url == call.url.as_str());
+        self.view == call.view && (self.url == call.url || call.start > 0 && is_final())
+    }
+}
+
 /// The last to be used is in front.
 #[derive(Default)]
 pub(crate) struct Cache(Mutex<VecDeque<Entry>>);
@@ -36,11 +44,17 @@ impl Cache {
     pub(crate) fn slot(&self, call: &Call) -> Slot {
         let mut entries = self.entries();
         entries.retain(|entry| entry.used.elapsed() < MAX_IDLE);
-        let place = entries.iter().position(|it| it.url == call.url && it.view == call.view);
-        let known = place.and_then(|place| entries.remove(place)).map(|entry| entry.slot);
-        let slot = known.filter(|slot| call.start > 0 || !slot.initialized()).unwrap_or_default();
-        let (url, view, used) = (call.url.clone(), call.view, Instant::now());
-        entries.push_front(Entry { url, view, used, slot: Arc::clone(&slot) });
+        let place = entries.iter().position(|entry| entry.serves(call));
+        let known = place.and_then(|place| entries.remove(place));
+        let known = known.filter(|entry| call.start > 0 || !entry.slot.initialized());
+        let (url, slot) =
+            known.map_or_else(|| (call.url.clone(), Slot::default()), |it| (it.url, it.slot));
+        entries.push_front(Entry {
+            url,
+            view: call.view,
+            used: Instant::now(),
+            slot: Arc::clone(&slot),
+        });
         slot
     }
 

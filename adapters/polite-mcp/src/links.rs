@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 use page_content::{Document, Field, Format, Selector, SelectorError};
-use page_links::{Sitemap, SitemapFormat};
+use page_links::{Extractor, Sitemap, SitemapFormat};
 use polite_fetch::Url;
 
 use crate::reading::{Body, Reading, first};
+use crate::tools::page_of;
 use crate::trouble::Trouble;
 
 /// The memory that a page's links may take.
@@ -21,7 +22,10 @@ impl Body<'_> {
         match self.format() {
             _ if SitemapFormat::of(self.bytes).is_some() => self.of_sitemap(),
             Some(Format::Html | Format::Xhtml) => self.of_page(),
-            _ => Err(self.unreadable("it is no HTML page, sitemap or feed, so call fetch for it")),
+            Some(_) => {
+                Err(self.unreadable("it is no HTML page, sitemap or feed, so call fetch for it"))
+            }
+            None => Err(self.without_text()),
         }
     }
 
@@ -56,18 +60,24 @@ impl Body<'_> {
                     first(text, MAX_TEXT).split_whitespace().flat_map(|word| [" ", word]).collect();
             }
         }
+        // A page may also lead on by a refresh, or name its next one in its head.
+        let others = Extractor::new("").max_link_bytes(MAX_BYTES).page(
+            self.url,
+            self.content_type,
+            self.bytes,
+        );
+        for url in others.links().iter().filter_map(|link| self.elsewhere(link.url())) {
+            links.entry(url).or_default();
+        }
         let text: String = links.iter().map(|(url, text)| format!("{url}{text}\n")).collect();
         let needs_script =
             text.is_empty() && page.content(page_content::Part::Whole).needs_script();
         Ok(Reading { title: page.title(), text, needs_script, ..Reading::default() })
     }
 
-    /// The page that a target leads to, if that is another. A fragment counts only if it is a route of an app.
+    /// The page that a target leads to, if that is another.
     fn elsewhere(&self, target: &str) -> Option<Url> {
-        let mut url = Url::parse(target).ok()?;
-        if !url.fragment().is_some_and(|it| it.starts_with(['/', '!'])) {
-            url.set_fragment(None);
-        }
+        let url = page_of(Url::parse(target).ok()?);
         let is_http = matches!(url.scheme(), "http" | "https");
         (is_http && url != *self.url).then_some(url)
     }

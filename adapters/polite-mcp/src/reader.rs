@@ -60,7 +60,7 @@ impl Reader {
         let mut reading = self.convert(base.clone(), response, dom, view).await?;
         if reading.needs_script && !is_rendered {
             let advice =
-                self.browser.is_none().then_some(": the user can start this server with a browser");
+                self.browser.is_none().then_some(": the user can start this server with --render");
             let why =
                 format!("it shows its content only with JavaScript{}", advice.unwrap_or_default());
             if reading.text.trim().is_empty() {
@@ -75,10 +75,13 @@ impl Reader {
                 .extend(self.sitemaps(&base).await.iter().map(|url| format!("Sitemap: {url}")));
         }
         if reading.text.trim().is_empty() {
-            let what = if view == View::Links { "links" } else { "text" };
+            let what =
+                if view == View::Links { "links" } else { "text. It may lead on, so call links" };
             reading.notes.push(format!("Note: it has no {what}."));
         }
-        Ok(Reading { url: final_url, ..reading })
+        let mut page = base;
+        page.set_fragment(url.fragment().filter(|_| is_rendered));
+        Ok(Reading { url: page.into(), ..reading })
     }
 
     /// A client gives up on a call long before a site's waits may be over.

@@ -1,6 +1,7 @@
 //! The text of a URL, and a slice of it.
 
 use page_content::{Content, Format, Part};
+use page_links::SitemapFormat;
 use polite_fetch::Url;
 
 use crate::tools::{Call, View};
@@ -56,11 +57,16 @@ impl Body<'_> {
             None if self.format() == Some(Format::Pdf) => {
                 Err(self.unreadable("it is a PDF, so leave out raw"))
             }
-            None => {
-                let kind = self.content_type.unwrap_or("of no stated type");
-                Err(self.unreadable(format!("it is {kind}, and not a page, a PDF or text")))
+            None if SitemapFormat::of(self.bytes).is_some() => {
+                Err(self.unreadable("it is a compressed sitemap, so call links for it"))
             }
+            None => Err(self.without_text()),
         }
+    }
+
+    pub(crate) fn without_text(&self) -> Trouble {
+        let kind = self.content_type.unwrap_or("of no stated type");
+        self.unreadable(format!("it is {kind}, and not a page, a PDF or text"))
     }
 }
 

@@ -64,9 +64,18 @@ impl Server {
 
     async fn answer(&self, call: Call) -> Result<String, Trouble> {
         let slot = self.cache.slot(&call);
-        let reading = slot.get_or_try_init(|| self.reader.read(&call.url, call.view)).await;
+        let mut note = "";
+        let read = || {
+            note = if call.start > 0 {
+                "Note: it was fetched anew, so earlier slices may not fit this one.\n"
+            } else {
+                ""
+            };
+            self.reader.read(&call.url, call.view)
+        };
+        let reading = slot.get_or_try_init(read).await;
         self.cache.trim();
-        reading?.slice(&call)
+        Ok(format!("{note}{}", reading?.slice(&call)?))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The tools, as a model sees them.
 
+use std::ops::RangeInclusive;
+
 use polite_fetch::Url;
 use rmcp::model::{JsonObject, Tool, ToolAnnotations, object};
 use serde::Deserialize;
@@ -30,8 +32,8 @@ pub(crate) struct Call {
 #[derive(Deserialize)]
 struct Arguments {
     url: String,
-    max_length: Option<usize>,
-    start_index: Option<usize>,
+    max_length: Option<Value>,
+    start_index: Option<Value>,
     raw: Option<bool>,
 }
 
@@ -46,14 +48,32 @@ impl Call {
                 Some(true) => View::Raw,
                 _ => View::Markdown,
             };
-            let length = max_length.unwrap_or(USUAL_LENGTH);
-            if !(1..=MAX_LENGTH).contains(&length) {
-                return Err(Trouble::Length(MAX_LENGTH));
-            }
+            let length = number("max_length", max_length, 1..=MAX_LENGTH)?.unwrap_or(USUAL_LENGTH);
+            let start = number("start_index", start_index, 0..=i32::MAX as usize)?.unwrap_or(0);
             let url = Url::parse(&url).map_err(|why| Trouble::NoUrl(why.to_string()))?;
-            Ok(Self { url, view, start: start_index.unwrap_or(0), length })
+            Ok(Self { url: page_of(url), view, start, length })
         })
     }
+}
+
+/// Models also write 100 as `100.0` or `"100"`, and the reference server takes those.
+fn number(
+    name: &'static str,
+    value: Option<Value>,
+    range: RangeInclusive<usize>,
+) -> Result<Option<usize>, Trouble> {
+    let Some(value) = value else { return Ok(None) };
+    let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
+    let whole = number.filter(|it| it.fract() == 0.0 && *it >= 0.0).map(|it| it as usize);
+    whole.filter(|it| range.contains(it)).map(Some).ok_or(Trouble::Number(name, range))
+}
+
+/// A fragment makes another page only if it is a route of an app.
+pub(crate) fn page_of(mut url: Url) -> Url {
+    if !url.fragment().is_some_and(|it| it.starts_with(['/', '!'])) {
+        url.set_fragment(None);
+    }
+    url
 }
 
 pub(crate) fn all() -> Vec<Tool> {

@@ -1,5 +1,6 @@
 //! Why a call has no result, in words that a model can act on.
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
 use polite_fetch::http::StatusCode;
@@ -12,8 +13,8 @@ pub(crate) type Advice = fn(Cause) -> Option<&'static str>;
 pub(crate) enum Trouble {
     #[error("The arguments are wrong: {0}.")]
     Arguments(serde_json::Error),
-    #[error("max_length must be from 1 to {0}.")]
-    Length(usize),
+    #[error("{} must be a whole number from {} to {}.", .0, .1.start(), .1.end())]
+    Number(&'static str, RangeInclusive<usize>),
     #[error("url must be a whole URL, such as https://example.com/page ({0}).")]
     NoUrl(String),
     #[error("There is no more: start_index must be below {0}.")]

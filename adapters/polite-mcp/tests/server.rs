@@ -96,6 +96,8 @@ async fn slices_make_the_whole_text_from_one_request() {
     assert_eq!(slice(0).await, Ok(format!("{head}# Grün\n{more}")));
     assert_eq!(slice(7).await, Ok(format!("{head}\n日本の茶\n")));
     assert!(slice(13).await.unwrap_err().contains("below 13"));
+    let by_final_url = json!({"url": "http://a.test/#top", "max_length": "7", "start_index": 7.0});
+    assert_eq!(client.call("fetch", by_final_url).await, Ok(format!("{head}\n日本の茶\n")));
     assert_eq!(web.urls().len(), 3);
     assert!(web.requests()[2].headers()["accept"].as_bytes().starts_with(b"text/markdown,"));
 
@@ -130,7 +132,8 @@ async fn links_come_with_their_text_in_whole_lines() {
     let web = Script::new();
     web.on("http://a.test/robots.txt", [Reply::ok("Sitemap: /map.xml")]);
     let page = "<a href=#top>Top</a><a href=/a><img src=x></a><ul hidden><li><a href=/a#x>One\n two</a></ul>\
-                <a href=/b><img alt=Logo></a><a href=mailto:a@a.test>Mail</a><a href=#/route>App</a>";
+                <a href=/b><img alt=Logo></a><a href=mailto:a@a.test>Mail</a><a href=#/route>App</a>\
+                <meta http-equiv=refresh content='0; url=/next'>";
     web.on(PAGE, typed("text/html", page));
     web.on(
         "http://a.test/map.xml",
@@ -141,7 +144,7 @@ async fn links_come_with_their_text_in_whole_lines() {
     let wanted = "Sitemap: http://a.test/map.xml\n\nhttp://a.test/a One two\nhttp://a.test/b Logo\n\n\n[45 of";
     assert!(first.contains(wanted), "{first}");
     let rest = client.call("links", json!({"url": PAGE, "start_index": 45})).await.unwrap();
-    assert!(rest.ends_with("\n\nhttp://a.test/#/route App\n"), "{rest}");
+    assert!(rest.ends_with("\n\nhttp://a.test/#/route App\nhttp://a.test/next\n"), "{rest}");
     let map = client.call("links", json!({"url": "http://a.test/map.xml"})).await.unwrap();
     assert_eq!(map, "URL: http://a.test/map.xml\n\nhttp://a.test/c\n");
 }
@@ -203,13 +206,22 @@ async fn calls_run_side_by_side_and_a_cancelled_one_frees_its_host() {
             web.send(&request).await
         }
     };
-    let mut client = Client::with(AsyncFetcher::builder("mybot").async_transport(transport)).await;
+    let mut client = Client::with(
+        AsyncFetcher::builder("mybot").timeout(Duration::from_secs(600)).async_transport(transport),
+    )
+    .await;
     let began = Instant::now();
     client.start("fetch", json!({"url": "http://a.test/stuck"})).await;
     assert!(client.fetch("http://b.test/").await.unwrap_err().contains("b.test"));
     client.send(json!({"method": "notifications/cancelled", "params": {"requestId": 1}})).await;
     assert!(client.fetch(PAGE).await.unwrap_err().contains("404"));
     assert_eq!(began.elapsed().as_secs(), 1);
+
+    // The wait behind another call ends too.
+    client.start("fetch", json!({"url": "http://c.test/stuck"})).await;
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    assert!(client.fetch("http://c.test/").await.unwrap_err().contains("still busy"));
+    assert_eq!(began.elapsed().as_secs_f64().round(), 32.0);
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,9 +11,6 @@ use super::running::Running;
 use crate::protocol::{Step, pause_in};
 use crate::{Fetched, Hold, Job, Request, host_name};
 
-/// How often to look at a busy host whose holder may be in another process.
-const POLL: Duration = Duration::from_millis(20);
-
 impl Engine {
     /// A pause holds from the head on: the body may be slow, or the job be dropped before its end.
     fn hear(self: &Arc<Self>, request: &Request, head: &Parts) {
@@ -90,9 +87,12 @@ impl Engine {
                     running.home = self.entry(running.job.host());
                 }
                 let ticket = ticket.get_or_insert_with(|| running.home.join());
-                if !ticket.is_first() {
+                while !ticket.is_first() {
                     io.free_slot();
-                    ticket.first().await;
+                    match running.job.has_endless_patience() {
+                        true => ticket.first().await,
+                        false => running.bide(io).await?,
+                    }
                 }
                 // The slot comes before the decision, so that nothing comes between that and the
                 // request.
@@ -121,10 +121,12 @@ impl Engine {
                 Step::Busy => {
                     io.free_slot();
                     match &ticket {
-                        Some(ticket) if !self.sharing.is_remote() => {
+                        Some(ticket)
+                            if !self.sharing.is_remote() && running.job.has_endless_patience() =>
+                        {
                             ticket.release_after(releases).await
                         }
-                        _ => io.sleep(POLL, false).await,
+                        _ => running.bide(io).await?,
                     }
                 }
                 Step::Continue => {}

@@ -1,14 +1,18 @@
 //! A job that is under way.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use host_throttle::Timestamp;
 
 use super::engine::{Call, Engine, Sharing};
 use super::hosts::Entry;
 use super::io::Io;
-use crate::Job;
 use crate::protocol::Step;
+use crate::{Fetched, Job};
+
+/// How often a job looks at a busy host, if it cannot wait to be woken.
+const POLL: Duration = Duration::from_millis(20);
 
 /// A job that gives back what it holds when it is dropped. That is all of cancel safety.
 pub(super) struct Running {
@@ -33,6 +37,18 @@ impl Running {
             (self, step, now)
         };
         if may_block { Box::pin(I::offload(work)).await } else { work() }
+    }
+
+    /// Waits a little for a host that is busy, unless the job's patience ends first.
+    pub(super) async fn bide(&mut self, io: &mut impl Io) -> Result<(), Fetched> {
+        let (policy, now) = (self.engine.policy.for_host(self.home.name()), self.engine.now());
+        let step = self.home.with_host(|host| policy.lose_patience(&mut self.job, host, now, POLL));
+        policy.report_held(&mut self.job);
+        if let Step::Done(fetched) = step {
+            return Err(fetched);
+        }
+        io.sleep(POLL, false).await;
+        Ok(())
     }
 
     fn call(&mut self, call: Call) -> (Step, Timestamp) {

@@ -134,7 +134,8 @@ impl Drop for Turns {
         let watched = lock(&self.fetcher.watched).clone();
         for entry in watched.iter().flat_map(HashMap::values) {
             self.fetcher.visit(entry, |visit| {
-                if visit.standing.place.is_some() && !visit.host.has_requests_in_flight() {
+                if visit.standing.place.is_some() && !visit.host.has_requests_in_flight(self.now())
+                {
                     let _ = visit.leave();
                 }
             });
@@ -280,7 +281,7 @@ impl Visit<'_> {
     }
 
     fn needs(&self, place: Place, now: Timestamp) -> bool {
-        self.host.has_requests_in_flight()
+        self.host.has_requests_in_flight(now)
             || match place.slice_end {
                 Some(end) => place.has_turn(now) && self.policy.ready_at(self.host) < end,
                 // A job that is late, as when nobody reads the results, holds up no other process.
@@ -315,7 +316,7 @@ impl Visit<'_> {
             if standing.place.is_some() {
                 line.join(asker, now);
             }
-            line.exchange(asker, host);
+            line.exchange(asker, host, policy);
             if standing.place.is_none() {
                 line.leave(asker);
             }

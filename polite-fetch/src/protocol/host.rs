@@ -9,7 +9,7 @@ use url::Url;
 
 use super::domain::Membership;
 use super::health::Health;
-use super::line::Turn;
+use super::line::{Pace, Turn};
 use super::origin::{Origin, OriginKey, Progress, RobotsFile, Standing, Trust, UNREACHABLE_FOR};
 use crate::{CleanParams, Fault, Reservations, SiteFile};
 
@@ -42,7 +42,7 @@ pub struct Host {
     pub(super) compiled_for: u64,
     pub(crate) turn: Turn,
     /// The pace that other fetchers have left, until a page of our own is asked for.
-    pub(super) inherited: Option<Box<HostState>>,
+    pub(super) inherited: Option<Box<Pace>>,
 }
 
 fn origin_key(url: &Url) -> OriginKey {
@@ -189,7 +189,7 @@ impl Host {
         }
         self.updated = now;
         self.pacing = self.pacing.rewind(by);
-        self.inherited.iter_mut().for_each(|pace| **pace = pace.rewind(by));
+        self.inherited.iter_mut().for_each(|pace| pace.state = pace.state.rewind(by));
         self.held_until = self.held_until - by;
         self.origins.iter_mut().for_each(|origin| origin.rewind(by));
     }

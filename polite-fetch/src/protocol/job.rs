@@ -412,6 +412,10 @@ impl Job {
         }
     }
 
+    pub(crate) fn has_endless_patience(&self) -> bool {
+        self.would_wait_until(Timestamp::MAX)
+    }
+
     pub(super) fn would_wait_until(&self, time: Timestamp) -> bool {
         !matches!(self.patience, Patience::Until(end) if end < time)
     }

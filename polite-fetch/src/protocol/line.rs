@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use host_throttle::{HostState, Timestamp, Wait};
+use host_throttle::{HostState, Pacing, PacingBuilder, Timestamp, Wait};
 use serde::{Deserialize, Serialize};
 
 use super::host::{CLOCK_TOLERANCE, Host};
@@ -40,12 +40,28 @@ struct Place {
     renewed: Timestamp,
 }
 
+/// What a fetcher leaves to the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) struct Pace {
+    pub(super) state: HostState,
+    /// The delay of the fetcher that sent the last request, or may be sending it.
+    delay: Duration,
+}
+
+impl Pace {
+    /// Of two fetchers' delays the shorter counts, or a slow one would hold the host up for all.
+    fn wait(&self, pacing: Pacing) -> Wait {
+        let shorter = PacingBuilder::from(pacing).delay(self.delay.min(pacing.delay())).build();
+        self.state.wait(&shorter.unwrap_or(pacing))
+    }
+}
+
 /// The fetchers that want a host, in order, and the pace that the last of them has left. Only the first
 /// may send.
 #[derive(Debug, Default)]
 pub(crate) struct Line {
     places: Vec<Place>,
-    pace: HostState,
+    pace: Pace,
     /// The fetcher whose pace that is.
     paced_by: Option<u64>,
 }
@@ -54,24 +70,31 @@ impl Line {
     /// Bytes that cannot be read make an empty line.
     pub(crate) fn restore(bytes: &[u8], now: Timestamp) -> Self {
         let stored = bytes.strip_prefix(&[VERSION]).and_then(|it| postcard::from_bytes(it).ok());
-        let (mut places, pace, paced_by): (Vec<Place>, Bytes, _) = stored.unwrap_or_default();
+        let (mut places, state, delay, paced_by): (Vec<Place>, Bytes, _, _) =
+            stored.unwrap_or_default();
         // A time that is still to come shows that the clock was set back.
         places.iter_mut().for_each(|place| place.renewed = place.renewed.min(now));
-        let pace = HostState::from_bytes(&pace);
-        let ahead = Some(pace.last_used().since(now)).filter(|ahead| *ahead > CLOCK_TOLERANCE);
-        Self { places, pace: pace.rewind(ahead.unwrap_or_default()), paced_by }
+        let state = HostState::from_bytes(&state);
+        let ahead = Some(state.last_used().since(now)).filter(|ahead| *ahead > CLOCK_TOLERANCE);
+        Self {
+            places,
+            pace: Pace { state: state.rewind(ahead.unwrap_or_default()), delay },
+            paced_by,
+        }
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
-        let stored = (&self.places, Bytes::from(self.pace.to_bytes()), self.paced_by);
+        let Pace { state, delay } = self.pace;
+        let stored = (&self.places, Bytes::from(state.to_bytes()), delay, self.paced_by);
         // Writing to memory cannot fail.
         postcard::to_extend(&stored, vec![VERSION]).unwrap_or_default()
     }
 
     /// From when on forgetting it would shorten no wait.
     pub(crate) fn idle_at(&self, policy: &Policy) -> Timestamp {
-        let ends = self.places.iter().map(|place| place.renewed + PLACE_LASTS);
-        ends.fold(self.pace.ready_at(&policy.pacing), Timestamp::max)
+        let Pace { state, delay } = self.pace;
+        let ready_at = self.pace.wait(policy.pacing).until.max(state.last_used() + delay);
+        self.places.iter().map(|place| place.renewed + PLACE_LASTS).fold(ready_at, Timestamp::max)
     }
 
     pub(crate) fn is_led_by(&self, asker: Asker) -> bool {
@@ -89,7 +112,7 @@ impl Line {
         {
             self.places.remove(0);
             if self.paced_by.take_if(|by| *by == asker.fetcher).is_some() {
-                self.pace = self.pace.recover(now.min(renewed + PLACE_LASTS));
+                self.pace.state = self.pace.state.recover(now.min(renewed + PLACE_LASTS));
             }
         }
     }
@@ -109,32 +132,31 @@ impl Line {
 
     /// Gives the host what others have left, and takes its pace if it has the turn. A pause goes both
     /// ways in any case.
-    pub(crate) fn exchange(&mut self, asker: Asker, host: &mut Host) {
-        if self.paced_by != Some(asker.fetcher) {
-            host.inherit(self.pace);
+    pub(crate) fn exchange(&mut self, asker: Asker, host: &mut Host, policy: &Policy) {
+        let Pace { state, delay } = self.pace;
+        if self.paced_by != Some(asker.fetcher) && state != HostState::default() {
+            host.pacing = host.pacing.follow(state);
+            host.inherited = Some(Box::new(self.pace));
         }
-        host.inherit_pause(self.pace.paused_until());
-        self.pace = self.pace.pause(host.paused_until());
+        host.inherit_pause(state.paused_until());
+        self.pace.state = state.pause(host.paused_until());
         if self.is_led_by(asker) {
             // For the others, a request for robots.txt starts the interval too.
-            (self.pace, self.paced_by) = (host.pacing.recover(host.updated), Some(asker.fetcher));
+            let state = host.pacing.recover(host.updated.max(state.last_used()));
+            let is_owed = host.updated < state.last_used();
+            let delay = if is_owed { delay.max(policy.delay()) } else { policy.delay() };
+            (self.pace, self.paced_by) = (Pace { state, delay }, Some(asker.fetcher));
         }
     }
 }
 
 impl Host {
-    fn inherit(&mut self, pace: HostState) {
-        if pace != HostState::default() {
-            self.pacing = self.pacing.follow(pace);
-            let inherited = self.inherited.get_or_insert_default();
-            **inherited = inherited.follow(pace);
-        }
-    }
-
     /// Takes in a pause that another fetcher was asked for.
     pub(crate) fn inherit_pause(&mut self, until: Timestamp) {
         if until > self.paused_until() {
-            self.inherit(HostState::default().pause(until));
+            self.pause(until);
+            let inherited = self.inherited.get_or_insert_default();
+            inherited.state = inherited.state.pause(until);
         }
     }
 
@@ -143,16 +165,18 @@ impl Host {
         (self.paused_until(), self.pacing.crawl_delay())
     }
 
-    pub(crate) fn has_requests_in_flight(&self) -> bool {
-        self.pacing.in_flight() > 0
+    /// One whose time is up does not count. Its process may be stuck, as behind a pipe that nobody reads.
+    pub(crate) fn has_requests_in_flight(&self, now: Timestamp) -> bool {
+        self.pacing.in_flight() > 0 && now < self.held_until
     }
 }
 
 impl Policy {
     /// The wait that other fetchers have left.
     pub(super) fn inherited_wait(&self, host: &Host) -> Option<Wait> {
-        let pace = host.inherited.as_ref()?.with_crawl_delay(host.pacing.crawl_delay());
-        Some(pace.wait(&self.pacing))
+        let pace = **host.inherited.as_ref()?;
+        let state = pace.state.with_crawl_delay(host.pacing.crawl_delay());
+        Some(Pace { state, ..pace }.wait(self.pacing))
     }
 
     /// Whether the host must wait `until` then because of another fetcher.

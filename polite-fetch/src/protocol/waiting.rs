@@ -42,14 +42,12 @@ impl Policy {
             if is_first_probe { host.pacing.with_backoff(Duration::ZERO) } else { host.pacing };
         let acquired =
             if exempt { state.acquire_exempt(pacing, now) } else { state.acquire(pacing, now) };
-        let inherited = self
-            .inherited_wait(host)
-            .filter(|it| exempt && it.until > now.max(state.paused_until()));
+        let own = || if exempt { state.pause_wait() } else { state.wait(pacing) };
+        let inherited = self.inherited_wait(host).filter(|it| it.until > now.max(own().until));
         let Wait { until, reason } = match acquired {
             Err(NotYet::Busy) => return Some(Step::Busy),
             _ if let Some(wait) = inherited => wait,
-            Err(NotYet::Wait(_)) if exempt => state.pause_wait(),
-            Err(NotYet::Wait(_)) => state.wait(pacing),
+            Err(NotYet::Wait(_)) => own(),
             Ok(_) if let Turn::Theirs(wait) = host.turn => wait,
             Ok(acquired) if let Some(until) = self.domain_wait(host, &acquired, time) => {
                 Wait { until, reason: WaitReason::Domain }
@@ -191,6 +189,22 @@ impl Policy {
         if gives_way { Step::Retry(until) } else { Step::Wait(until, reason) }
     }
 
+    /// Ends a job that waits behind others of its fetcher, if it has no patience for so much `longer`.
+    pub(crate) fn lose_patience(
+        &self,
+        job: &mut Job,
+        host: &Host,
+        now: Timestamp,
+        longer: Duration,
+    ) -> Step {
+        match job.would_wait_until(now + longer) {
+            true => Step::Busy,
+            false => {
+                self.defer(job, host, now, now + self.delay_owed(host), WaitReason::Busy, None)
+            }
+        }
+    }
+
     pub(super) fn defer(
         &self,
         job: &mut Job,
@@ -201,7 +215,7 @@ impl Policy {
         status: Option<StatusCode>,
     ) -> Step {
         let wait = until.since(now);
-        let for_host = self.ready_at(host) >= until;
+        let for_host = self.ready_at(host) >= until || self.is_shared_wait(host, until);
         let keeps_failing = matches!(reason, WaitReason::Outage | WaitReason::Refusal);
         let fault = host.fault().filter(|_| keeps_failing).cloned();
         let is_shared = self.is_shared_wait(host, until);

@@ -209,13 +209,14 @@ fn a_killed_process_frees_its_host_at_once_and_a_frozen_one_soon() {
 }
 
 #[test]
-fn a_list_with_no_delay_lets_a_slower_command_through() {
+fn a_fast_list_lets_a_slower_command_through() {
     use polite_fetch::Action::{Done, Send, Sleep};
 
     let rig = Rig::new(false);
     let shell = Process::first(&rig);
-    let [list, single] = [0, 2]
-        .map(|delay| builder(&rig, shell.another()).delay(secs(delay)).build_stepper().unwrap());
+    let [list, single] = [50, 9000].map(|delay| {
+        builder(&rig, shell.another()).delay(Duration::from_millis(delay)).build_stepper().unwrap()
+    });
     let mut turns = [list.turn(job(A)), single.turn(job(A))];
     let mut sent = [Vec::new(), Vec::new()];
     'rounds: for round in 0..1000 {
@@ -233,5 +234,23 @@ fn a_list_with_no_delay_lets_a_slower_command_through() {
         rig.clock.advance(Duration::from_millis(10));
     }
     let gap = sent[1][0].since(*sent[0].iter().rfind(|time| **time <= sent[1][0]).unwrap());
-    assert!(sent[1].len() == 2 && gap >= secs(2) && rig.clock.elapsed() < secs(3), "{sent:?}");
+    assert!(
+        sent[1].len() == 2 && gap.as_millis() >= 50 && rig.clock.elapsed() < secs(1),
+        "{sent:?}"
+    );
+}
+
+#[test]
+fn a_request_that_outlasts_its_time_out_holds_no_other_process() {
+    let rig = Rig::new(false);
+    let shell = Process::first(&rig);
+    let stuck = builder(&rig, shell.another()).build_stepper().unwrap();
+    let mut turn = stuck.turn(job(A));
+    let polite_fetch::Action::Send(request) = turn.poll(std::task::Waker::noop()) else { panic!() };
+    for second in 1..=37 {
+        rig.clock.advance(secs(1));
+        stuck.pause(&request, Duration::ZERO);
+        assert!(second > 30 || !shell.stored().is_empty());
+    }
+    assert!(shell.stored().is_empty());
 }

@@ -23,13 +23,14 @@ const MAX_WAIT: Duration = Duration::from_secs(30);
 const EXAMPLES: &str = r#"Add it to the settings of your MCP client:
   {"mcpServers": {"web": {"command": "scrapekit", "args": ["mcp"]}}}
 
-Its tools are fetch and links. Here --purpose is ai-input and --max-wait 30 by default, and only a host's
-table in --config can give a header."#;
+Its tools are fetch and links. --purpose is ai-input by default, and only a host's table in --config can
+give a header."#;
 
 /// Let an AI assistant read the web: an MCP server on standard input and output
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("header", |it| it.hide(true)), mut_arg("no_private", |it| it.hide(true)))]
+#[command(mut_arg("max_wait", |it| it.help("The longest that a call waits for its host [default: 30]")))]
 pub(crate) struct Args {
     /// Let the model reach this machine and its private network
     #[arg(long, conflicts_with = "no_private")]

@@ -22,6 +22,11 @@ pub(super) fn cells(row: &str, delimiter: char) -> Option<Vec<String>> {
     (!quoted).then_some(cells)
 }
 
+/// The same, where an open quote ends with the line.
+pub(super) fn cells_of_line(line: &str, delimiter: char) -> Option<Vec<String>> {
+    cells(line, delimiter).or_else(|| cells(&format!("{line}\""), delimiter))
+}
+
 pub(super) fn is_blank_or_comment(line: &str) -> bool {
     let line = line.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, ',' | ';' | '"'));
     line.is_empty() || line.starts_with('#')
@@ -70,20 +75,20 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// Judges by the first lines of a list. In a dialogue, a line that is taken for a heading gets no
-    /// answer, so a heading must name its column there.
+    /// Whether it is a table whose header names the column of URLs.
+    pub(super) fn has_header(&self) -> bool {
+        self.table.is_some() && self.sure
+    }
+
+    /// Judges by the first lines of a list. In a dialogue, a heading must name its column.
     pub(super) fn of(sample: &[(u64, String)], is_dialogue: bool) -> Self {
         let lines: Vec<(u64, &str)> = sample
             .iter()
             .map(|(n, line)| (*n, line.as_str()))
             .filter(|(_, line)| !is_blank_or_comment(line) || is_numbered(line))
             .collect();
-        let is_whole_url = |line: &str| typed::has_scheme(line) && !line.contains([' ', '\t', '"']);
-        if is_dialogue && matches!(lines[..], [(_, line)] if is_whole_url(line)) {
-            return Self::default();
-        }
         let tables =
-            [',', ';', '\t'].into_iter().filter_map(|delimiter| Self::table(&lines, delimiter));
+            [',', ';', '\t'].into_iter().filter_map(|it| Self::table(&lines, it, is_dialogue));
         if let Some((_, layout)) = tables.max_by_key(|(score, _)| *score) {
             return layout;
         }
@@ -105,16 +110,23 @@ impl Layout {
         }
     }
 
-    fn table(lines: &[(u64, &str)], delimiter: char) -> Option<((usize, usize), Self)> {
-        let split = |(n, line): &(u64, &str)| {
-            Some((*n, cells(line, delimiter).or_else(|| cells(&format!("{line}\""), delimiter))?))
-        };
+    fn table(
+        lines: &[(u64, &str)],
+        delimiter: char,
+        is_dialogue: bool,
+    ) -> Option<((usize, usize), Self)> {
+        let split = |(n, line): &(u64, &str)| Some((*n, cells_of_line(line, delimiter)?));
         let rows: Vec<(u64, Vec<String>)> = lines.iter().filter_map(split).collect();
         let is_url = |cell: &String| typed::has_scheme(cell) || typed::url(cell).is_ok();
         // A title may mention a site, so a header that names the column settles where data starts.
-        let named = rows.iter().take(20).position(|(_, row)| {
-            row.len() > 1 && row.iter().any(|cell| naming(cell) > 1) && !row.iter().any(is_url)
-        });
+        // No title is a whole URL.
+        let is_data = |row: &[String]| {
+            row.first().is_some_and(|it| typed::has_scheme(it) || is_dialogue && is_url(it))
+        };
+        let named =
+            rows.iter().take(20).take_while(|(_, row)| !is_data(row)).position(|(_, row)| {
+                row.len() > 1 && row.iter().any(|cell| naming(cell) > 1) && !row.iter().any(is_url)
+            });
         let start = named.map(|at| at + 1).or_else(|| {
             let first = rows.iter().position(|(_, row)| row.iter().any(is_url))?;
             Some(heading_rows(&rows[..first]))
@@ -132,15 +144,18 @@ impl Layout {
         })?;
         let wide = data.iter().filter(|(_, row)| row.len() > 1);
         // URLs hold commas and semicolons too, but not next to a space or a quote, nor at the end.
-        let apart =
-            |cell: &String| cell.is_empty() || cell.contains(' ') || typed::has_scheme(cell);
+        let rows_with_cells = wide.clone().count();
+        // In a dialogue the next row may never come, and one alone is too little to cut a URL by.
+        let is_lone = is_dialogue && rows_with_cells < 2;
+        let apart = |cell: &String| {
+            cell.contains(' ') || !is_lone && (cell.is_empty() || typed::has_scheme(cell))
+        };
         let plainly_cells = column > 0
             || delimiter == '\t'
             || lines.iter().any(|(_, line)| line.contains(&format!("\"{delimiter}")))
             || wide.clone().filter(|(_, row)| row[1..].iter().any(apart)).count() * 2 > data.len();
-        let rows_with_cells = wide.count();
         let is_table = named.is_some()
-            || rows_with_cells * 2 > data.len() && (header.len() > 1 || plainly_cells);
+            || rows_with_cells * 2 > data.len() && (header.len() > 1 && !is_lone || plainly_cells);
         let layout = Self {
             table: Some((delimiter, column)),
             heading: heading.last().map_or(0, |(number, _)| *number),

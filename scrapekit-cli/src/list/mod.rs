@@ -94,8 +94,12 @@ impl List {
         self.ahead.pop_front().map(Ok).or_else(|| self.lines.next()).transpose()
     }
 
-    /// The cells of the row that starts with `first`. The lines that it runs over are used up.
+    /// The cells of the row that starts with `first`. The lines that it runs over are used up, but
+    /// in a dialogue only a table with a header has such rows.
     fn row(&mut self, first: &str, delimiter: char) -> io::Result<Option<Vec<String>>> {
+        if self.is_dialogue && !self.layout.has_header() {
+            return Ok(layout::cells_of_line(first, delimiter));
+        }
         let mut row: String = first.into();
         for used in 0..SAMPLE {
             if let Some(cells) = layout::cells(&row, delimiter) {
@@ -115,8 +119,13 @@ impl List {
 
     fn read(&mut self) -> io::Result<Option<Entry>> {
         while let Some((number, line)) = self.next_line()? {
-            let comment = layout::is_blank_or_comment(&line);
-            if number <= self.layout.heading {
+            let comment = match self.is_dialogue && !self.layout.has_header() {
+                true => line.trim_start().chars().next().is_none_or(|first| first == '#'),
+                false => layout::is_blank_or_comment(&line),
+            };
+            // In a dialogue, no line but the header itself is left without an answer.
+            let is_header = number == self.layout.heading && self.layout.sure;
+            if number <= self.layout.heading && (is_header || comment || !self.is_dialogue) {
                 if comment || self.layout.sure {
                     continue;
                 }
@@ -230,6 +239,7 @@ mod tests {
             ("#\tLink\tNote\n#1\ta.test\t\"two\nlines\"\n#2\tb.test\t", "a/ b/"),
             ("name,url\n\"open,a.test\nb,b.test", "line 2 b/"),
             ("name,url\n", ""),
+            ("https://a.test\nContact, Website\nhttps://b.test", "a/ line 2 b/"),
             ("name,link to page\nx,htp:/a.test\ny,soon\nz,b.test", "line 2 line 3 b/"),
             ("Liste\nName;Quelle\nx;bald\nz;b.test", "note note line 3 b/"),
             ("x,htp:/a.test\nz,https://b.test", "line 1 b/"),
@@ -254,9 +264,11 @@ mod tests {
             ("a.test\n", "a/"),
             ("oops\nbad link\n\"open\na.test/x,1\n\nword\n", "line 1 line 2 line 3 a/x,1 line 6"),
             ("https://a.test/?u=1,https://b.test\nc.test/x,1\n", "a/?u=1,b c/x,1"),
-            ("see this, https://a.test\nb.test\n", "a/ b/"),
             ("https://a.test/x,Home page\nhttps://b.test/,About us\n", "a/x b/"),
             ("url\na.test\n", "a/"),
+            ("a.test\nContact, Website\n,\nb.test\n", "a/ line 2 line 3 b/"),
+            ("oops\nfoo, bar\nhttps://a.test/A,B\n", "line 1 line 2 a/A,B"),
+            ("a.test\tA\nb.test\t\"Open\nc.test\tC\n", "a/ b/ c/"),
             ("Export\nname,url\nx,a.test\ny,b.test\n", "line 1 a/ b/"),
             ("https://a.test\tHome\nhttps://b.test\tAbout\n", "a/ b/"),
         ] {
@@ -264,6 +276,8 @@ mod tests {
             let entries = List::new(Lines::new(pipe).unwrap(), true).unwrap();
             let count = wanted.replace("line ", "").split(' ').count();
             assert_eq!(words(entries.take(count)), wanted, "{list:?}");
+            let at_once = Lines::new(io::Cursor::new(list)).unwrap();
+            assert_eq!(words(List::new(at_once, true).unwrap()), wanted, "{list:?} at once");
         }
     }
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import large
 import manual
+import news
 import pace
 import table
 import tools
@@ -32,6 +33,7 @@ class Workload:
 
 
 WORKLOADS = {
+    "broad": Workload(news.broad, 7, 300, ["nginx", "wget2", "openssl"]),
     "web": Workload(manual.web, 7, 16, ["nginx", "wget2", "openssl", tools.MANUAL]),
     "speed": Workload(manual.speed, 7, 16, ["nginx", "wget2", tools.MANUAL]),
     "scale": Workload(large.scale, 1, 100, ["nginx", "wget2"]),

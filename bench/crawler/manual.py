@@ -17,7 +17,7 @@ from turns import Figures, Settings, Side, take_turns
 
 
 def speed(settings: Settings) -> Iterator[Side]:
-    return _beside_wget2("speed", settings, _plain_site(), None)
+    return beside_wget2("speed", settings, _plain_site(), None)
 
 
 def web(settings: Settings) -> Iterator[Side]:
@@ -27,7 +27,7 @@ def web(settings: Settings) -> Iterator[Side]:
         for file in tools.manuals()[-1].iterdir():
             (site / f"{file.name}.gz").write_bytes(gzip.compress(file.read_bytes(), 6))
         keys = make_certificates(setup, loopback_addresses(settings.hosts))
-        return _beside_wget2("web", settings, f'root "{site}"; gzip_static always;', keys)
+        return beside_wget2("web", settings, f'root "{site}"; gzip_static always;', keys)
 
 
 def redis(settings: Settings) -> Iterator[Side]:
@@ -53,7 +53,7 @@ def _label(name: str, flags: list[str]) -> str:
     return f"`{' '.join([name, *flags])}`"
 
 
-def _beside_wget2(name: str, settings: Settings, site: str, keys: Path | None) -> Iterator[Side]:
+def beside_wget2(name: str, settings: Settings, site: str, keys: Path | None) -> Iterator[Side]:
     crawl = partial(_crawl, settings.hosts, site, keys)
     our_trust = [f"--cacert={keys}/root.pem"] if keys else []
     their_trust = [f"--ca-certificate={keys}/root.pem"] if keys else []

@@ -102,6 +102,17 @@ impl Fault {
         Self { status: Some(status), ..Self::new(Cause::Status, format!("status {status}")) }
     }
 
+    /// Says that it makes `what` unreachable. Trouble that any URL would have met comes first.
+    pub fn makes_unreachable(&self, what: &str) -> String {
+        use Cause::{Connection, ConnectionRefused, Tls, UnknownHost, UnknownIssuer};
+        match self.cause {
+            UnknownHost | ConnectionRefused | Connection | UnknownIssuer | Tls => {
+                format!("{self} ({what} is unreachable)")
+            }
+            _ => format!("{what} is unreachable: {self}"),
+        }
+    }
+
     /// Whether the site turned us away: with a 401, 402 or 403, or a challenge.
     pub fn is_refusal(&self) -> bool {
         self.cause == Cause::Challenge || matches!(self.status, Some(401..=403))

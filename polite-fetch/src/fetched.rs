@@ -211,7 +211,7 @@ impl Blocked {
 
 /// Why a [file of the site's](SiteFile), or the host itself, could not be reached.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{} is unreachable: {fault}", .file.map_or("the host", SiteFile::name))]
+#[error("{}", .fault.makes_unreachable(.file.map_or("the host", SiteFile::name)))]
 pub struct Unreachable {
     pub(crate) fault: Fault,
     pub(crate) until: Timestamp,

@@ -23,6 +23,7 @@ mod sharing;
 mod signing;
 mod small_file;
 mod spool;
+mod suggestion;
 mod table;
 mod units;
 mod workers;

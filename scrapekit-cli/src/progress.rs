@@ -1,11 +1,14 @@
-//! The progress display. It shows only on a terminal.
+//! The progress display. A log gets it as a line now and then.
 
 use std::fmt::Display;
+use std::thread;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle, WeakProgressBar};
 
 use crate::output::{clean, say};
+
+const LOG_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Progress(ProgressBar);
@@ -17,7 +20,12 @@ impl Progress {
         if let Ok(style) = ProgressStyle::with_template(template) {
             bar.set_style(style);
         }
-        if !bar.is_hidden() {
+        if bar.is_hidden() {
+            let bar = bar.downgrade();
+            // The work can do without it.
+            let _ =
+                thread::Builder::new().spawn(move || log(&bar, || thread::sleep(LOG_EVERY), say));
+        } else {
             bar.enable_steady_tick(Duration::from_millis(150));
         }
         Self(bar)
@@ -29,16 +37,12 @@ impl Progress {
     }
 
     pub(crate) fn figures(&self, figures: impl Display) {
-        if !self.0.is_hidden() {
-            self.0.set_prefix(figures.to_string());
-        }
+        self.0.set_prefix(figures.to_string());
     }
 
     /// The second line: what the work is waiting for.
     pub(crate) fn detail(&self, detail: impl Display) {
-        if !self.0.is_hidden() {
-            self.0.set_message(clean(&detail.to_string()).into_owned());
-        }
+        self.0.set_message(clean(&detail.to_string()).into_owned());
     }
 
     pub(crate) fn say(&self, message: impl Display) {
@@ -52,5 +56,40 @@ impl Progress {
 
     pub(crate) fn finish(&self) {
         self.0.finish_and_clear();
+    }
+}
+
+/// Writes the display as one line after each wait. An idle command stays silent.
+fn log(bar: &WeakProgressBar, mut wait: impl FnMut(), mut write: impl FnMut(String)) {
+    let mut last = String::new();
+    loop {
+        wait();
+        let Some(bar) = bar.upgrade().filter(|bar| !bar.is_finished()) else { return };
+        let display = format!("{}\n{}", bar.prefix(), bar.message());
+        let line = display.trim().lines().map(str::trim).collect::<Vec<_>>().join("; ");
+        if std::mem::replace(&mut last, line.clone()) != line {
+            write(line);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_gets_a_line_when_there_is_news() {
+        let (progress, mut waits, mut lines) = (Progress::hidden(), 0, Vec::new());
+        let wait = || {
+            waits += 1;
+            match waits {
+                2 => progress.figures("3 fetched\n      --delay 1 s"),
+                4 => progress.detail("waiting for a.test"),
+                6 => progress.finish(),
+                _ => {}
+            }
+        };
+        log(&progress.0.downgrade(), wait, |line| lines.push(line));
+        assert_eq!(lines, ["3 fetched; --delay 1 s", "3 fetched; --delay 1 s; waiting for a.test"]);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 /// The host under which a URL is queued: its name, whatever the scheme or port. The URL must be
@@ -73,6 +74,9 @@ pub struct Link {
     /// [`Visit`] skips it, it is *left*: a link that does not say so queues it again, even one that
     /// came while it was handed out.
     pub is_last: bool,
+    /// Why it would end as [blocked](Outcome::Blocked), if that is known already. A store may then record
+    /// it so at once, in place of queueing it.
+    pub forbidden: Option<Arc<str>>,
 }
 
 impl Link {
@@ -86,6 +90,7 @@ impl Link {
             unfollowed: false,
             rel_nofollow: false,
             is_last: false,
+            forbidden: None,
         }
     }
 }

@@ -77,9 +77,9 @@ pub enum Reason {
 
     #[error("its turn has not come")]
     NotReached,
-    #[error("the crawl has reached its limit of {0} pages")]
+    #[error("the crawl has reached its page limit of {0}")]
     PageLimit(u64),
-    #[error("its host has reached the limit of {0} pages")]
+    #[error("its host has reached the page limit of {0}")]
     HostPageLimit(u64),
     #[error("it waits for another attempt")]
     Retrying,
@@ -87,12 +87,12 @@ pub enum Reason {
     InDoubt,
     #[error(fmt = waiting)]
     Waiting { wait: WaitReason, until: Timestamp },
-    #[error("robots.txt is unreachable: {0}")]
+    #[error("{}", .0.makes_unreachable("robots.txt"))]
     RobotsUnreachable(Fault),
-    #[error("tdmrep.json is unreachable: {0}")]
+    #[error("{}", .0.makes_unreachable("tdmrep.json"))]
     TdmrepUnreachable(Fault),
     /// Trouble on our own side, such as a proxy's, keeps us from it.
-    #[error("the host is unreachable: {0}")]
+    #[error("{}", .0.makes_unreachable("the host"))]
     HostUnreachable(Fault),
     #[error("its host is down ({0})")]
     HostDown(Fault),

@@ -15,8 +15,8 @@ use crate::{Error, ErrorKind, Request, Response, response};
 
 /// How much of a body that nobody wants is read, so that the connection can be used again.
 const DRAIN: u64 = 64 << 10;
-/// How much is decoded at a time.
-const PIECE: usize = 64 << 10;
+/// How much is decoded at a time. Most pages fit, and are then copied only once.
+const PIECE: usize = 512 << 10;
 
 pub(crate) async fn receive<I: Io>(
     request: &Request,

@@ -10,7 +10,9 @@ use url::Url;
 use super::domain::Membership;
 use super::health::Health;
 use super::line::{Pace, Turn};
-use super::origin::{Origin, OriginKey, Progress, RobotsFile, Standing, Trust, UNREACHABLE_FOR};
+use super::origin::{
+    KnownRules, Origin, OriginKey, Progress, RobotsFile, Standing, Trust, UNREACHABLE_FOR,
+};
 use crate::{CleanParams, Fault, Reservations, SiteFile};
 
 /// A host keeps robots.txt for this many ports and schemes, and then drops the oldest.
@@ -210,6 +212,14 @@ impl Host {
     pub fn reservations(&self, url: &Url) -> Reservations {
         let files = self.all_for(url).filter_map(|origin| origin.file.as_ref());
         files.fold(Reservations::default(), |all, file| all.and(file.reservations(url)))
+    }
+
+    /// The robots.txt that a job for `url` would go by now, if that is known.
+    pub fn rules(&self, url: &Url, now: Timestamp) -> Option<KnownRules> {
+        let origin = self.find(url, SiteFile::Robots)?;
+        let is_settled = origin.trust == Trust::Sound && origin.progress.is_none();
+        let holds = is_settled && matches!(origin.standing(now), Standing::Rules(_));
+        origin.file.clone().filter(|_| holds).map(KnownRules)
     }
 
     /// The `Clean-param` records in its robots.txt.

@@ -68,6 +68,7 @@ pub use domain::Domain;
 pub use host::Host;
 pub(crate) use line::{Asker, Line, PLACE_LASTS, RENEW_AFTER, Turn};
 pub use look::{Look, Sight};
+pub use origin::KnownRules;
 pub use policy::Policy;
 pub(crate) use policy::{Observer, Settings, SharedThrottle};
 pub use probe::{Backlog, Inquiry};

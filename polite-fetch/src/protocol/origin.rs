@@ -187,6 +187,17 @@ impl RobotsFile {
     }
 }
 
+/// An origin's robots.txt apart from its host, for judging many URLs without a job for each.
+#[derive(Clone, Debug)]
+pub struct KnownRules(pub(super) Arc<RobotsFile>);
+
+impl KnownRules {
+    /// The `Disallow` that would block a job for this path and query.
+    pub fn forbids(&self, path: &str) -> Option<Blocked> {
+        self.0.permissions.forbids(path, Purposes::default())
+    }
+}
+
 /// The next request on the way to a robots.txt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Hop {

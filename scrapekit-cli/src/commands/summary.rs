@@ -47,7 +47,7 @@ impl<'a> Run<'a> {
         list_reasons("Skipped", &skipped, review.is_estimate);
         list_traps(&review.traps);
         self.queue(summary, &review);
-        self.seeds(&review.dead_seeds);
+        self.seeds(&review);
         advise(summary, &review);
 
         let dir = quoted(self.dir.display());
@@ -57,6 +57,9 @@ impl<'a> Run<'a> {
         }
         if !review.traps.is_empty() {
             say(format_args!("  scrapekit status --patterns --dir {dir}"));
+        }
+        if review.has_bodies {
+            say(format_args!("  scrapekit export content --dir {dir} --output-dir markdown"));
         }
         say(format_args!("  scrapekit export pages --dir {dir}"));
         say(format_args!("  scrapekit why URL --dir {dir}"));
@@ -126,6 +129,9 @@ impl<'a> Run<'a> {
             End::Finished if waiting.is_empty() && !summary.lost_logins.is_empty() => {
                 "The rest waits for a login that works."
             }
+            End::Finished if waiting.is_empty() && !self.is_worker => {
+                "Run it again when the cause is gone."
+            }
             End::Finished if waiting.is_empty() => {
                 "The rest waits for hosts that are down, refuse us, ask for a long wait or have reached --max-pages-per-host. \
                  Run it again later, or raise that limit."
@@ -138,9 +144,13 @@ impl<'a> Run<'a> {
         say_rest(waiting.len(), SHOWN_HOSTS);
     }
 
-    fn seeds(&self, dead_seeds: &[DeadSeed]) {
+    fn seeds(&self, Review { dead_seeds, may_lack_dead_seeds, .. }: &Review) {
         if !dead_seeds.is_empty() {
-            say(format_args!("{} led nowhere:", counted(dead_seeds.len() as u64, "seed")));
+            let at_least = if *may_lack_dead_seeds { "At least " } else { "" };
+            say(format_args!(
+                "{at_least}{} led nowhere:",
+                counted(dead_seeds.len() as u64, "seed")
+            ));
         }
         for DeadSeed { url, page, reason, .. } in dead_seeds.iter().take(SHOWN_SEEDS) {
             let reason = advice::after(reason, page.cause.as_ref());
@@ -166,7 +176,7 @@ fn advise(summary: &Summary, review: &Review) {
     }
     if review.has_shells {
         say(
-            "Some pages are empty shells that need JavaScript. To run that, give --refresh --render.",
+            "Some pages are empty shells that need JavaScript. To render them, crawl with --refresh --render.",
         );
     }
     if summary.cookie_loops > 0 {

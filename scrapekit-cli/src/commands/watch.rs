@@ -64,9 +64,13 @@ pub(super) async fn watch<T>(
         // The queue is the whole fleet's, so its time follows from the whole fleet's rate.
         let overall = crawls_rate.measure(started.elapsed(), fetched + failed, gap);
         progress.figures(format_args!(
-            "{fetched} fetched, {rate:.1} pages/s, {queued} queued, {} hosts busy, {failed} failed\n      {}",
-            now.hosts,
-            pace::line(now.pace.as_ref(), delay, trend.pages_left(fetched + failed, queued), overall)
+            "{fetched} fetched, {rate:.1} pages/s, {queued} queued, {failed} failed\n      {}",
+            pace::line(
+                now.pace.as_ref(),
+                delay,
+                trend.pages_left(fetched + failed, queued),
+                overall
+            )
         ));
         progress.detail(match now.waiting_for.filter(|_| now.hosts == 0) {
             Some((_, wait)) if wait.as_secs() < 2 => String::new(),

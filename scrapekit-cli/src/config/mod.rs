@@ -8,10 +8,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
-use clap::{Arg, ArgAction, ArgMatches, CommandFactory, Parser, ValueHint};
+use clap::{Arg, ArgAction, ArgMatches, CommandFactory, ValueHint};
 
 use crate::args::{Cli, Command};
 use crate::failure::Failure;
+use crate::suggestion::parse_or_exit;
 use file::{File, Setting};
 pub(crate) use hosts::Hosts;
 
@@ -38,7 +39,7 @@ pub(crate) fn parse() -> Result<(Command, FromFile), Failure> {
     let (Some(path), Some((name, typed))) =
         (typed.try_get_one::<PathBuf>("config").ok().flatten(), typed.subcommand())
     else {
-        return Ok((Cli::parse_from(words).command, from_file));
+        return Ok((parse_or_exit(words).command, from_file));
     };
     let file = File::read(path)?;
     let (mut flags, mut hosts) = (Vec::new(), Hosts::default());
@@ -57,7 +58,7 @@ pub(crate) fn parse() -> Result<(Command, FromFile), Failure> {
     }
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
     words.splice(end..end, flags);
-    let mut command = Cli::parse_from(words).command;
+    let mut command = parse_or_exit(words).command;
     if let Some(settings) = command.settings() {
         settings.hosts = hosts;
     }

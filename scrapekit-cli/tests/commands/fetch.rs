@@ -79,6 +79,51 @@ fn wrong_calls_exit_2_and_name_the_cause() {
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs script, of util-linux"]
+fn a_terminal_shows_the_markdown_of_one_url() {
+    let site = site::serve(|_| (200, "", "<h1>Tea</h1><p>Boil <em>fresh</em> water.</p>"));
+    let shown = |urls: &str| {
+        let call =
+            format!("'{}' fetch {urls} --markdown --delay 0", env!("CARGO_BIN_EXE_scrapekit"));
+        let mut script = std::process::Command::new("script");
+        crate::Run::of(script.args(["-qec", &call, "/dev/null"])).ok().out
+    };
+    let one = shown(&site);
+    assert!(one.contains("# Tea\r\n\r\nBoil *fresh* water.") && !one.contains("status"), "{one}");
+    assert_eq!(shown(&format!("{site}/a {site}/b")).matches("\"markdown\"").count(), 2);
+}
+
+#[test]
+fn a_host_that_speaks_only_http_is_told_as_that() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let host = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let _ = std::io::Write::write_all(&mut stream, b"HTTP/1.1 400 -\r\n\r\n");
+            let _ = std::io::copy(&mut stream, &mut std::io::sink());
+        }
+    });
+    let record = scrapekit(".", &format!("fetch {host}")).records().remove(0);
+    let error = record["error"].as_str().unwrap();
+    assert!(error.starts_with("TLS failed") && error.contains("use http://"), "{error}");
+    assert_eq!(record["blocked_by_robots"], true);
+}
+
+#[test]
+fn a_guessed_command_gets_the_real_one() {
+    for (guess, real) in [
+        ("https://a.test/", "scrapekit fetch 'https://a.test/'"),
+        ("a.test", "scrapekit crawl a.test --dir"),
+        ("export markdown", "scrapekit export content"),
+        ("export csv --dir c", "scrapekit export pages --format csv"),
+        ("fetsh", "'fetch'"),
+    ] {
+        let run = scrapekit(".", guess);
+        assert!(run.code == 2 && run.err.contains(real), "{}", run.err);
+    }
+}
+
+#[test]
+#[ignore = "needs script, of util-linux"]
 fn a_body_reaches_a_terminal_as_text() {
     let call =
         format!("'{}' fetch {}/last --output -", env!("CARGO_BIN_EXE_scrapekit"), site::start());

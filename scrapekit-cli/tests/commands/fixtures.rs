@@ -1,6 +1,7 @@
-//! What format version 1 stored must open in every later version. Never make these files anew.
+//! What a format version stored must open in every later version. Never make these files anew.
 //!
-//! Both samples are crawls of `site.rs`, as `http://site.test/` with `--delay 0 --max-pages 2`.
+//! `folder` and `worker` are crawls of `site.rs`, as `http://site.test/` with `--delay 0 --max-pages 2`.
+//! `rendered` is one with `--render --trap-limit 3` of a shell, an endless calendar and a page with two URLs.
 
 use std::fs;
 use std::path::Path;
@@ -54,15 +55,33 @@ fn a_folder_of_version_1() {
 }
 
 #[test]
+fn a_folder_of_version_2() {
+    opens_and_goes_on(&copy_of("v2"), "folder", "");
+}
+
+#[test]
+fn a_rendered_folder_of_version_2_with_a_trap() {
+    let dir = copy_of("v2");
+    let records = |line: &str| scrapekit(&dir, &format!("{line} --dir rendered")).ok().records();
+    assert_eq!(records("export content")[1]["markdown"], "# From a script\n");
+    assert_eq!(records("export pages")[1]["rendered"], true);
+    let days = records("status --patterns").remove(0);
+    assert_eq!([&days["fetched"], &days["new"], &days["left"]], [6, 1, 1]);
+    for (path, cause) in [("day/7", "trap"), ("small", "same-page"), ("private", "disallowed")] {
+        assert_eq!(records(&format!("why http://site.test/{path}"))[0]["cause"], cause);
+    }
+}
+
+#[test]
 #[ignore = "needs redis-server"]
-fn a_redis_state_of_version_1() {
-    let redis = Redis::start_in(samples(), "");
-    let flags = format!("--redis {} --delay 0", redis.url());
-    assert_eq!(
-        scrapekit(".", &format!("status --redis {}", redis.url())).ok().records()[0]["queued"],
-        3
-    );
-    opens_and_goes_on(&samples(), "worker", &flags);
+fn a_redis_state_of_each_version() {
+    for version in ["v1", "v2"] {
+        let redis = Redis::start_in(copy_of(version), "");
+        let flags = format!("--redis {} --delay 0", redis.url());
+        let status = scrapekit(".", &format!("status --redis {}", redis.url())).ok();
+        assert_eq!(status.records()[0]["queued"], 3);
+        opens_and_goes_on(&copy_of(version), "worker", &flags);
+    }
 }
 
 #[test]

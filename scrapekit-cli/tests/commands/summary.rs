@@ -55,11 +55,40 @@ fn the_answers_are_counted_through_a_refresh_and_over_folders() {
 fn a_run_names_the_settings_that_changed() {
     let (dir, site) = (tempdir().unwrap(), site::start());
     let err = scrapekit(&dir, &format!("crawl {site} --dir c --delay 0 --max-pages 1")).ok().err;
-    assert!(err.contains("3 URLs: the crawl has reached its limit"), "{err}");
+    assert!(err.contains("2 URLs: the crawl has reached its page limit of 1;"), "{err}");
     let err = scrapekit(&dir, &format!("crawl {site} --dir c --delay 0.01 --attempts 4")).ok().err;
     assert!(err.contains("max-pages: none (was 1)") && err.contains("delay: 0.01 s (was 0 s)"));
     assert!(!err.contains("attempts"), "{err}");
 
     let why = scrapekit(&dir, &format!("why {}/last --dir c", &site["http://".len()..]));
     assert_eq!(why.records()[0]["outcome"], "fetched");
+}
+
+#[test]
+fn the_text_is_suggested_if_there_is_any() {
+    let site = site::start();
+    for (rest, has_text) in [("/", true), ("/ --no-archive", false), ("/gone", false)] {
+        let dir = tempdir().unwrap();
+        let err = scrapekit(&dir, &format!("crawl {site}{rest} --dir c --delay 0")).err;
+        assert_eq!(err.contains("export content --dir c"), has_text, "{err}");
+    }
+}
+
+#[test]
+fn forbidden_links_are_all_counted_but_only_so_many_are_read_again() {
+    let site = site::serve(|path| match path {
+        "/robots.txt" => (200, "", "User-agent: *\nDisallow: /private\n"),
+        _ => {
+            let link = |number| format!("<a href=/private{path}/{}>{path}</a>", number % 10_001);
+            (200, "", (0..10_010).map(link).collect::<String>().leak())
+        }
+    });
+    let dir = tempdir().unwrap();
+    let err = scrapekit(&dir, &format!("crawl {site}/a {site}/b {site}/c --dir c --delay 0")).err;
+    assert!(err.contains("3 fetched, 0 failed, 30003 blocked, 0 skipped, 0 queued"), "{err}");
+    assert!(err.contains("At least 2 seeds led nowhere"), "{err}");
+    let why = scrapekit(&dir, &format!("why {site}/private/c/7 --dir c")).records().remove(0);
+    assert_eq!([&why["outcome"], &why["cause"]], ["blocked", "disallowed"]);
+    assert!(why["reason"].as_str().unwrap().contains("Disallow: /private"), "{why}");
+    assert_eq!(why["via"][0], format!("{site}/c"));
 }

@@ -200,7 +200,12 @@ impl Database {
 
     /// The number of the new row, unless it was ignored.
     pub(super) fn insert(&self, sql: &str, params: impl Params) -> Result<Option<i64>> {
-        Ok((self.write(sql, params)? > 0).then(|| self.connection.last_insert_rowid()))
+        Ok((self.write(sql, params)? > 0).then(|| self.last_id()))
+    }
+
+    /// The number of the last row that was inserted.
+    pub(super) fn last_id(&self) -> i64 {
+        self.connection.last_insert_rowid()
     }
 
     pub(super) fn in_transaction(&self) -> bool {

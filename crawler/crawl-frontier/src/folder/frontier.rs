@@ -48,7 +48,7 @@ impl Frontier for Folder {
     }
 
     fn add(&mut self, links: &[Link]) -> Result<()> {
-        links.iter().try_for_each(|link| self.link(link, None).map(drop))?;
+        self.links(links, None)?;
         self.schedule_grown()
     }
 

@@ -184,9 +184,7 @@ impl Folder {
                 self.finish(id, Outcome::Queued, visit)?;
                 pages += u64::from(visit.outcome.is_page());
             } else {
-                for link in &visit.links {
-                    self.link(link, Some(url_id(&visit.queued)))?;
-                }
+                self.links(&visit.links, Some(url_id(&visit.queued)))?;
             }
         }
         for postponed @ Postponed { queued, awaited, .. } in &report.postponed {

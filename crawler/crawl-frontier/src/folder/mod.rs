@@ -10,6 +10,7 @@ mod entry;
 mod frontier;
 mod handle;
 mod leases;
+mod links;
 mod mending;
 mod queue;
 mod reader;

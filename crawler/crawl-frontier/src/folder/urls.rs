@@ -2,14 +2,13 @@
 
 use std::borrow::Cow;
 
-use rusqlite::{Row, params};
+use rusqlite::Row;
 
 use super::database::{damaged, outcome};
 use super::edge::{self, Edge, edges};
 use super::handle::{Folder, Known};
-use super::queue::rank;
 use crate::time::to_micros;
-use crate::{Link, Notice, Outcome, Postponed, Queued, Result, Visit, host_of};
+use crate::{Link, Outcome, Postponed, Queued, Result, Visit};
 
 /// Reads a URL, its depth, its tag and whether it goes last, from the column `first` on.
 fn read_link(row: &Row<'_>, first: usize) -> rusqlite::Result<Link> {
@@ -45,7 +44,7 @@ impl Folder {
         Ok(self.known(url)?.map(|known| (known.outcome, known.depth)))
     }
 
-    /// Takes a [notice](Notice::Nearer) of a shorter path to `url`. Returns those of its links
+    /// Takes a [notice](crate::Notice::Nearer) of a shorter path to `url`. Returns those of its links
     /// that come nearer too, for the caller to check and add.
     ///
     /// # Errors
@@ -164,79 +163,6 @@ impl Folder {
         })
     }
 
-    /// Takes in a link, and returns the number of its URL.
-    pub(super) fn link(&mut self, link: &Link, referrer: Option<i64>) -> Result<i64> {
-        if let Some(cached) = self.urls.get(&link.url).filter(|known| !known.is_changed_by(link)) {
-            return Ok(cached.id);
-        }
-        let wanted = if link.skip.is_some() { Outcome::Skipped } else { Outcome::Queued };
-        let Link { url, depth, tag, unfollowed, skip, is_last, .. } = link;
-        let row = params![url, wanted as u8, depth, tag, referrer, unfollowed, skip, is_last];
-        // Most links that the cache does not know are new, so inserting is tried first.
-        let sql = "INSERT OR IGNORE INTO urls (url, outcome, depth, tag, referrer, settled, reason, last) VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
-        let id = match self.database.insert(sql, row)? {
-            Some(id) => {
-                *self.counts.of(wanted) += 1;
-                // Most URLs come up again soon, and finding one in the table takes two statements.
-                let known = Known {
-                    id,
-                    outcome: wanted,
-                    depth: *depth,
-                    settled: *unfollowed,
-                    is_last: *is_last,
-                    is_left: false,
-                };
-                self.urls.put_if_room(url, known);
-                id
-            }
-            None => {
-                let known =
-                    self.known(url)?.ok_or_else(|| damaged(&"a URL is in the index alone"))?;
-                if !known.is_changed_by(link) {
-                    self.urls.put(url, known);
-                    return Ok(known.id);
-                }
-                self.urls.remove(url);
-                if known.outcome != Outcome::Skipped {
-                    return self.bring_nearer(known, link, referrer);
-                }
-                // A URL that was skipped after its turn came stays so.
-                let sql = "UPDATE urls SET outcome = ?2, depth = ?3, tag = ?4, referrer = coalesce(?5, referrer), settled = ?6,
-                                 reason = ?7, last = ?8 WHERE url = ?1 AND NOT (settled AND at NOT NULL)";
-                if self.database.write(sql, row)? == 0 {
-                    return Ok(known.id);
-                }
-                self.recount(Outcome::Skipped, wanted);
-                known.id
-            }
-        };
-        if wanted == Outcome::Queued && self.session.is_some() {
-            self.enqueue(url, id, rank(*depth, *is_last))?;
-        }
-        Ok(id)
-    }
-
-    /// Takes in a link that is a shorter path to a URL, or that keeps it from going last.
-    fn bring_nearer(&mut self, known: Known, link: &Link, referrer: Option<i64>) -> Result<i64> {
-        if link.depth < known.depth {
-            let sql = "UPDATE urls SET depth = ?1, tag = ?2, referrer = iif(?1 = 0, ?3, coalesce(?3, referrer)) WHERE id = ?4";
-            self.database.write(sql, (link.depth, link.tag, referrer, known.id))?;
-            if self.session.as_ref().is_some_and(|session| session.watches_depth) {
-                self.nearer.push(Notice::Nearer(link.url.clone(), link.depth));
-            }
-        }
-        let is_last = known.is_last && link.is_last;
-        if is_last != known.is_last {
-            self.database.write("UPDATE urls SET last = 0 WHERE id = ?", [known.id])?;
-        }
-        if known.outcome == Outcome::Queued && self.session.is_some() {
-            let (from, to) =
-                (rank(known.depth, known.is_last), rank(known.depth.min(link.depth), is_last));
-            self.advance(host_of(&link.url), known.id, from, to)?;
-        }
-        Ok(known.id)
-    }
-
     /// Finds or makes the row of a URL that another frontier handed out.
     fn adopt(&mut self, queued: &Queued) -> Result<Known> {
         let referrer = match &queued.referrer {
@@ -256,15 +182,14 @@ impl Folder {
 
     /// Queues a visit's links, and then records its end.
     pub(super) fn finish(&mut self, id: i64, before: Outcome, visit: &Visit) -> Result<()> {
-        let mut found = Vec::with_capacity(visit.links.len());
-        for link in &visit.links {
-            found.push(Edge {
-                to: self.link(link, Some(id))?,
-                same_depth: link.depth <= visit.queued.depth,
-                unfollowed: link.unfollowed,
-                rel_nofollow: link.rel_nofollow,
-            });
-        }
+        let edge = |(to, link): (i64, &Link)| Edge {
+            to,
+            same_depth: link.depth <= visit.queued.depth,
+            unfollowed: link.unfollowed,
+            rel_nofollow: link.rel_nofollow,
+        };
+        let found: Vec<_> =
+            self.links(&visit.links, Some(id))?.into_iter().zip(&visit.links).map(edge).collect();
         let links = edge::to_bytes(&found);
         let Visit { queued, outcome, status, reason, details, class, keeps_links, .. } = visit;
         let sql = "UPDATE urls SET settled = NOT ?1, last = 2 * ?1, outcome = ?, attempts = ?, at = ?, status = ?, reason = ?, details = ?, class = ?,

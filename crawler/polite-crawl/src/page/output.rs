@@ -2,7 +2,7 @@
 
 use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
-use polite_fetch::protocol::is_transient;
+use polite_fetch::protocol::{KnownRules, is_transient};
 use polite_fetch::{Blocked, CleanParams, Error, ErrorKind, Purposes, Timestamp, Url};
 
 use super::details::{Change, Class, Details};
@@ -46,6 +46,8 @@ pub(crate) struct Findings {
     pub(crate) content: Content,
     /// Those of its origin.
     pub(crate) clean_params: CleanParams,
+    /// Likewise, until its links have been judged by them.
+    pub(crate) rules: Option<KnownRules>,
 }
 
 impl Output {

@@ -4,6 +4,7 @@
 //! in one piece instead of as a string each.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crawl_frontier::Link;
 
@@ -25,6 +26,7 @@ struct Packed {
     rel_nofollow: bool,
     /// Why it is not followed. No other reason to skip it is known before the scope is applied.
     unfollowed: Option<Cow<'static, str>>,
+    forbidden: Option<Arc<str>>,
 }
 
 impl PackedLinks {
@@ -35,6 +37,7 @@ impl PackedLinks {
             tag: link.tag,
             rel_nofollow: link.rel_nofollow,
             unfollowed: link.skip.clone(),
+            forbidden: link.forbidden.clone(),
         };
         let mut urls = String::with_capacity(links.iter().map(|link| link.url.len()).sum());
         urls.extend(links.iter().map(|link| link.url.as_str()));
@@ -43,7 +46,7 @@ impl PackedLinks {
 
     pub(crate) fn unpack(self) -> Vec<Link> {
         let mut rest: &str = &self.urls;
-        let unpack = |Packed { length, depth, tag, rel_nofollow, unfollowed }| {
+        let unpack = |Packed { length, depth, tag, rel_nofollow, unfollowed, forbidden }| {
             let url;
             (url, rest) = rest.split_at(length);
             let mut link = Link::new(url, depth);
@@ -51,6 +54,7 @@ impl PackedLinks {
             link.rel_nofollow = rel_nofollow;
             link.unfollowed = unfollowed.is_some();
             link.skip = unfollowed;
+            link.forbidden = forbidden;
             link
         };
         self.links.into_iter().map(unpack).collect()

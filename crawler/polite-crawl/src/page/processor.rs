@@ -1,13 +1,14 @@
 //! Reads an answer: finds its links, compares it with the last, and runs the user's hooks.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-use crawl_frontier::{Outcome, Queued, Visit};
+use crawl_frontier::{Link, Outcome, Queued, Visit};
 use foldhash::HashSet;
 use page_links::{Directives, Extractor, Sitemap, SitemapFormat};
 use polite_fetch::http::{StatusCode, header};
-use polite_fetch::protocol::is_transient;
-use polite_fetch::{Blocked, Fault, Purposes, Response, SiteFile, Timestamp, Url};
+use polite_fetch::protocol::{KnownRules, is_transient};
+use polite_fetch::{Blocked, CleanParams, Fault, Purposes, Response, SiteFile, Timestamp, Url};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::details::{Class, Details};
@@ -22,6 +23,7 @@ use super::rendering::Rendering;
 use super::route::split_route;
 use super::shown::Shown;
 use crate::plan::Plan;
+use crate::scope::{Identity, origin_of};
 use crate::tag::{Kind, Tag};
 use crate::{Reason, archive};
 
@@ -47,6 +49,7 @@ pub(crate) struct Answer {
 pub(crate) struct Processor {
     product_token: String,
     extractor: Extractor,
+    identity: Identity,
     hooks: Vec<Hook>,
     plan: Plan,
     has_sink: bool,
@@ -57,7 +60,15 @@ impl Processor {
     pub(crate) fn new(product_token: &str, plan: &Plan, hooks: Vec<Hook>, has_sink: bool) -> Self {
         let extractor = extractor(product_token).assets(plan.assets == Some(true));
         let (product_token, plan) = (product_token.into(), plan.clone());
-        Self { product_token, extractor, hooks, plan, has_sink, rendering: None }
+        Self {
+            product_token,
+            extractor,
+            identity: Identity::new(&plan),
+            hooks,
+            plan,
+            has_sink,
+            rendering: None,
+        }
     }
 
     /// Whether processing may take long: the body is large, it is rendered, or the user's hooks may block.
@@ -92,7 +103,7 @@ impl Processor {
 
     /// `found` is the page's links, if they are known. A panic over a page fails only that URL.
     fn process_with(&self, answer: Answer, found: Option<page_links::Page>) -> Output {
-        let Answer { queued, url, response, at, has_login, findings, shown } = answer;
+        let Answer { queued, url, response, at, has_login, mut findings, shown } = answer;
         let status = response.status().as_u16();
         if is_transient(status)
             && let Some(copy) = good_copy(&queued)
@@ -115,18 +126,50 @@ impl Processor {
             self.read(&mut visit, url, response, (found, shown), at)
         })) {
             Ok(Err(refusal)) => Output::blocked(visit.queued, &refusal, self.plan.purposes(), at),
-            Ok(Ok((records, page))) => Output {
-                visit,
-                findings,
-                is_abandoned: page.as_ref().is_some_and(|page| page.is_abandoned),
-                links: PackedLinks::pack(page.as_ref().map_or(&[], |page| &page.links)),
-                records: records.map(Box::new),
-                page: page.filter(|_| self.has_sink).map(Box::new),
-            },
+            Ok(Ok((records, mut page))) => {
+                let links = page.as_mut().map_or(&mut [][..], |page| &mut page.links);
+                if let Some(rules) = findings.rules.take() {
+                    self.mark_forbidden(links, &visit.queued.url, &rules, &findings.clean_params);
+                }
+                Output {
+                    visit,
+                    findings,
+                    links: PackedLinks::pack(links),
+                    is_abandoned: page.as_ref().is_some_and(|page| page.is_abandoned),
+                    records: records.map(Box::new),
+                    page: page.filter(|_| self.has_sink).map(Box::new),
+                }
+            }
             Err(panic) => {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 let cause = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
                 Output::unanswered(visit.queued, Outcome::Failed, &Reason::Panic(cause.into()), at)
+            }
+        }
+    }
+
+    /// Notes in the links to the page's own origin which of them its robots.txt forbids, so that they need
+    /// not go through the queue. A route is judged by its document, and a link with a session id or the
+    /// like leads on to its page without that.
+    fn mark_forbidden(
+        &self,
+        links: &mut [Link],
+        page: &str,
+        rules: &KnownRules,
+        clean: &CleanParams,
+    ) {
+        let origin = origin_of(page);
+        let mut last: Option<(Blocked, Arc<str>)> = None;
+        for link in links.iter_mut().filter(|link| !link.unfollowed) {
+            let path = link.url.strip_prefix(origin).filter(|path| path.starts_with('/'));
+            let Some(rule) = path.and_then(|path| rules.forbids(path)) else { continue };
+            if split_route(&link.url).1.is_none()
+                && self.identity.key(&link.url, Some(clean)) == link.url
+            {
+                let known = last.take().filter(|(known, _)| *known == rule);
+                let known =
+                    known.unwrap_or_else(|| (rule.clone(), Reason::Blocked(rule).stored().into()));
+                link.forbidden = Some(Arc::clone(&last.insert(known).1));
             }
         }
     }

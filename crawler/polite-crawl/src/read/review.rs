@@ -17,6 +17,8 @@ use crate::{Reason, Result};
 const MAX_SHELLS: usize = 20;
 /// A larger folder is sampled, so that the end of a crawl stays quick.
 const MAX_URLS: u32 = 50_000;
+/// Likewise, only so many links of seeds are read that were not taken.
+const MAX_LINKS: usize = 20_000;
 /// Only so many hosts are asked what holds back their queue.
 const MAX_HOSTS: usize = 1000;
 
@@ -37,8 +39,12 @@ pub struct Review {
     pub is_estimate: bool,
     /// The seeds that led nowhere, those without content first.
     pub dead_seeds: Vec<DeadSeed>,
+    /// Those had so many links that the later seeds' were not read.
+    pub may_lack_dead_seeds: bool,
     /// Some of those are empty shells that need JavaScript.
     pub has_shells: bool,
+    /// The crawl keeps bodies, and some page was no error.
+    pub has_bodies: bool,
     /// Some broken URL is not a seed, so a link leads to it.
     pub has_broken_links: bool,
     /// A host that is out of scope, and probably the same site: it differs from one in scope only by
@@ -68,15 +74,17 @@ impl Reader {
     /// If a folder cannot be read.
     pub fn review(&self, seeds: &[Url]) -> Result<Review> {
         let Some((_, folder)) = self.folders.first() else { return Ok(Review::default()) };
+        let plan = plan(folder)?;
         // With a depth of 0, the user wants the seeds alone.
-        let wants_links = plan(folder)?.max_depth != Some(0);
+        let wants_links = plan.max_depth != Some(0);
         let (earlier, mut seen) = (self.first_seeds(Review::MAX_SEEDS)?, HashSet::new());
-        let mut dead_seeds = Vec::new();
+        let (mut dead_seeds, mut links) = (Vec::new(), MAX_LINKS);
         for seed in
             seeds.iter().chain(&earlier).filter(|it| seen.insert(*it)).take(Review::MAX_SEEDS)
         {
-            dead_seeds
-                .extend(self.dead_seed(seed)?.filter(|dead| wants_links || !dead.has_content()));
+            dead_seeds.extend(
+                self.dead_seed(seed, &mut links)?.filter(|dead| wants_links || !dead.has_content()),
+            );
         }
         let mut named = HashSet::new();
         dead_seeds.retain(|dead| named.insert(dead.url.clone()));
@@ -91,10 +99,13 @@ impl Reader {
         Ok(Review {
             tally,
             has_shells: pages.any(|dead| self.is_shell(&dead.page).unwrap_or(false)),
+            has_bodies: plan.archives()
+                && counts.fetched > answers.client_errors + answers.server_errors,
             has_broken_links: counts.failed + answers.client_errors + answers.server_errors
                 > broken_seeds,
             sibling_host: left_out.sibling_host.or_else(sibling),
             dead_seeds,
+            may_lack_dead_seeds: links == 0,
             ..left_out
         })
     }

@@ -59,7 +59,8 @@ impl Reader {
 
     /// Why a seed led nowhere. `None` if it led somewhere or still may, or if it is a file that was
     /// fetched and can have no links.
-    pub(super) fn dead_seed(&self, seed: &Url) -> Result<Option<DeadSeed>> {
+    /// It counts down the `links` that it reads, and once they are used up judges no seed by its links.
+    pub(super) fn dead_seed(&self, seed: &Url, links: &mut usize) -> Result<Option<DeadSeed>> {
         let url = normalised(seed.clone()).unwrap_or_default();
         let mut next = url.clone();
         let mut hops = 0;
@@ -89,7 +90,7 @@ impl Reader {
                 "it says nofollow, so its links are not followed".into()
             }
             (Outcome::Fetched, _) => {
-                let Some(refused) = self.refused_links(place, &entry, &url)? else {
+                let Some(refused) = self.refused_links(place, &entry, &url, links)? else {
                     return Ok(None);
                 };
                 sibling_host = refused.sibling_host;
@@ -129,7 +130,16 @@ impl Reader {
     }
 
     /// `None` as soon as one link to another page turns out to be taken.
-    fn refused_links(&self, place: usize, from: &Entry, seed: &str) -> Result<Option<Refused>> {
+    fn refused_links(
+        &self,
+        place: usize,
+        from: &Entry,
+        seed: &str,
+        left: &mut usize,
+    ) -> Result<Option<Refused>> {
+        if *left == 0 {
+            return Ok(None);
+        }
         let mut refused = Refused::default();
         let own_host = host_of(&from.url);
         for target in self.folders[place].1.link_targets(from)? {
@@ -138,10 +148,13 @@ impl Reader {
             if !is_page || target.url == from.url || target.url == seed {
                 continue;
             }
-            let target = self.find(&target.url)?.map_or(target, |(_, entry)| entry);
+            // Another worker's folder may know better.
+            let other = if self.folders.len() > 1 { self.find(&target.url)? } else { None };
+            let target = other.map_or(target, |(_, entry)| entry);
             if !matches!(target.outcome, Outcome::Skipped | Outcome::Blocked) {
                 return Ok(None);
             }
+            *left = left.saturating_sub(1);
             let reason = target.reason.unwrap_or_default();
             let host = host_of(&target.url);
             if host != own_host

@@ -56,17 +56,25 @@ async fn decode(
     let need = |decoded: usize| decoded.saturating_mul(WORK).saturating_add(length);
     // Only decoding shows how large an encoded body is, so it first takes room for the worst.
     let worst = need(usize::try_from(incoming.max_decoded()).unwrap_or(usize::MAX).max(length));
-    let (raw, mut room) = if length <= SMALL {
+    let mut room = Room::default();
+    // While there is no such room, a small body need not wait for it.
+    let is_modest =
+        length <= SMALL && (incoming.max_decoded() == 0 || !pool.resize(&mut room, worst));
+    let raw = if is_modest {
         let raw = body.into_bytes().map_err(store)?;
         if let Some(answered) = incoming.decode_within(raw.clone(), SMALL as u64).await {
-            return Ok((answered, Room::default()));
+            return Ok((answered, room));
         }
-        (raw, pool.take(worst).await)
+        room = pool.take(worst).await;
+        raw
     } else {
-        let room = pool.take(worst).await;
-        (body.into_bytes().map_err(store)?, room)
+        if length > SMALL {
+            room = pool.take(worst).await;
+        }
+        body.into_bytes().map_err(store)?
     };
     let answered = incoming.decode(raw).await;
-    pool.resize(&mut room, answered.as_ref().map_or(0, |response| need(response.body().len())));
+    let size = answered.as_ref().map_or(0, |response| response.body().len());
+    pool.resize(&mut room, if size.max(length) > SMALL { need(size) } else { 0 });
     Ok((answered, room))
 }

@@ -110,7 +110,8 @@ impl Identity {
         let Visit { queued, links, status, .. } = visit;
         // A page with one link may well be a redirect by other means.
         let is_redirect = matches!(status, Some(300..400)) || links.len() == 1;
-        for link in links.iter_mut().filter(|link| link.skip.is_none()) {
+        for link in links.iter_mut().filter(|link| link.skip.is_none() && link.forbidden.is_none())
+        {
             let applies = !clean.is_empty() && origin_of(&link.url) == origin_of(&queued.url);
             let key = self.key(&link.url, applies.then_some(clean));
             let tag = Tag::from(link.tag);

@@ -143,7 +143,7 @@ fn put_links_on_trial(
     scouted: &mut Vec<u32>,
 ) -> Result<()> {
     let Visit { queued, links, status, .. } = visit;
-    for link in links.iter_mut().filter(|link| link.skip.is_none()) {
+    for link in links.iter_mut().filter(|link| link.skip.is_none() && link.forbidden.is_none()) {
         let tag = Tag::from(link.tag);
         // Redirects, assets and the entries of a sitemap are hops, and none of them goes last.
         if tag.hops > 0 {

@@ -39,7 +39,10 @@ pub(crate) const MAX_HEAD: usize = 256 << 10;
     reason = "ring has no post-quantum key exchange, but builds anywhere, and quickly"
 )]
 pub(crate) fn crypto() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    use rustls::crypto::ring::{default_provider, kx_group};
+    // The order of browsers. The provider's own begins with P-384, which takes twenty times as long.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    Arc::new(CryptoProvider { kx_groups, ..default_provider() })
 }
 
 /// The addresses that a request may go to.

@@ -4,7 +4,7 @@ mod ended;
 mod given;
 mod input;
 
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
@@ -60,7 +60,7 @@ pub(crate) struct Args {
     /// Save each body in this folder; the record names its file
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
-    /// Give the main content of each page, PDF or text as Markdown: in its record, and in place of a saved body
+    /// Give the main content of each page, PDF or text as Markdown: in its record, and in place of a saved body. A terminal shows that of one URL as it is
     #[arg(long)]
     markdown: bool,
     #[command(flatten)]
@@ -128,8 +128,10 @@ async fn fetch(
     progress: &Progress,
 ) -> Result<ExitCode, Failure> {
     let browser = args.rendering.browser(fetcher)?;
-    if let (Some(output), [url]) = (&args.output, &urls[..])
-        && output == "-"
+    let is_for_reading =
+        args.markdown && list.is_none() && args.output_dir.is_none() && io::stdout().is_terminal();
+    if let [url] = &urls[..]
+        && args.output.as_ref().map_or(is_for_reading, |output| output == "-")
     {
         progress.finish();
         return print_body(fetcher, browser, url, args.markdown).await;

@@ -140,7 +140,11 @@ impl HostSession {
         let at = now.of_day;
         let Source::Queue(mut queued) = source else { return };
         queued.attempts = job.attempts();
-        let findings = Findings { content, clean_params: self.host.clean_params(job.url()) };
+        let clean_params = self.host.clean_params(job.url());
+        // In a fleet, only the worker that a URL is handed to records its end.
+        let rules =
+            self.host.rules(job.url(), now.earliest).filter(|_| self.settings.term.is_none());
+        let findings = Findings { content, clean_params, rules };
         match outcome {
             Outcome::Answered(_) if is_for_sitemaps(job.url(), &self.settings.plan) => {
                 let named = self.host.sitemaps(job.url()).unwrap_or_default();

@@ -11,7 +11,11 @@ use crate::output::{clean, say};
 const LOG_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
-pub(crate) struct Progress(ProgressBar);
+pub(crate) struct Progress {
+    bar: ProgressBar,
+    /// Whether its detail follows each request.
+    pub(crate) shows_requests: bool,
+}
 
 impl Progress {
     pub(crate) fn start() -> Self {
@@ -28,21 +32,26 @@ impl Progress {
         } else {
             bar.enable_steady_tick(Duration::from_millis(150));
         }
-        Self(bar)
+        Self { shows_requests: !bar.is_hidden(), bar }
+    }
+
+    /// A crawl knows better than its last request what it waits for.
+    pub(crate) fn of_crawl() -> Self {
+        Self { shows_requests: false, ..Self::start() }
     }
 
     /// For a command that shows none.
     pub(crate) fn hidden() -> Self {
-        Self(ProgressBar::hidden())
+        Self { bar: ProgressBar::hidden(), shows_requests: false }
     }
 
     pub(crate) fn figures(&self, figures: impl Display) {
-        self.0.set_prefix(figures.to_string());
+        self.bar.set_prefix(figures.to_string());
     }
 
     /// The second line: what the work is waiting for.
     pub(crate) fn detail(&self, detail: impl Display) {
-        self.0.set_message(clean(&detail.to_string()).into_owned());
+        self.bar.set_message(clean(&detail.to_string()).into_owned());
     }
 
     pub(crate) fn say(&self, message: impl Display) {
@@ -51,11 +60,11 @@ impl Progress {
 
     /// Takes the display off the screen while `print` runs.
     pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
-        self.0.suspend(print)
+        self.bar.suspend(print)
     }
 
     pub(crate) fn finish(&self) {
-        self.0.finish_and_clear();
+        self.bar.finish_and_clear();
     }
 }
 
@@ -89,7 +98,7 @@ mod tests {
                 _ => {}
             }
         };
-        log(&progress.0.downgrade(), wait, |line| lines.push(line));
+        log(&progress.bar.downgrade(), wait, |line| lines.push(line));
         assert_eq!(lines, ["3 fetched; --delay 1 s", "3 fetched; --delay 1 s; waiting for a.test"]);
     }
 }

@@ -222,7 +222,7 @@ impl Settings {
         }
         let progress = progress.clone();
         let verbose = self.verbose;
-        if verbose || std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+        if verbose || progress.shows_requests {
             builder = builder.observer(move |event| show(event, &progress, verbose));
         }
         Ok(builder)

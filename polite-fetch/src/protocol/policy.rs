@@ -247,8 +247,13 @@ impl Policy {
         }
     }
 
+    /// Whether an observer or a log takes the events of its jobs.
+    pub fn is_observed(&self) -> bool {
+        self.settings.observer.is_some() || tracing::enabled!(tracing::Level::DEBUG)
+    }
+
     pub(super) fn listen(&self, job: &mut Job) {
-        if self.settings.observer.is_some() || tracing::enabled!(tracing::Level::DEBUG) {
+        if self.is_observed() {
             job.events.get_or_insert_default();
         }
     }

@@ -93,7 +93,7 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode, Failure> {
     {
         args.settings.manners = args.settings.manners.or(fleets.into());
     }
-    let progress = Progress::start();
+    let progress = Progress::of_crawl();
     let result = runtime::block_on(async {
         let fetcher = args.settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
         let delay = fetcher.policy().delay();

@@ -92,3 +92,42 @@ fn forbidden_links_are_all_counted_but_only_so_many_are_read_again() {
     assert!(why["reason"].as_str().unwrap().contains("Disallow: /private"), "{why}");
     assert_eq!(why["via"][0], format!("{site}/c"));
 }
+
+#[test]
+fn what_one_name_may_not_have_is_judged_again_for_another() {
+    let site = site::serve(|path| match path {
+        "/robots.txt" => (200, "", "User-agent: abot\nDisallow: /private\n"),
+        "/" => (200, "", "<a href=/private/1></a><a href=/private/2></a>"),
+        _ => (200, "", "<p>Welcome"),
+    });
+    let dir = tempdir().unwrap();
+    let crawl = |flags: &str| scrapekit(&dir, &format!("crawl {site} --delay 0 {flags}")).ok().err;
+    for (agent, counts) in [
+        ("abot/1", "1 fetched, 0 failed, 2 blocked"),
+        ("ABot/2", "1 fetched, 0 failed, 2 blocked"),
+        ("bbot/1", "3 fetched, 0 failed, 0 blocked"),
+    ] {
+        let err = crawl(&format!("--dir c --user-agent {agent}"));
+        assert!(err.contains(counts), "{err}");
+    }
+    let err = crawl("--dir d --user-agent abot/1 --verbose");
+    assert!(
+        err.lines().any(|line| line.contains("/private/2") && line.contains("blocked")),
+        "{err}"
+    );
+}
+
+#[test]
+fn links_under_a_giant_rule_wait_for_their_turn() {
+    let site = site::serve(|path| match path {
+        "/robots.txt" => {
+            (200, "", format!("User-agent: *\nDisallow: /a{}\n", "*".repeat(9000)).leak())
+        }
+        _ => (200, "", "<a href=/a1></a><a href=/a2></a>"),
+    });
+    let dir = tempdir().unwrap();
+    let err = scrapekit(&dir, &format!("crawl {site} --dir c --delay 0 --max-pages 1")).ok().err;
+    assert!(err.contains("0 blocked, 0 skipped, 2 queued"), "{err}");
+    let err = scrapekit(&dir, "crawl --dir c --max-pages 9").ok().err;
+    assert!(err.contains("2 blocked, 0 skipped, 0 queued"), "{err}");
+}

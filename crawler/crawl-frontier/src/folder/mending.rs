@@ -29,6 +29,15 @@ impl Folder {
         self.database.rows(&sql, [after.map_or(0, |entry| entry.id)], Entry::read)
     }
 
+    /// Likewise of the blocked URLs.
+    ///
+    /// # Errors
+    /// If the folder cannot be read.
+    pub fn blocked(&self, after: Option<&Entry>) -> Result<Vec<Entry>> {
+        let sql = format!("{ENTRIES} WHERE id > ? AND outcome = 2 LIMIT 1000");
+        self.database.rows(&sql, [after.map_or(0, |entry| entry.id)], Entry::read)
+    }
+
     /// Likewise of the URLs that were [left](Link::is_last).
     ///
     /// # Errors
@@ -92,11 +101,14 @@ impl Folder {
         })
     }
 
-    /// A folder that has not begun as a frontier only changes its record.
+    /// A folder that has not begun as a frontier only changes its record. It also takes blocked URLs.
     pub(super) fn reopen_pages(&mut self, pages: &[Entry]) -> Result<()> {
         for page in pages {
             let Some(known) = self.known(&page.url)?.filter(|it| {
-                it.outcome.is_page() || it.is_left || it.outcome == Outcome::Skipped && it.settled
+                it.outcome.is_page()
+                    || it.outcome == Outcome::Blocked
+                    || it.is_left
+                    || it.outcome == Outcome::Skipped && it.settled
             }) else {
                 continue;
             };

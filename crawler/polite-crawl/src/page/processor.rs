@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use crawl_frontier::{Link, Outcome, Queued, Visit};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use page_links::{Directives, Extractor, Sitemap, SitemapFormat};
 use polite_fetch::http::{StatusCode, header};
 use polite_fetch::protocol::{KnownRules, is_transient};
@@ -26,6 +26,9 @@ use crate::plan::Plan;
 use crate::scope::{Identity, origin_of};
 use crate::tag::{Kind, Tag};
 use crate::{Reason, archive};
+
+/// All of a page's links are written at once, so those with a longer reason wait for their turn.
+const MAX_EARLY_REASON: usize = 256;
 
 /// A larger body takes long enough to hold up other hosts.
 const LARGE: usize = 1 << 20;
@@ -159,17 +162,19 @@ impl Processor {
         clean: &CleanParams,
     ) {
         let origin = origin_of(page);
-        let mut last: Option<(Blocked, Arc<str>)> = None;
+        let mut reasons = HashMap::<Blocked, Arc<str>>::default();
         for link in links.iter_mut().filter(|link| !link.unfollowed) {
             let path = link.url.strip_prefix(origin).filter(|path| path.starts_with('/'));
             let Some(rule) = path.and_then(|path| rules.forbids(path)) else { continue };
+            let stored = |rule: &Blocked| Reason::Blocked(rule.clone()).stored().into();
+            let reason = reasons.entry(rule).or_insert_with_key(stored);
+            if reason.len() > MAX_EARLY_REASON {
+                return;
+            }
             if split_route(&link.url).1.is_none()
                 && self.identity.key(&link.url, Some(clean)) == link.url
             {
-                let known = last.take().filter(|(known, _)| *known == rule);
-                let known =
-                    known.unwrap_or_else(|| (rule.clone(), Reason::Blocked(rule).stored().into()));
-                link.forbidden = Some(Arc::clone(&last.insert(known).1));
+                link.forbidden = Some(Arc::clone(reason));
             }
         }
     }

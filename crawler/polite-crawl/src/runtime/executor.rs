@@ -56,6 +56,10 @@ impl Executor {
             admission.apply_to_all(&mut *store)?;
         }
         admission.retake_traps(&mut *store, plan.trap_limit())?;
+        // A fleet never changes its name.
+        if term.is_none() {
+            admission.retake_blocked(&mut *store, policy.product_token())?;
+        }
         let policy = policy.with_seeds(admission.origins());
         let mut remarks = Vec::new();
         let (logins, mut missing) =

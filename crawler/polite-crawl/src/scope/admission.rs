@@ -85,6 +85,15 @@ impl Admission {
         mending::retake_traps(store, &mut self.rules, limit)
     }
 
+    /// Queues again what was blocked, if that was decided for a crawler of another name.
+    pub(crate) fn retake_blocked(
+        &mut self,
+        store: &mut dyn Store,
+        product_token: &str,
+    ) -> Result<()> {
+        mending::retake_blocked(store, &mut self.rules, product_token)
+    }
+
     /// Queues the assets of the archived pages. Returns how many pages the archive does not have.
     pub(crate) fn find_assets(
         &mut self,

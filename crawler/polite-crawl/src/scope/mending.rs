@@ -73,6 +73,20 @@ pub(super) fn retake_traps(store: &mut dyn Store, rules: &mut Rules, limit: u32)
     notes::write(store.folder(), notes::LEFT_UNDER, &limit)
 }
 
+/// Queues again what was blocked, if that was decided for a crawler of another name.
+pub(super) fn retake_blocked(
+    store: &mut dyn Store,
+    rules: &mut Rules,
+    product_token: &str,
+) -> Result<()> {
+    let name = product_token.to_ascii_lowercase();
+    let before: Option<String> = notes::read(store.folder(), notes::JUDGED_AS)?;
+    if before.is_some_and(|before| before != name) {
+        retake(store, rules, Folder::blocked, |_| true)?;
+    }
+    notes::write(store.folder(), notes::JUDGED_AS, &name)
+}
+
 fn is_worth_a_retry(page: &Entry) -> bool {
     page.outcome == Outcome::Failed
         || page.status.is_some_and(polite_fetch::protocol::is_transient)

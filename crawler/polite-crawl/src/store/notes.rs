@@ -38,6 +38,9 @@ const LOST_LOGINS: &str = "lost logins";
 /// The limit on traps under which URLs were left, if any were.
 pub(crate) const LEFT_UNDER: &str = "left under";
 
+/// The product token by which the last run read robots.txt.
+pub(crate) const JUDGED_AS: &str = "judged as";
+
 /// A note that is "yes" or "no".
 pub(crate) struct Flag(&'static str);
 

@@ -160,7 +160,7 @@ fn check(
         .map_err(|cause| Failure::Fatal(format!("cannot make a temporary folder: {cause}")))?;
     let dir = args.dir.as_deref().or(temporary.as_ref().map(AsRef::as_ref));
     let dir = dir.unwrap_or(Path::new("."));
-    let progress = Progress::start();
+    let progress = Progress::of_crawl();
     let result = runtime::block_on(async {
         let fetcher = args.settings.builder(&progress)?.build_async().map_err(Failure::usage)?;
         let delay = fetcher.policy().delay();

@@ -141,9 +141,9 @@ impl HostSession {
         let Source::Queue(mut queued) = source else { return };
         queued.attempts = job.attempts();
         let clean_params = self.host.clean_params(job.url());
-        // In a fleet, only the worker that a URL is handed to records its end.
-        let rules =
-            self.host.rules(job.url(), now.earliest).filter(|_| self.settings.term.is_none());
+        // In a fleet, only the worker that a URL is handed to records its end. An observer hears only of jobs.
+        let may_judge = self.settings.term.is_none() && !self.settings.policy.is_observed();
+        let rules = self.host.rules(job.url(), now.earliest).filter(|_| may_judge);
         let findings = Findings { content, clean_params, rules };
         match outcome {
             Outcome::Answered(_) if is_for_sitemaps(job.url(), &self.settings.plan) => {

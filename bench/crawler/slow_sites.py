@@ -117,9 +117,10 @@ def _answer(path: str) -> bytes:
     if path == "/robots.txt":
         kind, body = "text/plain", "User-agent: *\nDisallow: /private\n"
     else:
+        # Pages that all say the same would look like an outage, and cost a probe.
         links = "".join(f'<p><a href="{link}">a link</a></p>' for link in PATHS[1:] if path == "/")
         kind = "text/html; charset=utf-8"
         body = (
-            f"<!doctype html><html><head><title>A page</title></head><body><p>Text.</p>{links}</body></html>"
+            f"<!doctype html><html><head><title>A page</title></head><body><p>{path}</p>{links}</body></html>"
         )
     return f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()

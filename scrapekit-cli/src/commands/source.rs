@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use polite_fetch::{Bytes, Cause, Job};
+use polite_fetch::{Bytes, Cause, Fault, Job};
 use robots_rfc9309::{Access, MAX_SIZE};
 use url::Url;
 
@@ -78,7 +78,7 @@ async fn fetch(url: Url, settings: &Settings, sharing: &Sharing) -> Result<Conte
         Access::Obey => Content::File(response.body().clone()),
         Access::AllowAll => Content::Missing(status),
         _ => {
-            let error = format!("robots.txt is unreachable: status {status}");
+            let error = Fault::of_status(status).makes_unreachable("robots.txt");
             Content::Unreachable { error, cause: Cause::RobotsUnreachable }
         }
     })

@@ -184,6 +184,7 @@ async fn fetch(
     let mut done = 0;
     let mut good = 0;
     let mut is_all_good = true;
+    progress.figures("no URL has ended yet");
     loop {
         // Records are buffered only while more are at hand.
         let next = match results.next().now_or_never() {

@@ -1,6 +1,7 @@
 //! The protocol's side.
 
 use std::io;
+use std::pin::Pin;
 
 use polite_crawl::Browser;
 use polite_fetch::{AsyncFetcher, Cause};
@@ -16,6 +17,8 @@ use crate::cache::Cache;
 use crate::reader::Reader;
 use crate::tools::{self, Call};
 use crate::trouble::Trouble;
+
+type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
 /// Serves the tools `fetch` and `links` to one client. Its calls run side by side, and none waits for a
 /// host for longer than the fetcher's [longest wait](polite_fetch::Builder::max_wait).
@@ -55,11 +58,24 @@ impl Server {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> io::Result<()> {
-        match rmcp::serve_server(Handler(self), (input, output)).await {
-            Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(io::Error::other(error)),
-        }
+        self.serve_boxed(Box::new(input), Box::new(output)).await
+    }
+
+    /// Without the boxes, the SDK's megabyte of generic code would be compiled into each caller.
+    #[inline(never)]
+    fn serve_boxed(
+        self,
+        input: Box<dyn AsyncRead + Send + Unpin>,
+        output: Box<dyn AsyncWrite + Send + Unpin>,
+    ) -> Boxed<io::Result<()>> {
+        let start: Boxed<_> = Box::pin(rmcp::serve_server(Handler(self), (input, output)));
+        Box::pin(async {
+            match start.await {
+                Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(io::Error::other(error)),
+            }
+        })
     }
 
     async fn answer(&self, call: Call) -> Result<String, Trouble> {

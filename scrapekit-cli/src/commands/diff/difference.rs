@@ -1,17 +1,21 @@
 //! How two versions of a page differ, and the forms in which that is printed.
 
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use polite_crawl::{Change, Revision, Version};
 use serde::Serialize;
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::udiff::UnifiedHunkHeader;
 
 use super::lens::Lens;
 use crate::output::Records;
 
 /// After so long on one page, the diff is still right but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// The unchanged lines around a change.
+const CONTEXT: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub(super) enum Format {
@@ -32,7 +36,7 @@ pub(super) struct Difference {
     pub(super) lost: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(super) struct Report {
     url: String,
     pub(super) change: Change,
@@ -95,14 +99,22 @@ impl Report {
         if old == new {
             return false;
         }
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(old, new);
-        self.unified += &diff.unified_diff().to_string();
-        for change in diff.iter_all_changes() {
-            let line = || change.value().trim_end_matches('\n').into();
-            match change.tag() {
-                ChangeTag::Insert => self.added.push(line()),
-                ChangeTag::Delete => self.removed.push(line()),
-                ChangeTag::Equal => {}
+        // `TextDiff` would compile each of the library's algorithms, and that takes long.
+        let [old, new] = &[old, new].map(|text| Vec::from_iter(text.split_terminator('\n')));
+        let mut steps = Compact::new(Replace::new(Capture::new()), old, new);
+        let deadline = Some(Instant::now() + PATIENCE);
+        let Ok(()) =
+            myers::diff_deadline(&mut steps, old, 0..old.len(), new, 0..new.len(), deadline);
+        for hunk in steps.into_inner().into_inner().into_grouped_ops(CONTEXT) {
+            self.unified += &format!("{}\n", UnifiedHunkHeader::new(&hunk));
+            for change in hunk.iter().flat_map(|step| step.iter_changes(old, new)) {
+                let line = change.value();
+                self.unified += &format!("{}{line}\n", change.tag());
+                match change.tag() {
+                    ChangeTag::Insert => self.added.push(line.into()),
+                    ChangeTag::Delete => self.removed.push(line.into()),
+                    ChangeTag::Equal => {}
+                }
             }
         }
         true
@@ -113,5 +125,30 @@ impl Report {
             Format::Text => out.body(self.unified.as_bytes()),
             Format::Jsonl => out.record(self),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unified(old: &str, new: &str) -> String {
+        let mut report = Report::default();
+        assert!(report.compare(old, new));
+        report.unified
+    }
+
+    #[test]
+    fn distant_changes_get_a_hunk_each() {
+        assert_eq!(
+            unified("a\nb\nc\nd\ne\nf\ng\nh\ni\n", "A\nb\nc\nd\ne\nf\ng\nh\n"),
+            "@@ -1,4 +1,4 @@\n-a\n+A\n b\n c\n d\n@@ -6,4 +6,3 @@\n f\n g\n h\n-i\n"
+        );
+    }
+
+    #[test]
+    fn either_side_may_be_empty() {
+        assert_eq!(unified("", "a\n\nb\n"), "@@ -0,0 +1,3 @@\n+a\n+\n+b\n");
+        assert_eq!(unified("a\n", ""), "@@ -1 +0,0 @@\n-a\n");
     }
 }

@@ -54,7 +54,7 @@ def build_archive(wheel: Path, out: Path) -> Path:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the folder to put them in")
-    parser.add_argument("--profile", default="release", help="Cargo's profile (default: release)")
+    parser.add_argument("--profile", default="dist", help="Cargo's profile (default: dist)")
     arguments = parser.parse_args()
     out = arguments.out.absolute()
     try:

@@ -44,10 +44,10 @@ def _tree(width: int, depth: int) -> str:
     """A site where each page above `depth` links to `width` new ones, and every page to the first."""
 
     def location(digits: str, links: str) -> str:
-        # Without a text of its own, a page would be part of a trap.
-        page = (
-            f'<!doctype html><html><body><p>$request_id</p>{links}<a href="{FIRST_PAGE}">up</a></body></html>'
-        )
+        # Without a text of its own, a page would be part of a trap. Without a title of its own, it
+        # would look like the notice of an outage, which may show a request's id too.
+        text = "<title>Item $id</title><p>$request_id</p>"
+        page = f'<!doctype html><html>{text}{links}<a href="{FIRST_PAGE}">up</a></html>'
         return f"location ~ \"^/catalogue/item-(?<id>\\d{{{digits}}})\\.html$\" {{ return 200 '{page}'; }}"
 
     children = "".join(f'<a href="/catalogue/item-${{id}}{n}.html">{n}</a>' for n in range(width))

@@ -45,6 +45,7 @@ pub(crate) mod job;
 mod line;
 mod login;
 mod look;
+mod options;
 mod order;
 mod origin;
 mod outage;
